@@ -1,0 +1,38 @@
+"""Fixtures for the tests and for the examples in docstrings."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import thresholds as th
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _docstring_examples(request, doctest_namespace):
+    if isinstance(request.node, pytest.DoctestItem):
+        doctest_namespace.update(th=th, np=np)
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference data beside the checkout, which the project may not ship."""
+    folder = Path(__file__).resolve().parent.parent / "shared"
+    if not (folder / "data" / "reference.json").exists():
+        pytest.skip("the reference data in ../shared is absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def spam_csv():
+    return Path(th.__file__).parent / "data" / "spam_scores.csv"
+
+
+@pytest.fixture(scope="session")
+def spam():
+    return th.load_example()

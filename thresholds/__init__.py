@@ -1,0 +1,1 @@
+"""Threshold sweep and trade-off analyzer."""

@@ -1,0 +1,1 @@
+"""Validation, counting and metric formulas. Needs NumPy alone."""

@@ -1,0 +1,126 @@
+"""How numbers, names, options and tables are written for people."""
+
+import difflib
+import math
+import shlex
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+_on_command_line = ContextVar("on_command_line", default=False)
+_RENAMED_FLAGS = {"confidence_level": "confidence", "sample_weight": "weight", "groups": "by"}
+
+
+@contextmanager
+def command_line_wording() -> Iterator[None]:
+    """Within this block, messages name flags instead of Python keywords."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
+def on_command_line() -> bool:
+    return _on_command_line.get()
+
+
+def option(keyword: str, value: object = None) -> str:
+    """Spell an option as the reader would type it: `pos_label='spam'` or `--pos-label spam`."""
+    if not on_command_line():
+        return keyword if value is None else f"{keyword}={value!r}"
+    if keyword == "nan_policy":
+        return "--drop-missing"
+    flag = _RENAMED_FLAGS.get(keyword, keyword).replace("_", "-")
+    if isinstance(value, bool) and keyword != "pos_label":
+        return f"--{flag}" if value else f"--no-{flag}"
+    return f"--{flag}" if value is None else f"--{flag} {shlex.quote(printable(value))}"
+
+
+def printable(value: object, limit: int = 200) -> str:
+    """Users' text on one line, with control characters written out so that none can act."""
+    text = str(value)
+    if len(text) > limit:
+        text = text[: limit - 3] + "..."
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def listing(values: Sequence[object], limit: int = 6) -> str:
+    """The first few values, with text in quotes."""
+    shown = [f"'{printable(v, 60)}'" if isinstance(v, str) else printable(v) for v in values[:limit]]
+    rest = f" and {len(values) - limit:,} more" if len(values) > limit else ""
+    return ", ".join(shown) + rest
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence naming the nearest choice, with a leading space; empty when none is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    near = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    return f" Did you mean {listing([by_folded[near[0]]])}?" if near else ""
+
+
+def count(value: float) -> str:
+    """A count with separators. Weighted and expected counts keep about three digits."""
+    if not math.isfinite(value):
+        return str(value)
+    if value == int(value) or abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
+
+
+def plural(value: float, one: str, many: str | None = None) -> str:
+    written = count(value)
+    return f"{written} {one if written == '1' else many or one + 's'}"
+
+
+def percent(rate: float, *, against: float | None = None) -> str:
+    """A measured rate, with enough digits that it never reads as 0%, 100% or `against` falsely."""
+    if math.isnan(rate):
+        return "undefined"
+    marks = [m for m in (0.0, 1.0, against) if m is not None and abs(m - rate) > 1e-12]
+    for digits in range(1, 11):
+        written = f"{100 * rate:.{digits}f}"
+        if all(written != f"{100 * mark:.{digits}f}" for mark in marks):
+            break
+    return written + "%"
+
+
+def stated_percent(rate: float) -> str:
+    """A rate that the user gave, without padding: 90%, 99.95%."""
+    return f"{100 * rate:.10g}%"
+
+
+def decimal(value: float, digits: int = 4) -> str:
+    return "undefined" if math.isnan(value) else f"{value:.{digits}f}"
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def table(rows: Sequence[Sequence[str]], *, left: Iterable[int] = (0,), indent: str = "") -> str:
+    """Aligned columns, to the right except those in `left`."""
+    left = set(left)
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def pad(column: int, cell: str) -> str:
+        space = " " * (widths[column] - _width(cell))
+        return cell + space if column in left else space + cell
+
+    lines = ("  ".join(pad(*cell) for cell in enumerate(row)) for row in rows)
+    return "\n".join((indent + line).rstrip() for line in lines)
+
+
+class Readable:
+    """A result whose `str` is also what a prompt, a notebook and a failed assertion show."""
+
+    def __str__(self) -> str:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))

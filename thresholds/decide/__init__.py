@@ -1,0 +1,1 @@
+"""Requirements, picks, verdicts and policy files."""

@@ -1,0 +1,1 @@
+"""Exact bounds, the certified search, DeLong and the bootstrap."""
