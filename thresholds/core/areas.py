@@ -1,0 +1,123 @@
+"""Single-number summaries of the running totals `tp` and `fp`: areas and losses.
+
+Each is a weighted mean over the steps from one threshold to the next. Dividing by the sum of the
+very steps that were used, and not by the last total, keeps rounding from pushing a result outside
+its range: a perfect ranking scores exactly 1.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from thresholds.core.blocks import blocks
+from thresholds.core.tally import Array
+
+
+def roc_auc(tp: Array, fp: Array) -> float:
+    """The chance that a positive outranks a negative, ties counting half. NaN with one class."""
+    if not (tp[-1] > 0 and fp[-1] > 0):
+        return math.nan
+    return _mean_recall(tp, fp, tp[-1])
+
+
+def partial_auc(tp: Array, fp: Array, max_fpr: float, standardize: bool = False) -> float:
+    """The area under the ROC curve up to `max_fpr`, which lies in (0, 1]. NaN with one class.
+
+    `standardize` applies McClish's correction, which maps chance to 0.5 and perfection to 1.
+    """
+    if not (tp[-1] > 0 and fp[-1] > 0):
+        return math.nan
+    recall = _mean_recall_up_to(tp, fp, max_fpr)
+    if not standardize:
+        return float(recall * max_fpr)
+    chance = max_fpr / 2
+    return float((1 + (recall - chance) / (1 - chance)) / 2)
+
+
+def average_precision(tp: Array, fp: Array) -> float:
+    """Precision at each threshold, weighted by the recall it adds. NaN with no positives."""
+    if not tp[-1] > 0:
+        return math.nan
+    first_hit = np.searchsorted(tp, 0, side="right")
+    tp, fp = tp[first_hit:], fp[first_hit:]
+    area = width = 0.0
+    for block, before, after in _steps(tp, tp[-1]):
+        gain = after - before
+        precision = np.divide(tp[block], tp[block] + fp[block], dtype=np.float64)
+        area += (gain * precision).sum()
+        width += gain.sum()
+    return float(area / width)
+
+
+def log_loss(thresholds: Array, tp: Array, fp: Array) -> float:
+    """The mean negative log likelihood. NaN unless the scores lie in [0, 1].
+
+    As in scikit-learn, scores are kept one machine epsilon of their own type away from 0 and 1.
+    """
+    epsilon = float(np.finfo(thresholds.dtype if thresholds.dtype.kind == "f" else float).eps)
+    return _mean_loss(thresholds, tp, fp, lambda p: -np.log(p.clip(epsilon, 1 - epsilon)))
+
+
+def brier(thresholds: Array, tp: Array, fp: Array) -> float:
+    """The mean squared gap between score and label. NaN unless the scores lie in [0, 1]."""
+    return _mean_loss(thresholds, tp, fp, lambda p: (1 - p) ** 2)
+
+
+def _unit(total: float) -> float:
+    """A power of two that brings `total` near 1: products stay in range and nothing is rounded."""
+    return math.ldexp(1, min(-math.frexp(total)[1], 1000))
+
+
+def _steps(totals: Array, whole: float) -> Iterator[tuple[slice, Array, Array]]:
+    """Block by block, the totals before and after each threshold, scaled by `_unit(whole)`."""
+    unit = _unit(whole)
+    for block in blocks(len(totals)):
+        scaled = np.empty(block.stop - block.start + 1)
+        scaled[0] = totals[block.start - 1] if block.start else 0
+        scaled[1:] = totals[block]
+        scaled *= unit
+        yield block, scaled[:-1], scaled[1:]
+
+
+def _mean_recall(tp: Array, fp: Array, positives: float) -> float:
+    """The mean height of the ROC curve from the origin to the last of these points."""
+    top = 2 * (float(positives) * _unit(positives))
+    under = over = 0.0
+    for (_, low, high), (_, left, right) in zip(
+        _steps(tp, positives), _steps(fp, fp[-1]), strict=True
+    ):
+        width, height = right - left, low + high
+        under += (width * height).sum()
+        over += (width * (top - height)).sum()
+    return float(under / (under + over))
+
+
+def _mean_recall_up_to(tp: Array, fp: Array, max_fpr: float) -> float:
+    """The mean height of the ROC curve over false positive rates from 0 to `max_fpr`."""
+    positives, negatives = float(tp[-1]), float(fp[-1])
+    inside = bisect_left(fp, max_fpr, key=lambda total: float(total) / negatives)
+    left = float(fp[inside - 1]) / negatives if inside else 0.0
+    low = float(tp[inside - 1]) / positives if inside else 0.0
+    right, high = float(fp[inside]) / negatives, float(tp[inside]) / positives
+    # The limit cuts one segment of the curve. The points before it are a curve of their own.
+    cut_height = low + (high - low) * ((max_fpr - left) / (right - left)) / 2
+    earlier_height = _mean_recall(tp[:inside], fp[:inside], positives) if left else 0.0
+    return cut_height + (earlier_height - cut_height) * (left / max_fpr)
+
+
+def _mean_loss(thresholds: Array, tp: Array, fp: Array, loss: Callable[[Array], Array]) -> float:
+    """The mean over rows of `loss(probability given to the true class)`."""
+    if not (0 <= thresholds[0] <= 1 and 0 <= thresholds[-1] <= 1):
+        return math.nan
+    whole = max(tp[-1], fp[-1])
+    total = weight = 0.0
+    for (block, tp_before, tp_after), (_, fp_before, fp_after) in zip(
+        _steps(tp, whole), _steps(fp, whole), strict=True
+    ):
+        scores = thresholds[block].astype(np.float64)
+        positives, negatives = tp_after - tp_before, fp_after - fp_before
+        total += (positives * loss(scores) + negatives * loss(1 - scores)).sum()
+        weight += (positives + negatives).sum()
+    return float(total / weight)
