@@ -1,0 +1,175 @@
+"""Turn lists, NumPy, pandas, polars, Arrow and tensors into arrays, losing nothing on the way."""
+
+import math
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from itertools import combinations
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array
+from thresholds.core.text import listing
+
+Locate = Callable[[int], str]
+
+
+def row_number(index: int) -> str:
+    return f"row {index}"
+
+
+def library_of(values: object) -> str:
+    """The package that defines a value's type, found without importing anything."""
+    packages = [kind.__module__.partition(".")[0] for kind in type(values).__mro__]
+    known = (name for name in packages if name in ("pandas", "polars", "pyarrow", "torch"))
+    return next(known, packages[0])
+
+
+def is_missing(value: Any) -> bool:
+    if value is None or value is np.ma.masked:
+        return True
+    try:
+        return bool(value != value)
+    except TypeError:  # pandas.NA has no truth value
+        return True
+
+
+def either(first: Array | None, second: Array | None) -> Array | None:
+    """The union of two masks, where None stands for an empty one."""
+    if first is None or second is None:
+        return second if first is None else first
+    return first | second
+
+
+def as_array(values: Any, name: str) -> tuple[Array, Array | None]:
+    """An array of one or two dimensions, and the mask of its nulls if its type marks them."""
+    try:
+        array, nulls = _convert(values)
+    except (ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot read {name} as an array ({error}). Give one value per row, held on the CPU."
+        ) from None
+    if array.ndim == 0:
+        raise InputError(
+            f"{name} is a {type(values).__name__}, not a sequence. Give a list, array or column."
+        )
+    if array.ndim > 2:
+        raise InputError(f"{name} has shape {array.shape}. Give one value per row.")
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0], None if nulls is None else nulls.ravel()
+    return array, nulls
+
+
+def _convert(values: Any) -> tuple[Array, Array | None]:
+    if isinstance(values, np.ma.MaskedArray):
+        return np.asarray(values.data), np.ma.getmaskarray(values)
+    if isinstance(values, list | tuple):
+        return _from_sequence(values), None
+    library = library_of(values)
+    if library == "torch":
+        values = values.detach()
+        return np.asarray(values.float() if "bfloat" in str(values.dtype) else values), None
+    if library in ("pandas", "polars") and values.shape[1:] == (1,):
+        values = values.iloc[:, 0] if library == "pandas" else values.to_series()
+    # Left alone, each library turns integers with nulls into floats, which rounds large ones.
+    if library == "pandas" and values.ndim == 1:
+        plain = getattr(values.dtype, "numpy_dtype", None)
+        if plain is not None and plain.kind in "biuf":
+            return values.to_numpy(plain, na_value=plain.type(0)), np.asarray(values.isna())
+    elif library == "polars" and len(values.shape) == 1:
+        if values.dtype.is_integer() and values.null_count():
+            return values.fill_null(0).to_numpy(), values.is_null().to_numpy()
+    elif library == "pyarrow" and getattr(values, "null_count", 0):
+        nulls = np.asarray(values.is_null())
+        present = np.asarray(values.drop_null())
+        array = np.zeros(len(nulls), present.dtype)
+        array[~nulls] = present
+        return array, nulls
+    return np.asarray(values), None
+
+
+def _from_sequence(values: Any) -> Array:
+    array = np.asarray(values)
+    # NumPy makes text of numbers that stand beside text, and floats of integers beside floats.
+    if array.dtype.kind in "US" or (array.dtype == np.float64 and (abs(array) >= 2**53).any()):
+        return np.array(values, dtype=object)
+    return array
+
+
+def as_numbers(values: Any, name: str, locate: Locate = row_number) -> tuple[Array, Array | None]:
+    """Real numbers in their own precision, and the mask of the missing ones (None if none are)."""
+    array, missing = as_array(values, name)
+    if array.dtype.kind in "OUST" or (array.dtype.kind == "f" and array.dtype.itemsize > 8):
+        array, missing = _from_objects(array, missing, name, locate)
+    if array.dtype.kind == "b":
+        array = array.view(np.uint8)
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"{name} holds {array.dtype} values. Convert them to real numbers.")
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    # One NaN makes the minimum NaN, which spares clean data a mask.
+    if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
+        missing = either(missing, np.isnan(array))
+    return array, missing if missing is not None and missing.any() else None
+
+
+def _from_objects(
+    array: Array, nulls: Array | None, name: str, locate: Locate
+) -> tuple[Array, Array]:
+    items = array.ravel().tolist()
+    missing = np.zeros(len(items), bool) if nulls is None else nulls.flatten()
+    for index, item in enumerate(items):
+        if isinstance(item, np.ndarray | list) or (not missing[index] and not _is_number(item)):
+            raise InputError(
+                f"{name} must hold numbers, but {locate(index // (array.size // len(array)))} "
+                f"is {listing([item])}. Convert the column to numbers, one for each row."
+            )
+        missing[index] |= is_missing(item)
+    present = [item for item, absent in zip(items, missing, strict=True) if not absent]
+    exact = _narrow(present, name)
+    numbers = np.zeros(len(items), exact.dtype)
+    numbers[~missing] = exact
+    return numbers.reshape(array.shape), missing.reshape(array.shape)
+
+
+def _is_number(item: object) -> bool:
+    return isinstance(item, Real | Decimal | np.bool_) or is_missing(item)
+
+
+def _narrow(numbers: list[Any], name: str) -> Array:
+    """Python numbers as a NumPy type that keeps the different ones apart."""
+    if all(isinstance(number, Integral) for number in numbers):
+        whole = [int(number) for number in numbers]
+        for dtype in (np.int64, np.uint64):
+            limits = np.iinfo(dtype)
+            if limits.min <= min(whole, default=0) and max(whole, default=0) <= limits.max:
+                return np.array(whole, dtype)
+    try:
+        floats = [float(number) for number in numbers]
+    except OverflowError:
+        floats = [math.inf]
+    if len(floats) < len(numbers) or len(set(floats)) < len(set(numbers)):
+        raise InputError(
+            f"{name} holds numbers that neither a 64-bit integer nor a 64-bit float can tell "
+            "apart. Pass their ranks instead."
+        )
+    return np.array(floats)
+
+
+def check_indexes(columns: Mapping[str, Any]) -> None:
+    """Refuse pandas columns that hold the same rows in different orders."""
+    indexes = {
+        name: column.index
+        for name, column in columns.items()
+        if library_of(column) == "pandas" and hasattr(column, "iloc")
+    }
+    for (name, index), (other_name, other) in combinations(indexes.items(), 2):
+        if index.equals(other) or len(index) != len(other) or index.nlevels != other.nlevels:
+            continue
+        if index.isin(other).all() and other.isin(index).all():
+            raise InputError(
+                f"The indexes of {name} and {other_name} hold the same keys in different orders, "
+                "so their rows may not match. Pair them by key with .reindex(), "
+                "or by position with .to_numpy()."
+            )
