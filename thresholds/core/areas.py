@@ -57,12 +57,17 @@ def log_loss(thresholds: Array, tp: Array, fp: Array) -> float:
     As in scikit-learn, scores are kept one machine epsilon of their own type away from 0 and 1.
     """
     epsilon = float(np.finfo(thresholds.dtype if thresholds.dtype.kind == "f" else float).eps)
-    return _mean_loss(thresholds, tp, fp, lambda p: -np.log(p.clip(epsilon, 1 - epsilon)))
+
+    def losses(scores: Array) -> tuple[Array, Array]:
+        scores = scores.clip(epsilon, 1 - epsilon)
+        return -np.log(scores), -np.log1p(-scores)
+
+    return _mean_loss(thresholds, tp, fp, losses)
 
 
 def brier(thresholds: Array, tp: Array, fp: Array) -> float:
     """The mean squared gap between score and label. NaN unless the scores lie in [0, 1]."""
-    return _mean_loss(thresholds, tp, fp, lambda p: (1 - p) ** 2)
+    return _mean_loss(thresholds, tp, fp, lambda scores: ((1 - scores) ** 2, scores**2))
 
 
 def _unit(total: float) -> float:
@@ -107,8 +112,10 @@ def _mean_recall_up_to(tp: Array, fp: Array, max_fpr: float) -> float:
     return cut_height + (earlier_height - cut_height) * (left / max_fpr)
 
 
-def _mean_loss(thresholds: Array, tp: Array, fp: Array, loss: Callable[[Array], Array]) -> float:
-    """The mean over rows of `loss(probability given to the true class)`."""
+def _mean_loss(
+    thresholds: Array, tp: Array, fp: Array, losses: Callable[[Array], tuple[Array, Array]]
+) -> float:
+    """The mean loss of a row. `losses` gives what scores cost a positive and a negative."""
     if not (0 <= thresholds[0] <= 1 and 0 <= thresholds[-1] <= 1):
         return math.nan
     whole = max(tp[-1], fp[-1])
@@ -116,8 +123,8 @@ def _mean_loss(thresholds: Array, tp: Array, fp: Array, loss: Callable[[Array], 
     for (block, tp_before, tp_after), (_, fp_before, fp_after) in zip(
         _steps(tp, whole), _steps(fp, whole), strict=True
     ):
-        scores = thresholds[block].astype(np.float64)
+        if_positive, if_negative = losses(thresholds[block].astype(np.float64))
         positives, negatives = tp_after - tp_before, fp_after - fp_before
-        total += (positives * loss(scores) + negatives * loss(1 - scores)).sum()
+        total += (positives * if_positive + negatives * if_negative).sum()
         weight += (positives + negatives).sum()
     return float(total / weight)
