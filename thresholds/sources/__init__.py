@@ -1,0 +1,1 @@
+"""Files, tables and engines, read as columns or counts."""

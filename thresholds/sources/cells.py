@@ -1,0 +1,105 @@
+"""What the text of one cell means. The patterns suit both Python and DuckDB."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "(null)", "\\n", "?", "."}
+)
+# Missing among numbers, but a label may well be "none" or "-".
+MAYBE_MISSING = frozenset({"none", "nil", "missing", "undefined", "-", "--", "\u2013", "\u2014"})
+
+# Spaces of any width, and the quotes or ="..." that keep a spreadsheet from touching a cell.
+SPACES = " \t\r\n\u00a0\u2009\u202f\u200b\u3000\ufeff"
+PADDING = SPACES + "'\"="
+MINUS = "\u2212"
+
+_TAIL = r"(?:e[+-]?[0-9]+|[ \xa0" + "\u202f" + r"]?%)?"
+_GAP = r" '\xa0" + "\u2009\u202f\u2019"
+
+
+def _number_pattern(point: str, thousands: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_GAP}][0-9]{{3}})+)"
+    return rf"[+-]?(?:{whole}(?:[{point}][0-9]*)?|[{point}][0-9]+){_TAIL}"
+
+
+NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+SEPARATORS = {".": f"[,{_GAP}]", ",": f"[.{_GAP}]"}
+# [0.93], tensor(0.93, device='cuda:0'), np.float32(0.93). Not (0.93), an accountant's minus.
+WRAPPED = (
+    r"^(?:(?:tensor|array|decimal|tf\.tensor|(?:np|numpy)\.\w+)\(\[*|\[+) *'?"
+    r"([^ ,'\[\]()]+)'? *\]*(?:(?: *, *\w+=.*)?\))?$"
+)
+
+_NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
+_WRAPPED = re.compile(WRAPPED)
+_TRUTH = {"true": True, "false": False}
+
+
+def _bare(cell: str) -> str:
+    text = cell.strip(PADDING).lower().replace(MINUS, "-")
+    wrapped = _WRAPPED.match(text)
+    return wrapped[1] if wrapped else text
+
+
+def is_missing(cell: str) -> bool:
+    text = _bare(cell)
+    return text in MISSING or text in MAYBE_MISSING
+
+
+def number(cell: str) -> float | None:
+    """The number that a cell seems to hold. A hint only: whole columns are parsed in SQL."""
+    text = _bare(cell)
+    if text.lstrip("+-") in ("inf", "infinity"):
+        return float(text.lstrip("+-")) * (-1 if text[0] == "-" else 1)
+    for mark, pattern in _NUMBER.items():
+        if pattern.fullmatch(text):
+            digits = re.sub(SEPARATORS[mark], "", text).replace(",", ".")
+            return float(digits.replace("%", "e-2"))
+    return None
+
+
+def is_word(cell: str) -> bool:
+    return number(cell) is None and not is_missing(cell)
+
+
+def label_value(cell: str) -> Any:
+    """A label as a bool, a number or text; None when it is missing."""
+    text = _bare(cell)
+    if text in MISSING:
+        return None
+    if text in _TRUTH:
+        return _TRUTH[text]
+    if re.fullmatch(r"[+-]?[0-9]{1,30}", text):
+        return int(text)
+    value = number(text)
+    if value is None:
+        word = cell.strip(SPACES)
+        quoted = len(word) > 2 and word[0] == word[-1] and word[0] in "'\""
+        return word[1:-1].strip(SPACES) if quoted else word
+    return int(value) if value.is_integer() else value
+
+
+def label_key(label: Any) -> Any:
+    """Equal for all spellings of one label: "Spam " and "spam"; 1, "1.0" and "TRUE"."""
+    value = label_value(label) if isinstance(label, str) else label
+    return value.casefold() if isinstance(value, str) else value
+
+
+def merge_labels(spellings: Iterable[str], many: bool) -> tuple[list[int], list[Any]]:
+    """The code of each spelling, -1 for missing, and the label that each code stands for."""
+    read = [label_value(spelling) for spelling in spellings]
+    keys = [value.casefold() if isinstance(value, str) else value for value in read]
+    labels: dict[Any, Any] = {}
+    for key, value in zip(keys, read, strict=True):
+        if key is not None:
+            labels.setdefault(key, value)
+    sure = {key: value for key, value in labels.items() if key not in MAYBE_MISSING}
+    if not any(isinstance(key, str) for key in sure) or (len(sure) >= 2 and not many):
+        labels = sure
+    if not all(isinstance(value, bool) for value in labels.values()):
+        labels = {k: int(v) if isinstance(v, bool) else v for k, v in labels.items()}
+    order = sorted(labels, key=lambda key: (isinstance(key, str), labels[key]))
+    codes = {key: code for code, key in enumerate(order)}
+    return [codes.get(key, -1) for key in keys], [labels[key] for key in order]

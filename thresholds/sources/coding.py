@@ -1,0 +1,73 @@
+"""Columns of text as codes that mean the same in every batch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thresholds.core.errors import InputError
+from thresholds.core.labels import Coded
+from thresholds.core.text import listing
+from thresholds.sources import cells
+from thresholds.sources.workspace import Workspace, reading
+
+MAX_DISTINCT = 1_000_000
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A DuckDB enum numbers each spelling, and `codes` merges those that mean the same."""
+
+    enum: str
+    # The last is for NULL.
+    codes: np.ndarray
+    values: list[Any]
+
+    def numbering(self, alias: str) -> str:
+        """SQL for the index into `codes`."""
+        null = len(self.codes) - 1
+        if not null:
+            return "0"
+        number = f"enum_code(CAST(CAST({alias} AS VARCHAR) AS {self.enum}))"
+        return f"CAST(coalesce({number}, {null}) AS {'UTINYINT' if null < 255 else 'UINTEGER'})"
+
+    def decode(self, numbers: np.ndarray) -> Coded:
+        return Coded(self.codes[numbers], self.values)
+
+
+def label_coding(
+    query: str, alias: str, name: str, column: str, many: bool, space: Workspace
+) -> Coding:
+    enum, spellings = _spellings(query, alias, name, column, space)
+    return _coding(enum, *cells.merge_labels(spellings, many))
+
+
+def group_coding(query: str, alias: str, name: str, column: str, space: Workspace) -> Coding:
+    """Names stay as written, less stray spaces: 007 is not 7, and NA may be a region."""
+    enum, spellings = _spellings(query, alias, name, column, space)
+    names = [spelling.strip(cells.SPACES) for spelling in spellings]
+    codes = {group: code for code, group in enumerate(sorted(set(names) - {""}))}
+    return _coding(enum, [codes.get(group, -1) for group in names], list(codes))
+
+
+def _coding(enum: str, codes: list[int], values: list[Any]) -> Coding:
+    return Coding(enum, np.array([*codes, -1], np.int8 if len(values) < 128 else np.int32), values)
+
+
+def _spellings(
+    query: str, alias: str, name: str, column: str, space: Workspace
+) -> tuple[str, list[str]]:
+    enum, table = space.new_name(), space.new_name()
+    distinct = f"SELECT DISTINCT {alias} AS v FROM ({query}) LIMIT {MAX_DISTINCT + 2}"
+    ordered = f"SELECT CAST(v AS VARCHAR) FROM {table} WHERE v IS NOT NULL ORDER BY v"
+    with reading(name):
+        space.rows(f"CREATE TABLE {table} AS {distinct}")
+        spellings = [text for (text,) in space.rows(ordered)]
+        if len(spellings) > MAX_DISTINCT:
+            raise InputError(
+                f"{name}: the column {listing([column])} has more than {MAX_DISTINCT:,} distinct "
+                "values, too many for labels or groups. Check that it is the right column."
+            )
+        if spellings:
+            space.rows(f"CREATE TYPE {enum} AS ENUM ({ordered})")
+    return enum, spellings

@@ -1,0 +1,262 @@
+"""Bring the needed columns of a source to where any range of rows can be read quickly.
+
+Parquet with numeric scores stays where it is. All else is parsed once into a DuckDB table, which
+moves to the temporary folder when it outgrows its share of memory.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from thresholds.core.errors import InputError
+from thresholds.core.text import listing, option, plural
+from thresholds.sources import cells, numbers
+from thresholds.sources.opening import Member, Source
+from thresholds.sources.workspace import EngineError, Workspace, literal, reading
+
+_NUMPY_TYPES = {
+    **{"BOOLEAN": "?", "FLOAT": "f4", "DOUBLE": "f8"},
+    **{"TINYINT": "i1", "SMALLINT": "i2", "INTEGER": "i4", "BIGINT": "i8"},
+    **{"UTINYINT": "u1", "USMALLINT": "u2", "UINTEGER": "u4", "UBIGINT": "u8"},
+}
+_SQL_TYPES = {np.dtype(code): name for name, code in _NUMPY_TYPES.items()}
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column of a source, wanted as a "number", a "label" or "text"."""
+
+    column: int
+    kind: str
+
+    @property
+    def alias(self) -> str:
+        return f"{self.kind}{self.column}"
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A query whose column `r` numbers its rows from 0."""
+
+    query: str
+    rows: int
+    name: str
+    place: Callable[[int], str]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    segments: list[Segment]
+    types: dict[str, str]
+
+    def union(self) -> str:
+        """All the rows as one query, with `r` running on from part to part."""
+        queries, start = [], 0
+        for segment in self.segments:
+            queries.append(f"SELECT * REPLACE (r + {start} AS r) FROM ({segment.query})")
+            start += segment.rows
+        while len(queries) > 1:  # In pairs, as DuckDB limits the depth of a query.
+            pairs = (queries[i : i + 2] for i in range(0, len(queries), 2))
+            queries = [" UNION ALL ".join(f"({query})" for query in pair) for pair in pairs]
+        return queries[0]
+
+    def locate(self, row: int) -> str:
+        for segment in self.segments:
+            if row < segment.rows:
+                break
+            row -= segment.rows
+        place = segment.place(row)
+        return place if len(self.segments) == 1 else f"{place} of {segment.name}"
+
+
+def load(source: Source, fields: Sequence[Field], decimal: str | None, space: Workspace) -> Loaded:
+    fields = list(dict.fromkeys(fields))
+    parts = []
+    for member in source.members:
+        with reading(member.part.name):
+            parts.append(_PartLoader(source, member, fields, decimal, space).load())
+    parts = [(segment, types) for segment, types in parts if segment.rows]
+    if not parts:
+        raise InputError(f"{source.name} has no rows.")
+    types = {f.alias: _common_type({own[f.alias] for _, own in parts}) for f in fields}
+    casts = ", ".join(f"CAST({alias} AS {kind}) AS {alias}" for alias, kind in types.items())
+    segments = [
+        Segment(f"SELECT r, {casts} FROM ({part.query})", part.rows, part.name, part.place)
+        for part, _ in parts
+    ]
+    return Loaded(segments, types)
+
+
+def _common_type(types: set[str]) -> str:
+    if "VARCHAR" in types:
+        return "VARCHAR"
+    return _SQL_TYPES[np.result_type(*(_NUMPY_TYPES[name] for name in types))]
+
+
+class _PartLoader:
+    def __init__(
+        self,
+        source: Source,
+        member: Member,
+        fields: list[Field],
+        decimal: str | None,
+        space: Workspace,
+    ) -> None:
+        self.source, self.member, self.part, self.space = source, member, member.part, space
+        self.fields, self.decimal = fields, decimal
+        self.columns = [field.column for field in fields]
+        self.table = space.new_name()
+        self.own_types = member.types(self.columns)
+        # The numbers that are stored as text, and the SQL that now reads each.
+        self.parsed = {
+            field: numbers.plain_number_sql(self._text(field))
+            if decimal is None
+            else numbers.number_sql(self._text(field), decimal)
+            for field in fields
+            if field.kind == "number" and self.own_types[field.column] not in _NUMPY_TYPES
+        }
+
+    def load(self) -> tuple[Segment, dict[str, str]]:
+        if self.part.seekable and not self.parsed:
+            query, rows = self._query("r, "), self.part.estimated_rows
+        else:
+            self._stage()
+            if self._has_stray_rows() and self.part.tidy():
+                self._stage()
+            if self.parsed:
+                self._settle_numbers()
+            query = f"SELECT rowid AS r, * FROM {self.table}"
+            [(rows,)] = self.space.rows(f"SELECT count(*) FROM {self.table}")
+        return Segment(query, rows, self.part.name, self.part.place), self.space.types(query)
+
+    def _text(self, field: Field) -> str:
+        return f"CAST({self.member.cell(field.column)} AS VARCHAR)"
+
+    def _expression(self, field: Field) -> str:
+        cell, kind = self.member.cell(field.column), self.own_types[field.column]
+        if field in self.parsed:
+            return self.parsed[field]
+        if field.kind == "text" and kind in ("FLOAT", "DOUBLE"):
+            return f"nullif({self._text(field)}, 'nan')"
+        if field.kind == "text" or kind not in _NUMPY_TYPES:
+            return self._text(field)
+        return f"CAST({cell} AS TINYINT)" if (field.kind, kind) == ("number", "BOOLEAN") else cell
+
+    def _query(self, first: str = "") -> str:
+        cells = ", ".join(f"{self._expression(field)} AS {field.alias}" for field in self.fields)
+        return f"SELECT {first}{cells} FROM {self.member.scan(self.columns)}"
+
+    def _stage(self) -> None:
+        self.space.rows(f"DROP TABLE IF EXISTS {self.table}")
+        try:
+            self.space.rows(f"CREATE TABLE {self.table} AS {self._query()}")
+        except EngineError:
+            if not self.part.tidy():
+                raise
+            self._stage()
+
+    def _has_stray_rows(self) -> bool:
+        """Whether some row may be blank, a comment or the header again: it has no number."""
+        tests = [f"coalesce(isnan({field.alias}), true)" for field in self.parsed]
+        for field in self.fields:
+            if field.kind != "number" and self.own_types[field.column] == "VARCHAR":
+                heading = literal(self.source.headings[field.column])
+                text = f"trim(coalesce({field.alias}, ''), {literal(cells.SPACES)})"
+                stray = f"({text} IN ('', {heading}) OR regexp_matches({text}, '^(#|//|%|-- )'))"
+                if isinstance(self.member.layout[field.column], int):
+                    tests.append(stray)
+        if not tests:
+            return False
+        test = " AND ".join(tests) if len(tests) < 100 else " AND ".join(tests[-100:])
+        return bool(self.space.rows(f"SELECT 1 FROM {self.table} WHERE {test} LIMIT 1"))
+
+    def _survey(self) -> dict[Field, tuple[int, float]]:
+        """For each parsed column: how many cells are unreadable, and the largest size."""
+        aggregates = ", ".join(
+            f"count(*) - count({a}), max(CASE WHEN isfinite({a}) THEN abs({a}) ELSE 0 END)"
+            for a in (field.alias for field in self.parsed)
+        )
+        [row] = self.space.rows(f"SELECT {aggregates} FROM {self.table}")
+        return {field: row[2 * i : 2 * i + 2] for i, field in enumerate(self.parsed)}
+
+    def _settle_numbers(self) -> None:
+        survey = self._survey()
+        odd = [field for field, (unreadable, _) in survey.items() if unreadable]
+        if odd and self.decimal is None:
+            for field, mark in self._decimal_marks().items():
+                self.parsed[field] = numbers.number_sql(self._text(field), mark)
+            self._stage()
+            survey = self._survey()
+        for field, (unreadable, _) in survey.items():
+            if unreadable:
+                raise self._unreadable(field, unreadable)
+        huge = [field for field, (_, largest) in survey.items() if (largest or 0) >= 2**53]
+        if sum(map(self._read_as_integers, huge)):
+            self._stage()
+
+    def _aggregate(self, aggregates: list[str]) -> tuple:
+        scan = self.member.scan(self.columns)
+        return self.space.rows(f"SELECT {', '.join(aggregates)} FROM {scan}")[0]
+
+    def _decimal_marks(self) -> dict[Field, str]:
+        """Each column's decimal mark, from all of its cells, or else from the other columns."""
+        row = self._aggregate(
+            [sql for f in self.parsed for sql in numbers.marks_sql(self._text(f))]
+        )
+        seen = {f: numbers.Marks(*row[4 * i : 4 * i + 4]) for i, f in enumerate(self.parsed)}
+        points = any(marks.point for marks in seen.values())
+        commas = any(marks.comma for marks in seen.values())
+        chosen = {}
+        for field, marks in seen.items():
+            name = f"{self.part.name}: the column {listing([self.source.columns[field.column]])}"
+            if marks.point and marks.comma:
+                raise InputError(
+                    f"{name} has both decimal points and decimal commas, as in "
+                    f"{listing([marks.point, marks.comma])}. Write them all one way."
+                )
+            either = marks.either_comma or (marks.either_point if commas else None)
+            if (
+                either
+                and not (marks.point or marks.comma)
+                and (points == commas or not marks.either_comma)
+            ):
+                raise InputError(
+                    f"{name} has numbers such as {listing([either])}, which can be read two ways. "
+                    f"Name the decimal mark with {option('decimal', ',')} or "
+                    f"{option('decimal', '.')}."
+                )
+            chosen[field] = "," if marks.comma or (either and commas and not marks.point) else "."
+        return chosen
+
+    def _read_as_integers(self, field: Field) -> bool:
+        whole = numbers.whole_number_sql(self._text(field))
+        others, low, high = self._aggregate(
+            [
+                f"count(*) FILTER ({whole} IS NULL AND NOT isnan({self.parsed[field]}))",
+                f"min({whole})",
+                f"max({whole})",
+            ]
+        )
+        for kind, floor, ceiling in (("BIGINT", -(2**63), 2**63), ("UBIGINT", 0, 2**64)):
+            if not others and floor <= low and high < ceiling:
+                self.parsed[field] = f"CAST({whole} AS {kind})"
+                return True
+        return False
+
+    def _unreadable(self, field: Field, count: int) -> InputError:
+        [(row,)] = self.space.rows(
+            f"SELECT min(rowid) FROM {self.table} WHERE {field.alias} IS NULL"
+        )
+        scan = self.member.scan(self.columns)
+        [(cell,)] = self.space.rows(f"SELECT {self._text(field)} FROM {scan} LIMIT 1 OFFSET {row}")
+        others = f" (nor are {plural(count - 1, 'other cell')})" if count > 2 else ""
+        advice = f"Correct it, or empty it and drop such rows with {option('nan_policy', 'omit')}."
+        if self.decimal and cells.number(cell) is not None:
+            advice = f"Check {option('decimal', self.decimal)}."
+        elif cell.lstrip().startswith(("[", "{")):
+            advice = "Save the positive class's score in a column of its own."
+        return InputError(
+            f"{self.part.name}: {listing([cell])} on {self.part.place(row)} of the column "
+            f"{listing([self.source.columns[field.column]])} is not a number{others}. {advice}"
+        )

@@ -1,0 +1,92 @@
+"""One file or in-memory table, as something that DuckDB can scan."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from thresholds.core.errors import InputError
+from thresholds.sources.workspace import Workspace
+
+MAX_COLUMNS = 50_000
+SAMPLE_ROWS = 600
+SAMPLE_CELLS = 200_000
+
+
+def sample_size(width: int) -> int:
+    return max(20, min(SAMPLE_ROWS, SAMPLE_CELLS // max(width, 1)))
+
+
+def check_width(width: int, name: str) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has more than {MAX_COLUMNS:,} columns. Save only the ones needed, "
+            "with a row for each case."
+        )
+
+
+class Part:
+    # The fields of the request that have an effect on this kind of part.
+    options: frozenset[str] = frozenset()
+    # Whether `scan` has a column `r` of row numbers, by which a range is read cheaply.
+    seekable = False
+
+    def __init__(self, name: str, columns: list[str], rows: int, space: Workspace) -> None:
+        check_width(len(columns), name)
+        self.name = name
+        self.columns = columns
+        self.estimated_rows = rows
+        self.space = space
+
+    def scan(self, columns: Sequence[int]) -> str:
+        """A table for SQL's FROM in which column i, for at least those asked, is named ci."""
+        raise NotImplementedError
+
+    def types(self, columns: Sequence[int]) -> list[str]:
+        types = self.space.types(f"FROM {self.scan(columns)}")
+        return [types[f"c{i}"] for i in columns]
+
+    def sample(self) -> list[list[str]]:
+        """Some rows as text, from across the part where that is cheap."""
+        raise NotImplementedError
+
+    def place(self, row: int) -> str:
+        return f"row {row + 1:,}"
+
+    def tidy(self) -> bool:
+        """Turn to a slower, more tolerant way to read. False when there is none left."""
+        return False
+
+
+class ParquetPart(Part):
+    def __init__(self, path: Path, name: str, space: Workspace) -> None:
+        self._file = f"read_parquet({space.file_literal(path)}, hive_partitioning = false"
+        self._types = space.types(f"FROM {self._file})")
+        [(rows,)] = space.rows(f"SELECT count(*) FROM {self._file})")
+        super().__init__(name, list(self._types), rows, space)
+        self.seekable = "file_row_number" not in map(str.lower, self.columns)
+
+    def scan(self, columns: Sequence[int]) -> str:
+        names = ", ".join(f"c{i}" for i in range(len(self.columns)))
+        if self.seekable:
+            return f"{self._file}, file_row_number = true) AS part({names}, r)"
+        return f"{self._file}) AS part({names})"
+
+    def types(self, columns: Sequence[int]) -> list[str]:
+        types = list(self._types.values())
+        return [types[i] for i in columns]
+
+    def sample(self) -> list[list[str]]:
+        everything = range(len(self.columns))
+        query = f"SELECT {as_text(everything)} FROM {self.scan(everything)}"
+        size, rows = sample_size(len(self.columns)), self.estimated_rows
+        if not self.seekable or rows <= size:
+            return [list(row) for row in self.space.rows(f"{query} LIMIT {size}")]
+        size //= 3
+        return [
+            list(row)
+            for start in (0, (rows - size) // 2, rows - size)
+            for row in self.space.rows(f"{query} WHERE r >= {start} AND r < {start + size}")
+        ]
+
+
+def as_text(columns: Sequence[int]) -> str:
+    return ", ".join(f"coalesce(CAST(c{i} AS VARCHAR), '')" for i in columns)

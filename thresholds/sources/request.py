@@ -1,0 +1,42 @@
+"""What the caller asks of a table, and what was chosen in answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+ColumnName = str | int
+"""A column's name, or its position counted from 1."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to read and how. Whatever is left out is worked out from the table."""
+
+    label: ColumnName | tuple[ColumnName, ...] | None = None
+    scores: tuple[ColumnName, ...] = ()
+    weight: ColumnName | None = None
+    by: ColumnName | None = None
+    id: ColumnName | None = None
+    labels: Any = None
+    pos_label: Any = None
+    classes: bool = False
+    sheet: str | int | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: bool | None = None
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The columns used, as the table spells them.
+
+    `label` is a tuple for multilabel data. `scores` are the keys of `Columns.scores`. For
+    multiclass data `classes` holds the label that each score stands for, when the names tell.
+    """
+
+    label: str | tuple[str, ...]
+    scores: tuple[str, ...]
+    weight: str | None = None
+    by: str | None = None
+    id: str | None = None
+    classes: tuple[Any, ...] | None = None

@@ -1,0 +1,119 @@
+"""What one open table owns: a private DuckDB connection, a temporary folder and its notes."""
+
+import glob
+import itertools
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thresholds.core.errors import InputError
+from thresholds.core.text import printable
+
+# Past this, DuckDB moves what it holds to the temporary folder.
+MEMORY_LIMIT = "512MB"
+# Each thread holds buffers of its own, which must fit in that limit.
+MAX_THREADS = 4
+
+
+class EngineError(Exception):
+    """DuckDB could not read the data. Whoever knows which file it was words the message."""
+
+
+def literal(text: str) -> str:
+    """Text as an SQL string. Parameters would do, but binding one makes DuckDB import pandas."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+@contextmanager
+def engine_errors() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except (duckdb.Error, RuntimeError, UnicodeDecodeError) as error:
+        if isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise MemoryError(str(error)) from None
+        raise EngineError(printable(str(error).partition("\n")[0], 300)) from error
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Report a failure to read as bad input, under the name of what was being read."""
+    try:
+        yield
+    except EngineError as error:
+        raise InputError(
+            f"{name} cannot be read; it may be damaged or cut short. ({error})"
+        ) from None
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
+
+
+class Workspace(ExitStack):
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: list[str] = []
+        self._numbers = itertools.count()
+
+    @cached_property
+    def folder(self) -> Path:
+        return Path(self.enter_context(tempfile.TemporaryDirectory(prefix="thresholds-")))
+
+    @cached_property
+    def connection(self) -> Any:
+        import duckdb
+
+        settings: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "temp_directory": str(self.folder / "spill"),
+            "memory_limit": MEMORY_LIMIT,
+            "threads": min(MAX_THREADS, os.cpu_count() or 1),
+        }
+        connection = duckdb.connect(config=settings)
+        self.callback(connection.close)
+        self.callback(connection.interrupt)
+        connection.execute("SET enable_progress_bar = false")
+        return connection
+
+    def new_name(self) -> str:
+        return f"item{next(self._numbers)}"
+
+    def new_file(self) -> Path:
+        return self.folder / self.new_name()
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def file_literal(self, path: Path) -> str:
+        """SQL for exactly this file, where DuckDB would take a path as a pattern."""
+        name = str(path.absolute())
+        if os.name == "posix" and ("\\" in name or not name.isprintable()):
+            link = self.new_file()
+            link.symlink_to(name)
+            name = str(link)
+        return literal(glob.escape(name))
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with engine_errors():
+            return self.connection.execute(sql).fetchall()
+
+    def arrays(self, sql: str) -> list[np.ndarray]:
+        with engine_errors():
+            return list(self.connection.execute(sql).fetchnumpy().values())
+
+    def types(self, query: str) -> dict[str, str]:
+        return {row[0]: row[1] for row in self.rows(f"DESCRIBE {query}")}
