@@ -1,1 +1,34 @@
-"""Threshold sweep and trade-off analyzer."""
+"""The exact confusion matrix at every threshold: plot it, pick a threshold, check that it holds.
+
+>>> spam = th.load_example()
+>>> th.sweep(spam["label"], spam["boosting"]).pick(min_precision=0.9).short_threshold
+0.174
+
+`__all__` is the public surface. Everything else is internal.
+"""
+
+from thresholds.analysis.binary import Sweep, sweep
+from thresholds.analysis.example import load_example
+from thresholds.core.errors import InfeasibleError, InputError
+from thresholds.core.version import __version__
+from thresholds.decide.point import OperatingPoint
+from thresholds.decide.policy import Policy
+from thresholds.decide.policy_loading import load_policy
+from thresholds.decide.resampled import Bootstrap
+from thresholds.decide.verdict import Verdict
+from thresholds.stats.binomial import Interval
+
+__all__ = [
+    "Bootstrap",
+    "InfeasibleError",
+    "InputError",
+    "Interval",
+    "OperatingPoint",
+    "Policy",
+    "Sweep",
+    "Verdict",
+    "__version__",
+    "load_example",
+    "load_policy",
+    "sweep",
+]

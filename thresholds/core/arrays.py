@@ -27,6 +27,12 @@ def library_of(values: object) -> str:
     return next(known, packages[0])
 
 
+def column_name(column: object) -> str | None:
+    """The name of a pandas or polars column, for output and policy files."""
+    name = getattr(column, "name", None) if library_of(column) in ("pandas", "polars") else None
+    return name if isinstance(name, str) and name else None
+
+
 def is_missing(value: Any) -> bool:
     if value is None or value is np.ma.masked:
         return True
@@ -81,7 +87,7 @@ def _convert(values: Any) -> tuple[Array, Array | None]:
     elif library == "polars" and len(values.shape) == 1:
         if values.dtype.is_integer() and values.null_count():
             return values.fill_null(0).to_numpy(), values.is_null().to_numpy()
-    elif library == "pyarrow" and getattr(values, "null_count", 0):
+    elif library == "pyarrow" and getattr(values, "null_count", None):
         nulls = np.asarray(values.is_null())
         present = np.asarray(values.drop_null())
         array = np.zeros(len(nulls), present.dtype)

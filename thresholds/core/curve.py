@@ -47,22 +47,25 @@ class Projection:
 
     def __post_init__(self) -> None:
         if self.prevalence is not None:
-            object.__setattr__(self, "prevalence", rate("prevalence", self.prevalence, inclusive=False))
+            object.__setattr__(
+                self, "prevalence", rate("prevalence", self.prevalence, inclusive=False)
+            )
         if self.volume is not None:
             object.__setattr__(self, "volume", amount("volume", self.volume, allow_zero=False))
 
-    def totals(self, positives: float, negatives: float) -> tuple[float, float]:
+    def totals(self, positives: Any, negatives: Any) -> tuple[Any, Any]:
         """The expected numbers of positives and negatives, given those in the data."""
         size = positives + negatives
         volume = size if self.volume is None else self.volume
         share = positives / size if self.prevalence is None else self.prevalence
         return volume * share, volume - volume * share
 
-    def __str__(self) -> str:
-        parts = [] if self.volume is None else [f"{count(self.volume)} items"]
-        if self.prevalence is not None:
-            parts.append(f"{stated_percent(self.prevalence)} prevalence")
-        return " at ".join(parts)
+    def describe(self, volume: float) -> str:
+        """Such as "100,000 items at 1% prevalence"."""
+        share = (
+            "" if self.prevalence is None else f" at {stated_percent(self.prevalence)} prevalence"
+        )
+        return f"{count(volume)} items{share}"
 
 
 class Curve(Confusion[Array]):

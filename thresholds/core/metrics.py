@@ -163,7 +163,9 @@ class Confusion(Generic[Values]):
         0.555...
         """
         weight = amount("beta", beta) ** 2
-        return _settled(ratio((1 + weight) * self.tp, weight * self.n_positives + self.tp + self.fp))
+        return _settled(
+            ratio((1 + weight) * self.tp, weight * self.n_positives + self.tp + self.fp)
+        )
 
     def cost(self: Any, *, fp: float, fn: float) -> Any:
         """The total cost, given the cost of one false alarm (`fp`) and of one miss (`fn`).

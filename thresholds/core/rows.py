@@ -76,7 +76,9 @@ def prepare_rows(
     kept = _kept_rows(missing, weights)
     arrays = {name: array for name, (array, _) in numbers.items()}
     if kept is not None:
-        labels = Coded(labels.codes[kept], labels.values) if isinstance(labels, Coded) else labels[kept]
+        labels = (
+            Coded(labels.codes[kept], labels.values) if isinstance(labels, Coded) else labels[kept]
+        )
         arrays = {name: array[kept] for name, array in arrays.items()}
         weights = None if weights is None else weights[kept]
 
@@ -100,7 +102,7 @@ def _as_scores(values: Any, name: str, locate: Locate) -> tuple[Array, Array | N
             f"{name} has shape {array.shape}. Give one score per row or the two columns of "
             "predict_proba; for several classes use sweep_classes."
         )
-    return array, None if missing is None else missing.any(axis=1)
+    return array, None if missing is None else missing[:, 0] | missing[:, 1]
 
 
 def _check_probability_matrix(matrix: Array, name: str, locate: Locate) -> None:

@@ -49,7 +49,9 @@ def printable(value: object, limit: int = 200) -> str:
 
 def listing(values: Sequence[object], limit: int = 6) -> str:
     """The first few values, with text in quotes."""
-    shown = [f"'{printable(v, 60)}'" if isinstance(v, str) else printable(v) for v in values[:limit]]
+    shown = [
+        f"'{printable(v, 60)}'" if isinstance(v, str) else printable(v) for v in values[:limit]
+    ]
     rest = f" and {len(values) - limit:,} more" if len(values) > limit else ""
     return ", ".join(shown) + rest
 

@@ -126,7 +126,9 @@ def rows_for_power(rate: float, floor: float, alpha: float, power: float = 0.8) 
         return (misses[enough[0]], int(rows[enough[0]])) if len(enough) else None
 
     for decade in range(12):
-        found = first_powerful(np.unique(np.floor(np.geomspace(10**decade, 10 ** (decade + 1), 12))))
+        found = first_powerful(
+            np.unique(np.floor(np.geomspace(10**decade, 10 ** (decade + 1), 12)))
+        )
         if found is not None:
             nearby = np.linspace(0 if found[0] < 200 else 0.6 * found[0], found[0], 200)
             return (first_powerful(np.unique(np.ceil(nearby))) or found)[1]

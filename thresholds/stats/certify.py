@@ -80,7 +80,9 @@ def rules_out(curve: Curve, limits: Limits, alpha: float, start: int, stop: int)
 
 def _walks(curve: Curve, limits: Limits, alpha: float) -> list[tuple[int, int]]:
     """The ranges of rows that pass. A walk that reaches the next start hands on its budget."""
-    shares = _starting_rows(curve, limits["precision"], alpha) if "precision" in limits else {0: 1.0}
+    shares = (
+        _starting_rows(curve, limits["precision"], alpha) if "precision" in limits else {0: 1.0}
+    )
     starts = sorted(shares)
     passed, budget = [], 0.0
 

@@ -83,5 +83,8 @@ def _split(totals: Array, squares: Array | None, rows: Any) -> tuple[Side, Side]
     """One class, as its flagged and its unflagged rows."""
     squares = totals if squares is None else squares
     total, square = (np.where(rows < 0, 0, array[rows]) for array in (totals, squares))
-    unit = float(squares[-1] / totals[-1]) if totals[-1] else 1.0
-    return Side(total, square, unit), Side(totals[-1] - total, squares[-1] - square, unit)
+    if np.ndim(rows) == 0:
+        total, square = total.item(), square.item()
+    whole, whole_square = totals[-1].item(), squares[-1].item()
+    unit = whole_square / whole if whole else 1.0
+    return Side(total, square, unit), Side(whole - total, whole_square - square, unit)
