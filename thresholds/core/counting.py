@@ -5,11 +5,12 @@ Scores are a non-empty, native-endian vector of floats or integers without NaN. 
 Heavily tied scores skip most of the sort (see `repeats`).
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
 
 import numpy as np
 
-from thresholds.core.blocks import blocks
+from thresholds.core.blocks import blocks, gather, gatherable
 from thresholds.core.repeats import merge_repeats
 from thresholds.core.sorting import sort_with_labels, sort_with_rows
 from thresholds.core.tally import Array, Tally
@@ -38,87 +39,90 @@ def count(
 def rank(scores: Array, *, lower_is_positive: bool = False) -> tuple[Array, Array]:
     """The distinct scores, strictest first, and each row's place among them."""
     ordered, rows = sort_with_rows(scores, lower_is_positive)
-    runs = _Runs(ordered)
     row_index = np.empty(len(scores), np.int64)
-    for block, _, found in runs:
-        is_last = runs.is_last[block]
-        row_index[rows[block]] = found.start + is_last.cumsum() - is_last
-    return runs.thresholds(), row_index
+    for block, ends, found in _runs(ordered):
+        lengths = np.diff(ends, prepend=-1)
+        row_index[rows[block]] = np.arange(found.start, found.stop).repeat(lengths)
+    return _thresholds(ordered, found.stop), row_index
 
 
 def _count_unweighted(positive: Array, scores: Array, ascending: bool) -> Tally:
-    ordered, labels = sort_with_labels(scores, positive, ascending)
-    runs = _Runs(ordered)
-    tp, fp = np.empty(len(runs), np.int64), np.empty(len(runs), np.int64)
-    carried = 0
-    for block, ends, found in runs:
-        carried = _accumulate(labels[block].astype(np.int64), carried, ends, tp[found])
-        np.add(ends, block.start + 1, out=fp[found])
-        fp[found] -= tp[found]
-    return Tally(runs.thresholds(), tp, fp)
+    ordered, label_blocks = sort_with_labels(scores, positive, ascending)
+    tp, fp = np.empty(len(scores), np.int64), np.empty(len(scores), np.int64)
+    carried: float = 0
+    # Labels come first: drawing them is what readies a block of `ordered`.
+    for labels, (block, ends, found) in zip(label_blocks, _runs(ordered), strict=True):
+        carried = _accumulate(labels.astype(np.int64, copy=False), carried, ends, tp[found])
+        np.subtract(ends + (block.start + 1), tp[found], out=fp[found])
+    thresholds = _thresholds(ordered, found.stop).astype(scores.dtype, copy=False)
+    return Tally(thresholds, _head(tp, found.stop), _head(fp, found.stop))
 
 
 def _count_weighted(
     positive: Array, scores: Array, weights: Array, ascending: bool, squares: bool
 ) -> Tally:
     ordered, rows = sort_with_rows(scores, ascending)
-    runs = _Runs(ordered)
-    sums = [np.empty(len(runs)) for _ in range(4 if squares else 2)]
+    positive, weights = gatherable(positive), gatherable(weights)
+    sums = [np.empty(len(scores)) for _ in range(4 if squares else 2)]
     carried = [0.0] * len(sums)
-    flagged = rows[: len(runs)]  # Written behind the rows that are still to be read.
-    for block, ends, found in runs:
-        weight = weights[rows[block]]
-        if_positive = weight * positive[rows[block]]
+    flagged = rows  # Each block's rows are read before their place is reused.
+    for block, ends, found in _runs(ordered):
+        weight = gather(weights, rows[block])
+        if_positive = weight * gather(positive, rows[block])
         amounts = [if_positive, weight - if_positive]
         if squares:
             amounts += [np.square(amount) for amount in amounts]
         for column, amount in enumerate(amounts):
             carried[column] = _accumulate(amount, carried[column], ends, sums[column][found])
         np.add(ends, block.start + 1, out=flagged[found])
+    thresholds, flagged = _thresholds(ordered, found.stop), _head(flagged, found.stop)
+    del ordered, rows  # Each buffer goes before the next is copied, which keeps the peak low.
+    for column in range(len(sums)):
+        sums[column] = _head(sums[column], found.stop)
     tp, fp, *sums_of_squares = sums
-    return Tally(runs.thresholds(), tp, fp, _head(rows, len(runs)), *sums_of_squares)
+    return Tally(thresholds, tp, fp, flagged, *sums_of_squares)
 
 
-class _Runs:
-    """One walk over the runs of equal scores in `ordered`, which it overwrites."""
+def _runs(ordered: Array) -> Iterator[tuple[slice, Array, slice]]:
+    """Walk the runs of equal scores, moving one score of each to the front of `ordered`.
 
-    def __init__(self, ordered: Array) -> None:
-        self.ordered = ordered
-        self.is_last = np.empty(len(ordered), np.bool_)
-        np.not_equal(ordered[:-1], ordered[1:], out=self.is_last[:-1])
-        self.is_last[-1] = True
-        self.length = int(np.count_nonzero(self.is_last))
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __iter__(self) -> Iterator[tuple[slice, Array, slice]]:
-        """Each block of rows, the places in it where a run ends, and which runs those are."""
-        found = slice(0, 0)
-        for block in blocks(len(self.ordered)):
-            ends = np.flatnonzero(self.is_last[block])
-            found = slice(found.stop, found.stop + len(ends))
-            # Adding zero turns -0.0 into 0.0.
-            np.add(_select(self.ordered[block], ends), 0, out=self.ordered[found])
-            yield block, ends, found
-
-    def thresholds(self) -> Array:
-        """The score of each run, once the walk is over."""
-        return _head(self.ordered, self.length)
+    Yields each block of rows, the places in it where a run ends, and which runs those are. A run
+    that goes on into the next block is found there again, and its totals are then overwritten.
+    """
+    n_found = 0
+    everywhere = np.arange(next(blocks(len(ordered))).stop)
+    for block in blocks(len(ordered)):
+        scores = ordered[block]
+        is_last = np.append(scores[:-1] != scores[1:], True)
+        ends = everywhere[: len(scores)] if is_last.all() else np.flatnonzero(is_last)
+        if n_found and scores[0] == ordered[n_found - 1]:
+            n_found -= 1
+        found = slice(n_found, n_found + len(ends))
+        if found != block:
+            ordered[found] = scores if len(ends) == len(scores) else gather(scores, ends)
+        n_found = found.stop
+        yield block, ends, found
 
 
 def _accumulate(amounts: Array, carried: float, ends: Array, out: Array) -> float:
-    """Continue a running sum from `carried`, write its values at `ends`, and return its last."""
-    sums = amounts.cumsum(out=amounts)
-    np.add(_select(sums, ends), carried, out=out)
-    return carried + sums[-1]
+    """Continue a running sum through `amounts`, write its values at `ends`, and return its last."""
+    amounts[0] += carried
+    if len(ends) == len(amounts):
+        amounts.cumsum(out=out)
+    else:
+        gather(amounts.cumsum(out=amounts), ends, out)
+    return out[-1]
 
 
-def _select(values: Array, ends: Array) -> Array:
-    # The places are in range, and "wrap" is the mode that spends least on checking them.
-    return values if len(ends) == len(values) else values.take(ends, mode="wrap")
+def _thresholds(ordered: Array, length: int) -> Array:
+    """The distinct scores that `_runs` left at the front of `ordered`."""
+    thresholds = _head(ordered, length)
+    rising = thresholds if thresholds[0] < thresholds[-1] else thresholds[::-1]
+    zero = bisect_left(rising, 0)
+    rising[zero : zero + 1] += 0  # Turns -0.0 into 0.0.
+    return thresholds
 
 
 def _head(buffer: Array, length: int) -> Array:
     """The first items of a work buffer, copied if a view would keep much unused memory alive."""
-    return buffer[:length] if length > len(buffer) * 3 // 4 else buffer[:length].copy()
+    return buffer[:length] if length > len(buffer) // 2 else buffer[:length].copy()

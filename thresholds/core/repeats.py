@@ -7,7 +7,7 @@ costs time and never exactness.
 
 import numpy as np
 
-from thresholds.core.blocks import blocks
+from thresholds.core.blocks import blocks, gather
 from thresholds.core.tally import Array
 
 MIN_ROWS = 1 << 18
@@ -33,7 +33,7 @@ def merge_repeats(positive: Array, scores: Array) -> tuple[Array, Array, Array] 
     missed, n_missed = [], 0
     for block in blocks(len(scores)):
         cells = _slots(scores[block])
-        misses = np.flatnonzero(table.take(cells, mode="wrap") != scores[block])
+        misses = np.flatnonzero(gather(table, cells) != scores[block])
         n_missed += len(misses)
         if n_missed > MAX_MISS_RATE * block.stop:
             return None

@@ -6,28 +6,40 @@ the label in `sort_with_labels`, the row number in `sort_with_rows`. Both are ex
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from thresholds.core.blocks import blocks
+from thresholds.core.blocks import blocks, gather, gatherable
 from thresholds.core.tally import Array
 
+# Tried in turn: for probabilities, for logits, and for any integer that a float holds exactly.
+_SCALES = (1.0, 2.0**-16, 2.0**-52)
 
-def sort_with_labels(scores: Array, positive: Array, ascending: bool) -> tuple[Array, Array]:
-    """The sorted scores and the label of each, as new arrays.
+
+def sort_with_labels(
+    scores: Array, positive: Array, ascending: bool
+) -> tuple[Array, Iterator[Array]]:
+    """A new array for the sorted scores, perhaps in a wider type, and their labels block by block.
+
+    A block of the array holds scores only once its labels have been drawn, so that the caller
+    meets both while they are in the cache.
 
     A float no larger than 1 never uses the top bit of its exponent. Scaling by a power of two
     makes every score that small, so its magnitude can move up a bit and leave the lowest to the
     label. The result is another finite float, which sorts where the score would.
     """
-    scale = _scale_to_one(scores, ascending)
-    keys = None if scale is None else _pack_labels(scores, positive, scale)
-    if scale is None or keys is None:
-        ordered, rows = sort_with_rows(scores, ascending)
-        return ordered, positive.take(rows)
-    keys.sort()
-    labels = _unpack_labels(keys, scale)
-    return keys.astype(scores.dtype, copy=False), labels
+    # Some keys are subnormal, and a library built with -ffast-math makes those compare as zero.
+    if math.ulp(0.0) > 0:
+        for size in _SCALES:
+            scale = size if ascending else -size
+            keys = _pack_labels(scores, positive, scale)
+            if keys is not None:
+                keys.sort()
+                return keys, _unpack_labels(keys, scale)
+    # Infinite scores, and those that span most of their type's range, have no bit to spare.
+    ordered, rows = sort_with_rows(scores, ascending)
+    return ordered, (positive[rows[block]] for block in blocks(len(rows)))
 
 
 def sort_with_rows(scores: Array, ascending: bool) -> tuple[Array, Array]:
@@ -36,6 +48,7 @@ def sort_with_rows(scores: Array, ascending: bool) -> tuple[Array, Array]:
     The row number displaces the last bits of the score, so very close scores may come out in the
     wrong order. They share the rest of their key and are neighbours, which makes repair cheap.
     """
+    scores = gatherable(scores)
     row_bits = (len(scores) - 1).bit_length()
     row_mask = np.uint64((1 << row_bits) - 1)
     keys = _pack_rows(scores, row_mask, ascending)
@@ -48,54 +61,44 @@ def sort_with_rows(scores: Array, ascending: bool) -> tuple[Array, Array]:
             last_key = keys[block.stop - 1] | row_mask
             stop = block.stop + int(keys[block.stop :].searchsorted(last_key, side="right"))
             keys[start:stop] &= row_mask
-            ordered[start:stop] = scores[rows[start:stop]]
+            ordered[start:stop] = gather(scores, rows[start:stop])
             _repair(ordered[start:stop], rows[start:stop], ascending)
             start = stop
     return ordered, rows
 
 
-def _scale_to_one(scores: Array, ascending: bool) -> float | None:
-    """The power of two that brings the scores into [-1, 1], negated to reverse their order."""
-    largest = max(-float(scores.min()), float(scores.max()))
-    if largest >= 2**53:  # Infinite, or perhaps an integer that no float equals.
-        return None
-    # Some keys are subnormal, and a library built with -ffast-math makes those compare as zero.
-    if not math.ulp(0.0) > 0:
-        return None
-    scale = 1.0 if largest <= 1 else math.ldexp(1, -math.frexp(largest)[1])
-    return scale if ascending else -scale
-
-
 def _pack_labels(scores: Array, positive: Array, scale: float) -> Array | None:
-    """Floats made of sign, magnitude and label. None if scaling would round a tiny score."""
+    """Floats of sign, magnitude and label. None if `scale` rounds a score or leaves it large."""
     keys = np.empty(len(scores), np.result_type(scores.dtype, np.float32))
     bits = keys.view(f"i{keys.itemsize}")
-    magnitude = np.iinfo(bits.dtype).max
+    all_but_sign = np.iinfo(bits.dtype).max
+    one = keys.dtype.type(1).view(bits.dtype)
     try:
         with np.errstate(under="raise"):
             for block in blocks(len(keys)):
                 np.multiply(scores[block], scale, out=keys[block], dtype=keys.dtype)
                 part = bits[block]
-                part += part & magnitude
+                magnitude = part & all_but_sign
+                if magnitude.max() > one:
+                    return None
+                part += magnitude
                 part |= positive[block]
     except FloatingPointError:
         return None
     return keys
 
 
-def _unpack_labels(keys: Array, scale: float) -> Array:
-    """Turn the keys back into scores, in place, and return the labels."""
-    labels = np.empty(len(keys), np.uint8)
+def _unpack_labels(keys: Array, scale: float) -> Iterator[Array]:
+    """Turn each block of keys back into scores, in place, and yield its labels."""
     bits = keys.view(f"i{keys.itemsize}")
     spare_bit = 1 << (8 * keys.itemsize - 2)
     for block in blocks(len(keys)):
         part = bits[block]
-        labels[block] = part
+        labels = part & 1
         part >>= 1
         part &= ~spare_bit  # The shift copied the sign into it.
         keys[block] *= 1 / scale
-    labels &= 1
-    return labels.view(np.bool_)
+        yield labels
 
 
 def _pack_rows(scores: Array, row_mask: np.uint64, ascending: bool) -> Array:
