@@ -29,17 +29,39 @@ def whole_file(path: PathLike) -> Iterator[BinaryIO]:
             with _draft_of(given.resolve()) as draft:
                 yield draft
     except OSError as error:
-        missing = isinstance(error, FileNotFoundError)
-        cause = "its folder does not exist" if missing else (error.strerror or str(error)).lower()
-        raise InputError(
-            f"Cannot write {printable(path)}: {cause}. "
-            "Name a file in a folder that exists and that you can write to."
-        ) from None
+        raise cannot_write(path, error) from None
+
+
+def check_writable(path: PathLike) -> None:
+    """Fail now, rather than after the work, where `whole_file` would."""
+    given = Path(path).expanduser()
+    try:
+        if given.is_dir():
+            raise IsADirectoryError("it is a folder")
+        if given.is_file() or not given.exists():
+            probe = _draft_name(given.resolve())
+            probe.touch(exist_ok=False)
+            probe.unlink()
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
+def cannot_write(path: PathLike, error: OSError) -> InputError:
+    missing = isinstance(error, FileNotFoundError)
+    cause = "its folder does not exist" if missing else (error.strerror or str(error)).lower()
+    return InputError(
+        f"Cannot write {printable(path)}: {cause}. "
+        "Name a file in a folder that exists and that you can write to."
+    )
+
+
+def _draft_name(target: Path) -> Path:
+    return target.with_name(f".thresholds-{os.urandom(6).hex()}.tmp")
 
 
 @contextmanager
 def _draft_of(target: Path) -> Iterator[BinaryIO]:
-    draft = target.with_name(f".thresholds-{os.urandom(6).hex()}.tmp")
+    draft = _draft_name(target)
     try:
         with draft.open("xb") as stream:
             yield stream

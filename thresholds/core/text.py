@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 import shlex
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ from contextvars import ContextVar
 from typing import Any
 
 _on_command_line = ContextVar("on_command_line", default=False)
+_LINE_WIDTH = 100
 _RENAMED_FLAGS = {"confidence_level": "confidence", "sample_weight": "weight", "groups": "by"}
 
 
@@ -96,6 +98,13 @@ def stated_percent(rate: float) -> str:
 
 def decimal(value: float, digits: int = 4) -> str:
     return "undefined" if math.isnan(value) else f"{value:.{digits}f}"
+
+
+def wrap(paragraph: str) -> str:
+    """Long prose as one sentence a line."""
+    if len(paragraph) <= _LINE_WIDTH or "\n" in paragraph:
+        return paragraph
+    return re.sub(r"(?<=[^.]\.) (?=[A-Z])", "\n", paragraph)
 
 
 def _width(text: str) -> int:

@@ -10,6 +10,7 @@ from thresholds.core.output import jsonable
 from thresholds.core.text import count
 from thresholds.decide.goal import Goal, Requirement
 from thresholds.decide.point import OperatingPoint
+from thresholds.decide.point_text import counts_behind, show_interval
 from thresholds.stats.binomial import Interval, rows_for_power, times_odds
 from thresholds.stats.certify import as_floor, pvalue_to_fail, pvalue_to_pass
 
@@ -73,6 +74,13 @@ class Evidence:
         if needed is None:
             return None
         return needed, math.ceil(round(needed * self._point._n_rows / (hits + misses), 6))
+
+    def __str__(self) -> str:
+        requirement = self._requirement
+        behind = counts_behind(self._point, requirement.metric)
+        span = show_interval(self.interval, self.limit)
+        bounds = span and f", {'95% interval' if self._alphas is None else 'bounds'} {span}"
+        return f"{requirement.metric} {requirement.show(self.observed)} ({behind}){bounds}"
 
     def to_dict(self) -> dict[str, Any]:
         """The fields above as plain values."""

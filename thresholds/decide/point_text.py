@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from thresholds.core.curve import Origin
     from thresholds.decide.goal import Goal
     from thresholds.decide.point import OperatingPoint
+    from thresholds.stats.binomial import Interval
 
 HANDFUL = 10
 
@@ -60,6 +61,12 @@ def shown_value(point: OperatingPoint, metric: str, goal: Goal | None) -> str:
     if metric == "flagged":
         return count(value)
     return percent(value, against=None if goal is None else goal.rate_limits.get(metric))
+
+
+def show_interval(interval: Interval | None, against: float | None = None) -> str:
+    if interval is None or interval.low != interval.low:
+        return ""
+    return " to ".join(percent(end, against=against) for end in interval)
 
 
 def rates_table(point: OperatingPoint, goal: Goal | None) -> str:

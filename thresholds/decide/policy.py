@@ -1,6 +1,7 @@
 """The policy file: a threshold, and what is needed to apply it and to check it again."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from thresholds.core import cuts, text
 from thresholds.core.arrays import as_numbers, check_indexes
+from thresholds.core.curve import Curve
 from thresholds.core.errors import InputError
 from thresholds.core.labels import encode
 from thresholds.core.output import PathLike, jsonable, write_text
@@ -16,6 +18,7 @@ from thresholds.core.rows import NanPolicy, WeightKind
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, option, printable
 from thresholds.decide.goal import Goal
+from thresholds.stats.sample import Sample
 
 FORMAT = "threshold-sweep policy"
 FORMAT_VERSION = 1
@@ -100,6 +103,19 @@ class Policy(Readable):
         """Write the policy as JSON, whole or not at all."""
         content = json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
         write_text(path, content + "\n")
+
+    def _was_picked_on(self, curve: Curve) -> bool:
+        if curve._fingerprint == self.fingerprint:
+            return True
+        # A coarse sweep of the same rows has other thresholds, but the same four counts. Those
+        # could agree by chance only in data far too small to need one.
+        if self.threshold is None or curve._rows_flagged(-1) < 100_000:
+            return False
+        sample = Sample.of(
+            curve, cuts.last_flagged_row(curve.thresholds, self.threshold, self.lower_is_positive)
+        )
+        cells = self.counts.items()
+        return all(math.isclose(getattr(sample, cell).total, seen) for cell, seen in cells)
 
     def _goal(self) -> Goal:
         options: dict[str, Any] = dict(self.requirements, confidence_level=self.confidence_level)

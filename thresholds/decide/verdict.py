@@ -6,7 +6,7 @@ from typing import Any
 from thresholds.core import text
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InputError
-from thresholds.core.text import Readable, option, percent, plural
+from thresholds.core.text import Readable, option, plural
 from thresholds.decide import point_text
 from thresholds.decide.evidence import (
     USUAL_CONFIDENCE,
@@ -20,6 +20,7 @@ from thresholds.decide.evidence import (
 from thresholds.decide.goal import REQUIREMENTS, Goal
 from thresholds.decide.picking import rests_on_luck, shortfall
 from thresholds.decide.point import OperatingPoint, point_at_row, point_at_threshold
+from thresholds.decide.point_text import show_interval
 from thresholds.decide.search import best_row, qualifying_rows
 from thresholds.stats.binomial import Interval
 
@@ -87,7 +88,7 @@ class Verdict(Readable):
 
     def __str__(self) -> str:
         point = self.point
-        lines = [f"{self.status.upper()}: {self.reason}", self._table()]
+        lines = [text.wrap(f"{self.status.upper()}: {self.reason}"), self._table()]
         lines.append(f"  {point_text.outcome(point, self._goal)}")
         if self.status == "inconclusive":
             lines += labels_advice(self.evidence)
@@ -114,12 +115,6 @@ class Verdict(Readable):
             return judged[0].interval if judged else None
         alpha = self._goal.alpha or (1 - USUAL_CONFIDENCE) / 2
         return Interval(*map(float, self.point._sample.bounds(metric, alpha)))
-
-
-def show_interval(interval: Interval | None, against: float | None = None) -> str:
-    if interval is None or interval.low != interval.low:
-        return ""
-    return " to ".join(percent(end, against=against) for end in interval)
 
 
 def require_requirements(goal: Goal) -> None:

@@ -1,0 +1,88 @@
+"""A gate's result as JUnit XML and as Markdown."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from xml.etree import ElementTree
+
+from thresholds.core.output import write_text
+from thresholds.core.text import plural, printable
+
+_MOST_MARKDOWN_ROWS = 50
+_BADGES = {"pass": "✅ Pass", "fail": "❌ Fail", "inconclusive": "⚠️ Inconclusive"}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One thing that was judged: a requirement, a group or a model."""
+
+    name: str
+    status: str
+    finding: str
+
+
+@dataclass(frozen=True)
+class GateResult:
+    command: str
+    status: str
+    reason: str
+    cases: Sequence[Case]
+    details: str
+
+    def write(self, junit: str | None, markdown: str | None) -> None:
+        if junit is not None:
+            write_text(junit, self._junit())
+        if markdown is not None:
+            write_text(markdown, self._markdown())
+
+    def _junit(self) -> str:
+        """JUnit has no third outcome, and an inconclusive gate must not show as green."""
+        cases, title = list(self.cases), f"thresholds {self.command}"
+        if self.status != "pass" and all(case.status != self.status for case in cases):
+            cases.append(Case("overall", self.status, self.reason))
+        failures = sum(case.status != "pass" for case in cases)
+        totals = {"tests": str(len(cases)), "failures": str(failures), "errors": "0"}
+        root = ElementTree.Element("testsuites", totals)
+        suite = ElementTree.SubElement(root, "testsuite", totals, name=title, skipped="0")
+        for case in cases:
+            finding = _xml_text(case.finding)
+            element = ElementTree.SubElement(
+                suite, "testcase", classname=f"thresholds.{self.command}", name=printable(case.name)
+            )
+            if case.status == "pass":
+                ElementTree.SubElement(element, "system-out").text = finding
+            else:
+                ElementTree.SubElement(element, "failure", type=case.status, message=finding)
+        ElementTree.SubElement(suite, "system-out").text = _xml_text(self.details)
+        ElementTree.indent(root)
+        return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+
+    def _markdown(self) -> str:
+        lines = [
+            f"### {_BADGES[self.status]}: thresholds {self.command}",
+            "",
+            _escaped(self.reason),
+        ]
+        lines += ["", "| | Result | Finding |", "|---|---|---|"]
+        for case in self.cases[:_MOST_MARKDOWN_ROWS]:
+            cells = (_escaped(case.name), _BADGES[case.status], _escaped(case.finding))
+            lines.append(f"| {' | '.join(cells)} |")
+        if len(self.cases) > _MOST_MARKDOWN_ROWS:
+            lines += ["", f"And {plural(len(self.cases) - _MOST_MARKDOWN_ROWS, 'other')}."]
+        # The fence is longer than any run of backticks inside, so no name can close it.
+        fence = "`" * (max(map(len, re.findall("`+", self.details)), default=2) + 3)
+        lines += ["", "<details><summary>Full output</summary>", "", fence, self.details, fence]
+        return "\n".join([*lines, "", "</details>", ""])
+
+
+def _xml_text(text: str) -> str:
+    """XML cannot hold control characters, even escaped."""
+    return "\n".join(printable(line, limit=len(line)) for line in text.split("\n"))
+
+
+def _escaped(text: str) -> str:
+    """Text that starts no markup, link or mention."""
+    text = printable(text, limit=len(text))
+    text = re.sub(r"[\\`*_\[\]|~$#!]|:(?=\S)|(?<=www)\.|^[-+]", r"\\\g<0>", text)
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return text.replace("@", "@&#8203;")

@@ -1,0 +1,51 @@
+from typing import Any
+
+import click
+
+from thresholds.cli import options
+from thresholds.cli.ci_files import Case, GateResult
+from thresholds.cli.inputs import read_sweep
+from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
+from thresholds.cli.settings import Settings
+from thresholds.decide.policy import group_key
+from thresholds.decide.verdict import Verdict, require_requirements
+
+
+@click.command("check", cls=options.Command)
+@options.fixed_threshold
+@options.requirements
+@options.inputs()
+@options.ci_files
+@options.as_json
+def command(junit: str | None, markdown: str | None, as_json: bool, **flags: Any) -> Exit:
+    """Check that a threshold, or a model at its best, meets requirements.
+
+    Exits with 0 on a pass, 1 on a failure, and 3 when the data cannot tell.
+
+    \b
+    Examples:
+      thresholds check scores.csv --min-precision 90%
+      thresholds check scores.csv --threshold 0.62 --min-precision 90% --confidence 95%
+      thresholds check next_month.csv --policy policy.json --junit gate.xml
+    """
+    settings = Settings.of(flags)
+    require_requirements(settings.goal())
+    subject, reading = read_sweep(settings.inputs, [junit, markdown], settings.named_thresholds)
+    verdict = subject.check(settings.cut, **settings.keywords)
+    reused = {"picked_on_this_data": settings.warn_if_reused(subject)}
+    if junit is not None or markdown is not None:
+        details = f"{verdict}\n{reading}"
+        result = GateResult("check", verdict.status, verdict.reason, _cases(verdict), details)
+        result.write(junit, markdown)
+    show(as_json, lambda: verdict.to_dict() | reused | reading.fields(), verdict, reading)
+    return EXIT_BY_STATUS[verdict.status]
+
+
+def _cases(verdict: Any) -> list[Case]:
+    """One for each requirement, or for each group or class."""
+    if isinstance(verdict, Verdict):
+        return [Case(str(each._requirement), each.status, str(each)) for each in verdict.evidence]
+    return [
+        Case(group_key(name), own.status, "; ".join(map(str, own.evidence)))
+        for name, own in verdict.verdicts.items()
+    ]

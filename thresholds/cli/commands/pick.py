@@ -1,0 +1,69 @@
+from typing import Any
+
+import click
+
+from thresholds.cli import options
+from thresholds.cli.inputs import read_sweep
+from thresholds.cli.printing import Exit, show, warn
+from thresholds.cli.settings import Settings
+from thresholds.core.curve import Curve
+from thresholds.core.errors import InfeasibleError, InputError
+from thresholds.core.text import printable, wrap
+
+
+@click.command("pick", cls=options.Command)
+@options.requirements
+@options.objective
+@options.goal_flag("--per-group", is_flag=True, help="With --by, pick a threshold for each group.")
+@options.goal_flag(
+    "--bootstrap", is_flag=True, help="Also show how far the pick moves between samples."
+)
+@options.inputs()
+@options.output_flag("--save", metavar="FILE", help="Save the threshold as a policy file.")
+@options.as_json
+def command(
+    per_group: bool, bootstrap: bool, save: str | None, as_json: bool, **flags: Any
+) -> Exit:
+    """Pick the best threshold that meets your requirements.
+
+    Exits with 1 when no threshold does.
+
+    \b
+    Examples:
+      thresholds pick scores.csv --min-precision 90%
+      thresholds pick scores.csv --min-precision 90% --confidence 95% --save policy.json
+      thresholds pick scores.csv --cost-fp 1 --cost-fn 20 --prevalence 1% --volume 100000
+    """
+    settings = Settings.of(flags)
+    inputs, keywords = settings.inputs, settings.keywords
+    if per_group and inputs.by is None:
+        raise InputError("--per-group needs groups. Name their column with --by.")
+    if bootstrap and (inputs.by is not None or inputs.classes):
+        raise InputError("--bootstrap is for one sweep. Leave it out, or --by and --classes.")
+    subject, reading = read_sweep(inputs, [save])
+    try:
+        picked = subject.pick(**keywords, **({"per_group": True} if per_group else {}))
+    except InfeasibleError as error:
+        closest = None if error.closest is None else error.closest.to_dict()
+        outcome = {"feasible": False, "point": None, "reason": str(error), "closest": closest}
+        show(as_json, lambda: outcome | reading.fields(), wrap(f"INFEASIBLE: {error}"), reading)
+        if save is not None:
+            warn(f"Nothing was saved to {printable(save)}.")
+        return Exit.FAIL
+    spread = subject.bootstrap().pick(**keywords) if bootstrap else None
+    if save is not None:
+        picked.save(save)
+
+    def fields() -> dict[str, Any]:
+        found = {"point": picked.to_dict()} if isinstance(subject, Curve) else picked.to_dict()
+        if spread is not None:
+            found["spread"] = spread.to_dict()
+        certified = {
+            "confidence_level": keywords.get("confidence_level"),
+            "approximate": inputs.weight_kind == "sampling",
+        }
+        return {"feasible": True} | found | certified | reading.fields()
+
+    saved = save and f"Saved the policy to {printable(save)}."
+    show(as_json, fields, picked, spread, reading, saved)
+    return Exit.DONE

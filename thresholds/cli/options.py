@@ -1,0 +1,172 @@
+"""Every flag, defined once, so that it means the same on each command."""
+
+import math
+from collections.abc import Callable
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import click
+
+from thresholds.core.text import listing
+from thresholds.decide.goal import OBJECTIVES
+
+Decorator = Callable[[Any], Any]
+
+
+class Number(click.ParamType):
+    """A number, exact if it is whole. The library checks its range."""
+
+    def __init__(self, name: str, example: str, *, percent: bool = False) -> None:
+        self.name, self.example, self.percent = name, example, percent
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        typed = str(value).strip()
+        try:
+            if self.percent and typed.endswith("%"):
+                # In decimal, so that 7% is the same number as 0.07.
+                number = float(Decimal(typed[:-1]).scaleb(-2))
+            else:
+                number = float(typed)
+                if math.isfinite(number) and typed.lstrip("+-").isdecimal():
+                    return int(typed)
+        except (ValueError, InvalidOperation):
+            number = math.nan
+        if math.isnan(number):
+            self.fail(f"cannot read {listing([typed])}. Write it like {self.example}.", param, ctx)
+        return number
+
+
+RATE = Number("rate", "0.9 or 90%", percent=True)
+COUNT = Number("n", "5000 or 1e6")
+COST = Number("cost", "2.5")
+THRESHOLD = Number("t", "0.62", percent=True)
+
+
+class _Flag(click.Option):
+    def __init__(self, *names: Any, section: str, **settings: Any) -> None:
+        super().__init__(*names, **settings)
+        self.section = section
+
+
+class Command(click.Command):
+    """A command whose help lists its flags in sections."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for param in self.get_params(ctx):
+            if record := param.get_help_record(ctx):
+                sections.setdefault(getattr(param, "section", "Output"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
+def _section(title: str) -> Callable[..., Decorator]:
+    def flag(*names: str, help: str, **settings: Any) -> Decorator:
+        return click.option(*names, cls=_Flag, section=title, help=help, **settings)
+
+    return flag
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def apply(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+goal_flag = _section("Goal")
+output_flag = _section("Output")
+_production_flag = _section("Production")
+_data_flag = _section("Data")
+_file_flag = _section("File format (worked out when left out)")
+
+requirements = _together(
+    goal_flag("--min-precision", type=RATE, help="Least share of flagged rows that are positive."),
+    goal_flag("--min-recall", type=RATE, help="Least share of positives that are flagged."),
+    goal_flag("--max-fpr", type=RATE, help="Largest share of negatives that are flagged."),
+    goal_flag("--min-flagged", type=COUNT, help="Fewest rows to flag."),
+    goal_flag("--max-flagged", type=COUNT, help="Most rows to flag, such as a team's capacity."),
+    goal_flag(
+        "--confidence",
+        "confidence_level",
+        type=RATE,
+        help="Require the rates to hold on new data at this confidence level, such as 95%.",
+    ),
+)
+objective = _together(
+    goal_flag(
+        "--maximize",
+        metavar="METRIC",
+        help=f"One of {', '.join(OBJECTIVES)}. By default recall, precision or f1, "
+        "following the requirements.",
+    ),
+    goal_flag(
+        "--cost-fp", type=COST, help="Cost of a false alarm. With --cost-fn, minimises cost."
+    ),
+    goal_flag("--cost-fn", type=COST, help="Cost of a miss."),
+)
+fixed_threshold = _together(
+    goal_flag("--threshold", type=THRESHOLD, help="Use this threshold instead of searching."),
+    goal_flag(
+        "--policy",
+        metavar="FILE",
+        help="Take the threshold, columns and requirements from a file saved by pick. "
+        "Other flags override it.",
+    ),
+)
+as_json = output_flag("--json", "as_json", is_flag=True, help="Print one JSON object.")
+ci_files = _together(
+    output_flag("--junit", metavar="FILE", help="Also write the result as JUnit XML."),
+    output_flag("--markdown", metavar="FILE", help="Also write a summary for a pull request."),
+)
+
+
+def output(help: str, default: str | None = None, metavar: str = "FILE") -> Decorator:
+    return output_flag(
+        "-o", "--output", metavar=metavar, default=default, show_default=True, help=help
+    )
+
+
+def inputs(*, groups: bool = True, classes: bool = True) -> Decorator:
+    """The files and how to read them. Each name here is a field of `Inputs`."""
+    by = _data_flag("--by", metavar="COL", help="Give results for each group in this column.")
+    per_class = _data_flag(
+        "--classes",
+        is_flag=True,
+        help="Multiclass or multilabel scores: judge each class against the rest.",
+    )
+    bounded = _data_flag(
+        "--max-thresholds",
+        type=int,
+        metavar="N",
+        help="Keep at most N thresholds, with exact counts at each, in bounded memory.",
+    )
+    return _together(
+        click.argument("files", nargs=-1, required=True, metavar="FILE"),
+        _production_flag("--prevalence", type=RATE, help="Share of positives in production."),
+        _production_flag("--volume", type=COUNT, help="Number of items in production."),
+        _data_flag("--label", metavar="COL", multiple=True, help="Column of true labels."),
+        _data_flag("--score", metavar="COL", multiple=True, help="Column of the model's scores."),
+        _data_flag("--pos-label", metavar="VALUE", help="The label that counts as positive."),
+        _data_flag("--lower-is-positive", is_flag=True, help="Flag when score <= threshold."),
+        _data_flag("--weight", metavar="COL", help="Column of row weights."),
+        _data_flag(
+            "--weight-kind",
+            type=click.Choice(["frequency", "sampling"]),
+            metavar="KIND",
+            help="frequency (a weight of 3 is three rows) or sampling (inverse sampling rates).",
+        ),
+        _data_flag("--drop-missing", is_flag=True, help="Drop rows with a missing value."),
+        *([by, bounded] if groups else []),
+        *([per_class] if classes else []),
+        _data_flag("--labels", metavar="FILE", help="Take the labels from this file. Needs --id."),
+        _data_flag("--id", metavar="COL", help="Column that identifies a row across files."),
+        _file_flag("--sheet", metavar="NAME", help="Sheet of an Excel workbook."),
+        _file_flag("--delimiter", metavar="CHAR", help="What separates columns."),
+        _file_flag("--decimal", metavar="CHAR", help="The decimal mark: point or comma."),
+        _file_flag("--encoding", metavar="NAME", help="Text encoding, such as cp1252."),
+        _file_flag("--header/--no-header", default=None, help="Whether the columns have names."),
+    )
