@@ -7,6 +7,7 @@
 `__all__` is the public surface. Everything else is internal.
 """
 
+from thresholds.analysis.accumulator import Accumulator
 from thresholds.analysis.binary import Sweep, sweep
 from thresholds.analysis.example import load_example
 from thresholds.core.errors import InfeasibleError, InputError
@@ -19,6 +20,7 @@ from thresholds.decide.verdict import Verdict
 from thresholds.stats.binomial import Interval
 
 __all__ = [
+    "Accumulator",
     "Bootstrap",
     "InfeasibleError",
     "InputError",

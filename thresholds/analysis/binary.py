@@ -42,6 +42,8 @@ class Sweep(Readable, Curve):
     def at(self, threshold: float) -> OperatingPoint:
         """The counts and metrics at exactly `threshold`, which need not be a score.
 
+        A coarse sweep refuses a threshold between those that it kept.
+
         >>> th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).at(0.5).recall
         0.5
         """
@@ -130,7 +132,9 @@ class Sweep(Readable, Curve):
         """
         alpha = 1 - confidence(confidence_level)
         require_weight_kind(self._has_row_counts)
-        return auc_interval(self._tally, self.roc_auc, alpha)
+        low, high = auc_interval(self._tally, self.roc_auc, alpha)
+        unseen = self.roc_auc_bounds[1] - self.roc_auc
+        return Interval(max(low - unseen, 0.0), min(high + unseen, 1.0))
 
     def bootstrap(
         self, n_resamples: int = 2000, rng: Any = 0, *, confidence_level: float = 0.95
@@ -160,7 +164,8 @@ class Sweep(Readable, Curve):
         """
         names = (
             "n_samples n_positives n_negatives n_dropped prevalence baseline_accuracy "
-            "roc_auc average_precision log_loss brier pos_label lower_is_positive"
+            "roc_auc average_precision log_loss brier pos_label lower_is_positive "
+            "is_coarse roc_auc_bounds average_precision_bounds"
         )
         values = {name: getattr(self, name) for name in names.split()}
         return jsonable({**values, "n_thresholds": len(self)})

@@ -27,7 +27,23 @@ def summarize(curve: Curve) -> str:
         "",
         _trade_off_table(curve),
     ]
-    return "\n".join([*lines, *data_notes(curve._origin)])
+    return "\n".join([*lines, *data_notes(curve._origin), *_bounds(curve)])
+
+
+def _bounds(curve: Curve) -> list[str]:
+    if not curve.is_coarse:
+        return []
+
+    def span(low: float, high: float) -> str:
+        if math.isnan(low):
+            return "undefined"
+        return f"{math.floor(low * 1e6) / 1e6:.6f} to {math.ceil(high * 1e6) / 1e6:.6f}"
+
+    return [
+        f"Exact ROC AUC is {span(*curve.roc_auc_bounds)}, "
+        f"and average precision {span(*curve.average_precision_bounds)}.",
+        "Log loss and Brier score need an exact sweep.",
+    ]
 
 
 def _size(curve: Curve) -> str:

@@ -2,13 +2,13 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from thresholds.core import areas
+from thresholds.core import areas, coarse
 from thresholds.core.arguments import amount, boolean, rate
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import Confusion, read_only
@@ -32,6 +32,7 @@ class Origin:
     label: str | None = None
     score: str | None = None
     weight: str | None = None
+    is_coarse: bool = False  # a curve sets this from its tally
 
     @property
     def score_name(self) -> str:
@@ -79,6 +80,8 @@ class Curve(Confusion[Array]):
         for array in vars(tally).values():
             if array is not None:
                 read_only(array)
+        if origin.is_coarse != isinstance(tally, coarse.CoarseTally):
+            origin = replace(origin, is_coarse=not origin.is_coarse)
         totals = tally.tp[-1].item(), tally.fp[-1].item()
         tp, fp = tally.tp, tally.fp
         if projection is not None:
@@ -139,6 +142,33 @@ class Curve(Confusion[Array]):
         """The step sum of precision over recall, as in scikit-learn."""
         return areas.average_precision(self.tp, self.fp)
 
+    @property
+    def is_coarse(self) -> bool:
+        """Whether only some thresholds were kept. The counts at those are still exact."""
+        return self._origin.is_coarse
+
+    @cached_property
+    def roc_auc_bounds(self) -> tuple[float, float]:
+        """The least and the most that the exact ROC AUC can be. They differ only when coarse.
+
+        >>> th.sweep([1, 0, 1, 0], [4, 3, 2, 1]).roc_auc_bounds
+        (0.75, 0.75)
+        """
+        if isinstance(self._tally, coarse.CoarseTally):
+            return coarse.roc_auc_bounds(self._tally)
+        return self.roc_auc, self.roc_auc
+
+    @cached_property
+    def average_precision_bounds(self) -> tuple[float, float]:
+        """The least and the most that the exact average precision can be.
+
+        >>> th.sweep([0, 1], [2, 1]).average_precision_bounds
+        (0.5, 0.5)
+        """
+        if isinstance(self._tally, coarse.CoarseTally):
+            return coarse.average_precision_bounds(self._tally, self.tp, self.fp)
+        return self.average_precision, self.average_precision
+
     def partial_auc(self, max_fpr: float, standardize: bool = False) -> float:
         """The area under the ROC curve up to `max_fpr`.
 
@@ -153,13 +183,13 @@ class Curve(Confusion[Array]):
 
     @cached_property
     def log_loss(self) -> float:
-        """The mean negative log likelihood. NaN unless the scores lie in [0, 1]."""
-        return areas.log_loss(*self._probability_counts())
+        """The mean negative log likelihood. NaN if coarse, or unless the scores lie in [0, 1]."""
+        return math.nan if self.is_coarse else areas.log_loss(*self._probability_counts())
 
     @cached_property
     def brier(self) -> float:
-        """The mean squared error of the scores. NaN unless they lie in [0, 1]."""
-        return areas.brier(*self._probability_counts())
+        """The mean squared error of the scores. NaN if coarse, or unless they lie in [0, 1]."""
+        return math.nan if self.is_coarse else areas.brier(*self._probability_counts())
 
     def _probability_counts(self) -> tuple[Array, Array, Array]:
         """Where low scores are positive, a score is the probability of the negative class."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from thresholds.core import cuts
+from thresholds.core import coarse, cuts
 from thresholds.core.arguments import confidence
 from thresholds.core.curve import Curve, Origin, Projection
 from thresholds.core.metrics import COLUMNS, Confusion
@@ -16,6 +16,7 @@ from thresholds.decide.goal import Goal
 from thresholds.decide.point_text import describe
 from thresholds.decide.policy import Policy
 from thresholds.decide.search import NOTHING, unreachable_threshold
+from thresholds.decide.unseen import recall_given_up
 from thresholds.stats.binomial import Interval
 from thresholds.stats.sample import Sample, require_weight_kind
 
@@ -25,6 +26,8 @@ class OperatingPoint(Readable, Confusion[float]):
     """A threshold with its four counts, and every metric under the same name as on a `Sweep`.
 
     `short_threshold` is a decimal of few digits that makes the same decisions on this data.
+    `max_recall_given_up` is the most recall that the same pick could gain on an exact sweep; it is
+    0 unless this is a pick from a coarse one.
 
     >>> point = th.sweep([1, 0, 1, 0], [0.91, 0.62, 0.43718, 0.2]).pick(min_recall=1)
     >>> point.threshold, point.short_threshold, point.tp, point.fp, point.recall
@@ -47,6 +50,7 @@ class OperatingPoint(Readable, Confusion[float]):
     _n_rows: int
     _fingerprint: str
     _goal: Goal | None = None  # what it was picked for
+    max_recall_given_up: float = 0.0
 
     @property
     def lower_is_positive(self) -> bool:
@@ -95,6 +99,8 @@ class OperatingPoint(Readable, Confusion[float]):
         values = {name: getattr(self, name) for name in names}
         if self._goal is not None and self._goal.costs is not None:
             values["cost"] = self.cost(fp=self._goal.costs[0], fn=self._goal.costs[1])
+        if self._origin.is_coarse:
+            values.update(is_coarse=True, max_recall_given_up=self.max_recall_given_up)
         return jsonable(values)
 
     def save(self, path: PathLike) -> None:
@@ -141,18 +147,25 @@ def point_at_threshold(curve: Curve, threshold: Any) -> OperatingPoint:
     """The counts at exactly `threshold`."""
     threshold = cuts.as_threshold(threshold)
     row = cuts.last_flagged_row(curve.thresholds, threshold, curve.lower_is_positive)
-    return _point(
-        curve, row, cuts.portable(threshold, curve.thresholds, row, curve.lower_is_positive)
-    )
+    coarse.require_counts_at(curve._tally, threshold, row, curve.lower_is_positive)
+    around = coarse.scores_around(curve._tally, row)
+    return _point(curve, row, cuts.portable(threshold, *around, curve.lower_is_positive))
 
 
 def point_at_row(curve: Curve, row: int, goal: Goal | None = None) -> OperatingPoint:
     """A row of a sweep, as picked for `goal`."""
     threshold = unreachable_threshold(curve) if row == NOTHING else curve.thresholds[row].item()
-    short = cuts.shorten(threshold, curve.thresholds, row, curve.lower_is_positive)
+    short = _shorten(curve, row, threshold)
+    given_up = 0.0 if goal is None else recall_given_up(curve, row, goal)
     if goal is not None and callable(goal.maximize):
         goal = replace(goal, maximize="custom")  # a lambda would keep the point from pickling
-    return replace(_point(curve, row, threshold), short_threshold=short, _goal=goal)
+    point = _point(curve, row, threshold)
+    return replace(point, short_threshold=short, _goal=goal, max_recall_given_up=given_up)
+
+
+def _shorten(curve: Curve, row: int, threshold: float) -> float:
+    around = coarse.scores_around(curve._tally, row)
+    return cuts.shorten(threshold, *around, curve.lower_is_positive)
 
 
 def _point(curve: Curve, row: int, threshold: float) -> OperatingPoint:
@@ -160,7 +173,7 @@ def _point(curve: Curve, row: int, threshold: float) -> OperatingPoint:
     short = threshold
     # A threshold that someone typed is already short, and should be shown as typed.
     if float(f"{threshold:.6g}") != threshold:
-        short = cuts.shorten(threshold, curve.thresholds, row, curve.lower_is_positive)
+        short = _shorten(curve, row, threshold)
     return OperatingPoint(
         threshold=threshold,
         short_threshold=short,

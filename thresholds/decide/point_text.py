@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from thresholds.core import cuts, text
@@ -116,7 +117,18 @@ def caveats(point: OperatingPoint, *, shows_bounds: bool = False) -> list[str]:
     uses_bounds = shows_bounds or point.confidence_level is not None
     if uses_bounds and point._origin.weight_kind == "sampling":
         notes.append("With sampling weights, bounds and guarantees are approximate.")
-    return notes + data_notes(point._origin)
+    notes += data_notes(point._origin)
+    if point._origin.is_coarse and point._goal is not None:
+        notes.append(_given_up(point.max_recall_given_up))
+    return notes
+
+
+def _given_up(recall: float) -> str:
+    if not recall:
+        return "None of them could have given this pick more recall."
+    digits = max(1 - math.floor(math.log10(100 * recall)), 0)
+    points = math.ceil(recall * 10 ** (digits + 2) - 1e-9) / 10**digits
+    return f"They could add at most {points:.{digits}f} percentage points of recall."
 
 
 def thin_evidence(point: OperatingPoint) -> list[str]:
@@ -142,6 +154,11 @@ def thin_evidence(point: OperatingPoint) -> list[str]:
 
 
 def data_notes(origin: Origin) -> list[str]:
-    if not origin.n_dropped:
-        return []
-    return [f"Dropped {plural(origin.n_dropped, 'row')} with a missing value."]
+    notes = []
+    if origin.n_dropped:
+        notes.append(f"Dropped {plural(origin.n_dropped, 'row')} with a missing value.")
+    if origin.is_coarse:
+        notes.append(
+            "Coarse sweep: counts are exact, but thresholds between the kept ones were not seen."
+        )
+    return notes

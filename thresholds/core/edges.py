@@ -1,0 +1,128 @@
+"""Where a coarse sweep divides the scores. Nothing here sees a label or a weight.
+
+An edge is the lowest score that a bin may hold.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from thresholds.core import cuts
+from thresholds.core.arguments import whole_number
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array
+from thresholds.core.text import option, plural
+
+
+@dataclass(frozen=True)
+class Cap:
+    """The most rows that a sweep may have, and the thresholds at which it must have counts."""
+
+    size: int
+    named: tuple[Any, ...] = ()
+
+    @classmethod
+    def parse(cls, max_thresholds: object, keep_thresholds: Any) -> Self | None:
+        """None for an exact sweep, which has counts at every threshold."""
+        named = named_thresholds(keep_thresholds)
+        if max_thresholds is None:
+            return None
+        size = whole_number("max_thresholds", max_thresholds, at_least=2)
+        if size < len(named) + 2:
+            raise InputError(
+                f"{option('max_thresholds', size)} leaves no room for the strictest score, the "
+                f"loosest and {plural(len(named), 'named threshold')}. "
+                f"Raise it to {len(named) + 2} or more."
+            )
+        return cls(size, named)
+
+
+def named_thresholds(given: Any) -> tuple[Any, ...]:
+    """One threshold or many, checked and without repeats."""
+    many = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    checked = map(cuts.as_threshold, given if many else [given])
+    # Equal numbers of different types may cut float32 scores at different places.
+    return tuple({(type(value), value): value for value in checked}.values())
+
+
+def choose_edges(low: Array, high: Array, rows: Array, cap: Cap, lower_is_positive: bool) -> Array:
+    """Edges for `cap.size` bins at most, from ascending scores or bins and the rows in each.
+
+    Half of the bins hold equal numbers of rows. The other half grow geometrically from the strict
+    end, so a precision floor is resolved as finely on rare positives as on common ones.
+    """
+    loose_side, strict_side = low, successor(high)
+    if lower_is_positive:
+        loose_side, strict_side = strict_side, loose_side
+    else:
+        loose_side, strict_side, rows = loose_side[::-1], strict_side[::-1], rows[::-1]
+    flagged = np.concatenate([[0], rows.cumsum()])
+    position = (flagged / flagged[-1] + np.log1p(flagged) / np.log1p(flagged[-1])) / 2
+    room = cap.size - 1 - len(cap.named)
+
+    def edges(steps: int) -> Array:
+        ends = np.diff(np.floor(position * steps)) > 0
+        ends[0], ends[-1] = True, False
+        # A score that fills a step by itself gets a bin to itself, where ties are known as ties.
+        alone = np.diff(position) * steps >= 1
+        alone[1:] &= ~ends[:-1] | (rows[1:] > 2 * rows[:-1])
+        alone[0] = False
+        return np.unique(np.concatenate([loose_side[ends], strict_side[alone]]))
+
+    # Ties use up steps without using up room, so there may be more steps than room.
+    trials = np.unique(np.geomspace(1, 64 * cap.size, 4096).astype(np.int64)).tolist()
+    fitting = bisect_left(trials, True, key=lambda steps: len(edges(steps)) > room)
+    chosen = edges(trials[fitting - 1] if fitting else 0)
+    return np.union1d(chosen, named_edges(cap.named, low.dtype, lower_is_positive))
+
+
+def successor(scores: Array) -> Array:
+    """The next score above each that its type can hold. The highest stays as it is."""
+    if scores.dtype.kind == "f":
+        with np.errstate(over="ignore", under="ignore"):
+            return np.nextafter(scores, scores.dtype.type(math.inf))
+    return scores + (scores < np.iinfo(scores.dtype).max)
+
+
+def named_edges(thresholds: Iterable[Any], dtype: Any, lower_is_positive: bool) -> Array:
+    """The ascending edges that part the scores just as comparing with each threshold does."""
+    edges = [_named_edge(threshold, np.dtype(dtype), lower_is_positive) for threshold in thresholds]
+    return np.unique(np.array(edges, dtype))
+
+
+def _named_edge(threshold: Any, dtype: np.dtype, lower_is_positive: bool) -> Any:
+    def is_above(score: Any) -> bool:
+        return (
+            bool(cuts.flags(dtype.type(score), threshold, lower_is_positive)) != lower_is_positive
+        )
+
+    if dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            nearest = np.array([threshold], dtype)
+        return nearest[0] if is_above(nearest[0]) else successor(nearest)[0]
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    while low < high:  # `bisect` cannot index a range this long.
+        middle = (low + high) // 2
+        low, high = (low, middle) if is_above(middle) else (middle + 1, high)
+    return low
+
+
+def sample_sizes(cap: Cap) -> tuple[int, int]:
+    """How many of the strictest scores, and how many drawn at random, place the edges well."""
+    return max(20_000, 5 * cap.size), max(200_000, 20 * cap.size)
+
+
+def edges_from_sample(
+    strictest: Array, drawn: Array, n_rows: int, cap: Cap, lower_is_positive: bool
+) -> Array:
+    """Edges from the strictest scores of all, and a random sample that stands for the others."""
+    last = strictest.max() if lower_is_positive else strictest.min()
+    rest = drawn[cuts.flags(last, drawn, lower_is_positive)]
+    scores, places = np.unique(np.concatenate([strictest, rest]), return_inverse=True)
+    stands_for = max((n_rows - len(strictest)) / max(len(rest), 1), 1e-9)
+    rows = np.bincount(places, np.repeat([1, stands_for], [len(strictest), len(rest)]))
+    return choose_edges(scores, scores, rows, cap, lower_is_positive)
