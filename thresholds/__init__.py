@@ -9,9 +9,14 @@
 
 from thresholds.analysis.accumulator import Accumulator
 from thresholds.analysis.binary import Sweep, sweep
+from thresholds.analysis.classes import sweep_classes
+from thresholds.analysis.collection import SweepCollection
 from thresholds.analysis.example import load_example
+from thresholds.analysis.groups import sweep_groups
 from thresholds.core.errors import InfeasibleError, InputError
 from thresholds.core.version import __version__
+from thresholds.decide.group_pick import GroupPick
+from thresholds.decide.group_verdict import GroupVerdict
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy
 from thresholds.decide.policy_loading import load_policy
@@ -22,15 +27,20 @@ from thresholds.stats.binomial import Interval
 __all__ = [
     "Accumulator",
     "Bootstrap",
+    "GroupPick",
+    "GroupVerdict",
     "InfeasibleError",
     "InputError",
     "Interval",
     "OperatingPoint",
     "Policy",
     "Sweep",
+    "SweepCollection",
     "Verdict",
     "__version__",
     "load_example",
     "load_policy",
     "sweep",
+    "sweep_classes",
+    "sweep_groups",
 ]

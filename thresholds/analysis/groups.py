@@ -1,0 +1,115 @@
+"""`sweep_groups`: a sweep for each segment, month or fold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from thresholds.analysis.binary import Sweep, origin_of, sweep_rows
+from thresholds.analysis.collection import SweepCollection
+from thresholds.analysis.group_order import in_order
+from thresholds.core.arrays import check_indexes, column_name
+from thresholds.core.curve import Origin
+from thresholds.core.errors import InputError
+from thresholds.core.labels import Coded, encode
+from thresholds.core.rows import NanPolicy, Rows, WeightKind, prepare_rows
+from thresholds.core.text import listing, plural
+from thresholds.decide.curve_set import Split
+from thresholds.decide.policy import group_key
+
+
+def sweep_groups(
+    y_true: Any,
+    y_score: Any,
+    groups: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    lower_is_positive: bool = False,
+    nan_policy: NanPolicy = "raise",
+    weight_kind: WeightKind | None = None,
+) -> SweepCollection:
+    """A sweep for each group, and one of all the rows as `overall`.
+
+    `groups` names each row's group. Rows with a missing name are kept, under the key None.
+    The other arguments are those of `sweep`.
+
+    >>> spam = th.load_example()
+    >>> g = th.sweep_groups(spam["label"], spam["boosting"], spam["capitals"])
+    >>> g.overall.at(0.174).precision, g["few"].at(0.174).precision
+    (0.9, 0.68...)
+    """
+    check_indexes(
+        {"y_true": y_true, "y_score": y_score, "groups": groups, "sample_weight": sample_weight}
+    )
+    rows = prepare_rows(
+        y_true,
+        {"y_score": y_score},
+        pos_label=pos_label,
+        sample_weight=sample_weight,
+        nan_policy=nan_policy,
+        weight_kind=weight_kind,
+    )
+    origin = origin_of(rows, lower_is_positive, *map(column_name, (y_true, y_score, sample_weight)))
+    return group_rows(rows, "y_score", encode(groups, "groups"), origin, column_name(groups))
+
+
+def group_rows(
+    rows: Rows, model: str, groups: Coded, origin: Origin, by: str | None
+) -> SweepCollection:
+    """The sweeps of valid rows. `groups` is over the rows as given, before any were dropped."""
+    n_given = len(rows.positive if rows.kept is None else rows.kept)
+    if len(groups) != n_given:
+        raise InputError(
+            f"Lengths differ: y_true has {plural(n_given, 'row')}, groups has "
+            f"{plural(len(groups), 'row')}. Give one value of each for every row."
+        )
+    names = [None, *groups.values]
+    # NumPy sorts narrow integers by radix, in linear time.
+    codes = np.add(groups.codes, 1, dtype=np.int64).astype(np.min_scalar_type(len(names)))
+    given = np.bincount(codes, minlength=len(names))
+    dropped = np.bincount(
+        codes[slice(0) if rows.missing is None else rows.missing], minlength=len(names)
+    )
+    kept = codes if rows.kept is None else codes[rows.kept]
+    sizes = given if rows.kept is None else np.bincount(kept, minlength=len(names))
+    members = np.split(np.argsort(kept, kind="stable"), sizes.cumsum()[:-1])
+    sweeps = {
+        name: _sweep_some(rows, model, some, replace(origin, n_dropped=int(n_dropped)))
+        for name, some, n_dropped in zip(names, members, dropped, strict=True)
+        if len(some)
+    }
+    emptied = [names[code] for code in np.flatnonzero((given > 0) & (sizes == 0))]
+    return collect_groups(sweeps, sweep_rows(rows, model, origin), by, emptied)
+
+
+def _sweep_some(rows: Rows, model: str, some: Any, origin: Origin) -> Sweep:
+    positive = rows.positive[some]
+    weights = None if rows.weights is None else rows.weights[some]
+    if weights is not None:
+        origin = replace(origin, positive_rows=int(positive.sum()))
+    own = replace(
+        rows, positive=positive, scores={model: rows.scores[model][some]}, weights=weights
+    )
+    return sweep_rows(own, model, origin)
+
+
+def collect_groups(
+    sweeps: Mapping[Any, Sweep], overall: Sweep, by: str | None, emptied: Sequence[Any] = ()
+) -> SweepCollection:
+    """A collection of sweeps that are already counted, with None as the key for no group.
+
+    Each group's thresholds are among those of `overall`. `emptied` names groups with no row left.
+    """
+    written: dict[str, Any] = {}
+    for name in sweeps:
+        other = written.setdefault(group_key(name), name)
+        if other is not name:
+            raise InputError(
+                f"The groups {listing([other, name])} differ but are written alike. "
+                "Make the names all text or all numbers, or rename one."
+            )
+    names, is_ordered = in_order(list(sweeps))
+    split = Split("group", by, is_ordered, tuple(emptied))
+    return SweepCollection({name: sweeps[name] for name in names}, split, overall)

@@ -1,0 +1,186 @@
+"""Check requirements in every group or class: at given thresholds, or at any."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from thresholds.core.errors import InputError
+from thresholds.core.text import listing, option, stated_percent
+from thresholds.decide import point_text, verdict
+from thresholds.decide.common_threshold import (
+    agreement,
+    best_of,
+    is_ruled_out,
+    margin,
+    nearest_row,
+    rows_at,
+)
+from thresholds.decide.curve_set import CurveSet, ReadOnly, name_list
+from thresholds.decide.evidence import Status, overall_status
+from thresholds.decide.goal import Goal
+from thresholds.decide.group_pick import GroupPick
+from thresholds.decide.group_picking import why_no_common_threshold
+from thresholds.decide.group_verdict import GroupVerdict
+from thresholds.decide.picking import rests_on_luck
+from thresholds.decide.point import OperatingPoint, point_at_row, point_at_threshold
+from thresholds.decide.policy import Policy, group_key
+from thresholds.decide.verdict import Verdict
+
+_SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
+
+
+def as_policy(threshold: Any) -> Policy | None:
+    if isinstance(threshold, GroupPick | OperatingPoint):
+        return threshold._policy()
+    return threshold if isinstance(threshold, Policy) else None
+
+
+def thresholds_by_name(curves: CurveSet, threshold: Any) -> tuple[Any, dict[Any, Any]]:
+    """The one threshold, if there is one, and each group's, from whatever the user gave."""
+    policy = as_policy(threshold)
+    if policy is not None:
+        if policy.lower_is_positive != curves._first.lower_is_positive:
+            raise InputError(
+                f"The threshold flags {'low' if policy.lower_is_positive else 'high'} scores, but "
+                f"this sweep does the opposite. Set {option('lower_is_positive')} as it was."
+            )
+        if policy.group_thresholds is not None:
+            return policy.threshold, policy._thresholds_for(list(curves))
+        threshold = policy.threshold
+    if not isinstance(threshold, Mapping):
+        return threshold, dict.fromkeys(curves, threshold)
+    known = {group_key(name): value for name, value in threshold.items()}
+    if lacking := [name for name in curves if known.get(group_key(name)) is None]:
+        raise InputError(
+            f"No threshold is given for {name_list(lacking)}, only for {listing(list(known))}. "
+            f"Give one for each {curves._split.kind}."
+        )
+    return None, {name: known[group_key(name)] for name in curves}
+
+
+def check_groups(curves: CurveSet, threshold: Any, goal: Goal, *, per_group: bool) -> GroupVerdict:
+    verdict.require_requirements(goal)
+    goal.validate_for(curves._population)
+    if threshold is None and not per_group:
+        return _check_any_common(curves, goal)
+    common, own = None, dict.fromkeys(curves)
+    if threshold is not None:
+        common, own = thresholds_by_name(curves, threshold)
+    point = None if common is None else point_at_threshold(curves.overall, common)
+    verdicts = _judge(curves, own, goal, point)
+    subject = f"a threshold per {curves._split.kind}" if point is None else point_text.rule(point)
+    notes = _absent_groups(curves, threshold)
+    return _result(curves, goal, point, verdicts, *_outcome(curves, goal, subject, verdicts), notes)
+
+
+def _judge(
+    curves: CurveSet, thresholds: Mapping[Any, Any], goal: Goal, common: OperatingPoint | None
+) -> dict[Any, Verdict]:
+    """Each group's verdict, worst first. A pass needs them all, so only failures share the risk."""
+    if common is not None:
+        thresholds = dict.fromkeys(curves, common.short_threshold)
+    verdicts = {
+        name: verdict.check(curve, thresholds[name], goal, tests=len(curves))
+        for name, curve in curves.items()
+    }
+    if common is not None and common.threshold != common.short_threshold:
+        verdicts = {
+            name: replace(each, point=replace(each.point, threshold=common.threshold))
+            for name, each in verdicts.items()
+        }
+    return verdicts
+
+
+def _check_any_common(curves: CurveSet, goal: Goal) -> GroupVerdict:
+    overall, found = curves.overall, agreement(curves, goal)
+    allowed = found.votes == len(curves)
+    row = (
+        best_of(overall, goal, allowed) if allowed.any() else nearest_row(curves, goal, found.votes)
+    )
+    point = point_at_row(overall, row)
+    verdicts = _judge(curves, {}, goal, point)
+    if not allowed.any():
+        failed = goal.alpha is None or is_ruled_out(curves, goal, goal.alpha)
+        reason = why_no_common_threshold(curves, goal, found, point)
+        return _result(curves, goal, point, verdicts, "fail" if failed else "inconclusive", reason)
+    lucky = [
+        name
+        for name, curve in curves.items()
+        if rests_on_luck(curve, goal, int(rows_at(curve, overall.thresholds[row])))
+    ]
+    if not lucky:
+        outcome = _outcome(curves, goal, point_text.rule(point), verdicts)
+        return _result(curves, goal, point, verdicts, *outcome)
+    doubt = f"{point_text.rule(point)} meets {goal}, but on so few flagged rows"
+    for name in lucky:
+        reason = f"{doubt} that it may be luck."
+        verdicts[name] = replace(verdicts[name], status="inconclusive", reason=reason)
+    reason = (
+        f"{doubt} in {name_list(lucky)} that it may be luck. Say how many are enough with "
+        f"{option('min_flagged')} or {option('min_recall')}, or add {option('confidence_level')}."
+    )
+    return _result(curves, goal, point, verdicts, "inconclusive", reason)
+
+
+def _outcome(
+    curves: CurveSet, goal: Goal, subject: str, verdicts: Mapping[Any, Verdict]
+) -> tuple[Status, str]:
+    status = overall_status([each.status for each in verdicts.values()])
+    names = [name for name, each in _worst_first(verdicts, goal).items() if each.status == status]
+    open_ones = {
+        each._requirement
+        for name in names
+        for each in verdicts[name].evidence
+        if each.status == status
+    }
+    named = " and ".join(str(each) for each in goal.requirements if each in open_ones) or goal
+    verb = {"pass": "meets", "fail": "misses", "inconclusive": "may or may not meet"}[status]
+    basis = "on this data"
+    if goal.confidence_level is not None:
+        basis = f"at {stated_percent(goal.confidence_level)} confidence"
+    if status == "pass":
+        return status, f"{subject} {verb} {named} in every {curves._split.kind} {basis}."
+    share = f"{len(names):,} of {curves._split.counted(len(curves))}"
+    return status, f"{subject} {verb} {named} in {share} {basis}: {name_list(names)}."
+
+
+def _worst_first(verdicts: Mapping[Any, Verdict], goal: Goal) -> dict[Any, Verdict]:
+    def standing(item: tuple[Any, Verdict]) -> tuple[int, float]:
+        room = float(margin(item[1].point, goal))
+        return _SEVERITY[item[1].status], np.inf if np.isnan(room) else room
+
+    return dict(sorted(verdicts.items(), key=standing))
+
+
+def _absent_groups(curves: CurveSet, threshold: Any) -> tuple[str, ...]:
+    policy = as_policy(threshold)
+    given = threshold if policy is None else policy.group_thresholds
+    if not isinstance(given, Mapping):
+        return ()
+    present = set(map(group_key, curves))
+    absent = [name for name in given if group_key(name) not in present]
+    return (f"Not checked, for want of rows: {name_list(absent)}.",) if absent else ()
+
+
+def _result(
+    curves: CurveSet,
+    goal: Goal,
+    point: OperatingPoint | None,
+    verdicts: Mapping[Any, Verdict],
+    status: Status,
+    reason: str,
+    notes: tuple[str, ...] = (),
+) -> GroupVerdict:
+    return GroupVerdict(
+        status,
+        reason,
+        point,
+        ReadOnly(_worst_first(verdicts, goal)),
+        goal,
+        curves._split,
+        curves._expected_in,
+        (*notes, *curves._notes()),
+        curves.n_dropped,
+    )

@@ -1,0 +1,99 @@
+"""Operating points of several groups or classes, in words and tables."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from thresholds.core import text
+from thresholds.core.text import count, on_command_line, plural
+from thresholds.decide import point_text
+from thresholds.decide.curve_set import Split, name_list
+from thresholds.decide.goal import Goal
+from thresholds.decide.point import OperatingPoint
+
+MOST_ROWS = 30
+ALL_ROWS = "(overall)"
+
+
+def metric_cells(point: OperatingPoint, metric: str, goal: Goal | None) -> list[str]:
+    """A metric's value and the counts behind it, such as "68.2%" and "(161 of 236)"."""
+    behind = point_text.counts_behind(point, metric)
+    share = "" if metric in ("accuracy", "flagged") else " ".join(behind.split()[:3])
+    return [point_text.shown_value(point, metric, goal), share and f"({share})"]
+
+
+def found_in(name: Any, point: OperatingPoint, goal: Goal) -> str:
+    """Such as "'few' (precision 68.2%, 161 of 236 flagged)", for the requirement it misses."""
+    missed = [each for each in goal.requirements if not each.is_met(point)]
+    requirement = (missed or goal.requirements)[0]
+    metric = requirement.metric
+    if not requirement.is_rate:
+        return f"{name_list([name])} ({count(point.flagged)} flagged)"
+    value = requirement.show(getattr(point, metric))
+    return f"{name_list([name])} ({metric} {value}, {point_text.counts_behind(point, metric)})"
+
+
+def some_of(findings: Sequence[str], total: int) -> str:
+    rest = total - len(findings)
+    return ", ".join(findings) + (f" and {rest:,} more" if rest else "")
+
+
+def grid(columns: Sequence[tuple[str, bool]], rows: Sequence[Sequence[str]]) -> str:
+    """A table, given each column's heading and whether it is aligned left. Empty ones go."""
+    used = [place for place in range(len(columns)) if any(row[place] for row in rows)]
+    lines = [[heading for heading, _ in columns], *rows]
+    left = [new for new, place in enumerate(used) if columns[place][1]]
+    return text.table([[line[place] for place in used] for line in lines], left=left, indent="  ")
+
+
+def rest_note(split: Split, total: int) -> list[str]:
+    if total <= MOST_ROWS:
+        return []
+    where = "--json" if on_command_line() else "to_dict()"
+    return [f"These are the worst {MOST_ROWS} of {split.counted(total)}; {where} has them all."]
+
+
+def thin_notes(split: Split, points: Mapping[Any, OperatingPoint]) -> list[str]:
+    """Name the groups whose rates are undefined or rest on very few rows."""
+    handful = plural(point_text.HANDFUL, "flagged row")
+    tests = {
+        "Nothing is flagged in": lambda point: point._rows_flagged == 0,
+        f"Fewer than {handful} in": lambda point: 0 < point._rows_flagged < point_text.HANDFUL,
+    }
+    return one_class_notes(split, points) + _notes(split, points, tests)
+
+
+def one_class_notes(split: Split, counts: Mapping[Any, Any]) -> list[str]:
+    tests = {
+        "No positives in": lambda each: not each.n_positives,
+        "No negatives in": lambda each: not each.n_negatives,
+    }
+    return _notes(split, counts, tests)
+
+
+def _notes(split: Split, counts: Mapping[Any, Any], tests: Mapping[str, Any]) -> list[str]:
+    found = {
+        lead: [name for name, each in counts.items() if test(each)] for lead, test in tests.items()
+    }
+    return [
+        f"{lead} {split.counted(len(names))}: {name_list(names)}."
+        for lead, names in found.items()
+        if names
+    ]
+
+
+def basis_notes(point: OperatingPoint, projection: str | None, *, uses_bounds: bool) -> list[str]:
+    notes = [] if projection is None else [f"Counts are those expected in {projection}."]
+    if uses_bounds and point._origin.weight_kind == "sampling":
+        notes.append("With sampling weights, bounds and guarantees are approximate.")
+    return notes
+
+
+def cost_cell(point: OperatingPoint, goal: Goal) -> str:
+    return "" if goal.costs is None else count(-merit(point, goal))
+
+
+def merit(point: OperatingPoint, goal: Goal) -> float:
+    """The objective at a point, higher being better. F1 stands in for the user's own function."""
+    if goal.costs is not None:
+        return -point.cost(fp=goal.costs[0], fn=goal.costs[1])
+    return getattr(point, "f1" if goal.objective_name == "custom" else goal.objective_name)
