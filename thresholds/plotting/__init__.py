@@ -1,0 +1,1 @@
+"""Curves and points in, matplotlib Axes out."""

@@ -1,0 +1,261 @@
+"""`Sweep.plot`: each plot as a method."""
+
+from dataclasses import replace
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from thresholds.core.arguments import boolean, whole_number
+from thresholds.core.curve import Curve
+from thresholds.core.errors import InfeasibleError, InputError
+from thresholds.core.text import option, stated_percent
+from thresholds.decide.goal import Goal
+from thresholds.decide.picking import pick
+from thresholds.decide.resampled import Bootstrap
+from thresholds.plotting import by_threshold, curves, probabilities, style
+from thresholds.plotting.figures import axes_or_new
+from thresholds.plotting.layer import Layer, Point
+from thresholds.plotting.matrix import draw_confusion
+from thresholds.plotting.overview import draw_overview
+
+
+class Plots:
+    """The plots of a sweep. Each returns its matplotlib Axes, and `overview` its Figure.
+
+    They share these keywords:
+        ax: The Axes to draw on; a new figure if left out. A second call on it overlays the first.
+        label: The curve's name in the legend.
+        point: A threshold, or an `OperatingPoint`, whose requirements are drawn too.
+        color: Any matplotlib colour.
+
+    >>> spam = th.load_example()
+    >>> ax = th.sweep(spam["label"], spam["boosting"]).plot.pr(label="boosting")
+    >>> ax = th.sweep(spam["label"], spam["logistic"]).plot.pr(label="logistic", ax=ax)
+    >>> ax.figure.savefig("pr.png")
+    """
+
+    def __init__(self, curve: Curve) -> None:
+        self._curve = curve
+
+    def __repr__(self) -> str:
+        kinds = ", ".join(f"{name}()" for name in vars(Plots) if not name.startswith("_"))
+        return f"Plots of a sweep. Call one of: {kinds}"
+
+    def overview(
+        self,
+        *,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+        min_precision: float | None = None,
+        bands: bool | Bootstrap = False,
+        log_fpr: bool = False,
+    ) -> Figure:
+        """The PR, ROC and trade-off curves, with the confusion matrix at `point`.
+
+        Without a point it shows the pick for `min_precision`, or else the best F1.
+
+        >>> figure = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.overview(min_precision=0.6)
+        """
+        layer = Layer.of(self._curve, label, point, color, min_precision=min_precision, bands=bands)
+        log_fpr = boolean("log_fpr", log_fpr)
+        layer, remark = _with_point(layer)
+        return draw_overview(replace(layer, label=None), layer.label, remark, log_fpr)
+
+    def pr(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+        min_precision: float | None = None,
+        bands: bool | Bootstrap = False,
+    ) -> Axes:
+        """Precision against recall, as steps, with thresholds marked along the curve.
+
+        `min_precision` draws a floor. `bands` is True, or a `Bootstrap`, for pointwise bands.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.pr(point=0.5)
+        """
+        layer = Layer.of(self._curve, label, point, color, min_precision=min_precision, bands=bands)
+        return curves.draw_pr(axes_or_new(ax), layer).ax
+
+    def roc(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+        bands: bool | Bootstrap = False,
+        log_fpr: bool = False,
+    ) -> Axes:
+        """Recall against the false positive rate, with thresholds marked along the curve.
+
+        `log_fpr` opens up the small false positive rates that matter for a rare class.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.roc(log_fpr=True)
+        """
+        layer = Layer.of(self._curve, label, point, color, bands=bands)
+        log_fpr = boolean("log_fpr", log_fpr)
+        return curves.draw_roc(axes_or_new(ax), layer, log_fpr).ax
+
+    def tradeoff(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+        min_precision: float | None = None,
+        bands: bool | Bootstrap = False,
+    ) -> Axes:
+        """Precision and recall against the threshold, on a scale that suits the scores.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.tradeoff(min_precision=0.9)
+        """
+        layer = Layer.of(self._curve, label, point, color, min_precision=min_precision, bands=bands)
+        return by_threshold.draw_tradeoff(axes_or_new(ax), layer).ax
+
+    def scores(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+    ) -> Axes:
+        """A histogram of each class's scores, with the cut at `point`.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.scores(point=0.5)
+        """
+        layer = Layer.of(self._curve, label, point, color)
+        return by_threshold.draw_scores(axes_or_new(ax), layer).ax
+
+    def confusion(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+    ) -> Axes:
+        """The confusion matrix at `point`, or else at the best F1.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.confusion(point=0.5)
+        """
+        layer, _ = _with_point(Layer.of(self._curve, label, point, color))
+        return draw_confusion(axes_or_new(ax), layer).ax
+
+    def det(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+    ) -> Axes:
+        """The miss rate against the false positive rate, on normal-deviate axes.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.det()
+        """
+        layer = Layer.of(self._curve, label, point, color)
+        return curves.draw_det(axes_or_new(ax), layer).ax
+
+    def gain(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+    ) -> Axes:
+        """Recall against the share of items flagged, with the lift marked along the curve.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.gain()
+        """
+        layer = Layer.of(self._curve, label, point, color)
+        return curves.draw_gain(axes_or_new(ax), layer).ax
+
+    def cost(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+        cost_fp: float | None = None,
+        cost_fn: float | None = None,
+    ) -> Axes:
+        """Total cost against the threshold, marked at `point` or else at the cheapest.
+
+        The costs of one false alarm and of one miss default to those `point` was picked with.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.cost(cost_fp=1, cost_fn=5)
+        """
+        layer = Layer.of(self._curve, label, point, color)
+        costs = Goal.parse(cost_fp=cost_fp, cost_fn=cost_fn).costs or layer.goal.costs
+        if costs is None:
+            raise InputError(
+                f"The cost plot needs {option('cost_fp')} and {option('cost_fn')}: "
+                "the cost of one false alarm and of one miss."
+            )
+        layer, _ = _with_point(replace(layer, goal=Goal(costs=costs)))
+        return by_threshold.draw_cost(axes_or_new(ax), layer).ax
+
+    def net_benefit(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+    ) -> Axes:
+        """The decision curve, against flagging everything or nothing. It needs probabilities.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.net_benefit()
+        """
+        layer = Layer.of(self._curve, label, point, color)
+        probabilities.require_probabilities(self._curve, "net_benefit")
+        return probabilities.draw_net_benefit(axes_or_new(ax), layer).ax
+
+    def calibration(
+        self,
+        *,
+        ax: Axes | None = None,
+        label: str | None = None,
+        point: Point = None,
+        color: Any = None,
+        n_bins: int = 10,
+    ) -> Axes:
+        """The share of positives against the mean probability, in bins of equal width.
+
+        >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.calibration(n_bins=2)
+        """
+        layer = Layer.of(self._curve, label, point, color)
+        n_bins = whole_number("n_bins", n_bins, at_least=1)
+        probabilities.require_probabilities(self._curve, "calibration")
+        return probabilities.draw_calibration(axes_or_new(ax), layer, n_bins).ax
+
+
+def _with_point(layer: Layer) -> tuple[Layer, str]:
+    """The layer with a point, picked if none was given, and a sentence on how it was chosen."""
+    if layer.point is not None:
+        goal = layer.point._goal
+        return layer, "" if goal is None else _how_chosen(goal)
+    try:
+        return replace(layer, point=pick(layer.curve, layer.goal)), _how_chosen(layer.goal)
+    except InfeasibleError as error:
+        remark = f"No threshold reaches {style.with_signs(layer.goal)}; this is the nearest."
+        return replace(layer, point=error.closest), remark
+
+
+def _how_chosen(goal: Goal) -> str:
+    aims = {"cost": "the lowest cost", "custom": "a custom objective", "f1": "the best F1"}
+    aim = aims.get(goal.objective_name, f"the best {goal.objective_name}")
+    within = f" with {style.with_signs(goal)}" if goal.requirements else ""
+    if goal.confidence_level is None:
+        return f"Picked for {aim}{within} on this data."
+    return f"Picked for {aim}{within}, certified at {stated_percent(goal.confidence_level)}."

@@ -1,0 +1,169 @@
+"""Plots along the score: the trade-off, the cost, and the two classes' scores."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from thresholds.core.curve import Curve
+from thresholds.core.metrics import Matrices
+from thresholds.core.tally import Array
+from thresholds.core.text import count
+from thresholds.plotting import style
+from thresholds.plotting.layer import Layer
+from thresholds.plotting.marks import FEW
+from thresholds.plotting.numbers import written
+from thresholds.plotting.panel import Panel
+from thresholds.plotting.ruler import ScoreAxis
+from thresholds.plotting.thinning import RESOLUTION, counts_at, visible_rows
+
+_BINS = 40
+
+
+def draw_tradeoff(ax: Axes, layer: Layer) -> Panel:
+    curve, point = layer.curve, layer.point
+    panel = Panel.on(ax, "tradeoff", layer, "Precision and recall by threshold", "", "")
+    axis = _threshold_axis(panel, layer)
+    ax.set_ylim(style.RATE_LIMITS)
+    style.show_percents(ax.yaxis)
+    for each in layer.goal.requirements:
+        if each.metric in ("precision", "recall"):
+            panel.limit(f"{each.metric} ≥ {each.stated_limit}", y=each.limit)
+    rows = _rows_along(curve, axis, lambda counts: counts.precision)
+    x, counts = axis.x(curve.thresholds[rows]), counts_at(curve, rows)
+    for metric, pen in _pens(panel, layer, precision=style.BLUE, recall=style.ORANGE).items():
+        if metric == "recall" and not curve.n_positives:
+            pen["label"] += " is undefined: no positives"
+        _draw_steps(ax, x, getattr(counts, metric), gid=metric, **pen)
+        if layer.bootstrap is not None:
+            at, low, high = layer.bootstrap.band(metric)
+            panel.band(layer, axis.x(at), low, high, color=pen["color"], step="post")
+        if point is not None:
+            panel.dot(float(axis.x(point.threshold)), getattr(point, metric), pen["color"])
+    if point is not None:
+        text = style.describe(point, "precision", "recall")
+        _draw_cut(panel, layer, axis.x(point.threshold), text, (0.45, 0.3, 0.6, 0.15, 0.75))
+    panel.show_legend()
+    return panel
+
+
+def draw_cost(ax: Axes, layer: Layer) -> Panel:
+    curve, point = layer.curve, layer.point
+    assert layer.goal.costs is not None
+    per_alarm, per_miss = layer.goal.costs
+
+    def cost(counts: Any) -> Any:
+        return counts.cost(fp=per_alarm, fn=per_miss)
+
+    ylabel = f"Total cost ({count(per_alarm)} a false alarm, {count(per_miss)} a miss)"
+    panel = Panel.on(ax, "cost", layer, "Cost by threshold", "", ylabel)
+    axis = _threshold_axis(panel, layer)
+    rows = _rows_along(curve, axis, cost)
+    x, y = axis.x(curve.thresholds[rows]), cost(counts_at(curve, rows))
+    nothing = cost(Matrices(0, 0, curve.n_positives, curve.n_negatives))
+    # Flagging everything can cost so much that it would flatten the part worth seeing.
+    top = min(max(nothing, y.max()), 3 * min(nothing, y[-1]) or np.inf)
+    top = 1.06 * max(top, 0 if point is None else cost(point)) or 1
+    top = top if panel.n_layers == 1 else max(top, ax.get_ylim()[1])
+    ax.set_ylim(-0.02 * top, top)
+    style.show_counts(ax.yaxis)
+    for name, level in (("flag nothing", nothing), ("flag everything", y[-1])):
+        panel.guide(f"{name}: {count(level)}", ax.get_xlim(), (level, level))
+    pen = panel.pen(layer)
+    name = layer.named(f"lowest cost {count(min(nothing, y.min()))}")
+    _draw_steps(ax, x, y, label=name, gid="curve", **pen)
+    if point is not None:
+        text = f"threshold {written(point.short_threshold)}\ncost {count(cost(point))}"
+        panel.dot(float(axis.x(point.threshold)), cost(point), pen["color"], text)
+    panel.show_legend()
+    return panel
+
+
+def draw_scores(ax: Axes, layer: Layer) -> Panel:
+    curve = layer.curve
+    panel = Panel.on(ax, "scores", layer, "Scores of each class", "", "Share of the class")
+    axis = _axis(panel, layer, "Score" if curve._origin.score is None else style.score_name(curve))
+    edges, ends = _bins(curve, axis)
+    top = 0.0 if panel.n_layers == 1 else ax.get_ylim()[1]
+    pens = _pens(panel, layer, positives=style.BLUE, negatives=style.ORANGE)
+    for (name, pen), totals in zip(pens.items(), (curve.tp, curve.fp), strict=True):
+        pen.update(label=f"{pen['label']} ({count(totals[-1])})", linewidth=1.3, gid=name)
+        shares = np.abs(np.diff(np.where(ends > 0, totals[ends - 1], 0))) / (totals[-1] or 1)
+        x, y = np.repeat(axis.ruler.score(edges), 2), np.r_[0, np.repeat(shares, 2), 0]
+        ax.plot(x, y, **pen)
+        ax.fill_between(x, y, color=pen["color"], alpha=0.22, linewidth=0)
+        top = max(top, 1.2 * shares.max())
+    ax.set_ylim(0, top)
+    style.show_percents(ax.yaxis)
+    if (point := layer.point) is not None:
+        cut, lower = axis.x(point.threshold), curve.lower_is_positive
+        text = f"flagged: {style.sign(curve)} {written(point.short_threshold)}"
+        _draw_cut(panel, layer, cut, text, (0.94, 0.8, 0.6))
+        if panel.n_layers == 1:
+            end = ax.get_xlim()[0 if lower else 1]
+            shade = ax.axvspan(float(cut), end, color=style.MUTED, alpha=0.08, lw=0, gid="flagged")
+            panel.while_alone(shade)
+    panel.show_legend()
+    return panel
+
+
+def _bins(curve: Curve, axis: ScoreAxis) -> tuple[Array, Array]:
+    """The positions of a histogram's edges, and the number of rows stricter than each."""
+    ruler, half = axis.ruler, 0.018
+    first, last = ruler.span
+    if len(curve) <= 2 * _BINS and (len(curve) <= FEW or curve.thresholds.dtype.kind != "f"):
+        # Grades get a bar each, where even bins would hold one grade or two by turns.
+        places = np.unique(ruler.position(axis.x(curve.thresholds)))
+        half = min(half, np.diff(places).min(initial=1) * 0.45)
+        edges = np.ravel(places[:, None] + [-half, half])
+    else:
+        edges = np.linspace(-1e-4, 1 + 1e-4, _BINS + 1)
+        below, above = [first, first + 2 * half], [last - 2 * half, last]
+        edges = np.r_[below * ruler.infinite[0], edges, above * ruler.infinite[1]]
+    ends = axis.rows_before(curve, edges)
+    # The outer bars hold whatever lies beyond them, which is the infinite scores.
+    ends[[0, -1]] = (0, len(curve)) if curve.lower_is_positive else (len(curve), 0)
+    return edges, ends
+
+
+def _axis(panel: Panel, layer: Layer, name: str) -> ScoreAxis:
+    chosen = [] if layer.point is None else [layer.point.threshold]
+    return ScoreAxis.on(panel, layer.curve, name, chosen)
+
+
+def _threshold_axis(panel: Panel, layer: Layer) -> ScoreAxis:
+    curve = layer.curve
+    name = style.score_name(curve) if panel.n_layers == 1 else "score"
+    return _axis(panel, layer, f"Flag when {name} {style.sign(curve)} threshold")
+
+
+def _rows_along(curve: Curve, axis: ScoreAxis, height: Callable[[Matrices], Array]) -> Array:
+    breaks = axis.rows_before(curve, np.linspace(0, 1, RESOLUTION))
+    return visible_rows(curve, lambda some: height(counts_at(curve, some)), breaks)
+
+
+def _pens(panel: Panel, layer: Layer, **colors: str) -> dict[str, dict[str, Any]]:
+    """Two lines differ by colour; or by dash, when colour must tell one model from another."""
+    pen = panel.pen(layer)
+    if layer.label is None and layer.color is None and panel.n_layers == 1:
+        return {name: {**pen, "color": color, "label": name} for name, color in colors.items()}
+    prefix = "" if layer.label is None else f"{layer.label}: "
+    return {
+        name: {**pen, "linestyle": dashes, "label": prefix + name}
+        for name, dashes in zip(colors, ("-", (0, (3, 1.5))), strict=True)
+    }
+
+
+def _draw_steps(ax: Axes, x: Array, y: Array, **pen: Any) -> None:
+    """A row's value holds from its own threshold until the next looser one."""
+    dots: dict[str, Any] = {"marker": "o", "markersize": 4} if len(x) <= FEW else {}
+    ax.plot(x, y, drawstyle="steps-post", **dots, **pen)
+
+
+def _draw_cut(panel: Panel, layer: Layer, x: Array, text: str, heights: Sequence[float]) -> None:
+    """A line at the chosen threshold, with `text` at the first of some heights that has room."""
+    color = style.ink() if layer.label is None else panel.pen(layer)["color"]
+    panel.ax.axvline(float(x), color=color, linewidth=0.9, zorder=1.9, gid="cut")
+    top = panel.ax.get_ylim()[1]
+    panel.caption(text, [(float(x), height * top) for height in heights])

@@ -1,0 +1,228 @@
+"""One rate against another as the threshold moves: PR, ROC, DET and gain."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from thresholds.core.metrics import Matrices
+from thresholds.core.tally import Array
+from thresholds.core.text import decimal, percent, stated_percent
+from thresholds.plotting import style
+from thresholds.plotting.layer import Layer
+from thresholds.plotting.marks import mark_thresholds
+from thresholds.plotting.numbers import written
+from thresholds.plotting.panel import Panel
+from thresholds.plotting.thinning import counts_at, visible_rows
+
+_RECALL = "Recall (share of positives caught)"
+_FPR = "False positive rate (share of negatives flagged)"
+_DIAGONAL = np.unique(np.r_[np.linspace(0, 1, 101), np.geomspace(1e-9, 1, 200)])
+
+
+def draw_pr(ax: Axes, layer: Layer) -> Panel:
+    curve = layer.curve
+    ylabel = "Precision (share of flagged that are positive)"
+    panel = Panel.on(ax, "pr", layer, "Precision against recall", _RECALL, ylabel)
+    _rate_axes(panel)
+    _draw_limits(panel, layer, "recall", "precision")
+    if not curve.n_positives:
+        return _undefined(panel, layer, "recall")
+    _draw_prevalence(panel, layer)
+    rows = visible_rows(curve, lambda some: counts_at(curve, some).precision)
+    counts = counts_at(curve, rows)
+    # The first step runs level from zero recall: its area is the first term of average precision.
+    x, y = np.r_[0, counts.recall], np.r_[counts.precision[0], counts.precision]
+    name = layer.named(f"average precision {decimal(curve.average_precision, 3)}")
+    ax.plot(x, y, drawstyle="steps-pre", label=name, gid="curve", **panel.pen(layer))
+    _draw_band(panel, layer, "precision", "recall", step="pre")
+    return _annotate(panel, layer, rows, "recall", "precision")
+
+
+def draw_roc(ax: Axes, layer: Layer, log_fpr: bool = False) -> Panel:
+    curve = layer.curve
+    panel = Panel.on(ax, "log roc" if log_fpr else "roc", layer, "ROC curve", _FPR, _RECALL)
+    _rate_axes(panel)
+    if log_fpr and curve.n_negatives:
+        _log_fpr_axis(ax, _smallest_share(curve.fp))
+    _draw_limits(panel, layer, "fpr", "recall")
+    if not (curve.n_positives and curve.n_negatives):
+        return _undefined(panel, layer, "fpr" if curve.n_positives else "recall")
+    panel.guide("chance", _DIAGONAL, _DIAGONAL)
+    rows = _draw_from_nothing(panel, layer, "fpr", "recall", f"ROC AUC {decimal(curve.roc_auc, 3)}")
+    _draw_band(panel, layer, "recall", "fpr")
+    return _annotate(panel, layer, rows, "fpr", "recall")
+
+
+def draw_det(ax: Axes, layer: Layer) -> Panel:
+    curve = layer.curve
+    ylabel = "Miss rate (share of positives missed)"
+    panel = Panel.on(ax, "det", layer, "Misses against false alarms (DET)", _FPR, ylabel)
+    _rate_axes(panel)
+    if not (curve.n_positives and curve.n_negatives):
+        return _undefined(panel, layer, "fpr" if curve.n_positives else "fnr")
+    if panel.is_new("scales"):
+        _probit_axes(ax, min(_smallest_share(curve.fp), 1 / curve._positive_rows))
+    _draw_limits(panel, layer, "fpr", "fnr")
+    panel.guide(
+        "chance",
+        np.r_[_DIAGONAL / 2, 1 - _DIAGONAL[::-1] / 2],
+        np.r_[1 - _DIAGONAL / 2, _DIAGONAL[::-1] / 2],
+    )
+    rows = _draw_from_nothing(panel, layer, "fpr", "fnr", f"ROC AUC {decimal(curve.roc_auc, 3)}")
+    return _annotate(panel, layer, rows, "fpr", "fnr")
+
+
+def draw_gain(ax: Axes, layer: Layer) -> Panel:
+    curve = layer.curve
+    xlabel = "Share of all items flagged, strongest scores first"
+    panel = Panel.on(ax, "gain", layer, "Gain and lift", xlabel, _RECALL)
+    _rate_axes(panel)
+    _draw_limits(panel, layer, "flagged_rate", "recall")
+    if not curve.n_positives:
+        return _undefined(panel, layer, "recall")
+    panel.guide("chance (lift 1)", (0, 1), (0, 1))
+    if panel.n_layers == 1:
+        panel.guide("perfect", (0, curve.prevalence, 1), (0, 1, 1), linestyle="-", linewidth=0.6)
+    rows = visible_rows(curve)
+    counts = counts_at(curve, rows)
+    shares = np.array([0.01, 0.1, 0.2, 0.3, 0.5, 0.75])
+    gains = np.interp(shares, np.r_[0, counts.flagged_rate], np.r_[0, counts.recall])
+    detail = f"lift {gains[1] / shares[1]:.3g} in the top 10%"
+    _draw_from_nothing(panel, layer, "flagged_rate", "recall", detail)
+    color = panel.pen(layer)["color"]
+    if panel.n_layers == 1:
+        for share, gain in zip(shares[1:], gains[1:], strict=True):
+            panel.mark(share, gain, f"lift {gain / share:.2g}", color)
+    if (point := layer.point) is not None:
+        text = style.describe(point, "flagged_rate", "recall")
+        lift = f"\nlift {point.lift:.3g}" if point.flagged else ""
+        panel.dot(point.flagged_rate, point.recall, color, text + lift)
+    panel.show_legend()
+    return panel
+
+
+def _rate_axes(panel: Panel) -> None:
+    if panel.n_layers == 1:
+        panel.ax.set(xlim=style.RATE_LIMITS, ylim=style.RATE_LIMITS)
+        style.show_percents(panel.ax.xaxis)
+        style.show_percents(panel.ax.yaxis)
+
+
+def _smallest_share(totals: Array) -> float:
+    return float(totals[np.searchsorted(totals, 0, side="right")] / totals[-1])
+
+
+def _log_fpr_axis(ax: Axes, smallest: float) -> None:
+    """Logarithmic down to the smallest rate, then a short linear stretch that gives 0 a place."""
+    decades = int(np.clip(np.ceil(-np.log10(smallest) - 1e-9), 2, 8))
+    if ax.get_xscale() == "symlog":
+        decades = max(decades, round(-np.log10(ax.xaxis.get_transform().linthresh)))  # type: ignore[attr-defined]
+    ax.set_xscale("symlog", linthresh=10.0**-decades, linscale=0.6)
+    ax.set_xlim(-0.15 * 10.0**-decades, 1.25)
+    ax.set_xticks([0, *10.0 ** -np.arange(0, decades + 1, 1 + (decades > 5))[::-1]])
+    ax.set_xlabel("False positive rate (log scale)")
+    ax.minorticks_off()
+    style.show_percents(ax.xaxis)
+
+
+def _probit(rate: Any, edge: float) -> Any:
+    from scipy.special import ndtri
+
+    return ndtri(np.clip(edge + rate * (1 - 2 * edge), edge / 100, 1 - edge / 100))
+
+
+def _unprobit(deviate: Any, edge: float) -> Any:
+    from scipy.special import ndtr
+
+    return (ndtr(deviate) - edge) / (1 - 2 * edge)
+
+
+def _probit_axes(ax: Axes, smallest: float) -> None:
+    """Normal deviates, drawn in by less than one row so that 0% and 100% have a place."""
+    edge = float(np.clip(smallest / 3, 1e-6, 1e-3))
+    functions = partial(_probit, edge=edge), partial(_unprobit, edge=edge)
+    small = [tick for tick in (1e-4, 1e-3) if tick > 4 * edge]
+    ticks = [0, *small, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95]
+    ax.set_xscale("function", functions=functions)
+    ax.set_yscale("function", functions=functions)
+    ax.set(xticks=ticks, yticks=ticks, xlim=(-0.3 * edge, 0.98), ylim=(-0.3 * edge, 0.98))
+    style.show_percents(ax.xaxis)
+    style.show_percents(ax.yaxis)
+
+
+def _draw_limits(panel: Panel, layer: Layer, across: str, up: str) -> None:
+    """Each requirement on either of the two metrics."""
+    for each in layer.goal.requirements:
+        metric, limit, is_floor = each.metric, each.limit, each.is_floor
+        if metric == "flagged":
+            metric, limit = "flagged_rate", limit / layer.curve.n_samples
+        if metric == "recall" and up == "fnr":
+            metric, limit, is_floor = "fnr", 1 - limit, False
+        stated = stated_percent(limit) if each.is_rate else each.stated_limit
+        name = f"{style.NAMES[metric]} {'≥' if is_floor else '≤'} {stated}"
+        if metric == across:
+            panel.limit(name, x=limit)
+        elif metric == up:
+            panel.limit(name, y=limit)
+
+
+def _draw_prevalence(panel: Panel, layer: Layer) -> None:
+    """Flagging at random has the prevalence for its precision, which overlays may not share."""
+    share = layer.curve.prevalence
+    pen = {} if panel.n_layers == 1 else {"color": panel.pen(layer)["color"], "linewidth": 0.6}
+    panel.guide(f"chance {percent(share)}", (0, 1), (share, share), **pen)
+
+
+def _draw_from_nothing(panel: Panel, layer: Layer, across: str, up: str, detail: str) -> Array:
+    """Draw straight lines from flagging nothing through each threshold. Returns the rows used."""
+    curve, rows = layer.curve, visible_rows(layer.curve)
+    tp, fp = np.r_[0, curve.tp[rows]], np.r_[0, curve.fp[rows]]
+    if panel.ax.get_xscale() != "linear":
+        tp, fp = _subdivided(tp, fp)
+    counts = Matrices(tp, fp, curve.n_positives, curve.n_negatives)
+    x, y = getattr(counts, across), getattr(counts, up)
+    panel.ax.plot(x, y, label=layer.named(detail), gid="curve", **panel.pen(layer))
+    return rows
+
+
+def _subdivided(tp: Array, fp: Array) -> tuple[Array, Array]:
+    """Tied scores make a straight line, which a bent axis must bend too."""
+    index = np.arange(len(tp))
+    slanted = index[:-1][(np.diff(tp) > tp[-1] / 200) & (np.diff(fp) > 0)]
+    near_ends = np.geomspace(1e-6, 0.5, 40)
+    between = np.union1d(index, slanted[:, None] + np.r_[near_ends, 1 - near_ends])
+    return np.interp(between, index, tp), np.interp(between, index, fp)
+
+
+def _draw_band(panel: Panel, layer: Layer, metric: str, along: str, **step: Any) -> None:
+    if layer.bootstrap is not None:
+        band = layer.bootstrap.band(metric, along)
+        panel.band(layer, *band, color=panel.pen(layer)["color"], **step)
+
+
+def _undefined(panel: Panel, layer: Layer, metric: str) -> Panel:
+    absent = "negatives" if layer.curve.n_positives else "positives"
+    panel.note(f"The data has no {absent},\nso {style.NAMES[metric]} is undefined.")
+    if layer.label is not None:
+        panel.ax.plot([], [], label=layer.named(f"no {absent}"), **panel.pen(layer))
+    panel.show_legend()
+    return panel
+
+
+def _annotate(panel: Panel, layer: Layer, rows: Array, across: str, up: str) -> Panel:
+    def locate(counts: Any) -> tuple[Any, Any]:
+        return getattr(counts, across), getattr(counts, up)
+
+    color, point = panel.pen(layer)["color"], layer.point
+    chosen = None if point is None or np.isnan(locate(point)).any() else locate(point)
+    mark_thresholds(
+        panel, layer.curve, rows, lambda some: locate(counts_at(layer.curve, some)), color, chosen
+    )
+    if point is not None and chosen is None:
+        panel.note(f"Threshold {written(point.short_threshold)} flags nothing.")
+    elif point is not None:
+        panel.dot(*locate(point), color, style.describe(point, up, across))
+    panel.show_legend()
+    return panel

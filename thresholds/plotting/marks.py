@@ -1,0 +1,110 @@
+"""Threshold values along a curve, and arrows that show which way the threshold rises."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from thresholds.core import cuts
+from thresholds.core.curve import Curve
+from thresholds.core.tally import Array
+from thresholds.plotting.numbers import roundest, written
+from thresholds.plotting.panel import Panel
+
+Locate = Callable[[Any], tuple[Any, Any]]  # rows -> x, y
+
+FEW = 12  # so few thresholds are each marked by their own value
+# Distances are shares of the Axes' side.
+_STRIDE = 0.02
+_SPACING = 0.17
+_CLEARANCE = 0.05
+
+
+def mark_thresholds(
+    panel: Panel, curve: Curve, rows: Array, locate: Locate, color: Any, avoid: Any = None
+) -> None:
+    """Mark round thresholds where they fall on the curve through `rows`, clear of `avoid`."""
+    spots = panel.fractions(*locate(rows))
+    shown = ((spots >= 0) & (spots <= 1)).all(axis=1)
+    if panel.n_layers > 1 or not shown.any():
+        return
+    rows, spots = rows[shown], spots[shown]
+    taken = [] if avoid is None else [panel.fractions(*avoid)[0]]
+    for row, value in _round_thresholds(curve, rows, _progress(spots)):
+        x, y = locate(row)
+        spot = panel.fractions(x, y)[0]
+        clearance = _CLEARANCE if len(curve) > FEW else _STRIDE / 2
+        if all(np.hypot(*(spot - other)) > clearance for other in taken):
+            taken.append(spot)
+            panel.mark(x, y, written(value), color)
+    if len(curve) > 1:
+        _point_the_way(panel, curve.lower_is_positive, color, np.array(taken))
+
+
+def _progress(spots: Array) -> Array:
+    """How far along the curve each spot is, in strides that step over its jitter."""
+    stations, (last_x, last_y) = [0], spots[0]
+    for index, (x, y) in enumerate(spots.tolist()):
+        if (x - last_x) ** 2 + (y - last_y) ** 2 > _STRIDE**2:
+            stations.append(index)
+            last_x, last_y = x, y
+    travelled = np.r_[0, np.hypot(*np.diff(spots[stations], axis=0).T).cumsum()]
+    return np.interp(np.arange(len(spots)), stations, travelled)
+
+
+def _round_thresholds(curve: Curve, rows: Array, progress: Array) -> list[tuple[int, float]]:
+    """Evenly spaced rows, each with a round threshold that gives exactly its counts."""
+    thresholds, lower = curve.thresholds, curve.lower_is_positive
+
+    def own(row: int) -> tuple[int, float]:
+        return row, cuts.shorten(thresholds[row].item(), thresholds, row, lower)
+
+    if len(curve) <= FEW:
+        return [own(row) for row in rows.tolist()]
+    found = []
+    n_marks = int(np.clip(progress[-1] / _SPACING, 3, 10))
+    for place in range(n_marks):
+        window = progress[-1] * (place + np.array([0.2, 0.8])) / n_marks
+        first, stop = np.searchsorted(progress, window)
+        if stop - first < 2 or getattr(curve, "is_coarse", False):
+            found.append(own(int(rows[np.abs(progress - window.mean()).argmin()])))
+        else:
+            value = roundest(*sorted(thresholds[rows[[first, stop - 1]]].tolist()))
+            found.append((max(cuts.last_flagged_row(thresholds, value, lower), 0), value))
+    return found
+
+
+def _point_the_way(panel: Panel, lower_is_positive: bool, color: Any, marks: Array) -> None:
+    """Arrowheads on the stretches of the curve that are straightest and farthest from a mark."""
+    line = next(each for each in panel.ax.lines if each.get_gid() == "curve")
+    corners = panel.fractions(*np.asarray(line.get_path().vertices).T).clip(0, 1)
+    if not lower_is_positive:
+        corners = corners[::-1]
+    travelled = np.r_[0, np.hypot(*np.diff(corners, axis=0).T).cumsum()]
+    steps = np.arange(0, travelled[-1], _STRIDE / 2)
+    if len(steps) < 10 or not len(marks):
+        return
+    path = np.column_stack([np.interp(steps, travelled, side) for side in corners.T])
+    tails, heads = path[:-6], path[6:]
+    straightness = np.hypot(*(heads - tails).T) / (3 * _STRIDE)
+    inside = ((heads > 0.01) & (heads < 0.99)).all(axis=1)
+    room = np.linalg.norm(heads[:, None] - marks, axis=2).min(axis=1).clip(max=0.1)
+    merit = room * straightness**2 * inside
+    to_data = (panel.ax.transAxes - panel.ax.transData).transform
+    spots = []
+    for half in np.array_split(np.arange(len(heads)), 2):
+        middle = np.hanning(len(half) + 2)[1:-1] ** 0.25
+        best = half[(merit[half] * middle).argmax()]
+        head = {"arrowstyle": "-|>,head_length=0.6,head_width=0.3", "linewidth": 0, "color": color}
+        arrow = panel.ax.annotate(
+            "",
+            tuple(to_data(heads[best])),
+            tuple(to_data(tails[best])),
+            arrowprops={**head, "shrinkA": 0, "shrinkB": 0, "mutation_scale": 15},
+            gid="arrow",
+            in_layout=False,
+        )
+        panel.while_alone(arrow)
+        spots.append(tuple(to_data(path[best + 5])))
+    text = panel.callout("threshold rises", spots, rank=2, style="italic", gid="arrow-label")
+    panel.while_alone(text)

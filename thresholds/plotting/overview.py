@@ -1,0 +1,42 @@
+"""The three curves and the confusion matrix in one figure."""
+
+from matplotlib.figure import Figure
+
+from thresholds.core.text import percent
+from thresholds.plotting import style
+from thresholds.plotting.by_threshold import draw_tradeoff
+from thresholds.plotting.curves import draw_pr, draw_roc
+from thresholds.plotting.figures import new_figure
+from thresholds.plotting.layer import Layer
+from thresholds.plotting.matrix import draw_confusion
+from thresholds.plotting.numbers import written
+
+SIZE = (11, 8.6)
+
+
+def draw_overview(layer: Layer, name: str | None, remark: str, log_fpr: bool) -> Figure:
+    """`remark` says how the point was chosen."""
+    point, curve = layer.point, layer.curve
+    assert point is not None
+    figure = new_figure(SIZE)
+    figure.set_layout_engine("constrained", rect=(0.01, 0.01, 0.98, 0.9), hspace=0.05, wspace=0.05)
+    pr, roc, tradeoff, matrix = figure.subplots(2, 2).flat
+    panels = (
+        draw_pr(pr, layer),
+        draw_roc(roc, layer, log_fpr),
+        draw_tradeoff(tradeoff, layer),
+        draw_confusion(matrix, layer),
+    )
+    for panel in panels:
+        panel.set_subtitle("")
+        title = panel.ax.get_title("left")
+        panel.ax.set_title(title, loc="left", fontsize=style.TITLE_SIZE, fontweight="bold", pad=8)
+    heading = (
+        f"Flag when {name or style.score_name(curve)} {style.sign(curve)} "
+        f"{written(point.short_threshold)}: precision {percent(point.precision)}, recall {percent(point.recall)}"
+    )
+    size = min(16, 1150 / len(heading))
+    figure.text(0.015, 0.955, heading, fontsize=size, fontweight="bold")
+    context = f"{style.population(curve)}. {remark}"
+    figure.text(0.015, 0.925, context, fontsize=style.TEXT_SIZE + 0.5, color=style.MUTED)
+    return figure

@@ -1,0 +1,127 @@
+"""Plots that read the scores as probabilities: calibration and net benefit."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from thresholds.core.blocks import blocks
+from thresholds.core.curve import Curve
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array
+from thresholds.core.text import decimal, percent
+from thresholds.plotting import style
+from thresholds.plotting.layer import Layer
+from thresholds.plotting.numbers import written
+from thresholds.plotting.panel import Panel
+from thresholds.plotting.ruler import Ruler, ScoreAxis
+from thresholds.plotting.thinning import RESOLUTION, counts_at, visible_rows
+from thresholds.stats.binomial import Side, Trial
+from thresholds.stats.sample import Sample
+
+_UNIT = ScoreAxis(Ruler(0.0, 1.0), 0)
+
+
+def require_probabilities(curve: Curve, kind: str) -> None:
+    low, high = sorted(curve.thresholds[[0, -1]].tolist())
+    if low < 0 or high > 1:
+        raise InputError(
+            f"The {kind} plot needs probabilities, but the scores run from {low:.6g} to "
+            f"{high:.6g}. Give scores from 0 to 1, such as those of predict_proba, "
+            "or draw the tradeoff plot, which takes any scores."
+        )
+
+
+def _risk(curve: Curve, scores: Array | float) -> Array:
+    """The chance of a positive. Where low scores are positive, they are that of a negative."""
+    risks = np.asarray(scores, float)
+    return 1 - risks if curve.lower_is_positive else risks
+
+
+def _risk_name(curve: Curve) -> str:
+    return " (1 \N{MINUS SIGN} score)" if curve.lower_is_positive else ""
+
+
+def draw_net_benefit(ax: Axes, layer: Layer) -> Panel:
+    """Vickers and Elkin's decision curve: (tp - fp * t / (1 - t)) / n at each threshold t."""
+    curve, share = layer.curve, layer.curve.prevalence
+    xlabel = f"Threshold probability{_risk_name(curve)}"
+    ylabel = "Net benefit (true positives per 100 items)"
+    panel = Panel.on(ax, "net_benefit", layer, "Decision curve", xlabel, ylabel)
+    top = max(106 * share or 1, 0 if panel.n_layers == 1 else ax.get_ylim()[1])
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.15 * top, top))
+    style.show_percents(ax.xaxis)
+
+    def benefit(tp: Array | float, fp: Array | float, risk: Array) -> Array:
+        risk = risk.clip(0, 1 - 1e-12)
+        return 100 * (tp - fp * risk / (1 - risk)) / curve.n_samples
+
+    grid = np.linspace(0, 1, RESOLUTION)
+    panel.guide("flag nothing", (0, 1), (0, 0), linestyle="-")
+    everything = benefit(curve.n_positives, curve.n_negatives, grid).clip(-top)
+    panel.guide("flag everything", grid, everything)
+    risks, tp, fp = _counts_by_risk(curve, grid)
+    pen = panel.pen(layer)
+    name = layer.label or "flag by score"
+    ax.plot(risks, benefit(tp, fp, risks).clip(-top), label=name, gid="curve", **pen)
+    if (point := layer.point) is not None:
+        risk = _risk(curve, point.threshold).clip(0, 1)
+        height = float(benefit(point.tp, point.fp, risk))
+        text = f"threshold {written(point.short_threshold)}\nnet benefit {height:.3g}"
+        panel.dot(float(risk), max(height, ax.get_ylim()[0]), pen["color"], text)
+    panel.show_legend()
+    return panel
+
+
+def _counts_by_risk(curve: Curve, grid: Array) -> tuple[Array, Array, Array]:
+    """Rising risks with tp and fp at each: at every visible score, just above it, and between."""
+    breaks = _UNIT.rows_before(curve, grid)
+    rows = visible_rows(curve, breaks=breaks)[::-1]
+    scores = _risk(curve, curve.thresholds[rows])
+    risks = np.unique(np.r_[grid, scores, np.nextafter(scores, 2)])
+    risks = risks[risks < 1]
+    counts, place = counts_at(curve, rows), np.searchsorted(scores, risks)
+    return risks, np.r_[counts.tp, 0][place], np.r_[counts.fp, 0][place]
+
+
+def draw_calibration(ax: Axes, layer: Layer, n_bins: int) -> Panel:
+    curve = layer.curve
+    xlabel = f"Predicted probability{_risk_name(curve)}"
+    panel = Panel.on(ax, "calibration", layer, "Calibration", xlabel, "Share that are positive")
+    ax.set(xlim=style.RATE_LIMITS, ylim=style.RATE_LIMITS)
+    style.show_percents(ax.xaxis)
+    style.show_percents(ax.yaxis)
+    panel.guide("perfectly calibrated", (0, 1), (0, 1))
+    edges = np.unique(np.r_[0, _UNIT.rows_before(curve, np.arange(1, n_bins) / n_bins), len(curve)])
+    predicted, trial = _mean_risks(curve, edges), _trial_between(curve, edges)
+    pen = panel.pen(layer)
+    name = layer.named(f"Brier score {decimal(curve.brier, 3)}")
+    ax.plot(predicted, trial.rate, marker="o", markersize=5, label=name, gid="curve", **pen)
+    if curve._has_row_counts:
+        low, high = trial.lower_bound(0.025), trial.upper_bound(0.025)
+        name = "95% interval of each bin"
+        label = name if panel.is_new(name) else None
+        ax.vlines(predicted, low, high, pen["color"], linewidth=3, alpha=0.3, label=label)
+    if layer.point is not None:
+        risk = float(_risk(curve, layer.point.threshold).clip(0, 1))
+        panel.limit(f"threshold {percent(risk)}", x=risk)
+    panel.show_legend()
+    return panel
+
+
+def _mean_risks(curve: Curve, edges: Array) -> Array:
+    """The mean prediction among the rows from each edge to the next."""
+    weighted, weights = np.zeros(len(edges) - 1), np.zeros(len(edges) - 1)
+    before = 0.0
+    for block in blocks(len(curve)):
+        flagged = counts_at(curve, block).flagged
+        sizes, before = np.diff(flagged, prepend=before), flagged[-1]
+        bins = np.searchsorted(edges, np.arange(block.start, block.stop), side="right") - 1
+        weighted += np.bincount(bins, sizes * _risk(curve, curve.thresholds[block]), len(weights))
+        weights += np.bincount(bins, sizes, len(weights))
+    return weighted / np.where(weights > 0, weights, np.nan)
+
+
+def _trial_between(curve: Curve, edges: Array) -> Trial:
+    """The positives and negatives from each edge to the next, as evidence for their rate."""
+    flagged = Sample.of(curve, edges - 1).trial("precision")
+    sides = flagged.hits, flagged.misses
+    return Trial(*(Side(np.diff(each.total), np.diff(each.squares), each.unit) for each in sides))

@@ -1,0 +1,76 @@
+"""Write one plot to a file. Importing this does not load matplotlib."""
+
+import inspect
+from pathlib import Path
+from typing import Any
+
+from thresholds.core.arguments import choice
+from thresholds.core.errors import InputError
+from thresholds.core.output import PathLike, whole_file
+from thresholds.core.text import option, printable
+
+KINDS = (
+    "overview",
+    "pr",
+    "roc",
+    "tradeoff",
+    "scores",
+    "confusion",
+    "det",
+    "gain",
+    "cost",
+    "net_benefit",
+    "calibration",
+)
+# Without a date, the same plot is the same file.
+_METADATA: dict[str, dict[str, None]] = {
+    "png": {},
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None},
+}
+_DPI = 150
+
+
+def image_format(path: PathLike) -> str:
+    """The format that a file's name asks for."""
+    suffix = Path(path).suffix.lower().removeprefix(".")
+    if suffix not in _METADATA:
+        raise InputError(
+            f"Cannot tell an image format from the name {printable(path)}. "
+            "End it in .png, .svg or .pdf."
+        )
+    return suffix
+
+
+def save_plot(subject: Any, kind: str, path: PathLike, **keywords: Any) -> None:
+    """Draw `subject.plot.<kind>(**keywords)` off screen, and write it whole or not at all.
+
+    A keyword that is None or False counts as not given.
+    """
+    suffix = image_format(path)
+    plots = subject.plot
+    kinds = [name for name in dict.fromkeys([*KINDS, *dir(plots)]) if _is_plot(plots, name)]
+    draw = getattr(plots, choice("kind", kind, kinds))
+    given = {
+        name: value for name, value in keywords.items() if value is not None and value is not False
+    }
+    for name in given:
+        if not _takes(draw, name):
+            suited = [other for other in kinds if _takes(getattr(plots, other), name)]
+            remedy = f", or choose a kind that can: {', '.join(suited)}" if suited else ""
+            raise InputError(f"The {kind} plot cannot use {option(name)}. Leave it out{remedy}.")
+
+    from matplotlib import rc_context
+
+    from thresholds.plotting.figures import off_screen
+
+    with whole_file(path) as stream, off_screen(), rc_context({"svg.hashsalt": "thresholds"}):
+        draw(**given).figure.savefig(stream, format=suffix, dpi=_DPI, metadata=_METADATA[suffix])
+
+
+def _is_plot(plots: Any, name: str) -> bool:
+    return not name.startswith("_") and callable(getattr(plots, name, None))
+
+
+def _takes(draw: Any, keyword: str) -> bool:
+    return keyword in inspect.signature(draw).parameters
