@@ -1,5 +1,6 @@
 """What the benchmark scripts share: timing, peak memory, and Markdown tables."""
 
+import ctypes
 import multiprocessing
 import os
 import platform
@@ -41,7 +42,7 @@ def in_child(work: Callable[..., Any], *args: Any, cap: int = MEMORY_CAP) -> Any
 def peak_memory(
     work: Callable[..., Any], prepare: Callable[[], Sequence[Any]] = tuple, cap: int = MEMORY_CAP
 ) -> int:
-    """The most resident bytes that `work(*prepare())` holds beyond its input. Linux only.
+    """The most resident bytes that `work(*prepare())` holds beyond its input. Linux with glibc.
 
     Both run in a capped child, so each is a module-level function or a `partial` of one.
     """
@@ -50,6 +51,7 @@ def peak_memory(
 
 def _peak_beyond_input(work: Callable[..., Any], prepare: Callable[[], Sequence[Any]]) -> int:
     inputs = prepare()
+    ctypes.CDLL(None).malloc_trim(0)  # Or `work` would reuse, unseen, what `prepare` freed.
     Path("/proc/self/clear_refs").write_text("5")  # Resets this process's high-water mark.
     before = _status_bytes("VmRSS")
     work(*inputs)
