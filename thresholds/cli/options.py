@@ -54,9 +54,9 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
         for param in self.get_params(ctx):
-            if record := param.get_help_record(ctx):
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
                 sections.setdefault(getattr(param, "section", "Output"), []).append(record)
-        for title, records in sections.items():
+        for title, records in sorted(sections.items(), key=lambda item: item[0] == "Output"):
             with formatter.section(title):
                 formatter.write_dl(records)
 

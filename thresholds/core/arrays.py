@@ -81,19 +81,22 @@ def _convert(values: Any) -> tuple[Array, Array | None]:
         values = values.iloc[:, 0] if library == "pandas" else values.to_series()
     # Left alone, each library turns integers with nulls into floats, which rounds large ones.
     if library == "pandas" and values.ndim == 1:
-        plain = getattr(values.dtype, "numpy_dtype", None)
-        if plain is not None and plain.kind in "biuf":
-            return values.to_numpy(plain, na_value=plain.type(0)), np.asarray(values.isna())
-    elif library == "polars" and len(values.shape) == 1:
-        if values.dtype.is_integer() and values.null_count():
-            return values.fill_null(0).to_numpy(), values.is_null().to_numpy()
+        if not isinstance(values.dtype, np.dtype) and values.hasnans:
+            return _around_nulls(values.dropna(), values.isna())
+    elif library == "polars" and len(values.shape) == 1 and values.null_count():
+        return _around_nulls(values.drop_nulls(), values.is_null())
     elif library == "pyarrow" and getattr(values, "null_count", None):
-        nulls = np.asarray(values.is_null())
-        present = np.asarray(values.drop_null())
-        array = np.zeros(len(nulls), present.dtype)
-        array[~nulls] = present
-        return array, nulls
+        return _around_nulls(values.drop_null(), values.is_null())
     return np.asarray(values), None
+
+
+def _around_nulls(present: Any, nulls: Any) -> tuple[Array, Array]:
+    present, nulls = np.asarray(present), np.asarray(nulls)
+    array = np.zeros((len(nulls), *present.shape[1:]), present.dtype)
+    array[~nulls] = present
+    if array.dtype == object:
+        array[nulls] = None
+    return array, np.broadcast_to(nulls, array.shape[::-1]).T
 
 
 def _from_sequence(values: Any) -> Array:

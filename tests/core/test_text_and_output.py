@@ -1,0 +1,41 @@
+import pytest
+
+import thresholds as th
+from thresholds.core import text
+from thresholds.core.output import whole_file
+
+
+@pytest.mark.parametrize(
+    ("rate", "against", "written"),
+    [
+        (0.9, 0.9, "90.0%"),
+        (0.89996, 0.9, "89.996%"),
+        (0.99999, None, "99.999%"),
+        (2e-5, None, "0.002%"),
+    ],
+)
+def test_a_rate_is_never_rounded_onto_a_limit(rate, against, written):
+    assert text.percent(rate, against=against) == written
+
+
+def test_control_characters_cannot_act():
+    assert text.printable("é\x1b[2J\n\u202e") == r"é\x1b[2J\n\u202e"
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    target = tmp_path / "out.txt"
+    target.write_text("old")
+    with pytest.raises(th.InputError, match="no space"), whole_file(target) as stream:
+        stream.write(b"half")
+        raise OSError(28, "No space left on device")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.txt", "old")]
+
+
+def test_a_write_goes_through_a_link_and_keeps_permissions(tmp_path):
+    target, link = tmp_path / "target", tmp_path / "link"
+    target.touch(0o600)
+    link.symlink_to(target)
+    with whole_file(link) as stream:
+        stream.write(b"new")
+    assert (link.is_symlink(), target.read_text()) == (True, "new")
+    assert target.stat().st_mode & 0o777 == 0o600

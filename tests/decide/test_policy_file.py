@@ -1,0 +1,78 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import thresholds as th
+
+VERSION_1 = Path(__file__).parent / "fixtures" / "policy_v1.json"
+
+
+def test_version_1_opens_whole(spam):
+    policy = th.load_policy(VERSION_1)
+    stored = json.loads(VERSION_1.read_text())
+    assert {key: policy.to_dict()[key] for key in stored} == stored
+    flagged = policy.predict(spam["boosting"])
+    assert flagged[spam["label"] == 1].sum() == stored["counts"]["tp"]
+    assert flagged[spam["label"] == 0].sum() == stored["counts"]["fp"]
+    assert policy._was_picked_on(th.sweep(spam["label"][::-1], spam["boosting"][::-1]))
+    assert not policy._was_picked_on(th.sweep(spam["label"][1:], spam["boosting"][1:]))
+
+
+@pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.parametrize(
+    "scores",
+    [[0.1 + 0.2, 0.3], np.float32([0.7, 0.1]), [2**60 + 1, 2**60], [np.inf, -np.inf]],
+)
+def test_a_saved_policy_makes_the_same_decisions(tmp_path, scores, lower):
+    y = ["é", "b"][:: -1 if lower else 1]
+    th.sweep(y, scores, pos_label="é", lower_is_positive=lower).pick().save(tmp_path / "p.json")
+    policy = th.load_policy(tmp_path / "p.json")
+    assert policy.predict(scores).tolist() == [not lower, lower]
+    assert policy.pos_label == "é"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 2, "threshold": {}}, "newer.*Upgrade"),
+        ({"format_version": "1"}, "does not state"),
+        ({"threshold": "high"}, "'threshold' cannot be"),
+        ({"threshold": float("nan")}, "'threshold' cannot be"),
+        ({"threshold": None}, "no threshold"),
+        ({"lower_is_positive": "false"}, "'lower_is_positive' cannot be"),
+        ({"requirements": {"min_precison": 0.9}}, "'requirements' cannot be"),
+        ({"requirements": {"min_precision": 90}}, "damaged.*rate"),
+        ({"prevalence": 7}, "damaged.*prevalence"),
+        ({"treshold": 0.5}, "unknown key"),
+        ({"group_thresholds": {"a": 0.1}}, "disagree"),
+    ],
+)
+def test_a_wrong_value_is_refused(tmp_path, change, message):
+    (tmp_path / "p.json").write_text(json.dumps(json.loads(VERSION_1.read_text()) | change))
+    with pytest.raises(th.InputError, match=message):
+        th.load_policy(tmp_path / "p.json")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda raw: raw[:100],
+        lambda raw: b"",
+        lambda raw: b"\x89PNG\xff",
+        lambda raw: b"[" * 100_000,
+        lambda raw: b"[]",
+        lambda raw: raw.replace(b'"volume"', b'"threshold"'),
+        lambda raw: raw.replace(b'"lower_is_positive": false,', b""),
+    ],
+)
+def test_a_damaged_file_is_refused(tmp_path, damage):
+    (tmp_path / "p.json").write_bytes(damage(VERSION_1.read_bytes()))
+    with pytest.raises(th.InputError, match=r"p\.json is damaged"):
+        th.load_policy(tmp_path / "p.json")
+
+
+def test_a_file_saved_again_by_a_windows_editor_opens(tmp_path):
+    (tmp_path / "p.json").write_text(VERSION_1.read_text(), "utf-8-sig", newline="\r\n")
+    assert th.load_policy(tmp_path / "p.json") == th.load_policy(VERSION_1)
