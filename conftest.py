@@ -8,8 +8,21 @@ from hypothesis import settings
 
 import thresholds as th
 
+NO_REFERENCE_DATA = "the reference data in ../shared is absent"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail if a missing tool skips a test")
+
+
+def pytest_sessionfinish(session):
+    if session.config.getoption("--no-skips"):
+        skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+        if any(NO_REFERENCE_DATA not in str(report.longrepr) for report in skipped or []):
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +37,7 @@ def shared():
     """The folder of reference data beside the checkout, which the project may not ship."""
     folder = Path(__file__).resolve().parent.parent / "shared"
     if not (folder / "data" / "reference.json").exists():
-        pytest.skip("the reference data in ../shared is absent")
+        pytest.skip(NO_REFERENCE_DATA)
     return folder
 
 

@@ -61,6 +61,7 @@ def test_nulls_are_found_and_large_integers_beside_them_stay_exact(kind, labels)
     assert (s.thresholds.tolist(), s.roc_auc, s.n_dropped) == ([2**60 + 1, 2**60], 1, 2)
 
 
+@pytest.mark.torch
 def test_tensors():
     torch = pytest.importorskip("torch")
     for dtype in (torch.float32, torch.bfloat16):
