@@ -132,6 +132,7 @@ def test_pandas_rows_in_another_order_are_refused():
         (Y, SCORES, {"sample_weight": [1e308] * 4}, "overflows"),
         (Y, SCORES, {"sample_weight": [0] * 4}, "weight of zero"),
         (Y, SCORES, {"sample_weight": SCORES, "weight_kind": "frequency"}, "whole numbers"),
+        (Y, SCORES, {"sample_weight": [1e200] * 4, "weight_kind": "sampling"}, "Rescale"),
         (Y, SCORES, {"weight_kind": "sampling"}, "without weights"),
         (Y, SCORES, {"nan_policy": "drop"}, "raise, omit"),
         (Y, SCORES, {"lower_is_positive": "no"}, "True or False"),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from thresholds.core.arrays import Locate, as_array, either, is_missing, library_of
+from thresholds.core.blocks import blocks
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, option, plural
@@ -120,8 +121,7 @@ def mark_positives(
 
 def _distinct(array: Array) -> tuple[list[Any], Array | None]:
     """The sorted values and, for two at most, where the higher is. Two need no sort."""
-    if array.dtype.kind in "biu" and np.bitwise_or.reduce(array) in (0, 1):
-        is_one = array.astype(bool, copy=False)
+    if (is_one := _as_booleans(array)) is not None:
         present = [value for value, seen in enumerate([not is_one.all(), is_one.any()]) if seen]
         return np.array(present, array.dtype).tolist(), is_one
     low, high = array.min(), array.max()
@@ -131,6 +131,18 @@ def _distinct(array: Array) -> tuple[list[Any], Array | None]:
     if np.count_nonzero(is_high) + np.count_nonzero(array == low) == len(array):
         return [low.item(), high.item()], is_high
     return np.unique(array).tolist(), None
+
+
+def _as_booleans(array: Array) -> Array | None:
+    """Labels that are all 0 or 1, checked and converted in one pass. None for any others."""
+    if array.dtype.kind not in "iu":
+        return array if array.dtype.kind == "b" else None
+    is_one = np.empty(len(array), bool)
+    for block in blocks(len(array)):
+        if np.bitwise_or.reduce(array[block]) not in (0, 1):
+            return None
+        is_one[block] = array[block]
+    return is_one
 
 
 def _rarest(array: Array, values: list[Any], locate: Locate) -> str:

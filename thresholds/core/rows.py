@@ -142,6 +142,9 @@ def as_weights(
         bad = (weights < 0) | np.isinf(weights)
         refuse(bad, "Weights must be finite and not negative", "Correct or remove those rows.")
         raise InputError(f"The sum of {name} overflows. Divide the weights by a constant.")
+    if kind == "sampling":  # their squares must be summed too
+        extreme = (weights > 1e100) | ((weights > 0) & (weights < 1e-100))
+        refuse(extreme, "Sampling weights must lie within 1e-100 and 1e100", "Rescale them.")
     if kind == "frequency":
         remedy = f"For inverse sampling rates use {option('weight_kind', 'sampling')}."
         refuse(weights != np.floor(weights), "Frequency weights must be whole numbers", remedy)

@@ -59,8 +59,8 @@ def rests_on_luck(curve: Curve, goal: Goal, row: int) -> bool:
     return not guarded and row >= 0 and curve._rows_flagged(row) < fewest_convincing_rows(curve)
 
 
-def shortfall(curve: Curve, goal: Goal) -> Shortfall:
-    """Explain a goal for which no row qualifies."""
+def shortfall(curve: Curve, goal: Goal, tests: int = 1) -> Shortfall:
+    """Explain a goal for which no row qualifies. `tests` share the risk of a false failure."""
     observed = replace(goal, confidence_level=None)
     met = observed.is_met(curve, curve._rounding)
     if goal.alpha is None:
@@ -74,7 +74,7 @@ def shortfall(curve: Curve, goal: Goal) -> Shortfall:
         reason = f"{lead}: the labels are too few. {_at(closest, goal.requirements[0])}"
         return Shortfall("inconclusive", reason, closest)
     found = _out_of_reach(curve, observed, convincing)
-    if _is_ruled_out(curve, goal, goal.alpha, convincing):
+    if _is_ruled_out(curve, goal, goal.alpha / tests, convincing):
         return replace(found, reason=f"{lead}: the model is too weak. {found.reason}")
     doubt = "the model looks too weak, though the labels are too few to be sure"
     return Shortfall("inconclusive", f"{lead}: {doubt}. {found.reason}", found.closest)

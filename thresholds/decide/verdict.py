@@ -133,18 +133,18 @@ def check(curve: Curve, threshold: Any, goal: Goal, *, tests: int = 1) -> Verdic
     require_requirements(goal)
     goal.validate_for(curve)
     if threshold is None:
-        return _check_model(curve, goal)
+        return _check_model(curve, goal, tests)
     point = point_at_threshold(curve, threshold)
     evidence = weigh(point, goal, curve._rounding, tests=tests)
     status = overall_status([each.status for each in evidence])
     return Verdict(status, _reason(status, point, evidence, goal), point, evidence, goal)
 
 
-def _check_model(curve: Curve, goal: Goal) -> Verdict:
+def _check_model(curve: Curve, goal: Goal, tests: int) -> Verdict:
     allowed = qualifying_rows(curve, goal)
     if not allowed.any():
-        found = shortfall(curve, goal)
-        evidence = weigh(found.closest, goal, curve._rounding, proved=False)
+        found = shortfall(curve, goal, tests)
+        evidence = weigh(found.closest, goal, curve._rounding, proved=False, tests=tests)
         return Verdict(found.status, found.reason, found.closest, evidence, goal)
     row = best_row(curve, Goal(goal.requirements), allowed)
     if row is None:  # no positives, so no recall to rank by
