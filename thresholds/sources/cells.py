@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 MISSING = frozenset(
-    {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "(null)", "\\n", "?", "."}
+    {"", "na", "n/a", "<na>", "nan", "-nan", "null", "(null)", "\\n", "?", "."}
+    | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
 # Missing among numbers, but a label may well be "none" or "-".
 MAYBE_MISSING = frozenset({"none", "nil", "missing", "undefined", "-", "--", "\u2013", "\u2014"})
@@ -13,7 +14,9 @@ MAYBE_MISSING = frozenset({"none", "nil", "missing", "undefined", "-", "--", "\u
 # Spaces of any width, and the quotes or ="..." that keep a spreadsheet from touching a cell.
 SPACES = " \t\r\n\u00a0\u2009\u202f\u200b\u3000\ufeff"
 PADDING = SPACES + "'\"="
-MINUS = "\u2212"
+# A typeset minus and the full-width characters of East Asian keyboards, and what they stand for.
+PLAIN = "-0123456789.%-"
+FANCY = "\u2212" + "".join(chr(ord(plain) + 0xFEE0) for plain in PLAIN[1:])
 
 _TAIL = r"(?:e[+-]?[0-9]+|[ \xa0" + "\u202f" + r"]?%)?"
 _GAP = r" '\xa0" + "\u2009\u202f\u2019"
@@ -34,11 +37,12 @@ WRAPPED = (
 
 _NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
 _WRAPPED = re.compile(WRAPPED)
+_UNFANCY = str.maketrans(FANCY, PLAIN)
 _TRUTH = {"true": True, "false": False}
 
 
 def _bare(cell: str) -> str:
-    text = cell.strip(PADDING).lower().replace(MINUS, "-")
+    text = cell.strip(PADDING).lower().translate(_UNFANCY)
     wrapped = _WRAPPED.match(text)
     return wrapped[1] if wrapped else text
 

@@ -104,6 +104,8 @@ def label_candidates(source: Source, taken: Collection[int], request: Request) -
         positive = cells.label_key(request.pos_label)
         two_valued = [c for c in two_valued if positive in c.labels] or two_valued
     two_valued.sort(key=lambda column: not column.is_yes_or_no)
+    if two_valued:  # The truth may be a column with a stray third label, such as a draw.
+        two_valued += [c for c in columns if len(c.labels) == 3 and c.labels > {0, 1}]
     # Beside the scores alone, a column with one class or a stray third label is still the label.
     alone = len(others) == 1 and len(source.columns) == 2
     return two_valued or [c for c in others if alone and len(c.labels) <= _FEW_VALUES]
@@ -200,7 +202,9 @@ def class_columns(names: dict[int, str], classes: Sequence[Any]) -> list[dict[in
         if len(family) == len(set(family.values())) == len(known):
             for column, name in names.items():
                 stem = name.removeprefix(prefix).removesuffix(suffix)
-                is_kin = name == prefix + stem + suffix and (len(prefix + suffix) > 1)
+                is_kin = name == prefix + stem + suffix and (
+                    len(prefix + suffix) > (not stem.isdigit())
+                )
                 if is_kin and column not in family and cells.label_key(stem) not in known:
                     family[column] = cells.label_value(stem)
             complete.append(dict(sorted(family.items())))

@@ -32,10 +32,13 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 # In a file that is not UTF-8 throughout, the stray bytes are Windows-1252.
 WESTERN = "thresholds.western"
-codecs.register_error(
-    WESTERN,
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+
+
+def _as_western(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(WESTERN, _as_western)
 
 
 def first_bytes(path: Path, size: int = 4096) -> bytes:

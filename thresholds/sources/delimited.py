@@ -11,13 +11,15 @@ from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
 from thresholds.sources import cells
 from thresholds.sources.decoding import BLOCK, WESTERN, open_text
-from thresholds.sources.dialect import MAX_LINE, find_dialect, is_comment, split
+from thresholds.sources.dialect import find_dialect
 from thresholds.sources.parts import Part, sample_size
+from thresholds.sources.records import MAX_LINE, is_comment, is_rule, split
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, literal
 
 _HEAD_LINES = 2_000
 _PROBES = 8
+_BLANKS = cells.SPACES + "\x1a"  # With the mark that ends a DOS file.
 
 
 def bounded_lines(text: IO[str], name: str) -> Iterator[str]:
@@ -59,7 +61,7 @@ class DelimitedPart(Part):
         super().__init__(name, dialect.names, rows, space)
         self._tidied: Path | None = None
         self._untitled: Path | None = None
-        self._escape: str | None = None
+        self._escape = dialect.escape
         self._cursor: tuple[int, Iterator[tuple[int, list[str]]]] | None = None
         if dialect.titles:
             skipped = plural(len(dialect.titles), self.unit)
@@ -93,23 +95,27 @@ class DelimitedPart(Part):
         try:
             self._tidied = write_csv((row for _, row in self._rows()), self.space)
         except InputError as error:
-            # Spark and R write a quote inside quotes as \" rather than "".
-            self._escape = "\\"
+            # The first lines may not have shown how a quote inside quotes is written.
+            self._escape = None if self._escape else "\\"
             try:
                 self._tidied = write_csv((row for _, row in self._rows()), self.space)
-            except InputError as second:
-                raise (second if '\\"' in "".join(self._head) else error) from None
+            except InputError:
+                raise error from None
         return True
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with the line that it starts on."""
         dialect, width = self._dialect, len(self.columns)
         header = [name.strip(cells.SPACES) for name in dialect.header or ()]
+        last_name = header[-1] if header else "\n"  # A quick first test, made on every row.
         skipped = {"empty row": 0, "comment": 0, "repeated header": 0}
         for line, row in islice(self._records(), bool(header), None):
-            if not "".join(row).strip(cells.SPACES + "\x1a"):
+            text = "".join(row).strip(_BLANKS)
+            if not text:
                 skipped["empty row"] += len(row) > 1
-            elif len(row) == len(header) and [c.strip(cells.SPACES) for c in row] == header:
+            elif text[-1] in "-=+:" and is_rule(text):
+                continue
+            elif last_name in text and [cell.strip(cells.SPACES) for cell in row] == header:
                 skipped["repeated header"] += 1
             elif is_comment(row) and (len(row) != width or not "".join(row[1:]).strip()):
                 skipped["comment"] += 1
@@ -123,11 +129,11 @@ class DelimitedPart(Part):
         first = line = self._dialect.first_line
         with open_text(self._path) as text:
             lines = islice(bounded_lines(text, self.name), first - 1, None)
-            reader = split(lines, self._dialect.delimiter, strict=True, escape=self._escape)
+            reader = split(lines, self._dialect.delimiter, self._escape, strict=True)
             try:
                 for row in reader:
                     yield line, row
-                    line = first + reader.line_num  # type: ignore[attr-defined]
+                    line = first + reader.line_num
             except csv.Error:
                 raise InputError(
                     f"{self.name}: a quote on {self.unit} {line:,} is not closed where its cell "
@@ -178,16 +184,16 @@ class DelimitedPart(Part):
 
     def _full_rows(self, lines: list[str]) -> list[list[str]]:
         dialect = self._dialect
-        rows = split(lines, dialect.delimiter)
+        rows = split(lines, dialect.delimiter, dialect.escape)
         return [row for row in rows if len(row) == len(self.columns) and row != dialect.header]
 
 
 def _first_lines(path: Path, name: str) -> list[str]:
-    lines, size = [], 0
+    lines: list[str] = []
+    size = 0
     with open_text(path) as text:
         for line in bounded_lines(text, name):
-            if line.strip() or len(lines) < 100 * _HEAD_LINES:
-                lines.append(line)
+            lines.append(line)
             size += len(line)
             if (len(lines) >= _HEAD_LINES and size > 4 * len(lines)) or size > 2 * BLOCK:
                 break

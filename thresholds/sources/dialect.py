@@ -1,42 +1,26 @@
 """Find how a text table is written: its delimiter, its header and what stands above that."""
 
-import csv
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option
 from thresholds.sources import cells, vocabulary
+from thresholds.sources.header import HeaderSearch
 from thresholds.sources.parts import check_width
+from thresholds.sources.records import Record, body, first_records, usual_width
 from thresholds.sources.request import Request
 
-MAX_LINE = 16_000_000
-MAX_TITLE_LINES = 200
 _DELIMITERS = "\t;|,\x01 "
+_ESCAPED_QUOTE = re.compile(r'\\"[^\s",;|]')
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
-_COMMENT = re.compile(r"\s*(?:#+|//|%|--(?= ))\s*")
-
-
-@dataclass(frozen=True)
-class Record:
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell.strip(cells.SPACES)]
-
-    @property
-    def is_comment(self) -> bool:
-        return is_comment(self.cells)
 
 
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
+    escape: str | None
     # One for each cell of a row, empty where the column has no name.
     names: list[str]
     header: list[str] | None
@@ -45,43 +29,30 @@ class Dialect:
     titles: list[str]
 
 
-def is_comment(row: list[str]) -> bool:
-    return bool(_COMMENT.match(row[0]))
-
-
-def split(
-    lines: Iterable[str], delimiter: str, *, strict: bool = False, escape: str | None = None
-) -> Iterator[list[str]]:
-    """Rows of cells. A space as the delimiter stands for any run of spaces and tabs."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    if delimiter == " ":
-        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-    return csv.reader(
-        lines, delimiter=delimiter, skipinitialspace=True, strict=strict, escapechar=escape
-    )
-
-
 def find_dialect(lines: list[str], name: str, request: Request) -> Dialect:
     """Work from the first lines of the file."""
     delimiter = _given_delimiter(request.delimiter)
     declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE)
     if declared:
         lines = ["\n", *lines[1:]]
-    delimiter = delimiter or (declared[1] if declared else _likeliest_delimiter(lines))
-    records = _records(lines, delimiter)
+    # Spark and R write a quote inside quotes as \" rather than "".
+    escape = "\\" if any(_ESCAPED_QUOTE.search(line) for line in lines) else None
+    delimiter = delimiter or (declared[1] if declared else _likeliest_delimiter(lines, escape))
+    records = first_records(lines, delimiter, escape)
     if not records:
         raise InputError(f"{name} is empty.")
-    width = _usual_width(records)
+    width = usual_width(records)
     check_width(width, name)
     if width < 2 and len(records[0].cells) < 2:
         raise InputError(
             f"{name} seems to have one column, starting {listing(records[0].cells)}. "
             f"It needs a label and a score; name what separates them with {option('delimiter')}."
         )
-    start, header = _Top(records, width, name, request).find()
+    start, header = HeaderSearch(records, width, name, request).find()
     titles = [r for r in records[:start] if not r.is_comment]
     return Dialect(
         delimiter=delimiter,
+        escape=escape,
         names=_names(header, records[start + 1 :], width, delimiter, lines),
         header=None if header is None else records[start].cells,
         first_line=records[start].line,
@@ -101,50 +72,23 @@ def _given_delimiter(given: str | None) -> str | None:
     return delimiter
 
 
-def _records(lines: list[str], delimiter: str) -> list[Record]:
-    """The first rows that are not blank."""
-    # A lone quote in a comment must not swallow the lines below it.
-    reader = split(
-        (t.replace('"', "") if t.count('"') % 2 and _COMMENT.match(t) else t for t in lines),
-        delimiter,
-    )
-    records, line, plain = [], 1, 0
-    for row in reader:
-        record = Record(line, row)
-        line = reader.line_num + 1  # type: ignore[attr-defined]
-        if record.filled:
-            records.append(record)
-            plain += not record.is_comment
-        if plain > 2 * MAX_TITLE_LINES:
-            break
-    return records
-
-
-def _body(records: list[Record]) -> list[Record]:
-    """The rows least likely to be titles, comments or the header."""
-    plain = [record for record in records if not record.is_comment] or records
-    return plain[len(plain) // 2 :][:50]
-
-
-def _usual_width(records: list[Record]) -> int:
-    return Counter(len(record.cells) for record in _body(records)).most_common(1)[0][0]
-
-
-def _likeliest_delimiter(lines: list[str]) -> str:
+def _likeliest_delimiter(lines: list[str], escape: str | None) -> str:
     text = "".join(lines)
     present = [delimiter for delimiter in _DELIMITERS if delimiter in text]
     if len(present) < 2:
         return present[0] if present else ","
-    return max(present, key=lambda delimiter: _fit(_records(lines, delimiter), delimiter))
+    return max(
+        present, key=lambda delimiter: _fit(first_records(lines, delimiter, escape), delimiter)
+    )
 
 
 def _fit(records: list[Record], delimiter: str) -> tuple[float, ...]:
     """The right delimiter gives even rows whose numbers stand alone in their cells."""
-    if not records or (width := _usual_width(records)) < 2:
+    if not records or (width := usual_width(records)) < 2:
         return (0,)
-    body = _body(records)
-    rows = [record.cells[:200] for record in body if len(record.cells) == width]
-    even = len(rows) >= len(body) / 2
+    middle = body(records)
+    rows = [record.cells[:200] for record in middle if len(record.cells) == width]
+    even = len(rows) >= len(middle) / 2
     rows = rows[:10]
     rivals = set(_DELIMITERS) - {delimiter, " "}
     glued = sum(any(rivals & set(cell) and cells.is_word(cell) for cell in row) for row in rows)
@@ -153,118 +97,6 @@ def _fit(records: list[Record], delimiter: str) -> tuple[float, ...]:
     # Spaces also part the words of a title or of a text column, so they need more evidence.
     named = names >= 2 and (delimiter != " " or not glued)
     return (even, named, digits > 0, -glued / len(rows), digits / len(rows))
-
-
-class _Top:
-    """Tells titles, the header and the first row apart, by how they differ from the body."""
-
-    def __init__(self, records: list[Record], width: int, name: str, request: Request) -> None:
-        self.records, self.width, self.name, self.request = records, width, name, request
-        self.body = [r.cells for r in _body(records) if len(r.cells) == width][-20:]
-        columns = list(zip(*self.body, strict=True))
-        self.used = sum(any(cell.strip() for cell in column) for column in columns)
-        self.numeric = [i for i, column in enumerate(columns) if _mostly_numbers(column)]
-
-    def find(self) -> tuple[int, list[str] | None]:
-        """The index of the record where the table starts, and the header's cells if it has one."""
-        first_row = next((i for i, r in enumerate(self.records) if self._is_row(r)), None)
-        if self.request.header is not False:
-            index = self._worded_header(first_row)
-            if index is not None:
-                return index, _uncommented(self.records[index])
-        start = self._first_with_numbers()
-        record = self.records[start]
-        is_header = self.request.header
-        if is_header is None:
-            is_header = self._is_numbered_header(record)
-        return start, record.cells if is_header else None
-
-    def _is_row(self, record: Record) -> bool:
-        if len(record.cells) != self.width:
-            return False
-        values = [record.cells[i] for i in self.numeric]
-        return not any(map(cells.is_word, values)) and not all(map(cells.is_missing, values))
-
-    def _worded_header(self, first_row: int | None) -> int | None:
-        """The likeliest of the lines that have words where the rows have numbers."""
-        ranked, rows_passed = [], 0
-        for index, record in enumerate(self.records[: MAX_TITLE_LINES + self._comments()]):
-            rows_passed += self._is_row(record) and len(record.filled) >= self.used
-            if rows_passed > 2:
-                break
-            names = _uncommented(record)
-            filled = [name for name in names if name.strip()]
-            known = min(vocabulary.count_known(names), 2)
-            fits = len(names) == self.width and len(filled) >= self.used - 1
-            if any(cells.number(names[i]) is not None for i in self.numeric if i < len(names)):
-                continue
-            if self.numeric and not any(cells.is_word(n) for n in self._over_numbers(names)):
-                continue
-            # Lines such as "threshold,0.5" may stand above a header, but only a clear one.
-            if first_row is not None and index > first_row and not (fits and known >= 2):
-                continue
-            if fits or (len(filled) > 1 and not record.is_comment and self._may_be_ragged(names)):
-                order = index if self.numeric else -index
-                full = len(filled) >= self.used
-                ranked.append(((known + fits, not record.is_comment, full, order), index))
-        return max(ranked)[1] if ranked else None
-
-    def _comments(self) -> int:
-        return sum(record.is_comment for record in self.records)
-
-    def _over_numbers(self, names: list[str]) -> list[str]:
-        return [names[i] for i in self.numeric] if len(names) == self.width else names
-
-    def _may_be_ragged(self, names: list[str]) -> bool:
-        return abs(len(names) - self.width) <= 1 or vocabulary.count_known(names) >= 2
-
-    def _first_with_numbers(self) -> int:
-        """Without a worded header, only lines that cannot be rows are passed over."""
-        for index, record in enumerate(self.records):
-            if self._is_row(record) or (
-                not record.is_comment
-                and (
-                    any(cells.number(cell) is not None for cell in record.cells[:2])
-                    or (len(record.cells) == self.width and len(record.filled) > 1)
-                )
-            ):
-                return index
-        return 0
-
-    def _is_numbered_header(self, record: Record) -> bool:
-        """Headers such as "label,0,1,2", and the bare "0,1" that pandas writes."""
-        if len(record.cells) != self.width:
-            return False
-        row = [cell.strip() for cell in record.cells]
-        numbers = [cell for cell in row if cells.number(cell) is not None]
-        counts = len(numbers) > 1 and any(
-            numbers == [str(first + i) for i in range(len(numbers))] for first in (0, 1)
-        )
-        fractions = any(
-            row[i] in numbers and not any(other[i].strip().isdigit() for other in self.body)
-            for i in self.numeric
-        )
-        worded = any(cells.is_word(row[i]) for i in self.numeric)
-        if not worded and not (counts and fractions):
-            return False
-        if vocabulary.count_known(row) or (counts and (worded or not row[0] or len(numbers) > 2)):
-            return True
-        raise InputError(
-            f"{self.name}: line {record.line} ({listing(row)}) could be the header or a row. "
-            f"Say which with {option('header', True)} or {option('header', False)}."
-        )
-
-
-def _mostly_numbers(column: Iterable[str]) -> bool:
-    present = [cell for cell in column if not cells.is_missing(cell)]
-    return 2 * sum(cells.number(cell) is not None for cell in present) > len(present)
-
-
-def _uncommented(record: Record) -> list[str]:
-    """NumPy writes its header as a comment."""
-    if not record.is_comment:
-        return record.cells
-    return [_COMMENT.sub("", record.cells[0], count=1), *record.cells[1:]]
 
 
 def _names(

@@ -7,6 +7,7 @@ import shutil
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 from urllib.parse import unquote
 
 from thresholds.core.errors import InputError
@@ -61,13 +62,13 @@ def find_files(source: str, space: Workspace) -> list[File]:
     raise InputError(f"There is no file {printable(source)}.{suggestion(path.name, nearby)}")
 
 
-def _keep_stream(stream: object, name: str, space: Workspace) -> File:
+def _keep_stream(stream: IO[bytes] | None, name: str, space: Workspace) -> File:
     """A pipe can be read only once, so it is kept in a file."""
-    if stream is None or stream.isatty():  # type: ignore[attr-defined]
+    if stream is None or stream.isatty():
         raise InputError(f"Nothing is piped to {name}. Pipe a table in, or give a file's path.")
     path = space.new_file()
     with path.open("wb") as kept:
-        shutil.copyfileobj(stream, kept)  # type: ignore[misc]
+        shutil.copyfileobj(stream, kept)
     return File(path, name)
 
 

@@ -9,10 +9,11 @@ from typing import Any
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, printable
+from thresholds.sources.cells import is_word
 from thresholds.sources.decoding import open_text
 from thresholds.sources.delimited import bounded_lines, csv_scan, write_csv
-from thresholds.sources.dialect import MAX_LINE
 from thresholds.sources.parts import Part, check_width, sample_size
+from thresholds.sources.records import MAX_LINE
 from thresholds.sources.workspace import Workspace
 
 MAX_NESTING = 64
@@ -33,14 +34,17 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(
     parse_float=str, parse_int=str, parse_constant=str, strict=False, object_pairs_hook=_unique_keys
 )
+_COMMENT = re.compile(r"(?m)^[ \t]*(?:#|//|```).*")
+# An object, or a list of objects or of rows; but not a text table whose first cell is [0.93].
+_START = re.compile(r'[\s\x1e]*(?:\{\s*["\'}]|\[\s*(?:\{|\[?[^][]*,[^][]*\]|\]\s*$))')
 _GAP = re.compile(r"[\s,\x1e\ufeff]*")
 
 
 def looks_like_json(path: Path) -> bool:
     with open_text(path) as text:
         start = text.read(4096)
-    start = re.sub(r"(?m)^\s*(?:#|//).*", "", start)
-    return bool(re.match(r'[\s\x1e]*(?:\{\s*["\'}]|\[\s*(?:\{|\[\s*"|\]\s*$))', start))
+    start = _COMMENT.sub("", start)
+    return bool(_START.match(start))
 
 
 class JsonPart(Part):
@@ -63,6 +67,8 @@ class JsonPart(Part):
         positions, stride = self._positions, 1
         self._count, self._sample = 0, []
         for unit, number, record in self._records():
+            if isinstance(record, list):
+                record = {f"column {i}": value for i, value in enumerate(record, 1)}
             if not isinstance(record, dict):
                 raise InputError(
                     f"{self.name}: {unit} {number:,} is not an object with a label and a score."
@@ -118,7 +124,7 @@ class JsonPart(Part):
                 "Save it as JSON Lines or Parquet."
             )
         with open_text(self._path) as text:
-            yield from self._values(re.sub(r"(?m)^[ \t]*(?:#|//).*", "", text.read()), 1)
+            yield from self._values(_COMMENT.sub("", text.read()), 1)
 
     def _values(self, text: str, line: int) -> Records:
         """The values that follow one another in a text that starts on the given line."""
@@ -152,7 +158,7 @@ class JsonPart(Part):
 
 
 def _has_content(line: str) -> bool:
-    return bool(line.strip()) and not line.lstrip().startswith(("#", "//"))
+    return bool(line.strip()) and not _COMMENT.match(line)
 
 
 def _skip_gap(text: str, position: int) -> int:
@@ -182,7 +188,7 @@ def _as_text(value: Any, depth: int) -> str:
 
 
 def _is_header(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+    return isinstance(value, list) and all(isinstance(n, str) and is_word(n) for n in value)
 
 
 def _named(names: list[Any], row: Any, where: str) -> dict[str, Any]:

@@ -6,12 +6,13 @@ moves to the temporary folder when it outgrows its share of memory.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from thresholds.core.errors import InputError
-from thresholds.core.text import listing, option, plural
-from thresholds.sources import cells, numbers
+from thresholds.core.text import listing, option
+from thresholds.sources import cells, parsing
 from thresholds.sources.opening import Member, Source
 from thresholds.sources.workspace import EngineError, Workspace, literal, reading
 
@@ -108,14 +109,13 @@ class _PartLoader:
         self.columns = [field.column for field in fields]
         self.table = space.new_name()
         self.own_types = member.types(self.columns)
+        texts = [
+            f for f in fields if f.kind == "number" and self.own_types[f.column] not in _NUMPY_TYPES
+        ]
+        sample = [cell for field in texts[:20] for cell in source.sample[field.column][:100]]
+        form = partial(parsing.any_form, decimal=decimal) if decimal else parsing.usual_form(sample)
         # The numbers that are stored as text, and the SQL that now reads each.
-        self.parsed = {
-            field: numbers.plain_number_sql(self._text(field))
-            if decimal is None
-            else numbers.number_sql(self._text(field), decimal)
-            for field in fields
-            if field.kind == "number" and self.own_types[field.column] not in _NUMPY_TYPES
-        }
+        self.parsed = {field: form(self._text(field)) for field in texts}
 
     def load(self) -> tuple[Segment, dict[str, str]]:
         if self.part.seekable and not self.parsed:
@@ -163,12 +163,12 @@ class _PartLoader:
             if field.kind != "number" and self.own_types[field.column] == "VARCHAR":
                 heading = literal(self.source.headings[field.column])
                 text = f"trim(coalesce({field.alias}, ''), {literal(cells.SPACES)})"
-                stray = f"({text} IN ('', {heading}) OR regexp_matches({text}, '^(#|//|%|-- )'))"
+                stray = f"({text} IN ('', {heading}) OR regexp_matches({text}, '^[-#/%=:]'))"
                 if isinstance(self.member.layout[field.column], int):
                     tests.append(stray)
         if not tests:
             return False
-        test = " AND ".join(tests) if len(tests) < 100 else " AND ".join(tests[-100:])
+        test = " AND ".join(tests[:100])
         return bool(self.space.rows(f"SELECT 1 FROM {self.table} WHERE {test} LIMIT 1"))
 
     def _survey(self) -> dict[Field, tuple[int, float]]:
@@ -184,8 +184,8 @@ class _PartLoader:
         survey = self._survey()
         odd = [field for field, (unreadable, _) in survey.items() if unreadable]
         if odd and self.decimal is None:
-            for field, mark in self._decimal_marks().items():
-                self.parsed[field] = numbers.number_sql(self._text(field), mark)
+            for field, mark in zip(self.parsed, self._decimal_marks(), strict=True):
+                self.parsed[field] = parsing.any_form(self._text(field), mark)
             self._stage()
             survey = self._survey()
         for field, (unreadable, _) in survey.items():
@@ -199,38 +199,23 @@ class _PartLoader:
         scan = self.member.scan(self.columns)
         return self.space.rows(f"SELECT {', '.join(aggregates)} FROM {scan}")[0]
 
-    def _decimal_marks(self) -> dict[Field, str]:
-        """Each column's decimal mark, from all of its cells, or else from the other columns."""
-        row = self._aggregate(
-            [sql for f in self.parsed for sql in numbers.marks_sql(self._text(f))]
-        )
-        seen = {f: numbers.Marks(*row[4 * i : 4 * i + 4]) for i, f in enumerate(self.parsed)}
-        points = any(marks.point for marks in seen.values())
-        commas = any(marks.comma for marks in seen.values())
-        chosen = {}
-        for field, marks in seen.items():
-            name = f"{self.part.name}: the column {listing([self.source.columns[field.column]])}"
-            if marks.point and marks.comma:
-                raise InputError(
-                    f"{name} has both decimal points and decimal commas, as in "
-                    f"{listing([marks.point, marks.comma])}. Write them all one way."
-                )
-            either = marks.either_comma or (marks.either_point if commas else None)
-            if (
-                either
-                and not (marks.point or marks.comma)
-                and (points == commas or not marks.either_comma)
-            ):
-                raise InputError(
-                    f"{name} has numbers such as {listing([either])}, which can be read two ways. "
-                    f"Name the decimal mark with {option('decimal', ',')} or "
-                    f"{option('decimal', '.')}."
-                )
-            chosen[field] = "," if marks.comma or (either and commas and not marks.point) else "."
-        return chosen
+    def _decimal_marks(self) -> list[str]:
+        """The mark of each parsed column, judged on all of its cells."""
+        texts = list(map(self._text, self.parsed))
+        if not any(self._aggregate([f"bool_or(contains({text}, ','))" for text in texts])):
+            return ["."] * len(texts)
+        row = self._aggregate([sql for text in texts for sql in parsing.Marks.aggregates(text)])
+        seen = [parsing.Marks(*row[i : i + 4]) for i in range(0, len(row), 4)]
+        return [
+            marks.decimal(seen, f"{self.part.name}: {self._column(field)}")
+            for field, marks in zip(self.parsed, seen, strict=True)
+        ]
+
+    def _column(self, field: Field) -> str:
+        return f"the column {listing([self.source.columns[field.column]])}"
 
     def _read_as_integers(self, field: Field) -> bool:
-        whole = numbers.whole_number_sql(self._text(field))
+        whole = parsing.whole_number(self._text(field))
         others, low, high = self._aggregate(
             [
                 f"count(*) FILTER ({whole} IS NULL AND NOT isnan({self.parsed[field]}))",
@@ -250,13 +235,13 @@ class _PartLoader:
         )
         scan = self.member.scan(self.columns)
         [(cell,)] = self.space.rows(f"SELECT {self._text(field)} FROM {scan} LIMIT 1 OFFSET {row}")
-        others = f" (nor are {plural(count - 1, 'other cell')})" if count > 2 else ""
+        others = f", the first of {count:,} such cells" if count > 1 else ""
         advice = f"Correct it, or empty it and drop such rows with {option('nan_policy', 'omit')}."
         if self.decimal and cells.number(cell) is not None:
             advice = f"Check {option('decimal', self.decimal)}."
         elif cell.lstrip().startswith(("[", "{")):
             advice = "Save the positive class's score in a column of its own."
         return InputError(
-            f"{self.part.name}: {listing([cell])} on {self.part.place(row)} of the column "
-            f"{listing([self.source.columns[field.column]])} is not a number{others}. {advice}"
+            f"{self.part.name}: {listing([cell])} on {self.part.place(row)} of "
+            f"{self._column(field)} is not a number{others}. {advice}"
         )

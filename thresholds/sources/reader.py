@@ -69,13 +69,12 @@ def _checked(request: Request, n_sources: int) -> Request:
             "match rows on. If they are parts of one table, give their folder, or a pattern in "
             "quotes such as 'parts/*.csv'."
         )
-    if n_sources > 1 and (request.classes or isinstance(request.label, tuple | list)):
-        if request.classes or len(request.label) > 1:
-            raise InputError("The scores of all the classes must be in one table.")
+    label = tuple(request.label) if isinstance(request.label, list) else request.label
+    if n_sources > 1 and (request.classes or (isinstance(label, tuple) and len(label) > 1)):
+        raise InputError("The scores of all the classes must be in one table.")
     decimal = {"comma": ",", "point": ".", "dot": "."}.get(request.decimal or "", request.decimal)
     if decimal not in (None, ".", ","):
         raise InputError(f"{option('decimal', decimal)} must be a point or a comma.")
-    label = tuple(request.label) if isinstance(request.label, list) else request.label
     return replace(request, decimal=decimal, label=None if label == () else label)
 
 

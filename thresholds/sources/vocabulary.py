@@ -9,7 +9,7 @@ def _any_of(words: str) -> frozenset[str]:
 
 
 _CERTAIN_TRUTH = _any_of("true truth groundtruth gt actual actuals gold ytrue observed obs")
-_TRUTH = _CERTAIN_TRUTH | _any_of("label labels target targets class outcome y response")
+_TRUTH = _CERTAIN_TRUTH | _any_of("label labels target targets class outcome result y response")
 _PREDICTION = _any_of(
     "pred preds predict predicted prediction predictions ypred yhat hat assigned decision "
     "flagged guess estimate output"
