@@ -125,13 +125,17 @@ def table(rows: Sequence[Sequence[str]], *, left: Iterable[int] = (0,), indent: 
 
 
 class Readable:
-    """A result whose `str` is also what a prompt, a notebook and a failed assertion show."""
+    """A result whose `str` is also what a prompt and a notebook show."""
 
     def __str__(self) -> str:
         raise NotImplementedError
 
-    def __repr__(self) -> str:
+    def _brief(self) -> str:
+        """The `repr`. Verdicts shorten it, because pytest cuts the middle out of a long one."""
         return str(self)
+
+    def __repr__(self) -> str:
+        return self._brief()
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))

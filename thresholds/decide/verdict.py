@@ -86,8 +86,7 @@ class Verdict(Readable):
             "evidence": [each.to_dict() for each in self.evidence],
         }
 
-    def __repr__(self) -> str:
-        # A failed assertion in pytest shows this, and cuts the middle out of anything long.
+    def _brief(self) -> str:
         telling = [each for each in self.evidence if each.status == self.status] or self.evidence
         return f"{self.status.upper()}: {self.reason} Observed {'; '.join(map(str, telling))}."
 
