@@ -93,7 +93,7 @@ def draw_scores(ax: Axes, layer: Layer) -> Panel:
         x, y = np.repeat(axis.ruler.score(edges), 2), np.r_[0, np.repeat(shares, 2), 0]
         ax.plot(x, y, **pen)
         ax.fill_between(x, y, color=pen["color"], alpha=0.22, linewidth=0)
-        top = max(top, 1.2 * shares.max())
+        top = max(top, min(1.2 * shares.max(), 1.15))
     ax.set_ylim(0, top)
     style.show_percents(ax.yaxis)
     if (point := layer.point) is not None:
@@ -118,7 +118,8 @@ def _bins(curve: Curve, axis: ScoreAxis) -> tuple[Array, Array]:
         half = min(half, np.diff(places).min(initial=1) * 0.45)
         edges = np.ravel(places[:, None] + [-half, half])
     else:
-        edges = np.linspace(-1e-4, 1 + 1e-4, _BINS + 1)
+        n_bins = int(np.clip(np.sqrt(curve._rows_flagged(-1)), 10, _BINS))
+        edges = np.linspace(-1e-4, 1 + 1e-4, n_bins + 1)
         below, above = [first, first + 2 * half], [last - 2 * half, last]
         edges = np.r_[below * ruler.infinite[0], edges, above * ruler.infinite[1]]
     ends = axis.rows_before(curve, edges)

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
-from matplotlib.text import Annotation
+from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
 from thresholds.core.tally import Array
@@ -21,9 +21,9 @@ Spot = tuple[float, float]
 
 _CELL = 1.5  # in points, as are the gaps
 _GAPS = (5.5, 8, 11)
-_FAR_GAPS = (8, 12, 20, 32, 48, 70)
+_FAR_GAPS = (8, 12, 20, 32, 48, 70, 100)
 _DIRECTIONS = ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (-1, -1), (1, -1), (-1, 1))
-_LEGEND_PLACES = (
+_LEGEND_PLACES: tuple[Any, ...] = (
     "lower left",
     "lower right",
     "upper right",
@@ -46,13 +46,21 @@ class Callout:
     dot: Line2D | None = None
 
 
+def walk(corners: Array, stride: float) -> Array:
+    """Points a stride apart along the path through `corners`."""
+    travelled = np.r_[0, np.hypot(*np.diff(corners, axis=0).T).cumsum()]
+    steps = np.r_[np.arange(0, travelled[-1], stride), travelled[-1]]
+    return np.column_stack([np.interp(steps, travelled, side) for side in corners.T])
+
+
 class _Room:
     """Which parts of an Axes are taken, as a grid of lines and a list of boxes."""
 
     def __init__(self, ax: Axes, point: float) -> None:
         self.bounds, self.point, self.cell = ax.bbox, point, _CELL * point
-        self.lines = np.zeros((np.abs(self.bounds.size) // self.cell).astype(int) + 1, bool)
-        self.boxes: list[Bbox] = []
+        self.corners = ax.bbox.get_points().copy()
+        self.lines = np.zeros((np.abs(self.bounds.size) // self.cell).astype(int) + 1)
+        self.boxes = np.empty((0, 2, 2))
         for line in ax.lines:
             if line.get_visible() or line.get_gid() == "mark":  # a mark may have room this time
                 self._take_line(line)
@@ -61,35 +69,42 @@ class _Room:
             if isinstance(text, Annotation) and text.get_gid() == "arrow":
                 tip, tail = ax.transData.transform([text.xy, text.xyann])
                 middle = tip + (tail - tip) / (np.hypot(*(tail - tip)) or 1) * 5 * point
-                self.boxes.append(Bbox([middle - 4.5 * point, middle + 4.5 * point]))
+                self.take_box(Bbox([middle - 4.5 * point, middle + 4.5 * point]))
 
     def _take_line(self, line: Line2D) -> None:
         corners = line.get_transform().transform(np.asarray(line.get_path().vertices))
         corners = corners[np.isfinite(corners).all(axis=1)].clip(-1e4, 3e4)
         if not len(corners):
             return
-        if line.get_linestyle() == "None":
+        if line.get_linestyle() != "None":
+            # Better to cover a guide than the data.
+            self.take_path(corners, 0.2 if line.get_gid() in ("chance", "limit", "interval") else 1)
+        elif len(corners) == 1:
             radius = line.get_markersize() * self.point / 2
-            if len(corners) == 1:
-                self.boxes.append(Bbox([corners[0] - radius, corners[0] + radius]))
-        else:
-            travelled = np.r_[0, np.hypot(*np.diff(corners, axis=0).T).cumsum()]
-            steps = np.r_[np.arange(0, travelled[-1], self.cell / 2), travelled[-1]]
-            corners = np.column_stack([np.interp(steps, travelled, side) for side in corners.T])
-        cells = self._cells(corners)
+            self.take_box(Bbox([corners[0] - radius, corners[0] + radius]))
+
+    def take_box(self, box: Bbox) -> None:
+        self.boxes = np.concatenate([self.boxes, [box.get_points()]])
+
+    def take_path(self, corners: Array, weight: float) -> None:
+        cells = self._cells(walk(corners, self.cell / 2))
         inside = ((cells >= 0) & (cells < self.lines.shape)).all(axis=1)
-        self.lines[tuple(cells[inside].T)] = True
+        self.lines[tuple(cells[inside].T)] += weight
 
     def _cells(self, pixels: Array) -> Array:
-        return ((pixels - self.bounds.p0) // self.cell).astype(int)
+        return ((pixels - self.corners[0]) // self.cell).astype(int)
 
     def crossings(self, box: Bbox) -> float:
         """How much line a box would cover; infinite if it is cut off or meets another box."""
-        around = box.padded(self.point)
-        inside = (box.p0 >= self.bounds.p0).all() and (box.p1 <= self.bounds.p1).all()
-        if not inside or any(around.overlaps(other) for other in self.boxes):
+        corners = box.get_points()
+        around = corners + self.point * np.array([[-1], [1]])
+        inside = (corners[0] >= self.corners[0]).all() and (corners[1] <= self.corners[1]).all()
+        if (
+            not inside
+            or ((self.boxes[:, 0] < around[1]) & (self.boxes[:, 1] > around[0])).all(1).any()
+        ):
             return np.inf
-        (left, bottom), (right, top) = self._cells(around.get_points()).clip(0)
+        (left, bottom), (right, top) = self._cells(around).clip(0)
         return float(self.lines[left : right + 1, bottom : top + 1].sum())
 
 
@@ -102,7 +117,7 @@ def arrange(
     if legend is not None and legend.get_visible():
         if legend is own_legend:
             _place_legend(legend, room, renderer)
-        room.boxes.append(legend.get_window_extent(renderer))
+        room.take_box(legend.get_window_extent(renderer))
     for callout in sorted(callouts, key=lambda each: each.rank):
         shown = _place(callout, ax, room, renderer)
         for artist in filter(None, (callout.text, callout.dot)):
@@ -110,7 +125,7 @@ def arrange(
 
 
 def _place_legend(legend: Legend, room: _Room, renderer: Any) -> None:
-    covered = {}
+    covered: dict[Any, float] = {}
     for place in _LEGEND_PLACES:
         legend.set_loc(place)
         # The margin leaves room for the labels along a curve.
@@ -124,7 +139,7 @@ def _place_legend(legend: Legend, room: _Room, renderer: Any) -> None:
 def _place(callout: Callout, ax: Axes, room: _Room, renderer: Any) -> bool:
     text = callout.text
     text.set_visible(True)
-    size = super(Annotation, text).get_window_extent(renderer).size
+    size = np.array(Text.get_window_extent(text, renderer).size)  # without its leader line
     best = (np.inf, 0.0, callout.spots[0], (0.0, 0.0), room.bounds)
     for gap, spot, offset, box in _places(callout, ax, room, size):
         crossings = room.crossings(box)
@@ -138,7 +153,8 @@ def _place(callout: Callout, ax: Axes, room: _Room, renderer: Any) -> bool:
     text.xy, text.xyann = spot, offset
     if text.arrow_patch is not None:
         text.arrow_patch.set_visible(gap > _FAR_GAPS[1])
-    room.boxes.append(box)
+        room.take_path(np.array([ax.transData.transform(spot), (box.p0 + box.p1) / 2]), 1)
+    room.take_box(box)
     return True
 
 
@@ -152,5 +168,13 @@ def _places(
             continue
         for direction in np.array(_DIRECTIONS):
             shift = direction * (size / 2 + gap * room.point / np.hypot(*direction))
-            box = Bbox([pixel + shift - size / 2, pixel + shift + size / 2])
-            yield gap, spot, tuple(shift / room.point), box
+            # Sliding back inside the Axes finds room beside a spot that is near an edge.
+            margin = size / 2 + 1
+            middle = np.minimum(
+                np.maximum(pixel + shift, room.corners[0] + margin), room.corners[1] - margin
+            )
+            if np.abs(middle - pixel - shift).max() <= (
+                gap * room.point if callout.rank else np.inf
+            ):
+                box = Bbox([middle - size / 2, middle + size / 2])
+                yield gap, spot, tuple((middle - pixel) / room.point), box

@@ -1,5 +1,6 @@
 """One rate against another as the threshold moves: PR, ROC, DET and gain."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,10 @@ from thresholds.plotting.thinning import counts_at, visible_rows
 
 _RECALL = "Recall (share of positives caught)"
 _FPR = "False positive rate (share of negatives flagged)"
-_DIAGONAL = np.unique(np.r_[np.linspace(0, 1, 101), np.geomspace(1e-9, 1, 200)])
+_NEAR_ZERO = np.geomspace(1e-9, 0.5, 200)
+_DIAGONAL = np.unique(np.r_[0, _NEAR_ZERO, 1 - _NEAR_ZERO, 1])  # fine enough for bent axes
+_DET_END = 0.98
+_TOP_SHARES = (0.0001, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75)
 
 
 def draw_pr(ax: Axes, layer: Layer) -> Panel:
@@ -64,12 +68,10 @@ def draw_det(ax: Axes, layer: Layer) -> Panel:
         return _undefined(panel, layer, "fpr" if curve.n_positives else "fnr")
     if panel.is_new("scales"):
         _probit_axes(ax, min(_smallest_share(curve.fp), 1 / curve._positive_rows))
+    if layer.point is not None and max(layer.point.fpr, layer.point.fnr) > _DET_END:
+        ax.set(xlim=(None, 1 - ax.get_xlim()[0]), ylim=(None, 1 - ax.get_ylim()[0]))
     _draw_limits(panel, layer, "fpr", "fnr")
-    panel.guide(
-        "chance",
-        np.r_[_DIAGONAL / 2, 1 - _DIAGONAL[::-1] / 2],
-        np.r_[1 - _DIAGONAL / 2, _DIAGONAL[::-1] / 2],
-    )
+    panel.guide("chance", _DIAGONAL, 1 - _DIAGONAL)
     rows = _draw_from_nothing(panel, layer, "fpr", "fnr", f"ROC AUC {decimal(curve.roc_auc, 3)}")
     return _annotate(panel, layer, rows, "fpr", "fnr")
 
@@ -85,16 +87,17 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
     panel.guide("chance (lift 1)", (0, 1), (0, 1))
     if panel.n_layers == 1:
         panel.guide("perfect", (0, curve.prevalence, 1), (0, 1, 1), linestyle="-", linewidth=0.6)
-    rows = visible_rows(curve)
-    counts = counts_at(curve, rows)
-    shares = np.array([0.01, 0.1, 0.2, 0.3, 0.5, 0.75])
-    gains = np.interp(shares, np.r_[0, counts.flagged_rate], np.r_[0, counts.recall])
-    detail = f"lift {gains[1] / shares[1]:.3g} in the top 10%"
+    counts = counts_at(curve, visible_rows(curve))
+    heights = np.interp(_TOP_SHARES, np.r_[0, counts.flagged_rate], np.r_[0, counts.recall])
+    gains = dict(zip(_TOP_SHARES, heights, strict=True))
+    detail = f"lift {gains[0.1] / 0.1:.3g} in the top 10%"
     _draw_from_nothing(panel, layer, "flagged_rate", "recall", detail)
     color = panel.pen(layer)["color"]
-    if panel.n_layers == 1:
-        for share, gain in zip(shares[1:], gains[1:], strict=True):
-            panel.mark(share, gain, f"lift {gain / share:.2g}", color)
+    last = (0.0, 0.0)
+    for share, gain in gains.items():
+        if panel.n_layers == 1 and math.dist((share, gain), last) > 0.16:
+            panel.mark(share, gain, f"lift {gain / share:.3g}", color)
+            last = share, gain
     if (point := layer.point) is not None:
         text = style.describe(point, "flagged_rate", "recall")
         lift = f"\nlift {point.lift:.3g}" if point.flagged else ""
@@ -143,11 +146,11 @@ def _probit_axes(ax: Axes, smallest: float) -> None:
     """Normal deviates, drawn in by less than one row so that 0% and 100% have a place."""
     edge = float(np.clip(smallest / 3, 1e-6, 1e-3))
     functions = partial(_probit, edge=edge), partial(_unprobit, edge=edge)
-    small = [tick for tick in (1e-4, 1e-3) if tick > 4 * edge]
+    small = [tick for tick in (1e-4, 1e-3) if tick > 8 * edge]
     ticks = [0, *small, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95]
     ax.set_xscale("function", functions=functions)
     ax.set_yscale("function", functions=functions)
-    ax.set(xticks=ticks, yticks=ticks, xlim=(-0.3 * edge, 0.98), ylim=(-0.3 * edge, 0.98))
+    ax.set(xticks=ticks, yticks=ticks, xlim=(-0.3 * edge, _DET_END), ylim=(-0.3 * edge, _DET_END))
     style.show_percents(ax.xaxis)
     style.show_percents(ax.yaxis)
 
@@ -198,8 +201,13 @@ def _subdivided(tp: Array, fp: Array) -> tuple[Array, Array]:
 
 def _draw_band(panel: Panel, layer: Layer, metric: str, along: str, **step: Any) -> None:
     if layer.bootstrap is not None:
-        band = layer.bootstrap.band(metric, along)
-        panel.band(layer, *band, color=panel.pen(layer)["color"], **step)
+        x, low, high = layer.bootstrap.band(metric, along)
+        if step:  # the first step, like the curve's, runs from zero
+            x, low, high = np.r_[0, x], np.r_[low[0], low], np.r_[high[0], high]
+        elif panel.ax.get_xscale() != "linear":
+            fine = np.union1d(x, _DIAGONAL[x[0] < _DIAGONAL])
+            x, low, high = fine, np.interp(fine, x, low), np.interp(fine, x, high)
+        panel.band(layer, x, low, high, color=panel.pen(layer)["color"], **step)
 
 
 def _undefined(panel: Panel, layer: Layer, metric: str) -> Panel:

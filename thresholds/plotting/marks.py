@@ -1,5 +1,6 @@
 """Threshold values along a curve, and arrows that show which way the threshold rises."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from thresholds.core import cuts
 from thresholds.core.curve import Curve
 from thresholds.core.tally import Array
+from thresholds.decide.point_text import HANDFUL
+from thresholds.plotting.callouts import walk
 from thresholds.plotting.numbers import roundest, written
 from thresholds.plotting.panel import Panel
 
@@ -26,11 +29,13 @@ def mark_thresholds(
     """Mark round thresholds where they fall on the curve through `rows`, clear of `avoid`."""
     spots = panel.fractions(*locate(rows))
     shown = ((spots >= 0) & (spots <= 1)).all(axis=1)
+    if len(curve) > 100:  # the first few rows swing wildly, and nobody should cut there
+        shown &= rows >= bisect_left(range(len(curve)), HANDFUL, key=curve._rows_flagged)
     if panel.n_layers > 1 or not shown.any():
         return
     rows, spots = rows[shown], spots[shown]
     taken = [] if avoid is None else [panel.fractions(*avoid)[0]]
-    for row, value in _round_thresholds(curve, rows, _progress(spots)):
+    for row, value in _round_thresholds(curve, rows, spots):
         x, y = locate(row)
         spot = panel.fractions(x, y)[0]
         clearance = _CLEARANCE if len(curve) > FEW else _STRIDE / 2
@@ -52,7 +57,7 @@ def _progress(spots: Array) -> Array:
     return np.interp(np.arange(len(spots)), stations, travelled)
 
 
-def _round_thresholds(curve: Curve, rows: Array, progress: Array) -> list[tuple[int, float]]:
+def _round_thresholds(curve: Curve, rows: Array, spots: Array) -> list[tuple[int, float]]:
     """Evenly spaced rows, each with a round threshold that gives exactly its counts."""
     thresholds, lower = curve.thresholds, curve.lower_is_positive
 
@@ -61,12 +66,16 @@ def _round_thresholds(curve: Curve, rows: Array, progress: Array) -> list[tuple[
 
     if len(curve) <= FEW:
         return [own(row) for row in rows.tolist()]
-    found = []
+    # A score that many rows share is a corner of the curve, reached by a leap.
+    leaps = np.hypot(*np.diff(spots, axis=0).T) > _SPACING * 0.7
+    crowded_top = rows[0] == 0 and curve._rows_flagged(0) > curve._rows_flagged(-1) / 50
+    found = [own(row) for row in rows[np.r_[crowded_top, leaps]].tolist()]
+    progress = _progress(spots)
     n_marks = int(np.clip(progress[-1] / _SPACING, 3, 10))
     for place in range(n_marks):
         window = progress[-1] * (place + np.array([0.2, 0.8])) / n_marks
         first, stop = np.searchsorted(progress, window)
-        if stop - first < 2 or getattr(curve, "is_coarse", False):
+        if stop - first < 2 or curve.is_coarse:
             found.append(own(int(rows[np.abs(progress - window.mean()).argmin()])))
         else:
             value = roundest(*sorted(thresholds[rows[[first, stop - 1]]].tolist()))
@@ -80,16 +89,15 @@ def _point_the_way(panel: Panel, lower_is_positive: bool, color: Any, marks: Arr
     corners = panel.fractions(*np.asarray(line.get_path().vertices).T).clip(0, 1)
     if not lower_is_positive:
         corners = corners[::-1]
-    travelled = np.r_[0, np.hypot(*np.diff(corners, axis=0).T).cumsum()]
-    steps = np.arange(0, travelled[-1], _STRIDE / 2)
-    if len(steps) < 10 or not len(marks):
+    path = walk(corners, _STRIDE / 2)
+    if len(path) < 10 or not len(marks):
         return
-    path = np.column_stack([np.interp(steps, travelled, side) for side in corners.T])
     tails, heads = path[:-6], path[6:]
     straightness = np.hypot(*(heads - tails).T) / (3 * _STRIDE)
     inside = ((heads > 0.01) & (heads < 0.99)).all(axis=1)
     room = np.linalg.norm(heads[:, None] - marks, axis=2).min(axis=1).clip(max=0.1)
-    merit = room * straightness**2 * inside
+    onward = (heads - tails) @ (path[-1] - path[0]) > 0
+    merit = room * straightness**2 * inside * np.where(onward, 1, 0.1)
     to_data = (panel.ax.transAxes - panel.ax.transData).transform
     spots = []
     for half in np.array_split(np.arange(len(heads)), 2):
@@ -106,5 +114,5 @@ def _point_the_way(panel: Panel, lower_is_positive: bool, color: Any, marks: Arr
         )
         panel.while_alone(arrow)
         spots.append(tuple(to_data(path[best + 5])))
-    text = panel.callout("threshold rises", spots, rank=2, style="italic", gid="arrow-label")
+    text = panel.callout("threshold\nrises", spots, rank=1, style="italic", gid="arrow-label")
     panel.while_alone(text)

@@ -19,7 +19,7 @@ def roundest(low: float, high: float) -> float:
         first = int((start / unit).to_integral_value(ROUND_CEILING))
         last = int((end / unit).to_integral_value(ROUND_FLOOR))
         if first <= last:
-            nines = 0.9 <= low and high < 1  # 0.999 is to 1 as 0.001 is to 0
+            nines = low >= 0.9 and high < 1  # 0.999 is to 1 as 0.001 is to 0
             liking = "9587643210" if nines else "1523468790" if last < 10 else "5246813790"
             return kind(unit * min(range(first, last + 1), key=lambda n: liking.index(str(n)[-1])))
     return low

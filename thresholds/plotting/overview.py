@@ -33,7 +33,8 @@ def draw_overview(layer: Layer, name: str | None, remark: str, log_fpr: bool) ->
         panel.ax.set_title(title, loc="left", fontsize=style.TITLE_SIZE, fontweight="bold", pad=8)
     heading = (
         f"Flag when {name or style.score_name(curve)} {style.sign(curve)} "
-        f"{written(point.short_threshold)}: precision {percent(point.precision)}, recall {percent(point.recall)}"
+        f"{written(point.short_threshold)}: "
+        f"precision {percent(point.precision)}, recall {percent(point.recall)}"
     )
     size = min(16, 1150 / len(heading))
     figure.text(0.015, 0.955, heading, fontsize=size, fontweight="bold")

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.plotting import style
-from thresholds.plotting.callouts import Callout, Spot, arrange
+from thresholds.plotting.callouts import Callout, Spot, arrange, walk
 from thresholds.plotting.layer import Layer
 
 _ALONG_A_GUIDE = (0.08, 0.92, 0.2, 0.8, 0.35, 0.65, 0.5)
@@ -109,12 +109,11 @@ class Panel(Artist):
         return label
 
     def spots_along(self, x: Array, y: Array) -> list[Spot]:
-        """Places on a line for its name, the ends first."""
-        corners = self.fractions(x, y)
-        corners = corners[np.isfinite(corners).all(axis=1)]
-        travelled = np.r_[0, np.hypot(*np.diff(corners.clip(0, 1), axis=0).T).cumsum()]
-        wanted = travelled[-1] * np.array(_ALONG_A_GUIDE)
-        spots = np.column_stack([np.interp(wanted, travelled, side) for side in corners.T])
+        """Places for a line's name: the ends of a level line first, the middle of another."""
+        path = walk(self.fractions(x, y).clip(-2, 3), 0.01)
+        path = path[((path > -1e-6) & (path < 1 + 1e-6)).all(axis=1)]
+        order = np.array(_ALONG_A_GUIDE)[:: 1 if np.ptp(y) == 0 else -1]
+        spots = path[(order * len(path)).astype(int)] if len(path) else path
         return list(map(tuple, (self.ax.transAxes - self.ax.transData).transform(spots)))
 
     def fractions(self, x: Any, y: Any) -> Array:
@@ -127,8 +126,8 @@ class Panel(Artist):
             return
         pen = {"color": style.MUTED, "linewidth": 0.9, "linestyle": (0, (4, 3)), **pen}
         self.ax.plot(x, y, zorder=1.8, gid=gid, **pen)
-        spots = self.spots_along(np.asarray(x), np.asarray(y))
-        self.callout(name, spots, rank=3, color=pen["color"], gid=f"{gid}-label")
+        if spots := self.spots_along(np.asarray(x), np.asarray(y)):
+            self.callout(name, spots, rank=3, color=pen["color"], gid=f"{gid}-label")
 
     def limit(self, name: str, *, x: float | None = None, y: float | None = None) -> None:
         """A requirement, as a line across the plot."""
@@ -151,13 +150,14 @@ class Panel(Artist):
         """The numbers of the chosen point."""
         if self.n_layers == 1:
             font = {"color": style.ink(), "fontsize": style.SMALL_SIZE + 0.5, "gid": "point-label"}
-            self.while_alone(self.callout(text, spots, rank=0, ma="left", **font))
+            paper = {"facecolor": self.ax.get_facecolor(), "alpha": 0.7, "linewidth": 0, "pad": 1}
+            self.while_alone(self.callout(text, spots, rank=0, ma="left", bbox=paper, **font))
 
     def mark(self, x: float, y: float, text: str, color: Any) -> None:
         """A small labelled dot on the curve, while there is room for it."""
         paper = self.ax.get_facecolor()
         (dot,) = self.ax.plot(x, y, "o", color=color, mfc=paper, ms=4.5, mew=1.2, gid="mark")
-        label = self.callout(text, [(x, y)], rank=1, dot=dot, color=color, gid="mark-label")
+        label = self.callout(text, [(x, y)], rank=2, dot=dot, color=color, gid="mark-label")
         self.while_alone(dot, label)
 
     def band(self, layer: Layer, x: Array, low: Array, high: Array, **pen: Any) -> None:
@@ -171,15 +171,14 @@ class Panel(Artist):
             self.while_alone(self.callout(text, [tuple(middle)], rank=0, fontsize=style.TEXT_SIZE))
 
     def show_legend(self) -> None:
-        handles, labels = self.ax.get_legend_handles_labels()
+        handles = self.ax.get_legend_handles_labels()[0]
         if handles:
             self._legend = self.ax.legend(
-                handles,
-                labels,
+                handles=sorted(handles, key=lambda each: each.get_gid() in ("band", "interval")),
                 loc="lower left",
                 fontsize=style.SMALL_SIZE + 0.5,
                 edgecolor="none",
-                framealpha=0.85,
+                framealpha=0.7,
                 handlelength=1.6,
             )
             self._legend.set_in_layout(False)

@@ -7,7 +7,7 @@ from thresholds.core.blocks import blocks
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
-from thresholds.core.text import decimal, percent
+from thresholds.core.text import count, decimal, percent
 from thresholds.plotting import style
 from thresholds.plotting.layer import Layer
 from thresholds.plotting.numbers import written
@@ -47,25 +47,34 @@ def draw_net_benefit(ax: Axes, layer: Layer) -> Panel:
     ylabel = "Net benefit (true positives per 100 items)"
     panel = Panel.on(ax, "net_benefit", layer, "Decision curve", xlabel, ylabel)
     top = max(106 * share or 1, 0 if panel.n_layers == 1 else ax.get_ylim()[1])
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.15 * top, top))
     style.show_percents(ax.xaxis)
 
     def benefit(tp: Array | float, fp: Array | float, risk: Array) -> Array:
         risk = risk.clip(0, 1 - 1e-12)
         return 100 * (tp - fp * risk / (1 - risk)) / curve.n_samples
 
-    grid = np.linspace(0, 1, RESOLUTION)
+    grid = np.union1d(np.linspace(0, 1, RESOLUTION), np.geomspace(1e-5, 1, RESOLUTION))
+    risks, tp, fp = _counts_by_risk(curve, grid)
+    benefits, point = benefit(tp, fp, risks), layer.point
+    # For a rare class, all that matters happens at small probabilities.
+    useful = [
+        share,
+        *risks[benefits > top / 50][-1:],
+        *([_risk(curve, point.threshold)] if point else []),
+    ]
+    right = min(1.5 * max(useful), 1) if share else 1
+    right = max(right, 0 if panel.n_layers == 1 else ax.get_xlim()[1] / 1.02)
+    ax.set(xlim=(-0.02 * right, 1.02 * right), ylim=(-0.15 * top, top))
     panel.guide("flag nothing", (0, 1), (0, 0), linestyle="-")
     everything = benefit(curve.n_positives, curve.n_negatives, grid).clip(-top)
     panel.guide("flag everything", grid, everything)
-    risks, tp, fp = _counts_by_risk(curve, grid)
     pen = panel.pen(layer)
     name = layer.label or "flag by score"
-    ax.plot(risks, benefit(tp, fp, risks).clip(-top), label=name, gid="curve", **pen)
-    if (point := layer.point) is not None:
+    ax.plot(risks, benefits.clip(-top), label=name, gid="curve", **pen)
+    if point is not None:
         risk = _risk(curve, point.threshold).clip(0, 1)
         height = float(benefit(point.tp, point.fp, risk))
-        text = f"threshold {written(point.short_threshold)}\nnet benefit {height:.3g}"
+        text = f"threshold {written(point.short_threshold)}\nnet benefit {count(height)}"
         panel.dot(float(risk), max(height, ax.get_ylim()[0]), pen["color"], text)
     panel.show_legend()
     return panel
@@ -93,13 +102,23 @@ def draw_calibration(ax: Axes, layer: Layer, n_bins: int) -> Panel:
     edges = np.unique(np.r_[0, _UNIT.rows_before(curve, np.arange(1, n_bins) / n_bins), len(curve)])
     predicted, trial = _mean_risks(curve, edges), _trial_between(curve, edges)
     pen = panel.pen(layer)
-    name = layer.named(f"Brier score {decimal(curve.brier, 3)}")
+    detail = f"Brier score {decimal(curve.brier, 3)}"
+    name = layer.named("approximate: coarse sweep" if curve.is_coarse else detail)
     ax.plot(predicted, trial.rate, marker="o", markersize=5, label=name, gid="curve", **pen)
     if curve._has_row_counts:
         low, high = trial.lower_bound(0.025), trial.upper_bound(0.025)
         name = "95% interval of each bin"
-        label = name if panel.is_new(name) else None
-        ax.vlines(predicted, low, high, pen["color"], linewidth=3, alpha=0.3, label=label)
+        bars = ax.plot(
+            [predicted, predicted],
+            [low, high],
+            color=pen["color"],
+            linewidth=3,
+            alpha=0.3,
+            gid="interval",
+            solid_capstyle="butt",
+        )
+        if panel.is_new(name):
+            bars[0].set_label(name)
     if layer.point is not None:
         risk = float(_risk(curve, layer.point.threshold).clip(0, 1))
         panel.limit(f"threshold {percent(risk)}", x=risk)

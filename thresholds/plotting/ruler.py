@@ -18,7 +18,8 @@ FAR = 1e300  # stands in for infinity, which matplotlib would leave out
 _LARGEST = 1e290
 _GAP = 0.09  # between the finite scores and an infinite one, as a share of the axis
 _CHARACTERS = 52  # about how many fit along an axis
-_EVEN_ENOUGH = 0.45
+_BINS = 40
+_EVEN_ENOUGH = 0.33
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,11 @@ class Ruler:
             return cls(low - margin, high + margin, infinite)
         linear = cls(low, high, infinite)
         distinct = np.unique(finite)
-        if linear._evenness(distinct) >= _EVEN_ENOUGH * min(1, len(distinct) / 20):
+        if linear._evenness(distinct) >= _EVEN_ENOUGH * min(1, len(distinct) / _BINS):
             return linear
         # A plainer ruler wins unless a later one is clearly better.
         rulers = [linear, *linear._bent(distinct)]
-        merits = [each._evenness(distinct) * 0.8**place for place, each in enumerate(rulers)]
+        merits = [each._evenness(distinct) * 0.72**place for place, each in enumerate(rulers)]
         return rulers[int(np.argmax(merits))]
 
     def _bent(self, scores: Array) -> list[Self]:
@@ -66,10 +67,9 @@ class Ruler:
         return rulers
 
     def _evenness(self, scores: Array) -> float:
-        """The share of the axis that the scores fill, by the entropy of their histogram."""
-        shares = np.histogram(self.position(scores), 20, (-1e-9, 1 + 1e-9))[0] / len(scores)
-        shares = shares[shares > 0]
-        return float(np.exp(-(shares * np.log(shares)).sum()) / 20)
+        """The share of the axis that the scores fill: 1 if evenly, near 0 if in one spot."""
+        shares = np.histogram(self.position(scores), _BINS, (-1e-9, 1 + 1e-9))[0] / len(scores)
+        return float(1 / (shares**2).sum() / _BINS)
 
     def _bend(self, scores: Any) -> Any:
         below, above = self.widths
@@ -90,9 +90,8 @@ class Ruler:
         with np.errstate(over="ignore"):
             start, end = self._bend(np.array([self.low, self.high]))
             bent = start + np.asarray(positions, float) * (end - start)
-            below, above = self.widths
             if self.kind == "log":
-                return (self.centre + below * np.sinh(bent)).clip(-FAR / 10, FAR / 10)
+                return (self.centre + self.widths[0] * np.sinh(bent)).clip(-FAR / 10, FAR / 10)
         if self.kind == "linear":
             return bent
         # The logit ruler has no inverse in closed form, so read it off a fine table.
@@ -184,9 +183,9 @@ class ScoreAxis:
             ax.set_xscale("linear")
         else:
             ax.set_xscale("function", functions=(ruler.position, ruler.score))
-        ax.set_xlim(*ruler.score(ruler.span))
         ticks = ruler.ticks(scores)
         ax.set_xticks(ticks, [written(t if abs(t) < FAR else t * np.inf) for t in ticks])
+        ax.set_xlim(*ruler.score(ruler.span))
         above = f", less {written(self.offset)}" if self.offset else ""
         ax.set_xlabel(name + above + ruler.remark)
 
