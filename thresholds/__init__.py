@@ -22,6 +22,7 @@ from thresholds.decide.policy import Policy
 from thresholds.decide.policy_loading import load_policy
 from thresholds.decide.resampled import Bootstrap
 from thresholds.decide.verdict import Verdict
+from thresholds.sources.entry import sweep_table
 from thresholds.stats.binomial import Interval
 
 __all__ = [
@@ -43,4 +44,5 @@ __all__ = [
     "sweep",
     "sweep_classes",
     "sweep_groups",
+    "sweep_table",
 ]

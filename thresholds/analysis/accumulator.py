@@ -1,7 +1,6 @@
 """A sweep built a batch at a time."""
 
 import copy
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, Self
@@ -12,7 +11,7 @@ from thresholds.analysis.binary import Sweep
 from thresholds.analysis.binned import sweep_bins
 from thresholds.core.arguments import boolean
 from thresholds.core.arrays import column_name
-from thresholds.core.batch import Batch, Rules
+from thresholds.core.batch import Batch, Rules, added_weight
 from thresholds.core.curve import Origin
 from thresholds.core.edges import Cap
 from thresholds.core.errors import InputError
@@ -41,17 +40,14 @@ class _Seen:
             return cls(dropped=batch.n_dropped)
         scores = batch.scores
         span = (int(scores.min()), int(scores.max())) if scores.dtype.kind != "f" else (0, 0)
-        weight = 0.0 if batch.weights is None else float(batch.weights.sum())
         sets = batch.labels, frozenset([names]), frozenset([scores.dtype])
-        return cls(len(batch), batch.n_dropped, weight, *sets, *span)
+        return cls(len(batch), batch.n_dropped, batch.weight, *sets, *span)
 
     def __add__(self, other: Self) -> Self:
-        if math.isinf(self.weight + other.weight):
-            raise InputError("The sum of the weights overflows. Divide them by a constant.")
         return type(self)(
             self.rows + other.rows,
             self.dropped + other.dropped,
-            self.weight + other.weight,
+            added_weight(self.weight, other.weight),
             self.labels | other.labels,
             self.names | other.names,
             self.dtypes | other.dtypes,

@@ -1,11 +1,43 @@
 """From merged bins to sweeps."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from thresholds.analysis.binary import Sweep
-from thresholds.core.bins import Bins
+from thresholds.analysis.collection import SweepCollection
+from thresholds.analysis.groups import collect_groups
+from thresholds.core.bins import Bins, Divide, merge
 from thresholds.core.coarse import tally_of
 from thresholds.core.curve import Origin
+
+
+@dataclass(frozen=True)
+class Counted:
+    """What an engine found in a table. Without groups, every row is in group number 0."""
+
+    bins: Bins
+    divide: Divide
+    pos_label: Any
+    names: Sequence[Any]  # of the groups, by number
+    dropped: Mapping[int, int]  # rows with a missing value, for every group that had any rows
+
+    def sweep(self, origin: Origin, by: str | None) -> Sweep | SweepCollection:
+        origin = replace(origin, pos_label=self.pos_label, n_dropped=sum(self.dropped.values()))
+        if self.bins.groups is None:
+            return sweep_bins(self.bins, origin)
+        shared = merge([replace(self.bins, groups=None)], self.divide)
+        starts = self.bins.groups.searchsorted(np.arange(len(self.names) + 1))
+        sweeps, emptied = {}, []
+        for number, lost in sorted(self.dropped.items()):
+            name, own = self.names[number], self.bins.take(slice(*starts[number : number + 2]))
+            if len(own):
+                sweeps[name] = sweep_bins(own, replace(origin, n_dropped=lost), shared)
+            else:
+                emptied.append(name)
+        return collect_groups(sweeps, sweep_bins(shared, origin), by, emptied)
 
 
 def sweep_bins(bins: Bins, origin: Origin, shared: Bins | None = None) -> Sweep:

@@ -1,16 +1,31 @@
 """Check rows that arrive in parts. Unlike a whole data set, a part may have nothing left in it."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from thresholds.core import rows
 from thresholds.core.arrays import Locate, check_indexes, either, row_number
+from thresholds.core.curve import Origin
+from thresholds.core.errors import InputError
 from thresholds.core.labels import Coded, as_labels, mark_positives, split_labels
 from thresholds.core.rows import NanPolicy, WeightKind
 from thresholds.core.tally import Array
+from thresholds.core.text import printable
+
+NO_ROWS_LEFT = (
+    "No rows are left: each has a missing value or a weight of zero. "
+    "Check that these are the right columns."
+)
+
+
+def added_weight(total: float, more: float) -> float:
+    if math.isinf(total + more):
+        raise InputError("The sum of the weights overflows. Divide the weights by a constant.")
+    return total + more
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +46,10 @@ class Batch:
     def n_dropped(self) -> int:
         return 0 if self.missing is None else int(np.count_nonzero(self.missing))
 
+    @property
+    def weight(self) -> float:
+        return 0.0 if self.weights is None else float(self.weights.sum())
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -42,6 +61,12 @@ class Rules:
     label: str = "y_true"
     score: str = "y_score"
     weight: str = "sample_weight"
+
+    @classmethod
+    def of(cls, origin: Origin, pos_label: Any = None) -> Self:
+        """The rules for a table with these columns."""
+        names = map(printable, (origin.label, origin.score, origin.weight))
+        return cls(pos_label, origin.nan_policy, origin.weight_kind, *names)
 
     def read(self, y_true: Any, y_score: Any, weights: Any, locate: Locate = row_number) -> Batch:
         """Valid rows. The arrays may share memory with those given."""

@@ -111,9 +111,12 @@ def _named_edge(threshold: Any, dtype: np.dtype, lower_is_positive: bool) -> Any
     return low
 
 
-def sample_sizes(cap: Cap) -> tuple[int, int]:
-    """How many of the strictest scores, and how many drawn at random, place the edges well."""
-    return max(20_000, 5 * cap.size), max(200_000, 20 * cap.size)
+def sample_size(n_rows: int, cap: Cap) -> int:
+    """How many of the strictest scores, and how many more drawn at random, place the edges well.
+
+    Where the strictest end, a drawn score must stand for fewer rows than a bin there holds.
+    """
+    return max(50_000, 20 * cap.size, math.isqrt(n_rows * cap.size // 40))
 
 
 def edges_from_sample(

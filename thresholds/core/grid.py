@@ -29,7 +29,7 @@ def level_for(ascending: Array, cap: Cap, at_least: int) -> int:
     changes = (keys[1:] ^ keys[:-1]).view(np.uint64)
 
     def fits(level: int) -> bool:
-        return np.count_nonzero(changes >> level) < capacity(cap)
+        return int(np.count_nonzero(changes >> level)) < capacity(cap)
 
     return bisect_left(range(64), True, lo=max(at_least, 0), key=fits)
 

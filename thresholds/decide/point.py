@@ -1,5 +1,6 @@
 """One threshold, with its confusion matrix and all that follows from it."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -26,8 +27,8 @@ class OperatingPoint(Readable, Confusion[float]):
     """A threshold with its four counts, and every metric under the same name as on a `Sweep`.
 
     `short_threshold` is a decimal of few digits that makes the same decisions on this data.
-    `max_recall_given_up` is the most recall that the same pick could gain on an exact sweep; it is
-    0 unless this is a pick from a coarse one.
+    `max_recall_given_up` is the most recall that the same pick could gain on an exact sweep. It is
+    0 if the sweep is exact, and NaN on a coarse one if the point was not picked.
 
     >>> point = th.sweep([1, 0, 1, 0], [0.91, 0.62, 0.43718, 0.2]).pick(min_recall=1)
     >>> point.threshold, point.short_threshold, point.tp, point.fp, point.recall
@@ -42,6 +43,7 @@ class OperatingPoint(Readable, Confusion[float]):
     tn: float
     n_positives: float
     n_negatives: float
+    max_recall_given_up: float
     _origin: Origin
     _projection: Projection | None
     _sample: Sample
@@ -50,7 +52,6 @@ class OperatingPoint(Readable, Confusion[float]):
     _n_rows: int
     _fingerprint: str
     _goal: Goal | None = None  # what it was picked for
-    max_recall_given_up: float = 0.0
 
     @property
     def lower_is_positive(self) -> bool:
@@ -156,11 +157,12 @@ def point_at_row(curve: Curve, row: int, goal: Goal | None = None) -> OperatingP
     """A row of a sweep, as picked for `goal`."""
     threshold = unreachable_threshold(curve) if row == NOTHING else curve.thresholds[row].item()
     short = _shorten(curve, row, threshold)
-    given_up = 0.0 if goal is None else recall_given_up(curve, row, goal)
     if goal is not None and callable(goal.maximize):
         goal = replace(goal, maximize="custom")  # a lambda would keep the point from pickling
     point = _point(curve, row, threshold)
-    return replace(point, short_threshold=short, _goal=goal, max_recall_given_up=given_up)
+    if goal is not None and curve.is_coarse:
+        point = replace(point, max_recall_given_up=recall_given_up(curve, row, goal))
+    return replace(point, short_threshold=short, _goal=goal)
 
 
 def _shorten(curve: Curve, row: int, threshold: float) -> float:
@@ -183,6 +185,7 @@ def _point(curve: Curve, row: int, threshold: float) -> OperatingPoint:
         tn=curve.n_negatives - fp,
         n_positives=curve.n_positives,
         n_negatives=curve.n_negatives,
+        max_recall_given_up=math.nan if curve.is_coarse else 0.0,
         _origin=curve._origin,
         _projection=curve._projection,
         _sample=Sample.of(curve, row),

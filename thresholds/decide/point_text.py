@@ -117,18 +117,19 @@ def caveats(point: OperatingPoint, *, shows_bounds: bool = False) -> list[str]:
     uses_bounds = shows_bounds or point.confidence_level is not None
     if uses_bounds and point._origin.weight_kind == "sampling":
         notes.append("With sampling weights, bounds and guarantees are approximate.")
-    notes += data_notes(point._origin)
-    if point._origin.is_coarse and point._goal is not None:
-        notes.append(_given_up(point.max_recall_given_up))
-    return notes
+    return notes + data_notes(point._origin) + given_up(point)
 
 
-def _given_up(recall: float) -> str:
+def given_up(point: OperatingPoint) -> list[str]:
+    """What a pick from a coarse sweep may have cost."""
+    recall = point.max_recall_given_up
+    if not point._origin.is_coarse or math.isnan(recall):
+        return []
     if not recall:
-        return "None of them could have given this pick more recall."
+        return ["An exact sweep would give this pick no more recall."]
     digits = max(1 - math.floor(math.log10(100 * recall)), 0)
     points = math.ceil(recall * 10 ** (digits + 2) - 1e-9) / 10**digits
-    return f"They could add at most {points:.{digits}f} percentage points of recall."
+    return [f"An exact sweep would add at most {points:.{digits}f} percentage points of recall."]
 
 
 def thin_evidence(point: OperatingPoint) -> list[str]:

@@ -1,4 +1,10 @@
-"""How much better a pick could have done at the thresholds that a coarse sweep did not keep."""
+"""How much better a pick could have done at the thresholds that a coarse sweep did not keep.
+
+A hidden threshold has counts between those of two kept rows. Every metric is monotone in each
+count, so the corners of that box show whether it could qualify, and whether it could win.
+"""
+
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,36 +17,44 @@ from thresholds.stats.certify import pvalue_to_pass
 from thresholds.stats.sample import Sample
 
 
-def recall_given_up(curve: Curve, row: int, goal: Goal) -> float:
+def recall_given_up(
+    curve: Curve, row: int, goal: Goal, groups: Iterable[tuple[Curve, Array]] | None = None
+) -> float:
     """The most by which the same pick on the exact sweep can exceed the recall at `row`.
 
-    A hidden threshold has counts between those of two kept rows. Every metric is monotone in each
-    count, so the corners of that box show whether it could qualify, and whether it could win.
+    With `groups`, the requirements must hold in each of them and not in `curve`, their sum. Each
+    comes with its own row at every threshold of `curve`.
     """
     tally = curve._tally
     if not isinstance(tally, CoarseTally) or not curve.n_positives:
         return 0.0
-    ends = np.arange(len(curve))
-    starts = ends - tally.hides_thresholds
-    best = _counts(curve, ends, starts)
-    corners = [best, curve, _counts(curve, starts, starts)]
-    rivals = _may_win(best, _counts(curve, np.array(row), np.array(row)), goal)
-    for requirement in goal.requirements:
-        met = [requirement.is_met(corner, curve._rounding) for corner in corners]
-        rivals &= np.any(met, axis=0)
+    ends = np.arange(row + 1, len(curve))
+    starts = ends - tally.hides_thresholds[ends]
+    rivals = _may_win(_counts(curve, ends, starts), _counts(curve, row, row), goal)
+    # An exact certified search walks other rows, so it may even pass a kept one that failed here.
     if goal.alpha is None:
         rivals &= starts < ends
-    else:
-        # The exact search walks other rows, so it may also certify a kept one that failed here.
-        rivals &= pvalue_to_pass(Sample.of(curve, ends, starts), goal.rate_limits) <= goal.alpha
-    caught = curve.tp[row] if row >= 0 else 0
-    return float((curve.tp[rivals].max(initial=caught) - caught) / curve.n_positives)
+    for part, own in [(curve, np.arange(len(curve)))] if groups is None else groups:
+        starts, ends = starts[rivals], ends[rivals]
+        rivals = _may_qualify(part, np.where(starts < 0, -1, own[starts]), own[ends], goal)
+    caught = _counts(curve, row, row).tp
+    return float((curve.tp[ends[rivals]].max(initial=caught) - caught) / curve.n_positives)
 
 
-def _counts(curve: Curve, tp_rows: Array, fp_rows: Array) -> Matrices:
+def _counts(curve: Curve, tp_rows: Array | int, fp_rows: Array | int) -> Matrices:
     tp = np.where(tp_rows < 0, 0, curve.tp[tp_rows])
     fp = np.where(fp_rows < 0, 0, curve.fp[fp_rows])
     return Matrices(tp, fp, curve.n_positives, curve.n_negatives)
+
+
+def _may_qualify(curve: Curve, starts: Array, ends: Array, goal: Goal) -> Array:
+    corners = [_counts(curve, *rows) for rows in [(ends, starts), (ends, ends), (starts, starts)]]
+    possible = np.ones(len(ends), bool)
+    for requirement in goal.requirements:
+        possible &= np.any([requirement.is_met(each, curve._rounding) for each in corners], axis=0)
+    if goal.alpha is not None:
+        possible &= pvalue_to_pass(Sample.of(curve, ends, starts), goal.rate_limits) <= goal.alpha
+    return possible
 
 
 def _may_win(best: Matrices, picked: Matrices, goal: Goal) -> Array:

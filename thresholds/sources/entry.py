@@ -1,0 +1,128 @@
+"""`sweep_table`, which loads a reader only once it is called."""
+
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, TypedDict, Unpack, overload
+
+from thresholds.analysis.binary import Sweep
+from thresholds.analysis.collection import SweepCollection
+from thresholds.core.errors import InputError
+from thresholds.core.rows import NanPolicy, WeightKind
+from thresholds.sources.request import ColumnName, Request
+
+
+class _Keywords(TypedDict, total=False):
+    label: ColumnName | None
+    score: ColumnName | None
+    weight: ColumnName | None
+    pos_label: Any
+    lower_is_positive: bool
+    nan_policy: NanPolicy
+    weight_kind: WeightKind | None
+    max_thresholds: int | None
+    keep_thresholds: float | Iterable[float]
+    labels: Any
+    id: ColumnName | None
+    sheet: str | int | None
+    delimiter: str | None
+    decimal: str | None
+    encoding: str | None
+    header: bool | None
+
+
+@overload
+def sweep_table(source: Any, *, by: None = None, **keywords: Unpack[_Keywords]) -> Sweep: ...
+@overload
+def sweep_table(
+    source: Any, *, by: ColumnName, **keywords: Unpack[_Keywords]
+) -> SweepCollection: ...
+def sweep_table(
+    source: Any,
+    *,
+    label: ColumnName | None = None,
+    score: ColumnName | None = None,
+    weight: ColumnName | None = None,
+    by: ColumnName | None = None,
+    pos_label: Any = None,
+    lower_is_positive: bool = False,
+    nan_policy: NanPolicy = "raise",
+    weight_kind: WeightKind | None = None,
+    max_thresholds: int | None = None,
+    keep_thresholds: float | Iterable[float] = (),
+    labels: Any = None,
+    id: ColumnName | None = None,
+    sheet: str | int | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+) -> Sweep | SweepCollection:
+    """The sweep of a table's label and score columns; with `by`, a sweep for each group.
+
+    Args:
+        source: A path, glob or folder; a pandas, polars or Arrow table; a dict of arrays; a
+            DuckDB relation; or a Spark DataFrame.
+        label, score, weight, by: Columns, by name or by position from 1. The label and the score
+            may be left out where the choice is beyond doubt.
+        max_thresholds: Keep at most this many, which bounds the memory. If there are more
+            distinct scores the sweep is coarse, with exact counts at the thresholds that it kept.
+        keep_thresholds: Thresholds at which even a coarse sweep must have counts.
+        labels, id: A second table that holds the labels, and the column to match rows on.
+        sheet, delimiter, decimal, encoding, header: How to read a file, where it cannot be told.
+
+    The other keywords are those of `sweep`.
+
+    >>> th.sweep_table(th.load_example(), score="boosting").roc_auc
+    0.9879...
+    >>> s = th.sweep_table(
+    ...     th.load_example(), score="boosting", max_thresholds=100, keep_thresholds=[0.174]
+    ... )
+    >>> s.is_coarse, s.at(0.174).precision
+    (True, 0.9)
+    """
+    for keyword, column in {"label": label, "score": score, "weight": weight, "by": by}.items():
+        _check_column(keyword, column)
+    request = Request(
+        label=label,
+        scores=() if score is None else (score,),
+        weight=weight,
+        by=by,
+        id=id,
+        labels=labels,
+        pos_label=pos_label,
+        sheet=sheet,
+        delimiter=delimiter,
+        decimal=decimal,
+        encoding=encoding,
+        header=header,
+    )
+    options: dict[str, Any] = {
+        "lower_is_positive": lower_is_positive,
+        "nan_policy": nan_policy,
+        "weight_kind": weight_kind,
+        "max_thresholds": max_thresholds,
+        "keep_thresholds": keep_thresholds,
+    }
+    if any(kind.__module__.startswith("pyspark.") for kind in type(source).__mro__):
+        from thresholds.sources.spark import sweep_frame
+
+        return sweep_frame(source, request, **options)
+
+    from thresholds.sources.reader import open_table
+    from thresholds.sources.tables import sweep_open_table
+
+    with open_table([source], request) as table:
+        result = sweep_open_table(table, **options)
+    for note in table.notes:
+        warnings.warn(note, stacklevel=2)
+    return result
+
+
+def _check_column(keyword: str, column: object) -> None:
+    if column is None or (isinstance(column, str | Integral) and not isinstance(column, bool)):
+        return
+    raise InputError(
+        f"{keyword} takes one column's name or position, not {type(column).__name__}. "
+        "For arrays use sweep; for several scores, compare or sweep_classes."
+    )

@@ -1,0 +1,178 @@
+"""Count an open table a batch at a time, in memory that does not grow with its rows."""
+
+from collections import Counter
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from thresholds.analysis.binned import Counted
+from thresholds.core import cuts
+from thresholds.core.arrays import as_numbers
+from thresholds.core.batch import NO_ROWS_LEFT, Batch, Rules, added_weight
+from thresholds.core.bins import Bins, Divide, Pile, at_edges, count_rows, each_score
+from thresholds.core.edges import Cap, edges_from_sample, sample_size
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array
+from thresholds.sources.columns import Columns
+from thresholds.sources.reader import Table
+
+BATCH_ROWS = 1 << 20
+
+
+def count_exactly(
+    table: Table, rules: Rules, *, most_scores: float = np.inf, most_bins: float = np.inf
+) -> Counted | None:
+    """Counts at every distinct score, or None as soon as there prove to be too many."""
+
+    def fits(bins: Bins) -> bool:
+        if len(bins) > most_bins:
+            return False
+        return len(bins) <= most_scores or len(np.unique(bins.low)) <= most_scores
+
+    scan, pile = _Scan(table, rules), Pile()
+    with closing(scan.bins(each_score)) as pieces:
+        for bins in pieces:
+            pile.add(bins)
+            if not fits(pile.merge(each_score) if pile.is_due else bins):
+                return None
+    counted = scan.result(pile, each_score)
+    return counted if fits(counted.bins) else None
+
+
+def count_coarsely(table: Table, rules: Rules, cap: Cap, lower_is_positive: bool) -> Counted:
+    """One pass over the scores alone places the edges, and a second counts between them."""
+    divide = at_edges(_edges(table, cap, lower_is_positive))
+    scan, pile = _Scan(table, rules), Pile()
+    with closing(scan.bins(divide)) as pieces:
+        for bins in pieces:
+            pile.add(bins)
+            if pile.is_due:
+                pile.merge(divide)
+    return scan.result(pile, divide)
+
+
+def n_groups(table: Table) -> int:
+    """How many groups there are, counting all the rows together as one more."""
+    with _reading(table, 1) as batches:
+        groups = next(batches).groups
+    return 1 if groups is None else len(groups.values) + 1
+
+
+def _reading(table: Table, size: int, scores_only: bool = False) -> closing:
+    """Batches whose progress bar ends with the block, however the block ends."""
+    return closing(cast(Generator, table.batches(size, scores_only=scores_only)))
+
+
+def _edges(table: Table, cap: Cap, lower_is_positive: bool) -> Array:
+    size, rng = sample_size(table.n_rows, cap), np.random.default_rng(0)
+    share = min(size / table.n_rows, 1)
+    strictest, drawn, n_rows = None, [], 0
+    with _reading(table, BATCH_ROWS, scores_only=True) as batches:
+        for columns in batches:
+            scores = _present(*columns.scores.values())
+            n_rows += len(scores)
+            drawn.append(rng.choice(scores, rng.binomial(len(scores), share), replace=False))
+            strictest = _strictest(scores, strictest, size, lower_is_positive)
+    assert strictest is not None  # A table has rows.
+    return edges_from_sample(strictest, np.concatenate(drawn), n_rows, cap, lower_is_positive)
+
+
+def _present(column: Array) -> Array:
+    scores, missing = as_numbers(column, "score")
+    return scores if missing is None else scores[~missing]
+
+
+def _strictest(scores: Array, earlier: Array | None, size: int, lower_is_positive: bool) -> Array:
+    """The `size` strictest of some scores and of the earlier strictest."""
+    if earlier is not None:
+        if len(earlier) == size:
+            last = earlier.max() if lower_is_positive else earlier.min()
+            scores = scores[~cuts.flags(last, scores, lower_is_positive)]
+        scores = np.concatenate([earlier, scores])
+    if len(scores) <= size:
+        return scores
+    if lower_is_positive:
+        return np.partition(scores, size)[:size]
+    return np.partition(scores, -size)[-size:]
+
+
+class _Scan:
+    """One pass that checks every row, and remembers what the bins do not hold."""
+
+    def __init__(self, table: Table, rules: Rules) -> None:
+        self.table, self.rules = table, rules
+        self.labels: frozenset[Any] = frozenset()
+        self.weight = 0.0
+        self.names: list[Any] = [None]
+        self.dropped: Counter[int] = Counter()
+
+    def bins(self, divide: Divide) -> Generator[Bins, None, None]:
+        """A thread counts one batch while the next is read. Both release the interpreter lock."""
+        count = partial(count_rows, squares=self.rules.weight_kind == "sampling")
+        with ThreadPoolExecutor(1) as worker, closing(self._batches()) as batches:
+            counting = None
+            for batch, groups in batches:
+                counted = counting
+                counting = worker.submit(
+                    count, batch.positive, batch.scores, divide, batch.weights, groups
+                )
+                if counted is not None:
+                    yield counted.result()
+            if counting is not None:
+                yield counting.result()
+
+    def _batches(self) -> Generator[tuple[Batch, Array | None], None, None]:
+        start = 0
+        with _reading(self.table, BATCH_ROWS) as batches:
+            for columns in batches:
+                try:
+                    batch = self._checked(columns)
+                except InputError as error:
+                    raise self._stopped(error, start, start + len(columns)) from None
+                start += len(columns)
+                groups = self._groups(columns, batch)
+                if len(batch):
+                    yield batch, groups
+
+    def _checked(self, columns: Columns) -> Batch:
+        self.rules = replace(self.rules, pos_label=columns.pos_label)
+        [scores] = columns.scores.values()
+        batch = self.rules.read(columns.labels, scores, columns.weights, columns.locate)
+        if not batch.labels <= self.labels:
+            self.labels |= batch.labels
+            self.rules.settle(self.labels)
+        self.weight = added_weight(self.weight, batch.weight)
+        return batch
+
+    def _stopped(self, error: InputError, start: int, stop: int) -> InputError:
+        scope = ""
+        if stop - start < self.table.n_rows:
+            scope = (
+                f" This concerns rows {start + 1:,} to {stop:,} of {self.table.n_rows:,}, "
+                "where reading stopped."
+            )
+        return InputError(f"{self.table.name}: {error}{scope}")
+
+    def _groups(self, columns: Columns, batch: Batch) -> Array | None:
+        """The group of each kept row, with 0 for none."""
+        if columns.groups is None:
+            self.dropped[0] += batch.n_dropped
+            return None
+        self.names = [None, *columns.groups.values]
+        numbers = columns.groups.codes.astype(np.int32) + 1
+        given = np.flatnonzero(np.bincount(numbers))
+        lost = numbers[slice(0) if batch.missing is None else batch.missing]
+        counts = np.bincount(lost, minlength=len(self.names))[given]
+        self.dropped.update(dict(zip(given.tolist(), counts.tolist(), strict=True)))
+        return numbers[batch.kept]
+
+    def result(self, pile: Pile, divide: Divide) -> Counted:
+        if not pile.pieces:
+            raise InputError(f"{self.table.name}: {NO_ROWS_LEFT}")
+        _, pos_label = self.rules.settle(self.labels)
+        return Counted(pile.merge(divide), divide, pos_label, self.names, self.dropped)
