@@ -1,7 +1,7 @@
 """What a bootstrap tells: intervals for the areas, bands for the curves, the spread of a pick."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from thresholds.core import areas, text
 from thresholds.core.arguments import choice, confidence, whole_number
 from thresholds.core.curve import Curve
 from thresholds.core.metrics import METRICS, Matrices, ratio
+from thresholds.core.output import jsonable
 from thresholds.core.tally import Array, Tally
 from thresholds.core.text import Readable
 from thresholds.decide.goal import Goal
@@ -20,9 +21,21 @@ from thresholds.decide.point import OperatingPoint
 from thresholds.decide.search import NOTHING, best_row, unreachable_threshold
 from thresholds.decide.verdict import show_interval
 from thresholds.stats.binomial import Interval
-from thresholds.stats.delong import effective_size, without_variation
-from thresholds.stats.resampling import Resamples, generator, outline_rows, percentiles, resample
-from thresholds.stats.sample import require_weight_kind
+from thresholds.stats.resampling import (
+    Resamples,
+    generator,
+    outline_rows,
+    percentiles,
+    read_between,
+    resample,
+    with_unseen_rows,
+)
+from thresholds.stats.sample import Sample, require_weight_kind
+
+# The mean number of unseen rows. One gives a rate the Clopper-Pearson bounds. An area is a mean over
+# many rates and covers with fewer (benchmarks/coverage_of_intervals.py).
+_UNSEEN_FOR_BANDS = 1.0
+_UNSEEN_FOR_AREAS = 0.5
 
 
 class Band(NamedTuple):
@@ -49,6 +62,16 @@ class PickSpread(Readable):
     feasible_rate: float
     confidence_level: float
 
+    def to_dict(self) -> dict[str, Any]:
+        """The fields above, without the point, as plain values.
+
+        >>> s = th.sweep([1, 1, 0, 0] * 20, [4, 3, 2, 1] * 20)
+        >>> s.bootstrap(100).pick().to_dict()["threshold"]
+        [3.0, 3.0]
+        """
+        names = "threshold precision recall feasible_rate confidence_level"
+        return jsonable({name: getattr(self, name) for name in names.split()})
+
     def __str__(self) -> str:
         low, high = self.threshold
         return (
@@ -61,7 +84,12 @@ class PickSpread(Readable):
 
 
 class Bootstrap(Readable):
-    """Seeded resamples of a sweep's counts, and the percentile intervals that they give.
+    """Seeded resamples of a sweep's counts, and the intervals that they give.
+
+    A resample can hold only rows that the data has, so plain percentiles are too sure of a model
+    whose mistakes are rare. As an exact binomial bound does, each limit here also allows for
+    unseen rows: a negative that outscores every row and a positive that trails them all, or the
+    reverse.
 
     >>> spam = th.load_example()
     >>> resampled = th.sweep(spam["label"], spam["boosting"]).bootstrap(n_resamples=200)
@@ -71,17 +99,33 @@ class Bootstrap(Readable):
     Interval(low=0.1..., high=0.2...)
     """
 
+    n_resamples: int
+    confidence_level: float
+    _curve: Curve
+    _seed: int
+
     def __init__(self, curve: Curve, n_resamples: int, rng: Any, confidence_level: float) -> None:
         require_weight_kind(curve._has_row_counts)
-        self.n_resamples = whole_number("n_resamples", n_resamples, at_least=2)
-        self.confidence_level = confidence(confidence_level)
-        self._curve = curve
-        self._alpha = 1 - self.confidence_level
-        self._seed = int(generator(rng).integers(2**63))
+        vars(self).update(
+            n_resamples=whole_number("n_resamples", n_resamples, at_least=2),
+            confidence_level=confidence(confidence_level),
+            _curve=curve,
+            _seed=int(generator(rng).integers(2**63)),
+        )
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A bootstrap is read-only: cannot set {name}.")
+
+    @property
+    def _alpha(self) -> float:
+        return 1 - self.confidence_level
 
     def _draw(self, around: int | None = None) -> Resamples:
-        outline = self._curve._tally.take(outline_rows(self._curve._tally, around))
+        outline = self._curve._tally.take(self._outline_rows(around))
         return resample(outline, self.n_resamples, generator(self._seed))
+
+    def _outline_rows(self, around: int | None = None) -> Array:
+        return outline_rows(self._curve._tally, around)
 
     @cached_property
     def _resamples(self) -> Resamples:
@@ -94,9 +138,22 @@ class Bootstrap(Readable):
         if projection is None:
             return Matrices(tp, fp, positives, negatives)
         expected = projection.totals(positives, negatives)
-        return Matrices(
-            ratio(tp, positives) * expected[0], ratio(fp, negatives) * expected[1], *expected
+        tp, fp = (
+            ratio(a, np.where(whole, whole, 1)) for a, whole in ((tp, positives), (fp, negatives))
         )
+        return Matrices(tp * expected[0], fp * expected[1], *expected)
+
+    def _worse_and_better(self, unseen_rows: float) -> Iterator[Matrices]:
+        """The resamples with unseen rows that are ranked wrongly, then with ones ranked rightly."""
+        curve = self._curve
+        top, bottom = Sample.of(curve, 0), Sample.of(curve, len(curve) - 1)
+        amounts = generator(self._seed + 1).gamma(unseen_rows, size=(2, self.n_resamples))
+        # Nothing is invented about a class that is absent.
+        positive, negative = amounts * [[curve.n_positives > 0], [curve.n_negatives > 0]]
+        worse = (0, negative * top.fp.unit), (positive * bottom.fn.unit, 0)
+        better = (positive * top.tp.unit, 0), (0, negative * bottom.tn.unit)
+        for ends in (worse, better):
+            yield self._counts(*with_unseen_rows(self._resamples, *ends))
 
     @cached_property
     def average_precision(self) -> Interval:
@@ -111,19 +168,14 @@ class Bootstrap(Readable):
     def _area_interval(self, area: Callable[[Array, Array], float], exact: float) -> Interval:
         if math.isnan(exact):
             return Interval(math.nan, math.nan)
-        drawn = self._resamples
-        counts, outline = (
-            self._counts(drawn.tp, drawn.fp),
-            self._counts(drawn.tally.tp, drawn.tally.fp),
-        )
-        draws = np.array([area(tp, fp) for tp, fp in zip(counts.tp, counts.fp, strict=True)])
+        outline = self._counts(self._resamples.tally.tp, self._resamples.tally.fp)
         # Resamples are drawn on an outline of the sweep, whose small bias is known.
-        draws += exact - area(outline.tp, outline.fp)
-        low, high = np.clip(percentiles(draws, self._alpha), 0, 1).tolist()
-        if high - low < 1e-12:
-            positives = effective_size(drawn.tally.tp, drawn.tally.tp_squares)
-            return without_variation(exact, positives, self._alpha)
-        return Interval(low, high)
+        bias = area(outline.tp, outline.fp) - exact
+        worse, better = (
+            percentiles(np.array(list(map(area, counts.tp, counts.fp))) - bias, self._alpha)
+            for counts in self._worse_and_better(_UNSEEN_FOR_AREAS)
+        )
+        return Interval(float(np.clip(worse[0], 0, exact)), float(np.clip(better[1], exact, 1)))
 
     def band(self, metric: str, along: str = "threshold") -> Band:
         """Pointwise limits `(x, low, high)` on a metric, along "threshold", "recall" or "fpr".
@@ -134,18 +186,30 @@ class Bootstrap(Readable):
         """
         choice("metric", metric, list(METRICS))
         choice("along", along, ("threshold", "recall", "fpr"))
-        drawn = self._resamples
-        counts = self._counts(drawn.tp, drawn.fp)
-        draws = getattr(counts, metric)
-        if along == "threshold":
-            return Band(drawn.tally.thresholds, *percentiles(draws, self._alpha))
-        x = np.unique(getattr(self._counts(drawn.tally.tp, drawn.tally.fp), along))
-        x = x[x > 0] if along == "recall" else x[x >= 0]
-        lines = [
-            _read_along(along, x, positions, values)
-            for positions, values in zip(getattr(counts, along), draws, strict=True)
+        outline = self._resamples.tally
+        x, seen = outline.thresholds, self._counts(outline.tp, outline.fp)
+        if along != "threshold":
+            x = np.unique(getattr(seen, along))
+            x = x[x > 0] if along == "recall" else x[x >= 0]
+        ends = [
+            percentiles(self._read(counts, metric, along, x), self._alpha)
+            for counts in self._worse_and_better(_UNSEEN_FOR_BANDS)
         ]
-        return Band(x, *percentiles(np.array(lines), self._alpha))
+        if along == "threshold":  # unseen rows must not lift a count off the data's own
+            ends.append((getattr(seen, metric),) * 2)
+        lows, highs = zip(*ends, strict=True)
+        return Band(x, np.fmin.reduce(lows), np.fmax.reduce(highs))
+
+    def _read(self, counts: Matrices, metric: str, along: str, x: Array) -> Array:
+        """Each resample's curve at `x`, as it is drawn: steps over recall, lines over fpr."""
+        values = getattr(counts, metric)
+        if along == "threshold":
+            return values[:, 1:-1]
+        # Where the outline skips thresholds, the many small steps between make a line too.
+        sloped = np.r_[False, np.diff(self._outline_rows(), prepend=-1) > 1, False]
+        if along == "fpr":
+            return read_between(getattr(counts, along), values, x, "right", np.ones_like(sloped))
+        return read_between(getattr(counts, along), values, x - 1e-12, "left", sloped)
 
     def pick(self, **keywords: Any) -> PickSpread:
         """Pick again in each resample. Takes the keywords of `Sweep.pick`."""
@@ -158,7 +222,7 @@ class Bootstrap(Readable):
 
         def span(values: Array, at_nothing: float) -> Interval:
             picked = np.where(rows == NOTHING, at_nothing, values[rows])
-            return Interval(*map(float, percentiles(picked, self._alpha, "nearest")))
+            return Interval(*map(float, percentiles(picked, self._alpha)))
 
         return PickSpread(
             point=point,
@@ -183,15 +247,6 @@ class Bootstrap(Readable):
             f"resamples{' (approximate: sampling weights)' * sampled}\n"
             + text.table(rows, indent="  ")
         )
-
-
-def _read_along(along: str, x: Array, positions: Array, values: Array) -> Array:
-    """One resample's curve at `x`, as it is drawn: steps over recall, lines over fpr."""
-    if np.isnan(positions[-1]):
-        return np.full(len(x), np.nan)
-    if along == "fpr":
-        return np.interp(x, positions, values)
-    return values[np.minimum(np.searchsorted(positions, x - 1e-12), len(values) - 1)]
 
 
 def _pick_row(curve: Curve, drawn: Resamples, line: int, goal: Goal) -> int | None:

@@ -1,5 +1,6 @@
 """Exact binomial tests and bounds (Clopper and Pearson, 1934), for arrays of counts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,6 +9,8 @@ import numpy as np
 from thresholds.core.metrics import ratio
 
 NEVER = 2.0**53  # more rows than any sample has
+_MOST_PLANNED = 1e10  # of the rarer outcome, in a sample that anyone might label
+_SAW_TOOTH = 2000  # how far below a size that will do a smaller one is looked for
 
 
 class Interval(NamedTuple):
@@ -29,17 +32,17 @@ def tail(hits: Any, misses: Any, rate: Any) -> Any:
 
 @dataclass(frozen=True)
 class Side:
-    """The rows on one side of a rate: their weight, their squared weight, and a typical row's.
+    """The rows on one side of a rate: their weight, their squared weight, and an unseen row's.
 
     Unweighted, `total` and `squares` are both the count, and `unit` is 1.
     """
 
     total: Any
     squares: Any
-    unit: float
+    unit: Any
 
     def __add__(self, other: "Side") -> "Side":
-        unit = max(self.unit, other.unit)
+        unit = np.maximum(self.unit, other.unit)
         return Side(self.total + other.total, self.squares + other.squares, unit)
 
     def scaled(self, factor: float) -> "Side":
@@ -82,17 +85,29 @@ class Trial:
     def pvalue(self, floor: float) -> Any:
         """How likely so many hits would be if the true rate were only `floor`."""
         hits, misses, odds = self.in_rows()
-        return tail(hits, misses, times_odds(floor, 1 / odds))
+        rate = times_odds(floor, 1 / odds)
+        expected_hits = np.minimum((hits + misses) * rate, 1)
+        return np.where(_is_lone_hit(hits, odds), expected_hits, tail(hits, misses, rate))
 
     def lower_bound(self, alpha: float) -> Any:
         from scipy.special import betaincinv
 
         hits, misses, odds = self.in_rows()
         bound = np.where(hits > 0, betaincinv(np.where(hits > 0, hits, 1), misses + 1, alpha), 0)
+        bound = np.where(_is_lone_hit(hits, odds), alpha / (1 + misses), bound)
         return np.where(np.isnan(self.rate), np.nan, times_odds(bound, odds))
 
     def upper_bound(self, alpha: float) -> Any:
         return 1 - self.reversed().lower_bound(alpha)
+
+
+def _is_lone_hit(hits: Any, odds: Any) -> Any:
+    """Where Markov's inequality stands in for the binomial tail.
+
+    A projection fixes the class totals. That makes every count less variable than the binomial
+    allows, except that a class of few rows yields its first hit slightly more often.
+    """
+    return (np.abs(hits - 1) < 1e-9) & (np.abs(odds - 1) > 1e-9)
 
 
 def times_odds(rate: Any, factor: Any) -> Any:
@@ -102,34 +117,42 @@ def times_odds(rate: Any, factor: Any) -> Any:
 
 def rows_to_pass(misses: Any, floor: float, alpha: Any) -> Any:
     """The fewest rows that prove a rate above `floor` in spite of so many misses."""
-    misses = np.asarray(misses, float)
-    failing, passing = np.zeros_like(misses), np.ones_like(misses)
-    while (short := (tail(passing, misses, floor) > alpha) & (passing < NEVER)).any():
-        failing, passing = np.where(short, passing, failing), np.where(short, 4 * passing, passing)
-    while (passing - failing > np.maximum(1, passing * 1e-12)).any():
-        middle = np.ceil((failing + passing) / 2)
-        passes = tail(middle, misses, floor) <= alpha
-        failing, passing = np.where(passes, failing, middle), np.where(passes, middle, passing)
-    return passing + misses
+    return misses + _fewest(lambda hits: tail(hits, misses, floor) <= alpha)
 
 
 def rows_for_power(rate: float, floor: float, alpha: float, power: float = 0.8) -> int | None:
-    """The sample size at which a true `rate` proves itself above `floor` with chance `power`.
+    """The fewest rows at which a true `rate` proves itself above `floor` with chance `power`.
 
-    The chance is a saw-tooth in the size, peaking wherever one more miss becomes allowed,
-    so only those sizes are tried. None when no sample of a sane size would do.
+    None when no sample of a sane size would do.
     """
 
-    def first_powerful(misses: Any) -> tuple[float, int] | None:
-        rows = rows_to_pass(misses, floor, alpha)
-        enough = np.flatnonzero((tail(rows - misses, misses, rate) >= power) & (rows < NEVER))
-        return (misses[enough[0]], int(rows[enough[0]])) if len(enough) else None
+    def rows_if_enough(rare: Any) -> Any:
+        """The smallest test that turns on so many of the rarer outcome; NEVER if there is none."""
+        if floor >= 0.5:
+            hits, misses = rows_to_pass(rare, floor, alpha) - rare, rare
+        else:
+            hits = rare + 1
+            misses = _fewest(lambda misses: tail(hits, misses, rate) >= power)
+        enough = (tail(hits, misses, floor) <= alpha) & (tail(hits, misses, rate) >= power)
+        return np.where(enough, hits + misses, NEVER)
 
-    for decade in range(12):
-        found = first_powerful(
-            np.unique(np.floor(np.geomspace(10**decade, 10 ** (decade + 1), 12)))
-        )
-        if found is not None:
-            nearby = np.linspace(0 if found[0] < 200 else 0.6 * found[0], found[0], 200)
-            return (first_powerful(np.unique(np.ceil(nearby))) or found)[1]
-    return None
+    # Power is a saw-tooth in the size, so a bisection ends near the smallest size but not at it.
+    near = _fewest(lambda rare: (rare > _MOST_PLANNED) | (rows_if_enough(rare) < NEVER))
+    if near > _MOST_PLANNED:
+        return None
+    rows = rows_if_enough(np.arange(max(0, near - _SAW_TOOTH), near + 1)).min()
+    return int(rows) if rows < NEVER else None
+
+
+def _fewest(is_enough: Callable[[Any], Any]) -> Any:
+    """The smallest count that is enough, for each of an array of questions, or else NEVER."""
+    enough = np.where(is_enough(0.0), 0.0, 1.0)
+    too_few = enough - 1
+    while (short := ~is_enough(enough) & (enough < NEVER)).any():
+        too_few = np.where(short, enough, too_few)
+        enough = np.where(short, np.minimum(4 * enough, NEVER), enough)
+    while (enough - too_few > 1).any():
+        middle = enough - (enough - too_few) // 2
+        will_do = is_enough(middle)
+        too_few, enough = np.where(will_do, too_few, middle), np.where(will_do, middle, enough)
+    return enough

@@ -4,6 +4,7 @@ docs/confidence.md gives the argument. In short, tests are walked from strict to
 stops at its first failure, so only the first bad threshold that it meets can mislead it.
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -20,11 +21,15 @@ Limits = Mapping[str, float]  # metric -> its floor, or for "fpr" its ceiling
 HoldsThroughout = Callable[[Array, Array], Array]
 
 _BLOCKS = 64
-# Each walk's share of the error budget. Small samples need theirs most, so early walks get more.
-_FIRST_SHARES = (0.15, 0.35, 0.22)
-_LATER_DECAY = 0.6
-_SECOND_START = 10.0  # as rows x floor x (1 - floor): the variance of the number of hits
-_START_GROWTH = 2.5
+# Three main starts hold most of the error budget. Two lie where the number of hits at the floor has
+# these variances (about 60 and 190 rows at a floor of 0.9), and the third grows with the sample.
+# The rest is spread over a ladder of starts, for curves that clear the floor only somewhere else.
+# benchmarks/certified.py measures the choice, which affects power and never validity.
+_MAIN_VARIANCES = (5.5, 17.0)
+_MAIN_SHARE_OF_ROWS = 0.14
+_LATEST_MAIN_START = 0.2  # as a share of the rows
+_MAIN_SHARES = (0.33, 0.33, 0.26)
+_RUNGS_PER_DOUBLING = 3
 
 
 def as_floor(sample: Sample, metric: str, limit: float) -> tuple[Trial, float]:
@@ -89,9 +94,10 @@ def _walks(curve: Curve, limits: Limits, alpha: float) -> list[tuple[int, int]]:
     def all_pass(first: Array, last: Array) -> Array:
         return pvalue_to_pass(Sample.of(curve, first, fp_rows=last), limits) <= budget
 
-    for start, end in zip(starts, [*starts[1:], len(curve)], strict=True):
+    pvalues = pvalue_to_pass(Sample.of(curve, np.array(starts)), limits)
+    for start, end, pvalue in zip(starts, [*starts[1:], len(curve)], pvalues, strict=True):
         budget += alpha * shares[start]
-        stop = _first_exception(all_pass, start, end)
+        stop = _first_exception(all_pass, start, end) if pvalue <= budget else start
         passed.append((start, stop))
         if stop < end:
             budget = 0.0
@@ -102,27 +108,37 @@ def _starting_rows(curve: Curve, floor: float, alpha: float) -> dict[int, float]
     """Where walks start, with their shares of the budget. Which rows are positive plays no part."""
     whole = Sample.of(curve, len(curve) - 1).trial("precision")
     floor_in_rows = float(times_odds(floor, whole.misses.unit / whole.hits.unit))
-    n_rows = curve._rows_flagged(-1)
-    reachable = [(rows, share) for rows, share in _ladder(floor_in_rows, alpha) if rows <= n_rows]
-    total = sum(share for _, share in reachable)
+    if not 0 < floor_in_rows < 1:
+        return {0: 1.0}
     shares: dict[int, float] = {}
-    for rows, share in reachable:
-        row = bisect_left(range(len(curve)), rows, key=curve._rows_flagged)
-        shares[row] = shares.get(row, 0.0) + share / total
-    return shares or {len(curve) - 1: 1.0}
+    for rows, share in _ladder(floor_in_rows, alpha, curve._rows_flagged(-1)):
+        row = _nearest_row(curve, rows, fewest=math.log(alpha * share, floor_in_rows))
+        shares[row] = shares.get(row, 0.0) + share
+    return shares
+
+
+def _nearest_row(curve: Curve, rows: float, fewest: float) -> int:
+    """The row that flags the nearest number to `rows` by ratio, among those with enough to pass."""
+    row = bisect_left(range(len(curve) - 1), rows, key=curve._rows_flagged)
+    before = curve._rows_flagged(row - 1) if row else 0
+    return row - 1 if before >= fewest and before * curve._rows_flagged(row) > rows**2 else row
 
 
 @lru_cache(maxsize=64)
-def _ladder(floor: float, alpha: float) -> list[tuple[float, float]]:
-    """Geometrically spaced numbers of flagged rows, each with a share of the budget."""
-    if not 0 < floor < 1:
-        return [(1, 1.0)]
-    later = _LATER_DECAY ** np.arange(18)
-    shares = np.concatenate([_FIRST_SHARES, later / later.sum() * (1 - sum(_FIRST_SHARES))])
-    # A start is the first count at which some number of misses passes: the easiest test nearby.
-    spread = _SECOND_START * _START_GROWTH ** np.arange(len(shares) - 1)
-    misses = np.floor(spread / floor - 2 * np.sqrt(spread))
-    rows = rows_to_pass(np.concatenate([[0], misses]), floor, alpha * shares)
+def _ladder(floor: float, alpha: float, n_rows: int) -> list[tuple[float, float]]:
+    """Numbers of flagged rows at which to start, with shares of the budget that sum to 1."""
+    variance = floor * (1 - floor)
+    main = [*(wanted / variance for wanted in _MAIN_VARIANCES), _MAIN_SHARE_OF_ROWS * n_rows]
+    fewest = min(max(1.0, math.log(alpha, floor)), n_rows)
+    n_rungs = 1 + int(_RUNGS_PER_DOUBLING * math.log2(n_rows / fewest))
+    rungs = np.geomspace(fewest, n_rows, n_rungs)
+    rows = np.concatenate([np.minimum(main, _LATEST_MAIN_START * n_rows), rungs])
+    shares = np.concatenate([_MAIN_SHARES, np.full(n_rungs, (1 - sum(_MAIN_SHARES)) / n_rungs)])
+    # Each moves to the first count at which some number of misses passes: the easiest test nearby.
+    allowed = np.floor(rows * (1 - floor) - 2 * np.sqrt(rows * variance)).clip(min=0)
+    misses, start = np.unique(allowed, return_inverse=True)
+    shares = np.bincount(start, shares)
+    rows = rows_to_pass(misses, floor, alpha * shares)
     return list(zip(rows.tolist(), shares.tolist(), strict=True))
 
 

@@ -39,16 +39,19 @@ def auc_variance(tally: Tally) -> float:
 
 
 def auc_interval(tally: Tally, auc: float, alpha: float) -> Interval:
+    """DeLong's interval, widened where it would claim more than a flawless ranking could."""
     if math.isnan(auc):
         return Interval(math.nan, math.nan)
+    smaller_class = min(
+        effective_size(tally.tp, tally.tp_squares), effective_size(tally.fp, tally.fp_squares)
+    )
     variance = auc_variance(tally)
     if variance < 1e-30:
-        smaller_class = min(
-            effective_size(tally.tp, tally.tp_squares), effective_size(tally.fp, tally.fp_squares)
-        )
         return without_variation(auc, smaller_class, alpha)
     margin = NormalDist().inv_cdf(1 - alpha / 2) * math.sqrt(variance)
-    return Interval(max(0.0, auc - margin), min(1.0, auc + margin))
+    flawless = without_variation(1.0, smaller_class, alpha).low
+    low, high = min(auc - margin, flawless), max(auc + margin, 1 - flawless)
+    return Interval(max(0.0, low), min(1.0, high))
 
 
 def effective_size(totals: Array, squares: Array | None) -> float:

@@ -1,7 +1,7 @@
 """Bootstrap resamples drawn from counts, so that their cost does not grow with the rows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -71,11 +71,45 @@ def resample(tally: Tally, n_resamples: int, rng: np.random.Generator) -> Resamp
     return Resamples(tally, running[:, 0], running[:, 1])
 
 
-def percentiles(draws: Array, alpha: float, method: Any = "linear") -> tuple[Any, Any]:
-    """The middle `1 - alpha` of each column of draws, leaving out the undefined ones."""
-    undefined = np.isnan(draws)
-    never = undefined.all(axis=0)
-    quantile = np.nanquantile if undefined.any() else np.quantile
-    ends = quantile(np.where(never, 0, draws), [alpha / 2, 1 - alpha / 2], axis=0, method=method)
-    low, high = np.where(never, np.nan, ends)
+def with_unseen_rows(drawn: Resamples, on_top: Any, at_bottom: Any) -> tuple[Array, Array]:
+    """Running totals with one more threshold at each end, for rows that the data lacks.
+
+    `on_top` and `at_bottom` give the positives and the negatives that each resample has there.
+    """
+
+    def extended(totals: Array, top: Any, bottom: Any) -> Array:
+        longer = np.zeros((len(totals), totals.shape[1] + 2))
+        longer[:, 1:-1] = totals
+        longer[:, -1] = totals[:, -1] + bottom
+        return longer + np.reshape(top, (-1, 1))
+
+    tp, fp = map(extended, (drawn.tp, drawn.fp), on_top, at_bottom)
+    return tp, fp
+
+
+def read_between(
+    positions: Array, values: Array, x: Array, side: Literal["left", "right"], sloped: Array
+) -> Array:
+    """Each line of `values` at `x`: on a slope up to the next position, or level with it."""
+    after = np.array([np.searchsorted(line, x, side) for line in positions])
+    after = after.clip(1, positions.shape[1] - 1)
+    (left, right), (start, end) = (
+        [np.take_along_axis(array, index, 1) for index in (after - 1, after)]
+        for array in (positions, values)
+    )
+    on_slope = sloped[after] & (left <= x) & (x < right) & ~np.isnan(start)
+    found = np.where(
+        on_slope, start + (end - start) * (x - left) / np.where(on_slope, right - left, 1), end
+    )
+    return np.where(np.isnan(right), np.nan, found)
+
+
+def percentiles(draws: Array, alpha: float) -> tuple[Any, Any]:
+    """The draws that enclose the middle `1 - alpha` of each column, leaving out undefined ones."""
+    if not len(draws):
+        draws = np.full((1, *draws.shape[1:]), np.nan)
+    ordered = np.sort(draws, axis=0)  # NaN sorts last
+    last = np.maximum(np.count_nonzero(~np.isnan(draws), axis=0, keepdims=True) - 1, 0)
+    outside = np.floor(last * alpha / 2 + 1e-9).astype(np.intp)
+    low, high = (np.take_along_axis(ordered, place, 0)[0] for place in (outside, last - outside))
     return low, high

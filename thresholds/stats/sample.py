@@ -1,6 +1,6 @@
 """The real counts behind a threshold, arranged as evidence for each rate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
 from typing import Any, Self
@@ -10,6 +10,7 @@ import numpy as np
 from thresholds.core.arguments import choice
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InputError
+from thresholds.core.metrics import ratio
 from thresholds.core.tally import Array
 from thresholds.core.text import option
 from thresholds.stats.binomial import Side, Trial, times_odds
@@ -57,6 +58,8 @@ class Sample:
         tally = curve._tally
         tp, fn = _split(tally.tp, tally.tp_squares, rows)
         fp, tn = _split(tally.fp, tally.fp_squares, rows if fp_rows is None else fp_rows)
+        if tally.tp_squares is not None and tally.tp[-1] and tally.fp[-1]:
+            tp, fp, fn, tn = _with_unseen_rows(tp, fp, fn, tn)
         positive_scale = curve.n_positives / tally.tp[-1].item() if curve.n_positives else 1.0
         negative_scale = curve.n_negatives / tally.fp[-1].item() if curve.n_negatives else 1.0
         return cls(tp, fp, fn, tn, positive_scale, negative_scale)
@@ -81,10 +84,47 @@ class Sample:
 
 def _split(totals: Array, squares: Array | None, rows: Any) -> tuple[Side, Side]:
     """One class, as its flagged and its unflagged rows."""
-    squares = totals if squares is None else squares
-    total, square = (np.where(rows < 0, 0, array[rows]) for array in (totals, squares))
-    if np.ndim(rows) == 0:
-        total, square = total.item(), square.item()
-    whole, whole_square = totals[-1].item(), squares[-1].item()
-    unit = whole_square / whole if whole else 1.0
-    return Side(total, square, unit), Side(whole - total, whole_square - square, unit)
+    total, whole = _at(totals, rows), totals[-1].item()
+    if squares is None or not whole:
+        return Side(total, total, 1.0), Side(whole - total, whole - total, 1.0)
+
+    def side(total: Any, square: Any, nearest: Any) -> Side:
+        """An empty side takes the weight of the row of its class that is nearest to joining it."""
+        its_square, its_total = (a[nearest] - _at(a, nearest - 1) for a in (squares, totals))
+        if_empty = its_square / its_total if its_square > 0 else squares[-1] / whole
+        unit = np.where((total > 0) & (square > 0), ratio(square, total), if_empty)
+        return Side(total, square, _plain(unit))
+
+    square = _at(squares, rows)
+    return (
+        side(total, square, np.searchsorted(totals, 0, side="right")),
+        side(whole - total, squares[-1].item() - square, np.searchsorted(totals, whole)),
+    )
+
+
+def _with_unseen_rows(tp: Side, fp: Side, fn: Side, tn: Side) -> tuple[Side, Side, Side, Side]:
+    """Raise each cell's unit to the weight that the other three cells imply.
+
+    Rows are usually sampled by label, by score or by both, so a weight is one factor for the
+    class times one for the side of the threshold. A cell may have drawn none of its heavy rows.
+    """
+    heaviest = reduce(np.maximum, (cell.unit for cell in (tp, fp, fn, tn)))
+
+    def raised(cell: Side, same_class: Side, same_side: Side, opposite: Side) -> Side:
+        implied = same_class.unit * (same_side.unit / opposite.unit)
+        return replace(cell, unit=_plain(np.clip(implied, cell.unit, heaviest)))
+
+    return (
+        raised(tp, fn, fp, tn),
+        raised(fp, tn, tp, fn),
+        raised(fn, tp, tn, fp),
+        raised(tn, fp, fn, tp),
+    )
+
+
+def _at(totals: Array, rows: Any) -> Any:
+    return _plain(np.where(rows < 0, 0, totals[rows]))
+
+
+def _plain(values: Any) -> Any:
+    return values if values.ndim else values.item()
