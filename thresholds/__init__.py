@@ -11,6 +11,8 @@ from thresholds.analysis.accumulator import Accumulator
 from thresholds.analysis.binary import Sweep, sweep
 from thresholds.analysis.classes import sweep_classes
 from thresholds.analysis.collection import SweepCollection
+from thresholds.analysis.comparing import compare
+from thresholds.analysis.comparison import Comparison
 from thresholds.analysis.example import load_example
 from thresholds.analysis.groups import sweep_groups
 from thresholds.core.errors import InfeasibleError, InputError
@@ -28,6 +30,7 @@ from thresholds.stats.binomial import Interval
 __all__ = [
     "Accumulator",
     "Bootstrap",
+    "Comparison",
     "GroupPick",
     "GroupVerdict",
     "InfeasibleError",
@@ -39,6 +42,7 @@ __all__ = [
     "SweepCollection",
     "Verdict",
     "__version__",
+    "compare",
     "load_example",
     "load_policy",
     "sweep",

@@ -146,9 +146,7 @@ class GroupPick(Readable):
         return "\n".join([*lines, *self._notes])
 
     def _table(self) -> str:
-        goal, metrics = self._goal, point_text.shown_metrics(self._goal)
-        if goal.objective_name not in (*metrics, "cost", "custom"):
-            metrics.append(goal.objective_name)
+        goal, metrics = self._goal, group_text.table_metrics(self._goal)
         columns = [(self._split.heading, True), ("threshold", False)]
         for metric in metrics:
             columns += [(metric, False), ("", True)]

@@ -14,6 +14,12 @@ MOST_ROWS = 30
 ALL_ROWS = "(overall)"
 
 
+def table_metrics(goal: Goal) -> list[str]:
+    """Precision, recall, and whatever else a pick is limited or judged by."""
+    metrics = dict.fromkeys([*point_text.shown_metrics(goal), goal.objective_name])
+    return [metric for metric in metrics if metric not in ("cost", "custom")]
+
+
 def metric_cells(point: OperatingPoint, metric: str, goal: Goal | None) -> list[str]:
     """A metric's value and the counts behind it, such as "68.2%" and "(161 of 236)"."""
     behind = point_text.counts_behind(point, metric)

@@ -1,0 +1,84 @@
+"""How two models differ on this data: where their curves cross, and which decisions flip."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thresholds.core.curve import Curve
+from thresholds.core.tally import Array
+from thresholds.stats.paired import Truth
+
+
+class Crossings(NamedTuple):
+    """Which of two models needs fewer false alarms, and so is more precise, at each recall.
+
+    `dominant` names the one that is never behind and somewhere ahead, if there is one. `recalls`
+    are where the lead changes. `ahead` and `behind` are the shares of the recall range in which
+    the first model leads and trails.
+    """
+
+    dominant: str | None
+    recalls: tuple[float, ...]
+    ahead: float
+    behind: float
+
+
+class Flips(NamedTuple):
+    """The decisions that change on going from the first model's point to the second's."""
+
+    newly_caught: float
+    newly_missed: float
+    new_false_alarms: float
+    cleared_false_alarms: float
+
+    @property
+    def right(self) -> float:
+        """The flips in which the second model is right."""
+        return self.newly_caught + self.cleared_false_alarms
+
+    @property
+    def wrong(self) -> float:
+        """The flips in which the second model is wrong."""
+        return self.newly_missed + self.new_false_alarms
+
+
+def crossings(first: Curve, second: Curve, names: tuple[str, str]) -> Crossings:
+    if not first.n_positives:
+        return Crossings(None, (), 0.0, 0.0)
+    tallies = first._tally, second._tally
+    rounding = max(first._rounding, second._rounding) if tallies[0].rows is not None else 0
+    steps = [np.flatnonzero(np.diff(tally.tp, prepend=0)) for tally in tallies]
+    recalls = [tally.tp[rows] / tally.tp[-1] for tally, rows in zip(tallies, steps, strict=True)]
+    edges = np.unique(np.concatenate([[0], *recalls]))
+    real = np.diff(edges) > rounding
+    starts, widths = edges[:-1][real], np.diff(edges)[real]
+    alarms = [
+        tally.fp[rows[np.searchsorted(recall, starts + widths / 2)]]
+        for tally, rows, recall in zip(tallies, steps, recalls, strict=True)
+    ]
+    saved = alarms[1] - alarms[0]
+    lead = np.where(abs(saved) > rounding * np.maximum(*alarms), np.sign(saved), 0)
+    ahead, behind = (float(widths[lead == side].sum() / widths.sum()) for side in (1, -1))
+    starts, lead = starts[lead != 0], lead[lead != 0]
+    changes = starts[1:][lead[1:] != lead[:-1]]
+    dominant = None if len(changes) or not len(lead) else names[int(lead[0] < 0)]
+    return Crossings(dominant, tuple(changes.tolist()), ahead, behind)
+
+
+def flips(truth: Truth, before: Array, after: Array, curve: Curve) -> Flips:
+    """`before` and `after` are the decisions. Counts are scaled as `curve` is projected."""
+
+    def total(rows: Array, scale: float) -> float:
+        size = np.count_nonzero(rows) if truth.weights is None else truth.weights[rows].sum()
+        size = np.asarray(size).item()
+        return size if curve._projection is None else size * scale
+
+    per_positive = curve.n_positives / (curve._tally.tp[-1].item() or 1)
+    per_negative = curve.n_negatives / (curve._tally.fp[-1].item() or 1)
+    added, removed = after & ~before, before & ~after
+    return Flips(
+        total(added & truth.positive, per_positive),
+        total(removed & truth.positive, per_positive),
+        total(added & ~truth.positive, per_negative),
+        total(removed & ~truth.positive, per_negative),
+    )

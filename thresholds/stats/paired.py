@@ -1,0 +1,135 @@
+"""Two models on the same rows: DeLong's paired test, and resamples that keep the pairing."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from thresholds.core.tally import Array, Tally
+from thresholds.stats.binomial import Interval
+from thresholds.stats.delong import placements, variance_of_mean
+from thresholds.stats.resampling import Resamples
+
+_DRAWS_AT_ONCE = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """What the models share. A frequency weight of 3 is three rows, so its square is 3."""
+
+    positive: Array
+    weights: Array | None
+    squares: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    """One model: its tally, and each row's place among the tally's thresholds."""
+
+    tally: Tally
+    places: Array
+
+
+class AucTest(NamedTuple):
+    """DeLong's paired test: z, its two-sided p-value, and the difference with its interval."""
+
+    statistic: float
+    pvalue: float
+    interval: Interval
+    difference: float
+
+
+def delong_test(
+    truth: Truth, first: Ranked, second: Ranked, difference: float, alpha: float
+) -> AucTest:
+    """Test `difference`, the first model's ROC AUC less the second's."""
+    variance = math.nan if math.isnan(difference) else _variance_of_difference(truth, first, second)
+    if variance < 1e-30 and abs(difference) < 1e-15:  # the models rank the classes alike
+        return AucTest(0.0, 1.0, Interval(0.0, 0.0), 0.0)
+    if not 1e-30 <= variance < math.inf:  # too few rows to show how the difference varies
+        return AucTest(math.nan, math.nan, Interval(math.nan, math.nan), difference)
+    error = math.sqrt(variance)
+    margin = NormalDist().inv_cdf(1 - alpha / 2) * error
+    interval = Interval(max(difference - margin, -1.0), min(difference + margin, 1.0))
+    statistic = difference / error
+    return AucTest(statistic, math.erfc(abs(statistic) / math.sqrt(2)), interval, difference)
+
+
+def _variance_of_difference(truth: Truth, first: Ranked, second: Ranked) -> float:
+    variance = 0.0
+    by_class = zip(
+        (truth.positive, ~truth.positive),
+        placements(first.tally.tp, first.tally.fp),
+        placements(second.tally.tp, second.tally.fp),
+        strict=True,
+    )
+    for rows, of_first, of_second in by_class:
+        gaps = of_first[first.places[rows]] - of_second[second.places[rows]]
+        weights, squares = (
+            np.ones(len(gaps)) if each is None else each[rows]
+            for each in (truth.weights, truth.squares)
+        )
+        variance += variance_of_mean(gaps, weights, squares)
+    return variance
+
+
+class JointCells:
+    """The rows counted by class and by the bin that each model puts them in.
+
+    A model's bins end at the rows of its outline. Drawing these cells from a multinomial is the
+    same as drawing rows with replacement, at a cost that does not grow with the rows.
+    """
+
+    def __init__(self, truth: Truth, models: Sequence[Ranked], outlines: Sequence[Array]) -> None:
+        self._tallies = [m.tally.take(rows) for m, rows in zip(models, outlines, strict=True)]
+        shape = (2, *map(len, outlines))
+        keys = (~truth.positive).astype(np.int32)
+        for model, rows in zip(models, outlines, strict=True):
+            bins = np.repeat(np.arange(len(rows), dtype=np.int32), np.diff(rows, prepend=-1))
+            keys = keys * len(rows) + bins[model.places]
+        if truth.weights is None:
+            filled, self._sizes = np.unique(keys, return_counts=True)
+            self._units = None
+        else:
+            filled, cell_of_row = np.unique(keys, return_inverse=True)
+            totals = np.bincount(cell_of_row, truth.weights)
+            # A cell stands for equal rows that have the same sum and variance.
+            self._units = np.bincount(cell_of_row, truth.squares) / totals
+            self._sizes = totals / self._units
+        self._is_negative, *self._bins = np.unravel_index(filled, shape)
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def resample(self, n_resamples: int, rng: np.random.Generator) -> Iterator[list[Resamples]]:
+        """Some resamples at a time, as each model's running totals."""
+        n_rows = self._sizes.sum()
+        step = max(1, _DRAWS_AT_ONCE // len(self))
+        sums = [self._summing(*model) for model in zip(self._tallies, self._bins, strict=True)]
+        for start in range(0, n_resamples, step):
+            size = min(step, n_resamples - start)
+            drawn = rng.multinomial(round(n_rows), self._sizes / n_rows, size)
+            if self._units is not None:
+                drawn = drawn * self._units
+            yield [
+                Resamples(tally, *(_running(drawn, *side) for side in sides))
+                for tally, sides in zip(self._tallies, sums, strict=True)
+            ]
+
+    def _summing(self, tally: Tally, bins: Array) -> list[tuple[Array, Array]]:
+        """For each class, its cells in a model's order, and how many lie up to each bin's end."""
+        sides = []
+        for is_negative in (0, 1):
+            cells = np.flatnonzero(self._is_negative == is_negative)
+            cells = cells[np.argsort(bins[cells], kind="stable")]
+            sides.append((cells, np.searchsorted(bins[cells], np.arange(len(tally.tp)), "right")))
+        return sides
+
+
+def _running(drawn: Array, cells: Array, ends: Array) -> Array:
+    totals = np.zeros((len(drawn), len(cells) + 1), drawn.dtype)
+    np.cumsum(drawn.take(cells, axis=1), axis=1, out=totals[:, 1:])
+    return totals.take(ends, axis=1)
