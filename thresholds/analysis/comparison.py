@@ -13,7 +13,7 @@ from thresholds.core.arguments import choice, confidence
 from thresholds.core.errors import InputError
 from thresholds.core.output import jsonable
 from thresholds.core.text import Readable, listing
-from thresholds.decide import contrast
+from thresholds.decide import contest_text, contrast
 from thresholds.decide.contest import Contest
 from thresholds.decide.contrast import Crossings, Flips
 from thresholds.decide.curve_set import ReadOnly
@@ -66,7 +66,7 @@ class Comparison(Readable):
     @property
     def reason(self) -> str:
         """Why the winner won, or why there is none."""
-        return comparison_text.reason(self._contest)
+        return contest_text.reason(self._contest)
 
     @property
     def baseline(self) -> str | None:
@@ -81,7 +81,7 @@ class Comparison(Readable):
     @property
     def findings(self) -> Mapping[str, str]:
         """A line on how each model did."""
-        return ReadOnly({n: comparison_text.finding(self._contest, n) for n in self.sweeps})
+        return ReadOnly({n: contest_text.finding(self._contest, n) for n in self.sweeps})
 
     @property
     def passed(self) -> bool:
@@ -171,17 +171,18 @@ class Comparison(Readable):
     @property
     def _pairs(self) -> list[tuple[str, str]]:
         """The pairs that are reported: each model against the baseline, or else the best."""
-        ranking = self._contest.ranking
-        if self.baseline is None:
-            return [(ranking[0], name) for name in ranking[1:]]
-        return [(name, self.baseline) for name in ranking if name != self.baseline]
+        reference = self._contest.reference
+        others = [name for name in self._contest.ranking if name != reference]
+        return [
+            (reference, name) if self.baseline is None else (name, reference) for name in others
+        ]
 
     @property
     def plot(self) -> ComparisonPlots:
         """The models' curves overlaid, as `plot.pr()`, `plot.roc()` and `plot.overview()`."""
         from thresholds.plotting.comparison import ComparisonPlots
 
-        return ComparisonPlots(self._contest, self.reason)
+        return ComparisonPlots(self._contest)
 
     def to_dict(self) -> dict[str, Any]:
         """The outcome, each model under `models` and the reported `pairs`, as plain values.
@@ -217,7 +218,7 @@ class Comparison(Readable):
             "point": standing.point.to_dict() if standing.is_feasible else None,
             "closest": None if standing.is_feasible else standing.point.to_dict(),
             "regressed": self._contest.has_regressed(name),
-            "finding": comparison_text.finding(self._contest, name),
+            "finding": contest_text.finding(self._contest, name),
         }
 
     def _pair_dict(self, first: str, second: str) -> dict[str, Any]:
@@ -231,8 +232,7 @@ class Comparison(Readable):
             "flips": flips and {**flips._asdict(), "right": flips.right, "wrong": flips.wrong},
         }
 
-    def __repr__(self) -> str:
-        """Short, because pytest cuts the message of a failed assertion."""
+    def _brief(self) -> str:
         return " ".join([*comparison_text.gate(self), self.reason])
 
     def __str__(self) -> str:

@@ -69,6 +69,11 @@ class Contest:
     def leader(self) -> str | None:
         return self.ranking[0] if self.standings[self.ranking[0]].is_feasible else None
 
+    @property
+    def reference(self) -> str:
+        """The model that the others are reported against."""
+        return self.ranking[0] if self.baseline is None else self.baseline
+
     @cached_property
     def rivals(self) -> list[str]:
         """The models from which the leader cannot be told apart."""

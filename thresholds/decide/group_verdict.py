@@ -75,6 +75,11 @@ class GroupVerdict(Readable):
             "groups": {group_key(name): each.to_dict() for name, each in self.verdicts.items()},
         }
 
+    def _brief(self) -> str:
+        name, worst = next(iter(self.verdicts.items()))
+        telling = next((e for e in worst.evidence if e.status == worst.status), worst.evidence[0])
+        return f"{self.status.upper()}: {self.reason} In {shown_name(name)}: {telling}."
+
     def __str__(self) -> str:
         split, (name, worst) = self._split, next(iter(self.verdicts.items()))
         lines = [wrap(f"{self.status.upper()}: {self.reason}"), self._table()]

@@ -1,0 +1,110 @@
+"""`Comparison.plot`: the models' curves overlaid, with the requirements and each one's point."""
+
+import math
+from dataclasses import replace
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from thresholds.core.arguments import boolean
+from thresholds.core.text import stated_percent
+from thresholds.decide import contest_text
+from thresholds.decide.contest import Contest
+from thresholds.plotting import overlay, style
+from thresholds.plotting.estimates import Estimate, draw_listed, span_of
+from thresholds.plotting.figures import axes_or_new
+from thresholds.plotting.layer import Layer
+
+
+class ComparisonPlots:
+    """The plots of a comparison. Each returns its Axes, and `overview` its Figure.
+
+    A model that is infeasible has no point. `ax` is the Axes to draw on; a new figure if left out.
+
+    >>> spam = th.load_example()
+    >>> models = {name: spam[name] for name in ("boosting", "logistic")}
+    >>> th.compare(spam["label"], models, min_precision=0.9).plot.pr().figure.savefig("pr.png")
+    """
+
+    def __init__(self, contest: Contest) -> None:
+        self._contest = contest
+
+    def __repr__(self) -> str:
+        return "Plots of a comparison. Call one of: overview(), pr(), roc(), tradeoff()"
+
+    def overview(self, *, log_fpr: bool = False) -> Figure:
+        """The PR, ROC and trade-off curves, and the differences that decide the winner.
+
+        >>> figure = th.compare([1, 0, 1], {"a": [3, 2, 1], "b": [3, 1, 2]}).plot.overview()
+        """
+        log_fpr = boolean("log_fpr", log_fpr)
+        heading = style.as_text(style.with_signs(contest_text.reason(self._contest)), 400)
+        return overlay.overlay_overview(
+            self._layers, self._draw_differences, heading.removesuffix("."), self._context, log_fpr
+        )
+
+    def pr(self, *, ax: Axes | None = None) -> Axes:
+        """Precision against recall for each model.
+
+        >>> ax = th.compare([1, 0, 1], {"a": [3, 2, 1], "b": [3, 1, 2]}).plot.pr()
+        """
+        return overlay.overlay_pr(axes_or_new(ax), self._layers, self._context)
+
+    def roc(self, *, ax: Axes | None = None, log_fpr: bool = False) -> Axes:
+        """Recall against the false positive rate for each model.
+
+        >>> ax = th.compare([1, 0, 1], {"a": [3, 2, 1], "b": [3, 1, 2]}).plot.roc(log_fpr=True)
+        """
+        log_fpr = boolean("log_fpr", log_fpr)
+        return overlay.overlay_roc(axes_or_new(ax), self._layers, self._context, log_fpr)
+
+    def tradeoff(self, *, ax: Axes | None = None) -> Axes:
+        """Precision and recall against the threshold for each model.
+
+        >>> ax = th.compare([1, 0, 1], {"a": [3, 2, 1], "b": [3, 1, 2]}).plot.tradeoff()
+        """
+        return overlay.overlay_tradeoff(axes_or_new(ax), self._layers, self._context)
+
+    @property
+    def _layers(self) -> list[Layer]:
+        contest, layers = self._contest, []
+        for name, entrant in contest.entrants.items():
+            standing = contest.standings[name]
+            layer = Layer.of(entrant.curve, name, standing.point if standing.is_feasible else None)
+            label = layer.label if standing.is_feasible else f"{layer.label}, infeasible"
+            layers.append(replace(layer, label=label, goal=contest.goal))
+        return layers
+
+    @property
+    def _context(self) -> str:
+        return style.population(next(iter(self._contest.entrants.values())).curve)
+
+    def _draw_differences(self, ax: Axes) -> None:
+        contest = self._contest
+        reference, measure = contest.reference, contest_text.measure(contest.goal)
+        level = stated_percent(contest.confidence_level)
+        title = f"Difference from {style.as_text(reference, 28)}"
+        unit = ", in points" * bool(contest_text.unit(contest.goal))
+        style.dress(ax, title, f"Difference in {measure}{unit}, with paired {level} intervals", "")
+        estimates = [self._estimate(name) for name in contest.ranking if name != reference]
+        draw_listed(ax, estimates)
+        ax.axvline(0, color=style.ink(), linewidth=1, gid="zero")
+        ax.set_xlim(span_of(estimates, 0))
+        scale = 100 if unit else 1
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda at, _: _tick(at * scale)))
+
+    def _estimate(self, name: str) -> Estimate:
+        contest, label = self._contest, style.as_text(name, 28)
+        color = style.PALETTE[list(contest.entrants).index(name) % len(style.PALETTE)]
+        if not contest.standings[name].is_feasible:
+            return Estimate(label, math.nan, math.nan, math.nan, color, "infeasible")
+        found = contest.difference(name, contest.reference)
+        sign = -1 if contest.goal.costs else 1
+        value, low, high = (sign * each for each in (found.estimate, *found.interval))
+        remark = contest_text.relation(contest, name, contest.reference)
+        return Estimate(label, value, low, high, color, remark)
+
+
+def _tick(value: float) -> str:
+    return f"{value:+,.10g}".replace("-", "\N{MINUS SIGN}") if abs(value) > 1e-12 else "0"
