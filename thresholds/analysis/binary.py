@@ -11,7 +11,7 @@ from thresholds.core.arrays import column_name
 from thresholds.core.curve import Curve, Origin
 from thresholds.core.extras import import_optional
 from thresholds.core.metrics import COLUMNS
-from thresholds.core.output import jsonable
+from thresholds.core.output import PathLike, jsonable, write_text
 from thresholds.core.rows import NanPolicy, Rows, WeightKind, prepare_rows
 from thresholds.core.text import Readable
 from thresholds.decide import picking, verdict
@@ -25,6 +25,7 @@ from thresholds.stats.sample import require_weight_kind
 
 if TYPE_CHECKING:
     from thresholds.plotting.accessor import Plots
+    from thresholds.report.page import Embedded
 
 
 class Sweep(Readable, Curve):
@@ -155,6 +156,27 @@ class Sweep(Readable, Curve):
         from thresholds.plotting.accessor import Plots
 
         return Plots(self)
+
+    def report(self, path: PathLike, threshold: float | None = None, **keywords: Any) -> None:
+        """Write one offline HTML page on which anyone can drag the threshold.
+
+        It opens at `threshold`, or else at the pick for `keywords`, which are those of `pick`. If
+        no threshold qualifies, the page says so and opens at the closest.
+
+        >>> th.sweep([1, 0, 1, 0], [4, 3, 2, 1]).report("report.html", min_precision=0.6)
+        """
+        write_text(path, self.explore(threshold, **keywords).html)
+
+    def explore(self, threshold: float | None = None, **keywords: Any) -> Embedded:
+        """The page of `report`, shown in a notebook. It needs no extension and no server.
+
+        >>> th.sweep([1, 0, 1, 0], [4, 3, 2, 1]).explore(2.5)
+        A threshold report, which shows in a notebook. Elsewhere, use report(path).
+        """
+        from thresholds.report.page import Embedded, render
+
+        models = {self._origin.score_name: self}
+        return Embedded(render(models, goal=Goal.parse(**keywords), threshold=threshold))
 
     def to_dict(self) -> dict[str, Any]:
         """The sizes and summary scores as plain values. `to_frame` has the rows.

@@ -172,10 +172,14 @@ class ScoreAxis:
             panel.offset = 0 if exact else min(ends)
         shown = [curve.thresholds[_sample_rows(curve)], *(np.array([each]) for each in also)]
         panel.scores += [_drawable(scores, panel.offset) for scores in shown]
-        scores = np.concatenate(panel.scores)
-        axis = cls(Ruler.fit(scores), panel.offset)
-        axis._apply(panel, scores, name)
+        axis = cls.fitted(panel)
+        axis._apply(panel, np.concatenate(panel.scores), name)
         return axis
+
+    @classmethod
+    def fitted(cls, panel: Panel) -> Self:
+        """The axis for what has been drawn on a panel."""
+        return cls(Ruler.fit(np.concatenate(panel.scores)), panel.offset or 0)
 
     def _apply(self, panel: Panel, scores: Array, name: str) -> None:
         ax, ruler = panel.ax, self.ruler

@@ -1,0 +1,1 @@
+"""One offline page on which a reader can move the threshold."""

@@ -1,0 +1,137 @@
+"""The page's four charts: drawn by the plotting layer, less the parts that the page moves."""
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+from xml.etree import ElementTree
+
+import numpy as np
+from matplotlib import rc_context, rcParamsDefault
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from thresholds.core.curve import Curve
+from thresholds.core.tally import Array
+from thresholds.decide.goal import Goal
+from thresholds.decide.point import OperatingPoint
+from thresholds.plotting.by_threshold import draw_scores, draw_tradeoff
+from thresholds.plotting.curves import draw_pr, draw_roc
+from thresholds.plotting.layer import Layer
+from thresholds.plotting.panel import Panel
+from thresholds.plotting.ruler import ScoreAxis
+
+WIDTH, HEIGHT = 324, 240  # in points: small, so that the text is still legible on a phone
+_RARE = 0.02
+_MOVED_BY_THE_PAGE = {"point", "cut", "flagged", "floor"}
+_STYLED_BY_THE_PAGE = re.compile(r"(curve|precision|mark|arrow|chance)(-label)?")
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A drawn chart. Coordinates are in points from its top left corner, as in its SVG."""
+
+    panel: Panel
+    markup: str
+
+    @classmethod
+    def of(cls, name: str, draw: Callable[[Axes], Panel]) -> Self:
+        # The page has its own look, whatever style its author's other plots have.
+        look: Any = {key: value for key, value in rcParamsDefault.items() if key != "backend"}
+        with rc_context(look | {"svg.fonttype": "none", "svg.hashsalt": name}):
+            figure = Figure((WIDTH / 72, HEIGHT / 72), dpi=72, layout="constrained")
+            panel = draw(figure.add_subplot())
+            _strip(panel)
+            figure.savefig(drawing := io.BytesIO(), format="svg", transparent=True)
+        return cls(panel, _inner_markup(drawing.getvalue()))
+
+    def x(self, values: Any) -> Array:
+        values = np.atleast_1d(values)
+        return self.panel.ax.transData.transform(np.column_stack([values, values * 0]))[:, 0]
+
+    @property
+    def frame(self) -> dict[str, float]:
+        """The edges of the plot, and where 0% and 100% lie along each axis."""
+        ax = self.panel.ax
+        (left, bottom), (right, top) = ax.bbox.get_points()
+        (x0, y0), (x1, y1) = ax.transData.transform([(0, 0), (1, 1)])
+        heights = {"top": top, "bottom": bottom, "y0": y0, "y1": y1}
+        places = {"left": left, "right": right, "x0": x0, "x1": x1}
+        places |= {name: HEIGHT - height for name, height in heights.items()}
+        return {name: round(float(np.clip(place, -1e9, 1e9)), 2) for name, place in places.items()}
+
+
+@dataclass(frozen=True)
+class Charts:
+    by_name: dict[str, Chart]
+
+    @classmethod
+    def of(cls, curves: Sequence[Curve], goal: Goal, point: OperatingPoint) -> Self:
+        """The first curve is the one that the slider moves. The others join its PR and ROC."""
+        # The page names its models in HTML, where any script has a font.
+        main = Curve(
+            curves[0]._tally, replace(curves[0]._origin, score=None), curves[0]._projection
+        )
+        fixed = Goal(tuple(each for each in goal.requirements if each.name != "min_precision"))
+        first = replace(Layer.of(main, point=point), goal=fixed)
+        rivals = [Layer.of(curve) for curve in curves[1:]]
+        floor = goal.limits.get("min_precision")
+
+        def drawing(draw: Callable[..., Panel], others: Sequence[Layer], *more: Any) -> Any:
+            def on(ax: Axes) -> Panel:
+                panel = [draw(ax, layer, *more) for layer in (first, *others)][-1]
+                if floor is not None and draw in (draw_pr, draw_tradeoff):
+                    ax.axhline(floor, gid="floor")  # keeps labels clear of the page's own line
+                return panel
+
+            return on
+
+        drawings = {
+            "tradeoff": drawing(draw_tradeoff, []),
+            "scores": drawing(draw_scores, []),
+            "pr": drawing(draw_pr, rivals),
+            "roc": drawing(draw_roc, rivals, 0 < main.prevalence < _RARE),
+        }
+        return cls({name: Chart.of(name, draw) for name, draw in drawings.items()})
+
+    @property
+    def score_axis(self) -> ScoreAxis:
+        return ScoreAxis.fitted(self.by_name["tradeoff"].panel)
+
+    def along_scores(self, thresholds: Array) -> Array:
+        """Where thresholds lie on the two score axes, from 0 at the left edge to 1 at the right."""
+        axis = self.score_axis
+        start, end = axis.ruler.span
+        return ((axis.ruler.position(axis.x(thresholds)) - start) / (end - start)).clip(0, 1)
+
+
+def _strip(panel: Panel) -> None:
+    """Remove what the page says in HTML."""
+    ax = panel.ax
+    ax.set_title("", loc="left")
+    panel.set_subtitle("")
+    if (legend := ax.get_legend()) is not None:
+        legend.remove()
+    for text in [each for each in ax.texts if each.get_gid() == "point-label"]:
+        text.remove()
+    ax.set_xlabel(re.sub(r" \(share.*", "", ax.get_xlabel()))
+    ax.set_ylabel(re.sub(r" \(share.*", "", ax.get_ylabel()))
+
+
+def _inner_markup(svg: bytes) -> str:
+    """The contents of an SVG file, made fit to share one page with others."""
+    root = ElementTree.fromstring(svg)
+    for parent in list(root.iter()):
+        parent.tag = parent.tag.rpartition("}")[2]
+        for child in list(parent):
+            if child.tag.endswith(("metadata", "style")) or child.get("id") in _MOVED_BY_THE_PAGE:
+                # A marker's shape is defined where it is first used, and may be used again.
+                root.extend(each for each in child.iter() if each.tag.endswith("defs"))
+                parent.remove(child)
+        for key in [key for key in parent.attrib if key.endswith("}href")]:
+            parent.set("href", parent.attrib.pop(key))
+        if parent.tag == "g" and _STYLED_BY_THE_PAGE.fullmatch(gid := parent.attrib.pop("id", "")):
+            parent.set("class", f"drawn-{gid}")
+    markup = "".join(ElementTree.tostring(child, encoding="unicode") for child in root)
+    return re.sub(r"\s+", " ", markup)

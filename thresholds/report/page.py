@@ -1,0 +1,199 @@
+"""Put the report together: one HTML file that needs nothing else."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from html import escape
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from thresholds.core.curve import Curve, Projection
+from thresholds.core.output import PathLike, write_text
+from thresholds.core.text import printable
+from thresholds.core.version import __version__
+from thresholds.decide.goal import Goal
+from thresholds.decide.search import NOTHING, best_row
+from thresholds.plotting import style
+from thresholds.plotting.thinning import spread_rows
+from thresholds.report import tables, wording
+from thresholds.report.charts import HEIGHT, WIDTH, Charts
+from thresholds.report.opening import Opening, row_of
+from thresholds.report.stops import Stops
+from thresholds.report.tables import GroupRow, Mistakes
+
+_STOP_LIMITS = (5000, 2400, 1200, 600, 300)
+_PAGE_BYTES = 990_000
+_MARKUP_BYTES = 90_000  # the template, script, style and small tables, with room to spare
+_ENOUGH_GROUPS = 50  # to show this many, the slider gives up stops
+_MOST_MODELS = 50
+
+
+def write_report(path: PathLike, models: Mapping[str, Curve], **keywords: Any) -> None:
+    """Write the page whole or not at all. The keywords are those of `render`."""
+    write_text(path, render(models, **keywords))
+
+
+def render(
+    models: Mapping[str, Curve],
+    *,
+    goal: Goal,
+    threshold: Any = None,
+    groups: Mapping[Any, Curve] | None = None,
+    comparison: str | None = None,
+    mistakes: Mistakes | None = None,
+    command: Sequence[str] | None = None,
+) -> str:
+    """The page. The slider moves the first model, of whose rows `groups` and `mistakes` are.
+
+    `comparison` is the outcome of comparing the models. `command` is the words of a `thresholds
+    check`, to which the page adds the threshold and settings; without it the page shows Python.
+    """
+    name, curve = next(iter(models.items()))
+    opening = Opening.of(curve, goal, threshold)
+    point, row = opening.point, row_of(curve, opening.point)
+    drawn = list(models.values())[: len(style.PALETTE)]
+    charts = Charts.of(drawn, goal, point)
+    group_rows, n_missing = tables.rank_groups(curve, groups, row, goal) if groups else ([], 0)
+    rivals = [_outline(each) for each in drawn[1:]]
+    used = tables.json_size(rivals) + sum(len(each.markup) for each in charts.by_name.values())
+    budget = _PAGE_BYTES - _MARKUP_BYTES - used
+    stops, columns = _fit(curve, goal, opening, charts, group_rows, budget)
+    start = stops.index(row)
+    data = _settings(curve, goal) | columns
+    data |= {
+        "start": start,
+        "startName": opening.name.lower(),
+        "certified": opening.certified and stops.index(row_of(curve, opening.certified)),
+        "findings": {stops.index(at): each._asdict() for at, each in opening.findings.items()},
+        "frames": {kind: chart.frame for kind, chart in charts.by_name.items()},
+        "rivals": rivals,
+        "command": None if command is None else shlex.join(command),
+        "nGroups": len(groups or ()),
+    }
+    finding = opening.findings.get(row) or wording.observed_finding(point, goal, curve._rounding)
+    compared = list(models.items())[:_MOST_MODELS] if len(models) > 1 else []
+    return _template().render(
+        name=printable(name, 80),
+        curve=curve,
+        goal=goal,
+        opening=opening,
+        data=data,
+        finding=finding,
+        show=wording.point_text(point, goal, curve._rounding),
+        charts={kind: Markup(chart.markup) for kind, chart in charts.by_name.items()},
+        is_complete=stops.is_complete,
+        groups=group_rows[: len(data["groups"])],
+        n_groups_missing=n_missing,
+        models=[tables.model_row(*model, goal) for model in compared],
+        n_models=len(models),
+        comparison=comparison and style.with_signs(comparison),
+        mistakes=mistakes
+        and [tables.mistake_rows(mistakes, stops, positive=side) for side in (False, True)],
+        notes=wording.data_description(curve),
+    )
+
+
+def _fit(
+    curve: Curve, goal: Goal, opening: Opening, charts: Charts, groups: list[GroupRow], budget: int
+) -> tuple[Stops, dict[str, Any]]:
+    """As many stops as fit in `budget` bytes beside the groups, and the columns of both."""
+    named = _landmarks(curve, goal, opening)
+    for limit in _STOP_LIMITS:
+        stops = Stops.of(curve, charts.score_axis, limit, named)
+        columns = stops.columns() | _places(stops, charts)
+        left = budget - tables.json_size(columns)
+        shown = tables.group_columns(groups, stops, left)
+        if left > 0 and len(shown) >= min(len(groups), _ENOUGH_GROUPS):
+            break
+    return stops, {"stops": columns, "groups": shown}
+
+
+def _landmarks(curve: Curve, goal: Goal, opening: Opening) -> dict[int, float | None]:
+    """The rows that the jump buttons lead to, with their thresholds where those are settled."""
+    aims = [Goal(), Goal(costs=goal.costs or (1, 1)), Goal(goal.requirements)]
+    rows = (best_row(curve, aim) for aim in aims)
+    points = filter(None, (opening.certified, opening.point))
+    named = {row_of(curve, point): point.short_threshold for point in points}
+    return {row: None for row in rows if row is not None and row != NOTHING} | named
+
+
+def _places(stops: Stops, charts: Charts) -> dict[str, list[float]]:
+    """Where each stop lies on the axes that are not linear, and that no setting changes."""
+    curve = stops.curve
+    strict_end = 0 if curve.lower_is_positive else 1
+    scores = np.where(stops.rows == NOTHING, strict_end, charts.along_scores(stops.thresholds))
+    fpr = stops.real(curve.fp) / (curve.n_negatives or 1)
+    return {
+        "place": scores.round(4).tolist(),
+        "roc": charts.by_name["roc"].x(fpr).round(1).tolist(),
+    }
+
+
+def _outline(curve: Curve) -> dict[str, list[float]]:
+    """Enough of another model's counts to draw its PR curve at another prevalence."""
+    tally = curve._tally
+    rows = spread_rows(curve, 90)
+    return {"tp": tally.tp[rows].tolist(), "fp": tally.fp[rows].tolist()}
+
+
+def _settings(curve: Curve, goal: Goal) -> dict[str, Any]:
+    projection = curve._projection or Projection()
+    per_alarm, per_miss = goal.costs or (None, None)
+    others = [each for each in goal.requirements if each.name != "min_precision"]
+    return {
+        "lower": curve.lower_is_positive,
+        "scoreType": curve.thresholds.dtype.name,
+        "rounding": Curve(curve._tally, curve._origin)._rounding,
+        "confidence": goal.confidence_level,
+        "requirements": [
+            {"name": each.name, "limit": each.limit, "text": wording.requirement_text(each)}
+            for each in others
+        ],
+        "settings": {
+            "floor": goal.limits.get("min_precision"),
+            "prevalence": projection.prevalence,
+            "volume": projection.volume,
+            "alarm": per_alarm,
+            "miss": per_miss,
+        },
+    }
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("thresholds.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.globals.update(
+        version=__version__,
+        palette=style.PALETTE,
+        size=(WIDTH, HEIGHT),
+        field_text=wording.field_text,
+        requirements_text=wording.requirements_text,
+    )
+    return environment.get_template("page.html.jinja")
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """A page that a notebook shows in a frame of its own, where its script runs unaided."""
+
+    html: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="Threshold report" sandbox="allow-scripts" allow="clipboard-write" '
+            f'style="width: 100%; height: 900px; border: 0" srcdoc="{escape(self.html)}"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        return "A threshold report, which shows in a notebook. Elsewhere, use report(path)."

@@ -1,0 +1,136 @@
+"""The page's optional tables: groups, models and mistakes."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thresholds.core import cuts
+from thresholds.core.curve import Curve
+from thresholds.core.errors import InfeasibleError
+from thresholds.core.metrics import Matrices
+from thresholds.core.tally import Array
+from thresholds.core.text import decimal, printable
+from thresholds.decide.common_threshold import margin, rows_at
+from thresholds.decide.curve_set import shown_name
+from thresholds.decide.goal import Goal
+from thresholds.decide.picking import pick
+from thresholds.decide.search import NOTHING
+from thresholds.report.stops import Stops
+from thresholds.report.wording import counts_text
+from thresholds.stats.sample import Sample
+
+MOST_GROUPS = 200
+_MISTAKES = 10
+_ROW_BYTES = 500  # of a table row's HTML, at most
+
+
+class Mistakes(NamedTuple):
+    """Each row's id, whether it is positive, and its score from the first model."""
+
+    ids: Any
+    positive: Array
+    scores: Array
+
+
+@dataclass(frozen=True)
+class GroupRow:
+    name: str
+    curve: Curve
+    text: dict[str, str]
+    misses: bool
+
+
+def rank_groups(
+    whole: Curve, groups: Mapping[Any, Curve], row: int, goal: Goal
+) -> tuple[list[GroupRow], int]:
+    """The groups to show, worst first at a row of the whole, and how many of all miss the goal."""
+    sample = Sample.of(whole, row)
+    counts = np.zeros((4, len(groups)))
+    for place, group in enumerate(groups.values()):
+        tp, fp = _real_counts(group, whole.thresholds[[row]], np.array([row]))
+        counts[:, place] = tp[0], fp[0], group._tally.tp[-1], group._tally.fp[-1]
+    counts *= np.array([sample.positive_scale, sample.negative_scale] * 2)[:, None]
+    matrices = Matrices(*counts)
+    misses = ~goal.is_met(matrices, whole._rounding)
+    order = np.arange(len(groups))
+    if goal.requirements:  # an undefined rate is a miss, but tells less than a bad one
+        order = np.lexsort([np.nan_to_num(margin(matrices, goal), nan=0), ~misses])
+    elif len(groups) > MOST_GROUPS:
+        order = np.argsort(-matrices.n_samples, kind="stable")
+    names = list(groups)
+    rows = [
+        GroupRow(
+            shown_name(names[place]),
+            groups[names[place]],
+            counts_text(Matrices(*counts[:, place].tolist()), goal, whole._rounding),
+            bool(misses[place]),
+        )
+        for place in order[:MOST_GROUPS]
+    ]
+    return rows, int(misses.sum())
+
+
+def _real_counts(group: Curve, thresholds: Array, whole_rows: Array) -> tuple[Array, Array]:
+    rows = np.where(whole_rows == NOTHING, NOTHING, rows_at(group, thresholds))
+    tp, fp = (
+        np.where(rows == NOTHING, 0, side[rows]) for side in (group._tally.tp, group._tally.fp)
+    )
+    return tp, fp
+
+
+def group_columns(rows: list[GroupRow], stops: Stops, budget: int) -> list[dict[str, list[Any]]]:
+    """For as many groups as fit in `budget` bytes, the counts at each stop where they change."""
+    columns = []
+    for row in rows:
+        tp, fp = _real_counts(row.curve, stops.thresholds, stops.rows)
+        at = np.flatnonzero((np.diff(tp, prepend=0) > 0) | (np.diff(fp, prepend=0) > 0))
+        group = {"at": at.tolist(), "tp": tp[at].tolist(), "fp": fp[at].tolist()}
+        budget -= json_size(group) + _ROW_BYTES
+        if budget < 0:
+            break
+        columns.append(group)
+    return columns
+
+
+def json_size(value: Any) -> int:
+    return len(json.dumps(value, separators=(",", ":")))
+
+
+def model_row(name: str, curve: Curve, goal: Goal) -> dict[str, Any]:
+    """A model at its own pick, or at its closest point if it has none."""
+    try:
+        point, is_feasible = pick(curve, goal), True
+    except InfeasibleError as error:
+        point, is_feasible = error.closest, False
+    return counts_text(point, goal, curve._rounding) | {
+        "name": printable(name, 60),
+        "threshold": repr(point.short_threshold),
+        "is_feasible": is_feasible,
+        "roc_auc": decimal(curve.roc_auc, 3),
+        "average_precision": decimal(curve.average_precision, 3),
+    }
+
+
+def mistake_rows(mistakes: Mistakes, stops: Stops, *, positive: bool) -> list[dict[str, Any]]:
+    """The rows of one class that score most like the other, with the first stop to flag each."""
+    ids, labels, scores = mistakes
+    lower = stops.curve.lower_is_positive
+    rows = np.flatnonzero(np.asarray(labels) == positive)
+    values = np.asarray(scores)[rows]
+    lowest_first = positive != lower
+    if len(rows) > _MISTAKES:
+        split = np.argpartition(values, _MISTAKES if lowest_first else -_MISTAKES)
+        kept = np.sort(split[:_MISTAKES] if lowest_first else split[-_MISTAKES:])
+        rows, values = rows[kept], values[kept]
+    order = np.argsort(values, kind="stable")[:: 1 if lowest_first else -1]
+    return [
+        {
+            "id": printable(ids[int(row)], 60),
+            "score": str(score),
+            "stop": int((cuts.flags(score, stops.thresholds, lower) & (stops.rows >= 0)).argmax()),
+        }
+        for row, score in zip(rows[order], values[order], strict=True)
+    ]

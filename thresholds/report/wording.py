@@ -1,0 +1,101 @@
+"""The page's changing text, as it first reads. page.js writes the same text after each move."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from thresholds.core.curve import Curve
+from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
+from thresholds.decide.goal import Goal, Requirement
+from thresholds.decide.point import OperatingPoint
+from thresholds.decide.point_text import data_notes
+from thresholds.plotting.style import NAMES, population, with_signs
+
+RATES = ("precision", "recall", "fpr")
+
+
+class Finding(NamedTuple):
+    """A verdict as the page shows it. `status` sets its colour."""
+
+    status: str
+    badge: str
+    headline: str
+    detail: str
+
+
+def requirement_text(requirement: Requirement) -> str:
+    metric = requirement.metric
+    return with_signs(str(requirement).replace(metric, NAMES.get(metric, metric)))
+
+
+def requirements_text(requirements: Iterable[Requirement]) -> str:
+    return " and ".join(map(requirement_text, requirements))
+
+
+def observed_finding(counts: Any, goal: Goal, rounding: float) -> Finding:
+    """The verdict on the rates as they are, which promises nothing of new data."""
+    if not goal.requirements:
+        hint = "Enter a precision floor to get a verdict."
+        return Finding("none", "No verdict", "No requirement is set.", hint)
+    detail = "There is no guarantee at this threshold and these conditions: new data may differ."
+    if missed := [each for each in goal.requirements if not each.is_met(counts, rounding)]:
+        return Finding("fail", "Fail", f"Misses {requirements_text(missed)} on this data.", detail)
+    headline = f"Meets {requirements_text(goal.requirements)} on this data."
+    if goal.confidence_level is None:
+        return Finding("pass", "Pass", headline, detail)
+    return Finding("inconclusive", "Not certified", headline, detail)
+
+
+def rate_text(counts: Any, metric: str, goal: Goal, rounding: float) -> str:
+    """A rate that misses its limit never reads as if it met it."""
+    missed = (e for e in goal.requirements if e.metric == metric and not e.is_met(counts, rounding))
+    return percent(getattr(counts, metric), against=next((each.limit for each in missed), None))
+
+
+def counts_text(counts: Any, goal: Goal, rounding: float) -> dict[str, str]:
+    """The cells and rates of one confusion matrix."""
+    text = {cell: count(getattr(counts, cell)) for cell in ("tp", "fp", "fn", "tn", "flagged")}
+    text |= {metric: rate_text(counts, metric, goal, rounding) for metric in RATES}
+    return text | {"items": count(counts.n_samples)}
+
+
+def point_text(point: OperatingPoint, goal: Goal, rounding: float) -> dict[str, str]:
+    """The text of each `data-show` element that describes the current threshold."""
+    text = counts_text(point, goal, rounding)
+    for metric in RATES:
+        ends = point.interval(metric) if point._has_row_counts else [math.nan]
+        text[f"{metric}-interval"] = "" if math.isnan(ends[0]) else " to ".join(map(percent, ends))
+    per_alarm, per_miss = goal.costs or (1, 1)
+    return text | {
+        "threshold": repr(point.short_threshold),
+        "of": "Of" if point._projection is None else "Of every",
+        "alarms": plural(point.fp, "false alarm"),
+        "flagged-rate": percent(point.flagged_rate),
+        "f1": decimal(point.f1, 3),
+        "prevalence": percent(point.prevalence),
+        "cost": "" if goal.costs is None else count(point.cost(fp=per_alarm, fn=per_miss)),
+        "costs": f"{count(per_alarm)} a false alarm, {count(per_miss)} a miss",
+    }
+
+
+def field_text(value: float | None, *, is_rate: bool = False) -> str:
+    """A setting as its field first holds it."""
+    if value is None:
+        return ""
+    return stated_percent(value).removesuffix("%") if is_rate else f"{value:,.15g}"
+
+
+def data_description(curve: Curve) -> list[str]:
+    """What was counted, before any projection."""
+    real = Curve(curve._tally, curve._origin)
+    origin = real._origin
+    label = "the label" if origin.label is None else f"“{printable(origin.label, 80)}”"
+    notes = [
+        f"{population(real)}. A positive is an item where {label} is "
+        f"“{printable(origin.pos_label, 80)}”. ROC AUC is {decimal(real.roc_auc, 3)}."
+    ]
+    if not real._has_row_counts:
+        notes.append("The kind of weights was not stated, so there are no intervals.")
+    if origin.weight_kind == "sampling":
+        notes.append("With sampling weights, intervals and guarantees are approximate.")
+    return notes + data_notes(origin)
