@@ -7,6 +7,10 @@
 `__all__` is the public surface. Everything else is internal.
 """
 
+from contextlib import suppress as _suppress
+from importlib.util import find_spec as _find_spec
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from thresholds.analysis.accumulator import Accumulator
 from thresholds.analysis.binary import Sweep, sweep
 from thresholds.analysis.classes import sweep_classes
@@ -50,3 +54,27 @@ __all__ = [
     "sweep_groups",
     "sweep_table",
 ]
+
+# These load scikit-learn, so they wait to be asked for. Without it, `import *` leaves them out.
+_NEED_SKLEARN = ("ThresholdClassifier", "make_scorer")
+with _suppress(ImportError, ValueError):
+    if _find_spec("sklearn"):
+        __all__ += ["ThresholdClassifier", "make_scorer"]
+
+if _TYPE_CHECKING:
+    from thresholds.estimator import ThresholdClassifier, make_scorer
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _NEED_SKLEARN:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from thresholds.core.extras import import_optional
+
+        import_optional("sklearn", name)
+        from thresholds import estimator
+
+        return getattr(estimator, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

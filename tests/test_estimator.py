@@ -1,0 +1,291 @@
+"""ThresholdClassifier and make_scorer, against scikit-learn's own parts."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.metrics import precision_recall_curve
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    RepeatedKFold,
+    StratifiedGroupKFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+    cross_validate,
+)
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import (
+    check_estimator,
+    check_sample_weight_equivalence_on_dense_data,
+)
+
+import thresholds as th
+
+X, Y = make_classification(400, 6, weights=[0.7], class_sep=1.5, random_state=0)
+WORDS = np.where(Y, "fraud", "ok")  # the positive label sorts first
+WEIGHTS = np.random.default_rng(0).integers(1, 4, len(Y))
+GROUPS = np.arange(len(Y)) // 20
+
+
+def fitted(estimator=None, y=Y, fit=None, **keywords):
+    estimator = GaussianNB() if estimator is None else estimator
+    return th.ThresholdClassifier(estimator, **keywords).fit(X, y, **(fit or {}))
+
+
+def out_of_fold(estimator=None, **keywords):
+    estimator = GaussianNB() if estimator is None else estimator
+    return cross_val_predict(estimator, X, Y, method="predict_proba", **keywords)[:, 1]
+
+
+def assert_swept(model, scores, weights=None):
+    expected = th.sweep(Y, scores, sample_weight=weights)
+    np.testing.assert_allclose(model.sweep_.thresholds, expected.thresholds)
+    np.testing.assert_array_equal(model.sweep_.tp, expected.tp)
+
+
+def most_recall(y, scores, floor, weights=None):
+    precision, recall, _ = precision_recall_curve(y, scores, sample_weight=weights)
+    return recall[precision >= floor].max()
+
+
+class BinaryRidge(RidgeClassifier):
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = tags.classifier_tags.multi_label = False
+        return tags
+
+
+def weights_check_is_sound():
+    """scikit-learn 1.6 relabels the two copies of its data differently for binary classifiers."""
+    try:
+        check_sample_weight_equivalence_on_dense_data("ridge", BinaryRidge())
+    except AssertionError:
+        return False
+    return True
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("estimator", [GaussianNB(), RidgeClassifier()])
+def test_passes_the_estimator_checks(estimator):
+    results = check_estimator(th.ThresholdClassifier(estimator, cv=2), on_fail=None)
+    # This one wants predict to cut at 0.5. TunedThresholdClassifierCV is excused from it too.
+    excused = ["check_classifiers_train"]
+    if not weights_check_is_sound():
+        excused.append("check_sample_weight_equivalence")
+    failed = [each["check_name"] for each in results if each["status"] == "failed"]
+    assert [name for name in failed if not name.startswith(tuple(excused))] == []
+    assert sum(each["status"] == "passed" for each in results) > 45
+
+
+def test_picks_out_of_fold_and_predicts_with_a_refit():
+    model, scores = fitted(min_precision=0.9), out_of_fold()
+    assert_swept(model, scores)
+    assert model.point_.recall == most_recall(Y, scores, 0.9)
+    refit = GaussianNB().fit(X, Y).predict_proba(X)
+    np.testing.assert_array_equal(model.predict_proba(X), refit)
+    np.testing.assert_array_equal(model.predict(X), refit[:, 1] >= model.threshold_)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {},
+        {"maximize": "mcc"},
+        {"cost_fp": 1, "cost_fn": 9},
+        {"min_precision": 0.8, "confidence_level": 0.95},
+        {"min_recall": 0.9, "min_flagged": 200},
+        {"max_fpr": 0.1, "max_flagged": 50},
+    ],
+)
+def test_takes_the_arguments_of_pick(keywords):
+    expected = th.sweep(Y, out_of_fold()).pick(**keywords).threshold
+    assert fitted(**keywords).threshold_ == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("wrap, cv", [(FrozenEstimator, 5), (lambda model: model, "prefit")])
+def test_a_fitted_model_is_judged_on_held_out_rows_and_left_alone(wrap, cv):
+    trained = GaussianNB().fit(X[:50], Y[:50])
+    scores = trained.predict_proba(X)[:, 1]
+    model = fitted(wrap(trained), cv=cv, min_precision=0.9, fit={"sample_weight": WEIGHTS})
+    assert_swept(model, scores, WEIGHTS)
+    np.testing.assert_array_equal(model.predict_proba(X)[:, 1], scores)
+    assert WEIGHTS[model.predict(X) == 1].sum() == model.point_.flagged
+
+
+@pytest.mark.parametrize("estimator", [GaussianNB(), RidgeClassifier()])
+def test_a_positive_label_that_sorts_first(estimator):
+    cv = KFold(3)
+    words = fitted(estimator, WORDS, pos_label="fraud", min_precision=0.9, cv=cv)
+    numbers = fitted(estimator, min_precision=0.9, cv=cv)
+    assert words.threshold_ == pytest.approx(numbers.threshold_)
+    np.testing.assert_array_equal(words.predict(X), np.where(numbers.predict(X), "fraud", "ok"))
+
+
+def test_doubtful_labels_are_never_guessed_in_silence(recwarn):
+    assert fitted(y=np.where(Y, "Yes", "no")).sweep_.pos_label == "Yes"
+    assert not recwarn
+    with pytest.warns(UserWarning, match="taking .ok. as positive"):
+        assert fitted(y=WORDS).sweep_.pos_label == "ok"
+
+
+def test_response_method():
+    model = fitted(LogisticRegression(), response_method="decision_function")
+    assert_swept(model, cross_val_predict(LogisticRegression(), X, Y, method="decision_function"))
+    assert not hasattr(fitted(RidgeClassifier()), "predict_proba")
+
+
+def test_a_precomputed_kernel_is_split_both_ways():
+    model = th.ThresholdClassifier(SVC(kernel="precomputed")).fit(X @ X.T, Y)
+    assert model.threshold_ == pytest.approx(fitted(SVC(kernel="linear")).threshold_, abs=1e-3)
+
+
+def test_weights_count_in_training_and_in_the_pick():
+    scores = out_of_fold(params={"sample_weight": WEIGHTS})
+    assert_swept(fitted(fit={"sample_weight": list(WEIGHTS)}), scores, WEIGHTS)
+    assert_swept(
+        fitted(make_pipeline(GaussianNB()), fit={"sample_weight": WEIGHTS}), scores, WEIGHTS
+    )
+    with pytest.warns(UserWarning, match="not in training"):
+        model = fitted(KNeighborsClassifier(), fit={"sample_weight": WEIGHTS})
+    assert_swept(model, out_of_fold(KNeighborsClassifier()), WEIGHTS)
+
+
+@pytest.mark.parametrize("cv, same", [(GroupKFold(4), GroupKFold(4)), (4, StratifiedGroupKFold(4))])
+def test_groups_stay_in_one_fold(cv, same):
+    assert_swept(fitted(cv=cv, fit={"groups": GROUPS}), out_of_fold(cv=same, groups=GROUPS))
+
+
+def test_rows_that_no_fold_tests_are_left_out():
+    assert fitted(cv=TimeSeriesSplit(3)).sweep_.n_samples == 300
+
+
+def test_metadata_routing_reaches_the_model_and_the_folds():
+    metadata = {"sample_weight": WEIGHTS, "groups": GROUPS}
+    expected = fitted(cv=GroupKFold(3), fit=metadata).threshold_
+    with config_context(enable_metadata_routing=True):
+        inner = GaussianNB().set_fit_request(sample_weight=True)
+        pipeline = make_pipeline(th.ThresholdClassifier(inner, cv=GroupKFold(3)))
+        assert pipeline.fit(X, Y, **metadata)[-1].threshold_ == expected
+        scorer = th.make_scorer(min_precision=0.9).set_score_request(sample_weight=True)
+        found = cross_validate(pipeline, X, Y, cv=GroupKFold(2), scoring=scorer, params=metadata)
+    assert found["test_score"].min() > 0.5
+
+
+def test_in_a_pipeline_and_a_search_on_a_frame():
+    frame = pd.DataFrame(X, columns=list("abcdef"), index=np.arange(len(Y))[::-1])
+    model = th.ThresholdClassifier(GaussianNB(), cv=2)
+    pipeline = make_pipeline(StandardScaler().set_output(transform="pandas"), model)
+    grid = {"thresholdclassifier__min_recall": [0.3, 0.99]}
+    search = GridSearchCV(pipeline, grid, scoring="recall", cv=2, error_score="raise")
+    best = search.fit(frame, pd.Series(Y, frame.index)).best_estimator_[-1]
+    assert best.min_recall == 0.99
+    assert list(best.feature_names_in_) == list("abcdef")
+
+
+def test_clones_and_pickles():
+    model = fitted(FrozenEstimator(GaussianNB().fit(X, Y)), min_precision=0.9)
+    assert clone(model).fit(X, Y).threshold_ == model.threshold_
+    copy = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(copy.predict(X), model.predict(X))
+    assert copy.point_ == model.point_
+
+
+def test_a_floor_out_of_reach_raises_and_leaves_it_unfitted():
+    model = th.ThresholdClassifier(GaussianNB(), min_precision=0.999, confidence_level=0.95)
+    with pytest.raises(th.InfeasibleError):
+        model.fit(X, Y)
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+
+
+TRAINED = GaussianNB().fit(X, Y)
+
+
+@pytest.mark.parametrize(
+    "keywords, message",
+    [
+        ({"min_precision": 90}, "write 0.9"),
+        ({"estimator": LinearRegression()}, "no predict_proba or decision_function"),
+        ({"y": np.arange(len(Y)) % 3}, "Only binary"),
+        ({"y": WORDS, "pos_label": "spam"}, "spam"),
+        ({"cv": RepeatedKFold(n_splits=2, n_repeats=2)}, "400 rows more than once"),
+        ({"cv": KFold(2), "y": np.sort(Y)}, "only one class"),
+        ({"cv": "prefitted"}, "prefit"),
+        ({"cv": "prefit"}, "already be fitted"),
+        ({"estimator": TRAINED, "cv": "prefit", "y": Y + 1}, "fitted on 0.* 1"),
+        ({"estimator": TRAINED, "cv": "prefit", "fit": {"groups": GROUPS}}, "groups.*no effect"),
+        ({"estimator": FrozenEstimator(TRAINED), "cv": KFold()}, "cv.*no effect"),
+        ({"fit": {"sample_weight": -WEIGHTS}}, "not negative"),
+        (
+            {"min_recall": 0.5, "confidence_level": 0.9, "fit": {"sample_weight": WEIGHTS}},
+            "weight_kind",
+        ),
+    ],
+)
+def test_refusals(keywords, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(**keywords)
+
+
+def test_the_scorer_gives_recall_at_the_floor():
+    scorer = pickle.loads(pickle.dumps(th.make_scorer(min_precision=0.95)))
+    scores = TRAINED.predict_proba(X)[:, 1]
+    assert scorer(TRAINED, X, Y) == most_recall(Y, scores, 0.95)
+    weighted = scorer(TRAINED, X, Y, sample_weight=WEIGHTS)
+    assert weighted == pytest.approx(most_recall(Y, scores, 0.95, WEIGHTS))
+
+
+def test_the_scorer_gives_zero_out_of_reach():
+    assert th.make_scorer(min_precision=0.9, min_recall=0.9)(TRAINED, X, 1 - Y) == 0
+    assert th.make_scorer(min_precision=0.9)(TRAINED, X[Y == 0], Y[Y == 0]) == 0
+
+
+@pytest.mark.parametrize("estimator", [GaussianNB(), RidgeClassifier()])
+def test_the_scorer_follows_the_positive_label(estimator):
+    expected = th.make_scorer(min_recall=0.9)(clone(estimator).fit(X, Y), X, Y)
+    model = clone(estimator).fit(X, WORDS)
+    assert th.make_scorer(min_recall=0.9, pos_label="fraud")(model, X, WORDS) == expected
+    labels = np.where(Y, "Yes", "no")
+    with pytest.raises(th.InputError, match="pos_label"):
+        th.make_scorer()(clone(estimator).fit(X, labels), X, labels)
+
+
+def test_a_search_selects_by_the_scorer():
+    scorer = th.make_scorer(min_precision=0.9)
+    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [200, 15]}, scoring=scorer, cv=2)
+    assert search.fit(X, Y).best_params_ == {"n_neighbors": 15}
+
+
+def test_the_scorer_refuses_bad_arguments_before_a_search_starts():
+    with pytest.raises(th.InputError, match="min_precision"):
+        th.make_scorer(min_precision=90)
+
+
+def test_works_without_scikit_learn():
+    script = """
+import sys
+import thresholds
+assert "sklearn" not in sys.modules
+del sys.modules["thresholds"]
+sys.modules["sklearn"] = None
+from thresholds import *
+import thresholds
+thresholds.make_scorer()
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert 'make_scorer needs sklearn. Install it with: pip install ".[sklearn]"' in run.stderr

@@ -1,0 +1,248 @@
+"""A scikit-learn classifier that picks its own threshold."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from thresholds.analysis.binary import Sweep, sweep
+from thresholds.core.arguments import choice
+from thresholds.core.errors import InputError
+from thresholds.core.rows import WeightKind
+from thresholds.core.tally import Array
+from thresholds.core.text import listing, plural
+from thresholds.decide.goal import REQUIREMENTS, Goal, Objective
+from thresholds.decide.picking import pick
+from thresholds.estimator import folds
+from thresholds.estimator.responses import (
+    ResponseMethod,
+    positive_label,
+    positive_scores,
+    scoring_method,
+)
+
+_PICK_KEYWORDS = ("maximize", "cost_fp", "cost_fn", "confidence_level", *REQUIREMENTS)
+
+
+def _model_has(method: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """A binary classifier that decides by the threshold that `Sweep.pick` chooses.
+
+    It picks on out-of-fold scores and then refits on all the rows, so a `confidence_level` is
+    approximate. For the exact guarantee, wrap a fitted model in `FrozenEstimator` (or give
+    `cv="prefit"`) and call `fit` with rows that the model has not seen.
+
+    Args:
+        estimator: A classifier with `predict_proba` or `decision_function`.
+        maximize, cost_fp, cost_fn, confidence_level, min_precision, min_recall, max_fpr,
+            min_flagged, max_flagged: As in `Sweep.pick`.
+        pos_label, weight_kind: As in `sweep`. Where the labels leave doubt and there is no
+            `pos_label`, it warns and takes `classes_[1]`.
+        cv: A number of stratified folds, a splitter, a list of splits, or "prefit".
+        response_method: "predict_proba", "decision_function", or "auto" for the first that exists.
+        n_jobs: How many folds to fit at once.
+
+    Attributes:
+        threshold_: Rows that score this much or more for the positive label are given that label.
+        point_: The `OperatingPoint` that was picked.
+        sweep_: The `Sweep` of the out-of-fold or held-out scores.
+        estimator_: The fitted model.
+
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = make_classification(2000, random_state=0)
+    >>> model = th.ThresholdClassifier(LogisticRegression(), min_precision=0.95).fit(X, y)
+    >>> model.point_.precision >= 0.95, model.predict(X).shape
+    (True, (2000,))
+    """
+
+    # It always uses these itself, so under metadata routing they need no request.
+    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        maximize: Objective | None = None,
+        cost_fp: float | None = None,
+        cost_fn: float | None = None,
+        confidence_level: float | None = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        max_fpr: float | None = None,
+        min_flagged: float | None = None,
+        max_flagged: float | None = None,
+        pos_label: Any = None,
+        weight_kind: WeightKind | None = None,
+        cv: Any = 5,
+        response_method: ResponseMethod = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.maximize = maximize
+        self.cost_fp = cost_fp
+        self.cost_fn = cost_fn
+        self.confidence_level = confidence_level
+        self.min_precision = min_precision
+        self.min_recall = min_recall
+        self.max_fpr = max_fpr
+        self.min_flagged = min_flagged
+        self.max_flagged = max_flagged
+        self.pos_label = pos_label
+        self.weight_kind = weight_kind
+        self.cv = cv
+        self.response_method = response_method
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **fit_params: Any
+    ) -> Self:
+        """Pick a threshold, or raise `InfeasibleError`, and fit the model unless it is fitted.
+
+        `sample_weight` counts in training and in the pick. Rows that share a value of `groups`
+        stay in one fold. `fit_params` go to the model's own `fit`.
+        """
+        goal = Goal.parse(**{name: getattr(self, name) for name in _PICK_KEYWORDS})
+        method = scoring_method(self.estimator, self.response_method)
+        X, y, groups = indexable(X, _as_labels(y), groups)
+        is_fitted = self._is_given_fitted(groups, fit_params)
+        classes = _two_classes(y, self.estimator.classes_ if is_fitted else np.unique(y))
+        pos_label = positive_label(classes, self.pos_label)
+        # A sweep of no scores refuses bad weights before any time goes into training.
+        goal.validate_for(self._sweep(y, np.zeros(len(y)), sample_weight, pos_label))
+        weights = None if sample_weight is None else np.asarray(sample_weight, float).ravel()
+
+        score = partial(positive_scores, method=method, pos_label=pos_label)
+        if is_fitted:
+            rows, scores = np.arange(len(y)), score(self.estimator, X)
+        else:
+            fit_params = self._model_parameters(weights, groups, fit_params)
+            splits = folds.split(self.cv, X, y, groups)
+            rows, scores = folds.out_of_fold_scores(
+                self.estimator, X, y, fit_params, splits, score, self.n_jobs
+            )
+        swept = self._sweep(y[rows], scores, None if weights is None else weights[rows], pos_label)
+        point = pick(swept, goal)
+        model = self.estimator if is_fitted else clone(self.estimator).fit(X, y, **fit_params)
+
+        self.estimator_, self.classes_, self._score = model, classes, score
+        self.sweep_, self.point_, self.threshold_ = swept, point, point.threshold
+        return self
+
+    def _sweep(self, y: Array, scores: Array, weights: Any, pos_label: Any) -> Sweep:
+        return sweep(
+            y, scores, pos_label=pos_label, sample_weight=weights, weight_kind=self.weight_kind
+        )
+
+    def _is_given_fitted(self, groups: Any, fit_params: dict[str, Any]) -> bool:
+        """Whether the rows are held-out data for a model that is not to be trained."""
+        if isinstance(self.cv, str):
+            choice("cv", self.cv, ["prefit"])
+        elif not isinstance(self.estimator, FrozenEstimator):
+            return False
+        check_is_fitted(
+            self.estimator,
+            msg="With cv='prefit' or FrozenEstimator, %(name)s must already be fitted. To keep it "
+            "fitted through clone or a search, fit it and then wrap it in FrozenEstimator.",
+        )
+        unused = [*fit_params, *["groups"] * (groups is not None)]
+        unused += ["cv"] * (not isinstance(self.cv, str | Integral | None))
+        if unused:
+            raise InputError(
+                f"The model is already fitted, so {listing(unused)} would have no effect. "
+                "Leave that out, or pass a model to be trained."
+            )
+        return True
+
+    def _model_parameters(self, weights: Any, groups: Any, given: dict[str, Any]) -> dict[str, Any]:
+        if get_config()["enable_metadata_routing"]:
+            own = {"sample_weight": weights, "groups": groups}
+            own = {name: value for name, value in own.items() if value is not None}
+            return process_routing(self, "fit", **own, **given).estimator.fit
+        if weights is None:
+            return given
+        return folds.weight_parameters(self.estimator, weights) | given
+
+    def predict(self, X: Any) -> Array:
+        """The positive label where the score reaches `threshold_`, and elsewhere the other."""
+        check_is_fitted(self)
+        flagged = self.point_.predict(self._score(self.estimator_, X))
+        is_second = self.classes_[1] == self.sweep_.pos_label
+        return self.classes_[(flagged == is_second).astype(int)]
+
+    @available_if(_model_has("predict_proba"))
+    def predict_proba(self, X: Any) -> Array:
+        """The model's own probabilities, which the threshold does not change."""
+        check_is_fitted(self)
+        return self.estimator_.predict_proba(X)
+
+    @available_if(_model_has("predict_log_proba"))
+    def predict_log_proba(self, X: Any) -> Array:
+        """The model's own log probabilities, which the threshold does not change."""
+        check_is_fitted(self)
+        return self.estimator_.predict_log_proba(X)
+
+    @available_if(_model_has("decision_function"))
+    def decision_function(self, X: Any) -> Array:
+        """The model's own decision function, which the threshold does not change."""
+        check_is_fitted(self)
+        return self.estimator_.decision_function(X)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features that the model was fitted on."""
+        return self.estimator_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of those features, if they had names."""
+        return self.estimator_.feature_names_in_
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """What `fit` uses itself and what it hands to the model, for scikit-learn's routing."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        if isinstance(self.cv, str) or isinstance(self.estimator, FrozenEstimator):
+            return router
+        fit_to_fit = MethodMapping().add(caller="fit", callee="fit")
+        return router.add(estimator=self.estimator, method_mapping=fit_to_fit)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+
+def _as_labels(y: Any) -> Array:
+    labels = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return labels
+
+
+def _two_classes(y: Array, classes: Array) -> Array:
+    if len(classes) != 2:
+        raise InputError(
+            "Only binary classification is supported. Found "
+            f"{plural(len(classes), 'class', 'classes')}: {listing(classes.tolist())}. "
+            "Make the labels one class against the rest."
+        )
+    if unknown := [label for label in np.unique(y).tolist() if label not in classes.tolist()]:
+        raise InputError(
+            f"y holds {listing(unknown)}, but the model was fitted on "
+            f"{listing(classes.tolist())}. Use the same labels."
+        )
+    return classes

@@ -1,0 +1,57 @@
+"""Which of a classifier's classes is positive, and its scores for that class."""
+
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+
+from thresholds.core.arguments import choice
+from thresholds.core.errors import InputError
+from thresholds.core.labels import plain, split_labels
+from thresholds.core.tally import Array
+from thresholds.core.text import listing, option
+
+ResponseMethod = Literal["auto", "predict_proba", "decision_function"]
+
+_METHODS = ("predict_proba", "decision_function")
+
+
+def methods_to_try(response_method: object) -> tuple[str, ...]:
+    chosen = choice("response_method", response_method, ("auto", *_METHODS))
+    return _METHODS if chosen == "auto" else (chosen,)
+
+
+def scoring_method(estimator: Any, response_method: object) -> str:
+    methods = methods_to_try(response_method)
+    for method in methods:
+        if hasattr(estimator, method):
+            return method
+    raise InputError(
+        f"{type(estimator).__name__} has no {' or '.join(methods)}, so it gives no scores to "
+        f"threshold. Use another classifier, or another {option('response_method')}."
+    )
+
+
+def positive_label(classes: Array, pos_label: Any) -> Any:
+    """As in `sweep`, except that scikit-learn requires an answer for any two labels."""
+    labels = [plain(label) for label in classes]
+    try:
+        return split_labels(labels, pos_label, "y")[1]
+    except InputError:
+        if pos_label is not None or len(labels) != 2:
+            raise
+    warnings.warn(
+        f"Of the labels {listing(labels)}, taking {listing(labels[1:])} as positive, as "
+        f"scikit-learn does. Say which is meant with {option('pos_label')}.",
+        stacklevel=3,
+    )
+    return labels[1]
+
+
+def positive_scores(model: Any, features: Any, method: str, pos_label: Any) -> Array:
+    """A fitted model's scores, higher for rows more likely to be `pos_label`."""
+    column = [plain(label) for label in model.classes_].index(pos_label)
+    scores = np.asarray(getattr(model, method)(features))
+    if scores.ndim == 2 and scores.shape[1] == 2:
+        return scores[:, column]
+    return scores.ravel() if column else -scores.ravel()
