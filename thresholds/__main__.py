@@ -1,6 +1,6 @@
 """`python -m thresholds`."""
 
-from thresholds.cli import main
+from thresholds.cli import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    run()

@@ -1,5 +1,5 @@
 """The command line: arguments in, text and JSON out."""
 
-from thresholds.cli.app import main
+from thresholds.cli.app import main, run
 
-__all__ = ["main"]
+__all__ = ["main", "run"]

@@ -1,5 +1,6 @@
 """The `thresholds` command, and how each kind of trouble becomes an exit status."""
 
+import gc
 import importlib
 import io
 import os
@@ -9,6 +10,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Sequence
+from typing import NoReturn
 
 import click
 
@@ -80,6 +82,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             click.echo("This is a fault in threshold-sweep. Please report it.", err=True)
             return Exit.INTERNAL_ERROR
     return Exit.BAD_INPUT
+
+
+def run() -> NoReturn:
+    """Be the whole process."""
+    status = main()
+    gc.freeze()  # collecting garbage on the way out would add a tenth to a short run
+    sys.exit(status)
 
 
 def _prepare_process() -> None:

@@ -1,21 +1,23 @@
-"""From a command's files and flags to sweeps, with a record of what was read."""
+"""The flags that say what to read, and the table that they open."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from thresholds.analysis.suspicions import suspicions
 from thresholds.cli.outputs import check_outputs
 from thresholds.cli.printing import warn
-from thresholds.core.curve import Curve, Projection
+from thresholds.core.curve import Projection
 from thresholds.core.errors import InputError
 from thresholds.core.rows import NanPolicy, WeightKind, check_row_options
-from thresholds.core.text import listing
 from thresholds.sources.reader import Chosen, Request, Table, open_table
-from thresholds.sources.tables import sweep_open_table
+
+_FILE_FORMAT = ("sheet", "delimiter", "decimal", "encoding", "header")
+_READ_AS_GIVEN = ("pos_label", "weight", "by", *_FILE_FORMAT)
+_SHARED_WITH_REQUEST = (*_READ_AS_GIVEN, "id", "labels", "classes")
+_PASSED_ON = ("label", "score", *_READ_AS_GIVEN, "weight_kind", "lower_is_positive", "drop_missing")
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,21 @@ class Inputs:
     def project(self, subject: Any) -> Any:
         return subject if self.projection is None else subject.project(self.prevalence, self.volume)
 
+    def as_flags(self, chosen: Chosen) -> list[str]:
+        """The words that make another command read the first model here in the same way."""
+        given = {name: getattr(self, name) for name in _PASSED_ON}
+        given.update(label=chosen.label, score=chosen.score_columns[0])
+        if self.labels is not None or chosen.label_source > 0:
+            given.update(labels=self.labels or self.files[chosen.label_source], id=self.id)
+        words = [self.files[0], *(["--no-header"] if self.header is False else [])]
+        for name, value in given.items():
+            flag = f"--{name.replace('_', '-')}"
+            if isinstance(value, bool) and name != "pos_label":
+                words += [flag] if value else []
+            elif value is not None:
+                words += [flag, str(value)]
+        return words
+
     def check(self, *, uses_ids: bool) -> None:
         """Refuse flags that would otherwise be ignored."""
         check_row_options(self.nan_policy, self.weight_kind, weighted=self.weight is not None)
@@ -93,81 +110,8 @@ class Inputs:
         with open_table(self.files, request) as table:
             named = [path for path in (*self.files, self.labels, self.policy) if path is not None]
             check_outputs(outputs, [*table.paths, *named])
-            yield table
-            for note in table.notes:
-                warn(note)
-
-
-_SHARED_WITH_REQUEST = {f.name for f in fields(Request)} & {f.name for f in fields(Inputs)} - {
-    "label"
-}
-
-
-@dataclass(frozen=True)
-class Reading:
-    """Which file and columns a result came from."""
-
-    name: str
-    columns: Chosen
-    pos_label: Any  # None when each class takes its turn
-
-    def fields(self) -> dict[str, Any]:
-        chosen = self.columns
-        score = chosen.scores[0] if len(chosen.scores) == 1 else chosen.scores
-        columns = {"label": chosen.label, "score": score, "weight": chosen.weight, "by": chosen.by}
-        return {"columns": columns, "pos_label": self.pos_label}
-
-    def __str__(self) -> str:
-        chosen = self.columns
-        labels = listing([chosen.label] if isinstance(chosen.label, str) else chosen.label)
-        positive = "" if self.pos_label is None else f" ({listing([self.pos_label])} is positive)"
-        parts = [f"labels from {labels}{positive}", f"scores from {listing(chosen.scores)}"]
-        if chosen.weight is not None:
-            parts.append(f"weights from {listing([chosen.weight])}")
-        return f"Read {self.name}: {', '.join(parts)}."
-
-
-def read_sweep(
-    inputs: Inputs, outputs: Iterable[str | None], keep_thresholds: Sequence[float] = ()
-) -> tuple[Any, Reading]:
-    """One model's sweep, or its sweeps by group or class, projected if that was asked."""
-    if inputs.has_several_models:
-        raise InputError(
-            "This command takes one model: one FILE and one --score. For several models use "
-            "`thresholds compare`. For parts of one table give their folder, or a pattern in "
-            "quotes such as 'parts/*.csv'."
-        )
-    with inputs.open(outputs) as table:
-        subject = sweep_of(table, inputs, keep_thresholds)
-    return subject, reading_of(table, subject)
-
-
-def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> Any:
-    subject = sweep_open_table(
-        table,
-        lower_is_positive=inputs.lower_is_positive,
-        nan_policy=inputs.nan_policy,
-        weight_kind=inputs.weight_kind,
-        max_thresholds=inputs.max_thresholds,
-        keep_thresholds=keep_thresholds,
-        fit_memory=True,
-        notify=warn,
-    )
-    warn_of_suspicions(whole(subject))
-    return inputs.project(subject)
-
-
-def whole(subject: Any) -> Curve | None:
-    """The sweep of all the rows; None for classes, which have no such thing."""
-    return subject if isinstance(subject, Curve) else getattr(subject, "overall", None)
-
-
-def reading_of(table: Table, subject: Any) -> Reading:
-    curve = whole(subject)
-    return Reading(table.name, table.chosen, None if curve is None else curve.pos_label)
-
-
-def warn_of_suspicions(*curves: Curve | None) -> None:
-    found = (each for curve in curves if curve is not None for each in suspicions(curve))
-    for suspicion in dict.fromkeys(found):
-        warn(suspicion)
+            try:
+                yield table
+            finally:  # a skipped title line may be what explains an error
+                for note in table.notes:
+                    warn(note)

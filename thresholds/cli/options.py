@@ -130,7 +130,7 @@ def output(help: str, default: str | None = None, metavar: str = "FILE") -> Deco
     )
 
 
-def inputs(*, groups: bool = True, classes: bool = True) -> Decorator:
+def inputs(*, one_model: bool = True, classes: bool = True) -> Decorator:
     """The files and how to read them. Each name here is a field of `Inputs`."""
     by = _data_flag("--by", metavar="COL", help="Give results for each group in this column.")
     per_class = _data_flag(
@@ -160,8 +160,8 @@ def inputs(*, groups: bool = True, classes: bool = True) -> Decorator:
             help="frequency (a weight of 3 is three rows) or sampling (inverse sampling rates).",
         ),
         _data_flag("--drop-missing", is_flag=True, help="Drop rows with a missing value."),
-        *([by, bounded] if groups else []),
-        *([per_class] if classes else []),
+        *([by, bounded] if one_model else []),
+        *([per_class] if one_model and classes else []),
         _data_flag("--labels", metavar="FILE", help="Take the labels from this file. Needs --id."),
         _data_flag("--id", metavar="COL", help="Column that identifies a row across files."),
         _file_flag("--sheet", metavar="NAME", help="Sheet of an Excel workbook."),

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from thresholds.cli.inputs import Inputs, whole
+from thresholds.cli.inputs import Inputs
 from thresholds.cli.printing import warn
+from thresholds.cli.reading import whole
 from thresholds.core.errors import InputError
 from thresholds.core.text import printable
 from thresholds.decide.goal import Goal

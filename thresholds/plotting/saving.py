@@ -68,6 +68,11 @@ def save_plot(subject: Any, kind: str, path: PathLike, **keywords: Any) -> None:
         draw(**given).figure.savefig(stream, format=suffix, dpi=_DPI, metadata=_METADATA[suffix])
 
 
+def accepts(subject: Any, kind: str, keyword: str) -> bool:
+    """Whether one of a subject's plots can draw a keyword."""
+    return _is_plot(subject.plot, kind) and _takes(getattr(subject.plot, kind), keyword)
+
+
 def _is_plot(plots: Any, name: str) -> bool:
     return not name.startswith("_") and callable(getattr(plots, name, None))
 

@@ -53,6 +53,8 @@ class Plan:
             by=self.by.name if self.by else None,
             id=self.ids[0].name if self.ids else None,
             classes=self.classes,
+            score_columns=tuple(use.name for use in self.scores.values()),
+            label_source=self.sources.index(self.labels[0].source),
         )
 
 

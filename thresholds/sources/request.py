@@ -40,3 +40,5 @@ class Chosen:
     by: str | None = None
     id: str | None = None
     classes: tuple[Any, ...] | None = None
+    score_columns: tuple[str, ...] = ()  # what each model's own file calls its scores
+    label_source: int = 0  # which of the files the labels came from

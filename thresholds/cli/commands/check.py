@@ -4,8 +4,8 @@ import click
 
 from thresholds.cli import options
 from thresholds.cli.ci_files import Case, GateResult
-from thresholds.cli.inputs import read_sweep
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
+from thresholds.cli.reading import read_sweep
 from thresholds.cli.settings import Settings
 from thresholds.decide.policy import group_key
 from thresholds.decide.verdict import Verdict, require_requirements

@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from thresholds.cli import options
-from thresholds.cli.inputs import read_sweep
 from thresholds.cli.printing import Exit, show, warn
+from thresholds.cli.reading import read_sweep
 from thresholds.cli.settings import Settings
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InfeasibleError, InputError

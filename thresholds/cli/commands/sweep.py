@@ -4,8 +4,9 @@ import click
 
 from thresholds.cli import options
 from thresholds.cli.export import delimiter_for, write_table
-from thresholds.cli.inputs import Inputs, read_sweep
+from thresholds.cli.inputs import Inputs
 from thresholds.cli.printing import show
+from thresholds.cli.reading import read_sweep
 from thresholds.core.text import printable
 
 

@@ -1,0 +1,67 @@
+from typing import Any
+
+import click
+
+from thresholds.analysis.comparison import Comparison
+from thresholds.cli import options
+from thresholds.cli.ci_files import Case, GateResult
+from thresholds.cli.inputs import Inputs
+from thresholds.cli.printing import Exit, show
+from thresholds.cli.reading import read_comparison
+from thresholds.core.errors import InputError
+from thresholds.core.text import printable
+from thresholds.plotting.saving import image_format, save_plot
+
+
+@click.command("compare", cls=options.Command)
+@options.requirements
+@options.objective
+@options.goal_flag("--baseline", metavar="NAME", help="Fail if a model is worse than this one.")
+@options.goal_flag("--n-resamples", type=int, metavar="N", help="Bootstrap size. By default 2,000.")
+@options.goal_flag("--rng", type=int, default=0, metavar="SEED", help="Bootstrap seed.")
+@options.inputs(one_model=False)
+@options.output("Also draw the models' curves, as .png, .svg or .pdf.")
+@options.ci_files
+@options.as_json
+def command(
+    output: str | None, junit: str | None, markdown: str | None, as_json: bool, **flags: Any
+) -> Exit:
+    """Compare models at the operating point.
+
+    Repeat --score for each model, or give one FILE for each and --id to match their rows. Exits
+    with 1 when no model meets the requirements, or when one is shown to be worse than --baseline.
+
+    \b
+    Examples:
+      thresholds compare scores.csv --score old --score new --min-precision 90%
+      thresholds compare old.csv new.csv --id id --baseline old --markdown summary.md
+    """
+    inputs = Inputs.take(flags)
+    if not inputs.has_several_models:
+        raise InputError(
+            "A comparison needs two models or more. Repeat --score for each, "
+            "or give a file for each and --id."
+        )
+    if output is not None:
+        image_format(output)
+    comparison, reading = read_comparison(inputs, [output, junit, markdown], **flags)
+    if output is not None:
+        save_plot(comparison, "overview", output)
+    if junit is not None or markdown is not None:
+        status = "pass" if comparison.passed else "fail"
+        details = f"{comparison}\n{reading}"
+        GateResult("compare", status, repr(comparison), _cases(comparison), details).write(
+            junit, markdown
+        )
+    wrote = output and f"Wrote {printable(output)}."
+    show(as_json, lambda: comparison.to_dict() | reading.fields(), comparison, reading, wrote)
+    return Exit.DONE if comparison.passed else Exit.FAIL
+
+
+def _cases(comparison: Comparison) -> list[Case]:
+    """A model fails only where it fails the gate, so that the cases agree with the exit status."""
+    none_feasible = all(point is None for point in comparison.points.values())
+    return [
+        Case(name, "fail" if none_feasible or comparison.regressed[name] else "pass", finding)
+        for name, finding in comparison.findings.items()
+    ]

@@ -1,0 +1,110 @@
+"""From a command's files to sweeps, with a record of what was read."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from thresholds.analysis.binary import origin_of
+from thresholds.analysis.comparing import compare_rows
+from thresholds.analysis.comparison import Comparison
+from thresholds.analysis.suspicions import suspicions
+from thresholds.cli.inputs import Inputs
+from thresholds.cli.printing import warn
+from thresholds.core.curve import Curve
+from thresholds.core.errors import InputError
+from thresholds.core.rows import Rows
+from thresholds.core.text import listing
+from thresholds.sources.reader import Chosen, Table
+from thresholds.sources.tables import sweep_open_table
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Which file and columns a result came from."""
+
+    name: str
+    columns: Chosen
+    pos_label: Any  # None when each class takes its turn
+
+    def fields(self) -> dict[str, Any]:
+        chosen = self.columns
+        score = chosen.scores[0] if len(chosen.scores) == 1 else chosen.scores
+        columns = {"label": chosen.label, "score": score, "weight": chosen.weight, "by": chosen.by}
+        return {"columns": columns, "pos_label": self.pos_label}
+
+    def __str__(self) -> str:
+        chosen = self.columns
+        labels = listing([chosen.label] if isinstance(chosen.label, str) else chosen.label)
+        positive = "" if self.pos_label is None else f" ({listing([self.pos_label])} is positive)"
+        parts = [f"labels from {labels}{positive}", f"scores from {listing(chosen.scores)}"]
+        if chosen.weight is not None:
+            parts.append(f"weights from {listing([chosen.weight])}")
+        return f"Read {self.name}: {', '.join(parts)}."
+
+
+def read_sweep(
+    inputs: Inputs, outputs: Iterable[str | None], keep_thresholds: Sequence[float] = ()
+) -> tuple[Any, Reading]:
+    """One model's sweep, or its sweeps by group or class, projected if that was asked."""
+    if inputs.has_several_models:
+        raise InputError(
+            "This command takes one model: one FILE and one --score. For several models use "
+            "`thresholds compare`. For parts of one table give their folder, or a pattern in "
+            "quotes such as 'parts/*.csv'."
+        )
+    with inputs.open(outputs) as table:
+        subject = sweep_of(table, inputs, keep_thresholds)
+    return subject, reading_of(table, subject)
+
+
+def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> Any:
+    subject = sweep_open_table(
+        table,
+        lower_is_positive=inputs.lower_is_positive,
+        nan_policy=inputs.nan_policy,
+        weight_kind=inputs.weight_kind,
+        max_thresholds=inputs.max_thresholds,
+        keep_thresholds=keep_thresholds,
+        fit_memory=True,
+        notify=warn,
+    )
+    warn_of_suspicions(whole(subject))
+    return inputs.project(subject)
+
+
+def read_comparison(
+    inputs: Inputs, outputs: Iterable[str | None], **keywords: Any
+) -> tuple[Comparison, Reading]:
+    with inputs.open(outputs) as table:
+        rows = table.read().rows(nan_policy=inputs.nan_policy, weight_kind=inputs.weight_kind)
+    return comparison_of(rows, table, inputs, **keywords), Reading(
+        table.name, table.chosen, rows.pos_label
+    )
+
+
+def comparison_of(rows: Rows, table: Table, inputs: Inputs, **keywords: Any) -> Comparison:
+    if inputs.max_thresholds is not None:
+        raise InputError("Comparing models needs every row. Leave out --max-thresholds.")
+    chosen = table.chosen
+    origin = origin_of(rows, inputs.lower_is_positive, str(chosen.label), None, chosen.weight)
+    comparison = compare_rows(
+        rows, origin, prevalence=inputs.prevalence, volume=inputs.volume, **keywords
+    )
+    warn_of_suspicions(*comparison.sweeps.values())
+    return comparison
+
+
+def whole(subject: Any) -> Any:
+    """The sweep of all the rows; None for classes, which have no such thing."""
+    return subject if isinstance(subject, Curve) else getattr(subject, "overall", None)
+
+
+def reading_of(table: Table, subject: Any) -> Reading:
+    curve = whole(subject)
+    return Reading(table.name, table.chosen, None if curve is None else curve.pos_label)
+
+
+def warn_of_suspicions(*curves: Curve | None) -> None:
+    found = (each for curve in curves if curve is not None for each in suspicions(curve))
+    for suspicion in dict.fromkeys(found):
+        warn(suspicion)
