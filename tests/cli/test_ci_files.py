@@ -25,7 +25,7 @@ def failures():
             {"precision >= 90%": "inconclusive", "recall >= 50%": None, "fpr <= 1%": "fail"},
         ),
         (
-            "check spam.csv --score boosting --threshold 0.3 --min-precision 90% --by capitals",
+            "check spam.csv --score boosting --threshold 0.25 --min-precision 90% --by capitals",
             {"few": "fail", "some": None, "many": None},
         ),
         (

@@ -13,7 +13,7 @@ from thresholds.decide.point import OperatingPoint
 
 @dataclass(frozen=True)
 class Mark:
-    """`point` is what to draw, and `account` says what it is. Both are None if nothing was asked."""
+    """`point` is what to draw, and `account` says what it is. None if nothing was asked."""
 
     point: Any = None
     account: object = None

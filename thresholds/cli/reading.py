@@ -26,6 +26,11 @@ class Reading:
     columns: Chosen
     pos_label: Any  # None when each class takes its turn
 
+    @property
+    def label_columns(self) -> list[str]:
+        label = self.columns.label
+        return [label] if isinstance(label, str) else list(label)
+
     def fields(self) -> dict[str, Any]:
         chosen = self.columns
         score = chosen.scores[0] if len(chosen.scores) == 1 else chosen.scores
@@ -34,7 +39,7 @@ class Reading:
 
     def __str__(self) -> str:
         chosen = self.columns
-        labels = listing([chosen.label] if isinstance(chosen.label, str) else chosen.label)
+        labels = listing(self.label_columns)
         positive = "" if self.pos_label is None else f" ({listing([self.pos_label])} is positive)"
         parts = [f"labels from {labels}{positive}", f"scores from {listing(chosen.scores)}"]
         if chosen.weight is not None:
@@ -96,7 +101,9 @@ def comparison_of(rows: Rows, table: Table, inputs: Inputs, **keywords: Any) -> 
 
 def whole(subject: Any) -> Any:
     """The sweep of all the rows; None for classes, which have no such thing."""
-    return subject if isinstance(subject, Curve) else getattr(subject, "overall", None)
+    if isinstance(subject, Curve):
+        return subject
+    return subject.overall if subject._split.kind == "group" else None
 
 
 def reading_of(table: Table, subject: Any) -> Reading:

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 from thresholds.cli.inputs import Inputs
 from thresholds.cli.printing import warn
-from thresholds.cli.reading import whole
 from thresholds.core.errors import InputError
 from thresholds.core.text import printable
 from thresholds.decide.goal import Goal
@@ -64,8 +63,9 @@ class Settings:
         return [] if self.threshold is None else [self.threshold]
 
     def warn_if_reused(self, subject: Any) -> bool:
-        curve = whole(subject)
-        reused = self.policy is not None and curve is not None and self.policy._was_picked_on(curve)
+        reused = self.policy is not None and self.policy._was_picked_on(
+            getattr(subject, "overall", subject)
+        )
         if reused:
             warn(
                 "This is the same data that the threshold was picked on, so the result flatters "
@@ -82,7 +82,14 @@ def _inputs_from(policy: Policy, given: Inputs) -> Inputs:
     def first(*values: Any) -> Any:
         return next((value for value in values if value is not None), None)
 
+    if policy.class_columns is not None:
+        labels, scores = (tuple(policy.class_columns[key]) for key in ("labels", "scores"))
+        given = replace(
+            given, classes=True, label=given.label or labels, score=given.score or scores
+        )
     by, weight = first(given.by, columns["by"]), first(given.weight, columns["weight"])
+    # In multilabel data 1 is only the default, which stands for true and yes as well.
+    pos_label = None if given.classes and policy.pos_label == 1 else policy.pos_label
     if policy.group_thresholds is not None and by is None and not given.classes:
         raise InputError(f"{name} was picked by group. Name the column of groups with --by.")
     if weight is None and isinstance(policy.counts["tp"], float):
@@ -94,7 +101,7 @@ def _inputs_from(policy: Policy, given: Inputs) -> Inputs:
         by=by,
         weight=weight,
         weight_kind=first(given.weight_kind, weight and policy.weight_kind),
-        pos_label=first(given.pos_label, None if given.classes else policy.pos_label),
+        pos_label=first(given.pos_label, pos_label),
         lower_is_positive=policy.lower_is_positive,
         drop_missing=given.drop_missing or policy.nan_policy == "omit",
         prevalence=first(given.prevalence, policy.prevalence),

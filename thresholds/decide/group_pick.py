@@ -116,7 +116,8 @@ class GroupPick(Readable):
         one, projection = self._any_point._policy(), self._projection or Projection()
         columns = {**one.columns, "by": self._split.column}
         if self._split.kind == "class":
-            one, columns = replace(one, pos_label=1), {**columns, "score": None}
+            one = replace(one, pos_label=1, class_columns={"labels": [], "scores": []})
+            columns["score"] = None
         samples = [point._sample for point in self.points.values()]
         return replace(
             one,
@@ -143,7 +144,8 @@ class GroupPick(Readable):
         lines = [lead, self._table(), *group_text.rest_note(split, len(self.points)), chosen]
         lines += group_text.thin_notes(split, self.points)
         lines += group_text.basis_notes(point, self._expected_in, uses_bounds=bool(goal.alpha))
-        return "\n".join([*lines, *self._notes])
+        costliest = self.point or max(self.points.values(), key=lambda p: p.max_recall_given_up)
+        return "\n".join([*lines, *self._notes, *point_text.given_up(costliest)])
 
     def _table(self) -> str:
         goal, metrics = self._goal, group_text.table_metrics(self._goal)

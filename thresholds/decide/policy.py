@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -58,6 +58,7 @@ class Policy(Readable):
     counts: Mapping[str, float]
     fingerprint: str
     group_thresholds: Mapping[str, float] | None = None
+    class_columns: Mapping[str, Sequence[str]] | None = None  # set when the groups are classes
 
     def predict(self, scores: Any, groups: Any = None) -> Array:
         """True for each score that the policy flags. A threshold per group needs `groups`."""

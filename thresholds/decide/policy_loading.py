@@ -29,6 +29,10 @@ def _is_text(value: Any) -> bool:
     return isinstance(value, str)
 
 
+def _is_list_of_text(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_text, value))
+
+
 def _optional(test: Test) -> Test:
     return lambda value: value is None or test(value)
 
@@ -58,6 +62,7 @@ _FIELDS: dict[str, Test] = {
     "counts": _mapping_of(lambda value: _is_number(value) and value >= 0, ("tp", "fp", "fn", "tn")),
     "fingerprint": _is_text,
     "group_thresholds": _optional(_mapping_of(_is_threshold)),
+    "class_columns": _optional(_mapping_of(_is_list_of_text, ("labels", "scores"))),
 }
 
 

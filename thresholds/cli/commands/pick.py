@@ -1,14 +1,17 @@
+from dataclasses import replace
 from typing import Any
 
 import click
 
 from thresholds.cli import options
+from thresholds.cli.inputs import Inputs
 from thresholds.cli.printing import Exit, show, warn
-from thresholds.cli.reading import read_sweep
+from thresholds.cli.reading import Reading, read_sweep
 from thresholds.cli.settings import Settings
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InfeasibleError, InputError
 from thresholds.core.text import printable, wrap
+from thresholds.decide.policy import Policy
 
 
 @click.command("pick", cls=options.Command)
@@ -52,7 +55,7 @@ def command(
         return Exit.FAIL
     spread = subject.bootstrap().pick(**keywords) if bootstrap else None
     if save is not None:
-        picked.save(save)
+        _policy_of(picked, inputs, reading).save(save)
 
     def fields() -> dict[str, Any]:
         found = {"point": picked.to_dict()} if isinstance(subject, Curve) else picked.to_dict()
@@ -67,3 +70,12 @@ def command(
     saved = save and f"Saved the policy to {printable(save)}."
     show(as_json, fields, picked, spread, reading, saved)
     return Exit.DONE
+
+
+def _policy_of(picked: Any, inputs: Inputs, reading: Reading) -> Policy:
+    """Classes come from several columns, whose names only the command line knows."""
+    policy = picked._policy()
+    if not inputs.classes:
+        return policy
+    columns = {"labels": reading.label_columns, "scores": list(reading.columns.scores)}
+    return replace(policy, class_columns=columns, pos_label=inputs.pos_label or policy.pos_label)

@@ -1,0 +1,101 @@
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import thresholds as th
+
+SPAM = "spam.csv --score boosting"
+THREE = f"{SPAM} --score logistic --score naive_bayes"
+
+
+def test_the_demo_does_the_whole_job(run):
+    result = run("demo -o out")
+    assert (result.status, result.err) == (0, "")
+    for part in ("ROC AUC 0.9880", "boosting >= 0.174", "Certified at 95%", "PASS", "Spambase"):
+        assert part in result.out
+    written = {path.name for path in Path("out").iterdir()}
+    assert written == {"spam_scores.csv", "policy.json", "overview.png", "report.html"}
+    assert th.load_policy("out/policy.json").confidence_level == 0.95
+
+
+@pytest.mark.parametrize(
+    ("flags", "name", "start"),
+    [
+        ("--kind pr --bands", "pr.png", b"\x89PNG"),
+        ("--kind roc --log-fpr --min-precision 90% -o a.svg", "a.svg", b"<?xml"),
+        ("--kind cost --threshold 0.5 --cost-fp 5 --cost-fn 1 -o a.pdf", "a.pdf", b"%PDF"),
+        ("--kind groups --by capitals --min-precision 90%", "groups.png", b"\x89PNG"),
+        ("--kind pr --score logistic --min-precision 90%", "pr.png", b"\x89PNG"),
+    ],
+)
+def test_plot_writes_the_format_named(run, flags, name, start):
+    assert run(f"plot {SPAM} {flags} --json").json["output"] == name
+    assert Path(name).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize("line", ["plot --kind pr -o out.png", "report -o out.html"])
+def test_an_infeasible_goal_is_still_shown(run, line):
+    result = run(f"{line} spam.csv --score naive_bayes --min-precision 90%")
+    assert (result.status, result.out[:10]) == (1, "INFEASIBLE")
+    assert Path(line.split()[-1]).exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"plot {SPAM} -o a.gif", ".png, .svg or .pdf"),
+        (f"plot {SPAM} --kind rock", "Did you mean 'roc'"),
+        (f"plot {SPAM} --kind pr --log-fpr", "cannot use --log-fpr"),
+        (f"plot {SPAM} --threshold 0.5 --maximize f1", "Leave out either"),
+        (f"plot {THREE} --threshold 0.5", "own pick"),
+        (f"report {THREE} --max-thresholds 50", "every row"),
+        (f"report {SPAM} -o spam.csv", "is an input"),
+        (f"compare {SPAM}", "two models"),
+        (f"compare {THREE} --baseline bosting", "Did you mean"),
+        ("demo -o spam.csv", "Cannot write"),
+    ],
+)
+def test_a_mistake_writes_nothing(run, line, message):
+    result = run(line)
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err
+    assert [path.name for path in Path().iterdir()] == ["spam.csv"]
+
+
+@pytest.mark.parametrize(("floor", "status", "winner"), [("90%", 0, "boosting"), ("100%", 1, None)])
+def test_compare_exits_1_when_no_model_is_usable(run, floor, status, winner):
+    result = run(
+        f"compare {THREE} --min-precision {floor} --min-recall 50% --n-resamples 300 --json"
+    )
+    assert (result.status, result.json["winner"]) == (status, winner)
+    assert result.json["models"]["naive_bayes"]["point"] is None
+
+
+def test_the_report_holds_rows_only_on_request_and_a_command_that_works(run, write):
+    ids = [f"row-{letter}" for letter in "abcdef"]
+    write("old.csv", key=ids, d=[1.5, 2.5, 3.5, 4.5, 5.5, ""])
+    write("new.csv", key=ids, d=[6.5, 2.5, 1.5, 4.5, 5.5, 3], y=list("ababba"))
+    reading = "--score d --label y --pos-label a --lower-is-positive --drop-missing --min-recall 1"
+    run(f"report new.csv {reading}")
+    assert "row-" not in re.sub(
+        r"<(style|script)>.*?</\1>", "", Path("report.html").read_text("utf-8"), flags=re.S
+    )
+    reported = run(f"report old.csv new.csv --id key {reading} --json")
+    page = Path("report.html").read_text("utf-8")
+    assert "row-b" in page
+    command = json.loads(re.search(r'"command":("(?:\\.|[^"\\])*")', page)[1])
+    checked = run("", *shlex.split(command)[1:], "--min-recall", "1", "--json")
+    assert checked.json["point"] == reported.json["point"]
+
+
+@pytest.mark.parametrize("labels", ["--label kind", "--label is_a --label is_b"])
+def test_a_policy_by_class_needs_no_other_flag(run, write, labels):
+    truth = {"kind": list("aabb"), "is_a": ["yes", "yes", "no", "no"], "is_b": [0, 0, 1, 1]}
+    write("c.csv", **truth, a=[0.9, 0.4, 0.5, 0.1], b=[0.1, 0.6, 0.5, 0.9])
+    picked = run(f"pick c.csv --classes {labels} --score a --score b --min-recall 1 --save p.json")
+    checked = run("check c.csv --policy p.json --json")
+    assert (picked.status, checked.status, checked.json["picked_on_this_data"]) == (0, 0, True)
+    assert [each["point"]["fp"] for each in checked.json["groups"].values()] == [1, 1]
