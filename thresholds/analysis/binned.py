@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from thresholds.analysis.binary import Sweep
 from thresholds.analysis.collection import SweepCollection
 from thresholds.analysis.groups import collect_groups
-from thresholds.core.bins import Bins, Divide, merge
+from thresholds.core.bins import Bins, Divide, at_edges, merge
 from thresholds.core.coarse import tally_of
 from thresholds.core.curve import Origin
+from thresholds.core.edges import Cap, choose_edges
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,24 @@ class Counted:
     names: Sequence[Any]  # of the groups, by number
     dropped: Mapping[int, int]  # rows with a missing value, for every group that had any rows
 
+    def within(self, cap: Cap, lower_is_positive: bool) -> Self:
+        """The same counts in no more bins than the cap allows."""
+        shared = self._shared()
+        if len(shared) <= cap.size:
+            return self
+        divide = at_edges(
+            choose_edges(shared.low, shared.high, shared.rows, cap, lower_is_positive)
+        )
+        return replace(self, bins=merge([self.bins], divide), divide=divide)
+
+    def _shared(self) -> Bins:
+        return merge([replace(self.bins, groups=None)], self.divide)
+
     def sweep(self, origin: Origin, by: str | None) -> Sweep | SweepCollection:
         origin = replace(origin, pos_label=self.pos_label, n_dropped=sum(self.dropped.values()))
         if self.bins.groups is None:
             return sweep_bins(self.bins, origin)
-        shared = merge([replace(self.bins, groups=None)], self.divide)
+        shared = self._shared()
         starts = self.bins.groups.searchsorted(np.arange(len(self.names) + 1))
         sweeps, emptied = {}, []
         for number, lost in sorted(self.dropped.items()):

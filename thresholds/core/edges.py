@@ -40,6 +40,11 @@ class Cap:
             )
         return cls(size, named)
 
+    @classmethod
+    def automatic(cls, room: float, named: tuple[Any, ...]) -> Self:
+        """A cap for a caller who set none, when there is room for only so many thresholds."""
+        return cls(int(max(min(10_000, room), 100)) + len(named), named)
+
 
 def named_thresholds(given: Any) -> tuple[Any, ...]:
     """One threshold or many, checked and without repeats."""

@@ -17,13 +17,11 @@ from thresholds.core.errors import InputError
 from thresholds.core.rows import NanPolicy, WeightKind, check_row_options
 from thresholds.core.text import option, plural
 from thresholds.sources.memory import available_memory
-from thresholds.sources.reader import Table
+from thresholds.sources.reader import Chosen, Table
 
 # Peak bytes, from reading through to a pick, as benchmarks/large.py measures them.
 BYTES_PER_ROW = 100  # when all rows are read at once
 BYTES_PER_BIN = 250  # when only counts per score are kept
-AUTOMATIC_CAP = 10_000
-FEWEST_AUTOMATIC = 100
 
 
 def sweep_open_table(
@@ -43,9 +41,22 @@ def sweep_open_table(
     is told. Without it, that is a `MemoryError`.
     """
     chosen, named = table.chosen, named_thresholds(keep_thresholds)
-    check_row_options(nan_policy, weight_kind, weighted=chosen.weight is not None)
     cap = Cap.parse(max_thresholds, named)
-    origin = Origin(
+    origin = table_origin(chosen, lower_is_positive, nan_policy, weight_kind)
+    if table._request.classes or origin.label is None:
+        return _sweep_classes(table, origin, cap, notify)
+    if cap is None and table.n_rows * _width(table) * BYTES_PER_ROW <= available_memory():
+        return _sweep_in_memory(table, origin)
+    counted = _stream(table, origin, cap, named, notify if fit_memory else None)
+    return counted.sweep(origin, chosen.by)
+
+
+def table_origin(
+    chosen: Chosen, lower_is_positive: bool, nan_policy: NanPolicy, weight_kind: WeightKind | None
+) -> Origin:
+    """What is known of a table's sweep before any row is read."""
+    check_row_options(nan_policy, weight_kind, weighted=chosen.weight is not None)
+    return Origin(
         lower_is_positive=boolean("lower_is_positive", lower_is_positive),
         nan_policy=nan_policy,
         weight_kind=weight_kind,
@@ -53,12 +64,6 @@ def sweep_open_table(
         score=chosen.scores[0],
         weight=chosen.weight,
     )
-    if table._request.classes or origin.label is None:
-        return _sweep_classes(table, origin, cap, notify)
-    if cap is None and table.n_rows * _width(table) * BYTES_PER_ROW <= available_memory():
-        return _sweep_in_memory(table, origin)
-    counted = _stream(table, origin, cap, named, notify if fit_memory else None)
-    return counted.sweep(origin, chosen.by)
 
 
 def _width(table: Table) -> float:
@@ -94,11 +99,10 @@ def _stream(
     most_bins = room / (BYTES_PER_BIN * _width(table))
     if counted := streaming.count_exactly(table, rules, most_bins=most_bins):
         return counted
-    size = int(max(min(AUTOMATIC_CAP, most_bins / streaming.n_groups(table)), FEWEST_AUTOMATIC))
+    cap = Cap.automatic(most_bins / streaming.n_groups(table), named)
     problem = f"An exact sweep of {_size(table)} would not fit in the {_bytes(room)} available"
     if notify is None:
-        raise MemoryError(f"{problem}. Add {option('max_thresholds', size)} for a coarse one.")
-    cap = Cap(size + len(named), named)
+        raise MemoryError(f"{problem}. Add {option('max_thresholds', cap.size)} for a coarse one.")
     notify(
         f"{problem}, so this one is coarse: it keeps at most {plural(cap.size, 'threshold')}, with "
         f"exact counts at each. Set that number with {option('max_thresholds')}."

@@ -1,0 +1,178 @@
+"""Real PySpark against the same rows in memory. SPARK_TEST_MASTER names another master."""
+
+import os
+import re
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import thresholds as th
+from tests.coarse_checks import assert_part_of, assert_same, scored
+
+pytestmark = pytest.mark.spark
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        import pyspark
+
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_HOME", pyspark.__path__[0])
+        session = (
+            pyspark.sql.SparkSession.builder.master(os.getenv("SPARK_TEST_MASTER", "local[2]"))
+            .config("spark.driver.host", "127.0.0.1")
+            .config("spark.driver.bindAddress", "127.0.0.1")
+            .config("spark.ui.enabled", "false")
+            .config("spark.sql.shuffle.partitions", "2")
+            .config("spark.sql.warehouse.dir", str(tmp_path_factory.mktemp("warehouse")))
+            .getOrCreate()
+        )
+        yield session
+        session.stop()
+
+
+@pytest.fixture
+def both(spark):
+    def make(**columns):
+        table = pa.table(columns)
+        return spark.createDataFrame(table), table
+
+    return make
+
+
+def test_exact_sweep_and_choice_of_columns(both):
+    labels, scores = scored(3000)
+    frame, table = both(id=np.arange(3000), label=labels, score=scores.round(3).astype("f4"))
+    found = th.sweep_table(frame, max_thresholds=1000)
+    assert_same(found, th.sweep_table(table))
+    assert "score:" in str(found)
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_coarse_sweep_from_a_sample(both, lower):
+    labels, scores = scored(120_000)
+    scores[:4] = np.inf, -np.inf, -0.0, 0.0
+    frame, table = both(**{"y": labels, "a.b `c`": scores.astype("f4")})
+    options = {"label": "y", "score": "a.b `c`", "lower_is_positive": lower}
+    found = th.sweep_table(frame, max_thresholds=300, keep_thresholds=[0.7], **options)
+    exact = th.sweep_table(table, **options)
+    assert found.is_coarse and 270 <= len(found) <= 300
+    assert_part_of(found, exact)
+    assert found.thresholds[:5].tolist() == exact.thresholds[:5].tolist()
+    assert found.at(0.7).tp == exact.at(0.7).tp
+
+
+def test_integers_stay_exact(both):
+    labels, scores = scored(2000)
+    frame, table = both(label=labels, score=2**62 + scores.argsort().argsort())
+    found = th.sweep_table(frame, label="label", score="score", max_thresholds=50)
+    assert len(found) > 40
+    assert_part_of(found, th.sweep_table(table, label="label", score="score"))
+
+
+@pytest.mark.parametrize("cap", [None, 40, 800])
+def test_groups_weights_text_labels_and_gaps(both, cap):
+    rng = np.random.default_rng(1)
+    labels, scores = scored(1000)
+    groups = rng.choice(np.array(["a", " a", "b", "", None]), 1000)
+    scores[:9], groups[:3] = np.nan, "gone"
+    text = np.where(labels, rng.choice(["Spam", "spam "], 1000), "ham").astype(object)
+    text[20:22] = None, "NA"
+    frame, table = both(y=text, s=scores, w=rng.integers(0, 4, 1000) / 3, g=groups)
+    options = {"label": "y", "score": "s", "weight": "w", "by": "g", "pos_label": "spam"}
+    options.update(nan_policy="omit", weight_kind="sampling")
+    found = th.sweep_table(frame, max_thresholds=cap, **options)
+    exact = th.sweep_table(table, **options)
+    assert list(found) == list(exact) and found.to_dict()["empty_groups"] == ["gone"]
+    assert found.overall.is_coarse == (cap == 40)
+    for name in exact:
+        assert_part_of(found[name], exact[name])
+    assert_part_of(found.overall, exact.overall)
+
+
+def test_thins_on_the_driver_just_above_the_cap(both):
+    labels, scores = scored(110)
+    frame, table = both(label=labels, score=scores)
+    found = th.sweep_table(frame, label="label", score="score", max_thresholds=100)
+    assert found.is_coarse and len(found) <= 100
+    assert_part_of(found, th.sweep_table(table))
+
+
+def test_too_many_counts_turn_coarse_with_a_warning(both, monkeypatch):
+    monkeypatch.setattr("thresholds.sources.spark.MAX_EXACT_COUNTS", 500)
+    labels, scores = scored(2000)
+    frame, table = both(label=labels, score=scores)
+    with pytest.warns(UserWarning, match="keeps at most 250 thresholds"):
+        found = th.sweep_table(frame, label="label", score="score")
+    assert_part_of(found, th.sweep_table(table))
+
+
+def test_output_of_a_spark_ml_classifier(both):
+    from pyspark.ml.classification import LogisticRegression
+    from pyspark.ml.evaluation import BinaryClassificationEvaluator
+    from pyspark.ml.feature import VectorAssembler
+    from pyspark.sql import functions as sql
+
+    labels, scores = scored(500)
+    frame, _ = both(label=labels.astype(float), x=scores)
+    frame = VectorAssembler(inputCols=["x"], outputCol="features").transform(frame)
+    output = LogisticRegression(maxIter=3).fit(frame).transform(frame)
+    matrix = np.array([row.probability.toArray() for row in output.collect()])
+    found = th.sweep_table(output)
+    assert_same(found, th.sweep(labels, matrix))
+    assert found.roc_auc == pytest.approx(BinaryClassificationEvaluator(numBins=0).evaluate(output))
+    assert_same(th.sweep_table(output, pos_label=0), th.sweep(labels, matrix, pos_label=0))
+
+    holed = output.withColumn("probability", sql.when(sql.col("x") < 0.5, sql.col("probability")))
+    assert th.sweep_table(holed, nan_policy="omit").n_dropped == (scores >= 0.5).sum()
+    with pytest.raises(th.InputError, match="not class probabilities"):
+        th.sweep_table(output, score="rawPrediction")
+    with pytest.raises(th.InputError, match="holds 1 value in a row"):
+        th.sweep_table(output, score="features")
+    named = output.withColumn("label", sql.when(sql.col("label") == 1, "yes").otherwise("no"))
+    with pytest.raises(th.InputError, match="orders probability by label index"):
+        th.sweep_table(named)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"s": [0.1, np.nan, None, 0.4], "y": [None, 1, None, 1]}, {}),
+        ({"y": [0, 1, 2, 1]}, {}),
+        ({"y": ["spam", "ham", "ham", "ham"]}, {}),
+        ({"y": ["spam", "ham", "ham", "ham"]}, {"pos_label": "eggs"}),
+        ({"w": [1.0, -2.0, np.inf, 1.0]}, {}),
+        ({"w": [1.0, None, 1.0, 1.0]}, {}),
+        ({"w": [0.5, 0.5, 1.0, 1.0]}, {"weight_kind": "frequency"}),
+        ({"w": [1e200, 1.0, 1.0, 1.0]}, {"weight_kind": "sampling"}),
+        ({"w": [0.0] * 4}, {}),
+        ({}, {"score": "ss"}),
+    ],
+)
+def test_errors_are_those_of_a_table_in_memory(both, columns, options):
+    clean = {"y": [0, 1, 0, 1], "s": [0.1, 0.2, 0.3, 0.4], "w": [1.0] * 4}
+    messages = []
+    for source in both(**clean | columns):
+        with pytest.raises(th.InputError) as caught:
+            th.sweep_table(source, **{"label": "y", "score": "s", "weight": "w"} | options)
+        text = re.sub(r"row \d+ is", "one is", str(caught.value))
+        messages.append(re.sub(r"(: |, |, first at )row \d+", "", text))
+    assert messages[0] == messages[1]
+
+
+def test_what_only_spark_can_get_wrong(spark, both):
+    frame, _ = both(label=[0, 1], score=[0.1, 0.2], text=["0.1", "0.2"])
+    for source, options, message in [
+        (frame, {"score": "text"}, "Cast it to double"),
+        (frame, {"delimiter": ";"}, "delimiter is not for a Spark DataFrame"),
+        (frame.where("label > 1"), {"label": "label", "score": "score"}, "no rows"),
+        (frame.groupBy("label"), {}, "Give a DataFrame"),
+        (spark.readStream.format("rate").load(), {}, "streaming"),
+        (spark.range(2000).selectExpr("id", "id / 7 s"), {"label": 1, "score": 2}, "swapped"),
+    ]:
+        with pytest.raises(th.InputError, match=message):
+            th.sweep_table(source, **options)
