@@ -30,7 +30,7 @@ from thresholds.stats.resampling import (
     resample,
     with_unseen_rows,
 )
-from thresholds.stats.sample import Sample, require_weight_kind
+from thresholds.stats.sample import require_weight_kind, unseen_weights
 
 # The mean number of unseen rows. One gives a rate the Clopper-Pearson bounds. An area is a mean over
 # many rates and covers with fewer (benchmarks/coverage_of_intervals.py).
@@ -138,20 +138,18 @@ class Bootstrap(Readable):
         if projection is None:
             return Matrices(tp, fp, positives, negatives)
         expected = projection.totals(positives, negatives)
-        tp, fp = (
-            ratio(a, np.where(whole, whole, 1)) for a, whole in ((tp, positives), (fp, negatives))
-        )
+        tp, fp = (np.nan_to_num(ratio(totals, totals[..., -1:])) for totals in (tp, fp))
         return Matrices(tp * expected[0], fp * expected[1], *expected)
 
     def _worse_and_better(self, unseen_rows: float) -> Iterator[Matrices]:
         """The resamples with unseen rows that are ranked wrongly, then with ones ranked rightly."""
         curve = self._curve
-        top, bottom = Sample.of(curve, 0), Sample.of(curve, len(curve) - 1)
+        tp, fp, fn, tn = unseen_weights(curve._tally)
         amounts = generator(self._seed + 1).gamma(unseen_rows, size=(2, self.n_resamples))
         # Nothing is invented about a class that is absent.
         positive, negative = amounts * [[curve.n_positives > 0], [curve.n_negatives > 0]]
-        worse = (0, negative * top.fp.unit), (positive * bottom.fn.unit, 0)
-        better = (positive * top.tp.unit, 0), (0, negative * bottom.tn.unit)
+        worse = (0, negative * fp), (positive * fn, 0)
+        better = (positive * tp, 0), (0, negative * tn)
         for ends in (worse, better):
             yield self._counts(*with_unseen_rows(self._resamples, *ends))
 

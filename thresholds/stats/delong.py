@@ -7,6 +7,7 @@ import numpy as np
 
 from thresholds.core.tally import Array, Tally
 from thresholds.stats.binomial import Interval
+from thresholds.stats.sample import unseen_weights
 
 
 def placements(tp: Array, fp: Array) -> tuple[Array, Array]:
@@ -42,9 +43,8 @@ def auc_interval(tally: Tally, auc: float, alpha: float) -> Interval:
     """DeLong's interval, widened where it would claim more than a flawless ranking could."""
     if math.isnan(auc):
         return Interval(math.nan, math.nan)
-    smaller_class = min(
-        effective_size(tally.tp, tally.tp_squares), effective_size(tally.fp, tally.fp_squares)
-    )
+    _, false_alarm, miss, _ = unseen_weights(tally)
+    smaller_class = min(float(tally.tp[-1]) / miss, float(tally.fp[-1]) / false_alarm)
     variance = auc_variance(tally)
     if variance < 1e-30:
         return without_variation(auc, smaller_class, alpha)
@@ -52,12 +52,6 @@ def auc_interval(tally: Tally, auc: float, alpha: float) -> Interval:
     flawless = without_variation(1.0, smaller_class, alpha).low
     low, high = min(auc - margin, flawless), max(auc + margin, 1 - flawless)
     return Interval(max(0.0, low), min(1.0, high))
-
-
-def effective_size(totals: Array, squares: Array | None) -> float:
-    """How many equally weighted rows one class is worth."""
-    total = float(totals[-1])
-    return total if squares is None or not total else total**2 / float(squares[-1])
 
 
 def without_variation(estimate: float, size: float, alpha: float) -> Interval:

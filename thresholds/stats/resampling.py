@@ -110,6 +110,6 @@ def percentiles(draws: Array, alpha: float) -> tuple[Any, Any]:
         draws = np.full((1, *draws.shape[1:]), np.nan)
     ordered = np.sort(draws, axis=0)  # NaN sorts last
     last = np.maximum(np.count_nonzero(~np.isnan(draws), axis=0, keepdims=True) - 1, 0)
-    outside = np.floor(last * alpha / 2 + 1e-9).astype(np.intp)
+    outside = np.maximum((last + 2) * alpha / 2 - 1 + 1e-9, 0).astype(np.intp)
     low, high = (np.take_along_axis(ordered, place, 0)[0] for place in (outside, last - outside))
     return low, high

@@ -1,0 +1,188 @@
+"""How often each 95% interval holds the true value.
+
+    python benchmarks/coverage_of_intervals.py [points] [areas] [bands] [picks]
+
+Every figure is seeded, so it is the same on any machine.
+"""
+
+import sys
+from contextlib import suppress
+
+import numpy as np
+from harness import print_table
+from populations import DESIGNS, normal, projected, random_rows, sampled, seeded
+
+import thresholds as th
+from thresholds.stats.delong import auc_variance
+
+RESAMPLES = 240
+MODEL = normal(0.1, 3)
+
+
+def holds(interval, truth):
+    """Whether an interval holds the truth; NaN where there is no interval."""
+    low, high = interval
+    return np.where(np.isnan(low), np.nan, (low <= truth + 1e-12) & (truth - 1e-12 <= high))
+
+
+def coverage(intervals, truth):
+    """Such as "95.2% (0.031)": the share that hold the truth, and their mean width."""
+    low, high = np.transpose(intervals)
+    return f"{np.nanmean(holds((low, high), truth)):.1%} ({np.nanmean(high - low):.3f})"
+
+
+def point_cases():
+    """Name, how a sweep is drawn, the prevalence at which its rates are true."""
+    yield "200 rows", random_rows(MODEL, 200), 0.1
+    yield "5,000 rows", random_rows(MODEL, 5000), 0.1
+    yield "Projected from 20% to 1%", projected(MODEL, 400, 1600, 0.01), 0.01
+    yield "Projected from 2% to 30%", projected(MODEL, 40, 1960, 0.3), 0.3
+    for design, chance in DESIGNS.items():
+        yield f"Sampled {design}", sampled(MODEL, 5000, chance), 0.1
+
+
+def true_rates(threshold, prevalence):
+    precision, recall, fpr = MODEL.rates(threshold, prevalence)
+    caught, passed = prevalence * recall, (1 - prevalence) * (1 - fpr)
+    return {
+        "precision": precision,
+        "recall": recall,
+        "fpr": fpr,
+        "npv": passed / (passed + prevalence - caught),
+        "accuracy": caught + passed,
+        "f1": 2 * precision * recall / (precision + recall),
+    }
+
+
+def points(samples=1500):
+    thresholds = (1.0, 1.5, 2.0, 3.0)
+    for name, draw, prevalence in point_cases():
+        rng, truths = seeded(name), [true_rates(each, prevalence) for each in thresholds]
+        held = np.empty((samples, len(thresholds), len(truths[0])))
+        for sample in held:
+            sweep = draw(rng)
+            for found, point, truth in zip(sample, map(sweep.at, thresholds), truths, strict=True):
+                found[:] = [holds(point.interval(metric), rate) for metric, rate in truth.items()]
+        worst = np.nanmean(held, axis=0).min(axis=0)
+        yield {"Sample": name} | {m: f"{c:.1%}" for m, c in zip(truths[0], worst, strict=True)}
+
+
+def true_areas(population, prevalence):
+    true = population.curve(prevalence)
+    return np.trapezoid(true.recall, true.fpr), np.dot(
+        np.diff(true.recall, prepend=0), true.precision
+    )
+
+
+def area_cases():
+    """Name, population, how a sweep is drawn, the prevalence projected to."""
+    for name, population, n_rows in [
+        ("600 positives, AUC 0.90", normal(0.3, 1.8), 2000),
+        ("100 positives, AUC 0.76", normal(0.1, 1), 1000),
+        ("100 positives, AUC 0.98", MODEL, 1000),
+        ("20 positives, AUC 0.76", normal(0.02, 1), 1000),
+        ("20 positives, AUC 0.90", normal(0.02, 1.8), 1000),
+        ("20 positives, AUC 0.98", normal(0.02, 3), 1000),
+        ("10 positives, AUC 0.90", normal(0.1, 1.8), 100),
+    ]:
+        yield name, population, random_rows(population, n_rows), None
+    yield "Projected from 20% to 1%", MODEL, projected(MODEL, 400, 1600, 0.01), 0.01
+    for design in ("by label", "by score", "from two sources"):
+        yield f"Sampled {design}", MODEL, sampled(MODEL, 5000, DESIGNS[design]), None
+
+
+def areas(samples=300):
+    for name, population, draw, prevalence in area_cases():
+        rng, (auc, average_precision) = seeded(name), true_areas(population, prevalence)
+        found = []
+        for _ in range(samples):
+            sweep = draw(rng)
+            resampled = sweep.bootstrap(RESAMPLES, rng)
+            margin = 1.96 * auc_variance(sweep._tally) ** 0.5
+            plain = np.clip(sweep.roc_auc + np.array([-margin, margin]), 0, 1)
+            found.append(
+                (plain, sweep.roc_auc_interval(), resampled.roc_auc, resampled.average_precision)
+            )
+        plain, delong, auc_resampled, precision_resampled = zip(*found, strict=True)
+        yield {
+            "Sample": name,
+            "ROC AUC, plain DeLong": coverage(plain, auc),
+            "ROC AUC, widened DeLong": coverage(delong, auc),
+            "ROC AUC, bootstrap": coverage(auc_resampled, auc),
+            "Average precision": coverage(precision_resampled, average_precision),
+        }
+
+
+# Heading: metric, what it is read along, and where.
+BANDS = {
+    "Precision by recall": ("precision", "recall", (0.2, 0.5, 0.8, 0.95)),
+    "Recall by fpr": ("recall", "fpr", (0.002, 0.01, 0.1, 0.3)),
+    "Precision by threshold": ("precision", "threshold", (1, 2, 3, 3.5)),
+    "F1 by threshold": ("f1", "threshold", (1, 2, 3, 3.5)),
+}
+
+
+def band_holds(resampled, prevalence, metric, along, places):
+    """Whether a band holds the truth at its nearest points to some places."""
+    x, low, high = resampled.band(metric, along)
+    near = np.abs(x[:, None] - places).argmin(axis=0)
+    if along == "threshold":
+        truth = true_rates(x[near], prevalence)[metric]
+    else:
+        true = MODEL.rates(np.linspace(9, -6, 3000), prevalence)
+        truth = np.interp(x[near], getattr(true, along), getattr(true, metric))
+    return holds((low[near], high[near]), truth)
+
+
+def bands(samples=150):
+    for name, draw, prevalence in [
+        ("300 rows", random_rows(MODEL, 300), 0.1),
+        ("30,000 rows", random_rows(MODEL, 30_000), 0.1),
+        ("Projected from 20% to 1%", projected(MODEL, 400, 1600, 0.01), 0.01),
+        ("Sampled by score", sampled(MODEL, 5000, DESIGNS["by score"]), 0.1),
+    ]:
+        rng = seeded(name)
+        resampled = (draw(rng).bootstrap(RESAMPLES, rng) for _ in range(samples))
+        held = [[band_holds(r, prevalence, *band) for band in BANDS.values()] for r in resampled]
+        shares = np.nanmean(held, axis=0)
+        yield {"Sample": name} | {
+            heading: f"{share.min():.0%} to {share.max():.0%}"
+            for heading, share in zip(BANDS, shares, strict=True)
+        }
+
+
+def picks(samples=150):
+    grid = np.linspace(6, -2, 8001)
+    true = true_rates(grid, 0.1)
+    for name, keywords, best in [
+        ("Precision 90%", {"min_precision": 0.9}, grid[true["precision"] >= 0.9][-1]),
+        ("Recall 90%", {"min_recall": 0.9}, grid[true["recall"] >= 0.9][0]),
+        ("Best F1", {}, grid[true["f1"].argmax()]),
+    ]:
+        for n_rows in (500, 5000):
+            rng, spreads = seeded(name), []
+            for _ in range(samples):
+                with suppress(th.InfeasibleError):
+                    resampled = th.sweep(*MODEL.draw(rng, n_rows)).bootstrap(200, rng)
+                    spreads.append(resampled.pick(**keywords))
+            low, high = np.quantile([each.point.threshold for each in spreads], [0.025, 0.975])
+            yield {
+                "Pick": f"{name}, {n_rows:,} rows",
+                "Holds the best threshold": coverage([each.threshold for each in spreads], best),
+                "True width of 95% of picks": f"{high - low:.3f}",
+            }
+
+
+TABLES = {
+    "points": (
+        "Intervals at a point: the lowest coverage of four thresholds, 1,500 samples",
+        points,
+    ),
+    "areas": ("Areas: coverage (and mean width), 300 samples", areas),
+    "bands": ("Bands: coverage at four places, 150 samples", bands),
+    "picks": ("The spread of a pick: coverage (and mean width), 150 samples", picks),
+}
+
+if __name__ == "__main__":
+    for title, rows in (TABLES[name] for name in sys.argv[1:] or TABLES):
+        print_table(title, rows())

@@ -1,0 +1,146 @@
+"""Populations whose true rates are known, for the simulations."""
+
+import zlib
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, ndtr
+
+import thresholds as th
+
+
+class Part(NamedTuple):
+    """A share of the rows that have one label and normal scores."""
+
+    share: float
+    positive: bool
+    mean: float
+    spread: float = 1.0
+
+
+class Rates(NamedTuple):
+    precision: np.ndarray
+    recall: np.ndarray
+    fpr: np.ndarray
+
+
+@dataclass(frozen=True)
+class Population:
+    """A mixture of normal scores, rounded down to multiples of `step` if there is one."""
+
+    prevalence: float
+    apart: float
+    parts: tuple[Part, ...]
+    step: float | None = None
+
+    def draw(self, rng, n_rows):
+        """Labels and scores of independent rows."""
+        share, positive, mean, spread = map(np.array, zip(*self.parts, strict=True))
+        part = rng.choice(len(share), n_rows, p=share / share.sum())
+        scores = rng.normal(mean[part], spread[part])
+        return positive[part], np.floor(scores / self.step) * self.step if self.step else scores
+
+    def draw_classes(self, rng, n_positives, n_negatives):
+        """Labels and scores with the size of each class fixed in advance."""
+        positives = replace(self, parts=self._class(True)).draw(rng, n_positives)
+        negatives = replace(self, parts=self._class(False)).draw(rng, n_negatives)
+        return tuple(map(np.concatenate, zip(positives, negatives, strict=True)))
+
+    def _class(self, positive):
+        return tuple(part for part in self.parts if part.positive == positive)
+
+    def _share_above(self, positive, threshold):
+        return sum(p.share * ndtr((p.mean - threshold) / p.spread) for p in self._class(positive))
+
+    def rates(self, threshold, prevalence=None):
+        """The true rates at a threshold, at the population's own prevalence or at another."""
+        if self.step:
+            threshold = np.ceil(threshold / self.step - 1e-9) * self.step
+        positives, negatives = (self._share_above(label, -np.inf) for label in (True, False))
+        recall = self._share_above(True, threshold) / positives
+        fpr = self._share_above(False, threshold) / negatives
+        share = prevalence or positives / (positives + negatives)
+        return Rates(share * recall / (share * recall + (1 - share) * fpr), recall, fpr)
+
+    def curve(self, prevalence=None):
+        """The true rates on a fine grid, strictest first."""
+        return self.rates(np.linspace(14, -9, 46_001), prevalence)
+
+    def probability(self, scores):
+        """Scores as the calibrated probabilities of the plain two-normal model."""
+        return expit(self.apart * (scores - self.apart / 2) + logit(self.prevalence))
+
+    def score(self, probability):
+        """The inverse of `probability`."""
+        return (logit(probability) - logit(self.prevalence)) / self.apart + self.apart / 2
+
+    def noisy(self, flipped):
+        """A share of all labels is flipped at random."""
+        kept = [part._replace(share=part.share * (1 - flipped)) for part in self.parts]
+        wrong = [p._replace(share=p.share * flipped, positive=not p.positive) for p in self.parts]
+        return replace(self, parts=(*kept, *wrong))
+
+    def tied(self, step):
+        return replace(self, step=step)
+
+    def wrong_at_top(self, share):
+        """A share of all rows are negatives that outscore nearly every positive."""
+        return replace(self, parts=(*self.parts, Part(share, False, self.apart + 3.5, 0.3)))
+
+    def capped(self, precision):
+        """Some negatives score as positives do, so precision is flat just under `precision`."""
+        lookalikes = Part(self.prevalence * (1 / precision - 1), False, self.apart)
+        return replace(self, parts=(*self.parts, lookalikes))
+
+
+def normal(prevalence, apart):
+    """Negatives score N(0, 1) and positives N(apart, 1)."""
+    parts = Part(prevalence, True, apart), Part(1 - prevalence, False, 0.0)
+    return Population(prevalence, apart, parts)
+
+
+def seeded(name):
+    return np.random.default_rng([2026, zlib.crc32(name.encode())])
+
+
+def random_rows(population, n_rows):
+    return lambda rng: th.sweep(*population.draw(rng, n_rows))
+
+
+def projected(population, n_positives, n_negatives, prevalence):
+    return lambda rng: th.sweep(*population.draw_classes(rng, n_positives, n_negatives)).project(
+        prevalence
+    )
+
+
+# Each row's chance of being labelled, from a generator, the labels and the scores.
+DESIGNS = {
+    "by label": lambda rng, labels, scores: np.where(labels, 1, 0.1),
+    "by score": lambda rng, labels, scores: np.where(scores > 1.5, 1, 0.05),
+    "in proportion to score": lambda rng, labels, scores: expit(1.5 * scores - 3).clip(min=0.02),
+    "by label and score": lambda rng, labels, scores: (
+        np.where(labels, 1, 0.3) * np.where(scores > 1.5, 1, 0.1)
+    ),
+    "from two sources": lambda rng, labels, scores: rng.choice(
+        [1, 0.02], len(labels), p=[0.3, 0.7]
+    ),
+    "negatives from two sources": lambda rng, labels, scores: np.where(
+        labels, 1, rng.choice([1, 0.02], len(labels), p=[0.3, 0.7])
+    ),
+    "at uneven rates": lambda rng, labels, scores: rng.lognormal(-2, 1, len(labels)).clip(max=1),
+}
+
+
+def sampled(population, n_rows, chance):
+    """A function that labels some of `n_rows` by a design, and sweeps them with their weights."""
+
+    def draw(rng):
+        labels, scores = population.draw(rng, n_rows)
+        chances = chance(rng, labels, scores)
+        kept = rng.random(n_rows) < chances
+        return th.sweep(
+            labels[kept], scores[kept], sample_weight=1 / chances[kept], weight_kind="sampling"
+        )
+
+    return draw

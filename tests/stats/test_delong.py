@@ -1,0 +1,47 @@
+"""DeLong's interval against its definition over all pairs of rows."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.stats import norm
+
+import thresholds as th
+from benchmarks.populations import normal
+
+LABELS, SCORES = normal(0.4, 1).tied(0.3).draw(np.random.default_rng(0), 200)
+
+
+def test_matches_the_definition_with_ties():
+    wins = (1 + np.sign(SCORES[LABELS][:, None] - SCORES[~LABELS])) / 2
+    variance = sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1))
+    expected = norm.interval(0.9, wins.mean(), variance**0.5)
+    assert th.sweep(LABELS, SCORES).roc_auc_interval(0.9) == approx(expected)
+
+
+def test_weights_and_projection():
+    counts = np.arange(200) % 3 + 1
+    weighted = th.sweep(LABELS, SCORES, sample_weight=counts, weight_kind="frequency")
+    repeated = th.sweep(LABELS.repeat(counts), SCORES.repeat(counts))
+    assert weighted.roc_auc_interval() == approx(repeated.roc_auc_interval())
+    plain = th.sweep(LABELS, SCORES)
+    by_label = th.sweep(LABELS, SCORES, sample_weight=9 - 8 * LABELS, weight_kind="sampling")
+    assert by_label.roc_auc_interval() == approx(plain.roc_auc_interval())
+    assert plain.project(0.01, 10**6).roc_auc_interval() == plain.roc_auc_interval()
+
+
+@pytest.mark.parametrize("lower_is_positive", [False, True])
+def test_one_mistake_proves_no_more_than_none(lower_is_positive):
+    flawless, swapped = [1] * 30 + [0] * 30, [1] * 29 + [0, 1] + [0] * 29
+    intervals = [
+        th.sweep(labels, range(60), lower_is_positive=lower_is_positive).roc_auc_interval()
+        for labels in (flawless, swapped)
+    ]
+    sure = 0.025 ** (1 / 30)
+    assert intervals == [approx((sure, 1) if lower_is_positive else (0, 1 - sure))] * 2
+
+
+def test_too_little_data():
+    assert np.isnan(th.sweep([1, 1], [1, 2]).roc_auc_interval()).all()
+    assert th.sweep([1, 0, 0], [2, 1, 3]).roc_auc_interval() == (0, 1)
+    low, high = th.sweep([1, 0] * 20, [5] * 40).roc_auc_interval()
+    assert low < 0.5 < high
