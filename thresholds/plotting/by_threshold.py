@@ -56,7 +56,7 @@ def draw_cost(ax: Axes, layer: Layer) -> Panel:
     def cost(counts: Any) -> Any:
         return counts.cost(fp=per_alarm, fn=per_miss)
 
-    ylabel = f"Total cost ({count(per_alarm)} a false alarm, {count(per_miss)} a miss)"
+    ylabel = f"Total cost (false alarm {count(per_alarm)}, miss {count(per_miss)})"
     panel = Panel.on(ax, "cost", layer, "Cost by threshold", "", ylabel)
     axis = _threshold_axis(panel, layer)
     rows = _rows_along(curve, axis, cost)
@@ -119,7 +119,8 @@ def _bins(curve: Curve, axis: ScoreAxis) -> tuple[Array, Array]:
         edges = np.ravel(places[:, None] + [-half, half])
     else:
         n_bins = int(np.clip(np.sqrt(curve._rows_flagged(-1)), 10, _BINS))
-        edges = np.linspace(-1e-4, 1 + 1e-4, n_bins + 1)
+        # The outer bins straddle the ends, where many rows may share one score.
+        edges = ((np.arange(n_bins + 1) - 0.5) / (n_bins - 1)).clip(-half, 1 + half)
         below, above = [first, first + 2 * half], [last - 2 * half, last]
         edges = np.r_[below * ruler.infinite[0], edges, above * ruler.infinite[1]]
     ends = axis.rows_before(curve, edges)

@@ -1,5 +1,7 @@
 """The three curves and the confusion matrix in one figure."""
 
+from typing import Any
+
 from matplotlib.figure import Figure
 
 from thresholds.core.text import percent
@@ -36,8 +38,13 @@ def draw_overview(layer: Layer, name: str | None, remark: str, log_fpr: bool) ->
         f"{written(point.short_threshold)}: "
         f"precision {percent(point.precision)}, recall {percent(point.recall)}"
     )
-    size = min(16, 1150 / len(heading))
-    figure.text(0.015, 0.955, heading, fontsize=size, fontweight="bold")
+    _write_line(figure, 0.955, heading, 16, fontweight="bold")
     context = f"{style.population(curve)}. {remark}"
-    figure.text(0.015, 0.925, context, fontsize=style.TEXT_SIZE + 0.5, color=style.MUTED)
+    _write_line(figure, 0.925, context, style.TEXT_SIZE + 0.5, color=style.MUTED)
     return figure
+
+
+def _write_line(figure: Figure, height: float, line: str, size: float, **font: Any) -> None:
+    """A line across the top, in smaller type if it would not fit."""
+    text = figure.text(0.015, height, line, fontsize=size, **font)
+    text.set_fontsize(size * min(1, 0.92 * figure.bbox.width / text.get_window_extent().width))

@@ -39,7 +39,9 @@ class Chart:
     def of(cls, name: str, draw: Callable[[Axes], Panel]) -> Self:
         # The page has its own look, whatever style its author's other plots have.
         look: Any = {key: value for key, value in rcParamsDefault.items() if key != "backend"}
-        with rc_context(look | {"svg.fonttype": "none", "svg.hashsalt": name}):
+        with rc_context(
+            look | {"svg.fonttype": "none", "svg.hashsalt": name, "path.simplify_threshold": 0.2}
+        ):
             figure = Figure((WIDTH / 72, HEIGHT / 72), dpi=72, layout="constrained")
             panel = draw(figure.add_subplot())
             _strip(panel)
@@ -131,6 +133,8 @@ def _inner_markup(svg: bytes) -> str:
                 parent.remove(child)
         for key in [key for key in parent.attrib if key.endswith("}href")]:
             parent.set("href", parent.attrib.pop(key))
+        if outline := parent.get("d"):
+            parent.set("d", re.sub(r"(\.\d\d)\d+", r"\1", outline))
         if parent.tag == "g" and _STYLED_BY_THE_PAGE.fullmatch(gid := parent.attrib.pop("id", "")):
             parent.set("class", f"drawn-{gid}")
     markup = "".join(ElementTree.tostring(child, encoding="unicode") for child in root)

@@ -37,10 +37,11 @@ class Opening:
         strict = replace(goal, confidence_level=goal.confidence_level or USUAL_CONFIDENCE)
         findings = {}
         if goal.confidence_level is not None and name != "Picked":
-            findings[row_of(curve, point)] = _finding(verdict.check(curve, threshold, goal), goal)
+            found = verdict.check(curve, threshold, goal)
+            findings[row_of(curve, found.point)] = _finding(found, goal)
         certified, hint = _certify(curve, strict)
         if certified is not None:
-            findings[row_of(curve, certified)] = _guarantee(curve, strict)
+            findings.setdefault(row_of(curve, certified), _guarantee(curve, strict))
         return cls(point, name, notice, certified, hint, findings)
 
 
@@ -60,7 +61,7 @@ def _start(curve: Curve, goal: Goal, threshold: Any) -> tuple[OperatingPoint, st
     except InfeasibleError as error:
         # The reader of a report has not typed any keyword.
         reason = with_signs(_KEYWORD_ASIDE.sub("", str(error)))
-        return error.closest, "Closest", f"{reason} The page opens at that closest point."
+        return error.closest, "Closest", f"{reason} The page opens at that point."
 
 
 def _certify(curve: Curve, goal: Goal) -> tuple[OperatingPoint | None, str]:

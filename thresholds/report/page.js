@@ -112,9 +112,8 @@ function typeThreshold() {
   const typed = parseScore(text);
   if (typed === null) return refuseThreshold();
   const stop = Math.max(everyStop.findLastIndex((each) => flags(ownScore(each), typed)), 0);
-  if (stop === lastStop || !flags(stops.beyond[stop] || ownScore(stop + 1), typed)) {
-    return moveTo(stop, text);
-  }
+  const isCovered = stop === lastStop || !flags(stops.beyond[stop] || ownScore(stop + 1), typed);
+  if (isCovered && (data.scoreType !== "float16" || Math.f16round)) return moveTo(stop, text);
   // The page lacks this threshold, and must not show another's counts under its name.
   const distance = (each) => Math.abs(Number(parseScore(stops.label[each])) - Number(typed));
   moveTo(distance(stop + 1) < distance(stop) ? stop + 1 : stop);
@@ -153,9 +152,11 @@ function finding(counts) {
     return { status: "none", badge: "No verdict", headline: "No requirement is set.", detail };
   }
   const named = (some) => `${some.map(({ text }) => text).join(" and ")} on this data.`;
-  const detail = "There is no guarantee at this threshold and these conditions: new data may differ.";
   const missed = missedBy(counts);
-  if (missed.length) return { status: "fail", badge: "Fail", headline: `Misses ${named(missed)}`, detail };
+  if (missed.length) {
+    return { status: "fail", badge: "Fail", headline: `Misses ${named(missed)}`, detail: "This judges the rates as observed." };
+  }
+  const detail = "There is no guarantee at this threshold and these conditions: new data may differ.";
   const [status, badge] = data.confidence ? ["inconclusive", "Not certified"] : ["pass", "Pass"];
   return { status, badge, headline: `Meets ${named(requirements())}`, detail };
 }
@@ -194,21 +195,22 @@ function command(counts) {
 
 // Tables.
 
+// Returns how many groups miss a requirement, and out of what.
 function showGroups() {
   const missing = findAll("#groups tbody tr").filter((row, place) => {
     const { at, tp, fp } = data.groups[place];
     const change = at.findLastIndex((stop) => stop <= state.stop);
     const counts = matrix(tp[change] ?? 0, fp[change] ?? 0, tp.at(-1), fp.at(-1));
     const [text, misses] = [countsText(counts), missedBy(counts).length > 0];
-    const status = !requirements().length ? "none set" : misses ? "missed" : "met";
+    const status = !requirements().length ? "none set" : misses ? "not met" : "met";
     const cells = [status, ...["precision", "recall", "tp", "fn", "fp", "items"].map((name) => text[name])];
     cells.forEach((cell, column) => (row.cells[column + 1].textContent = cell));
     return row.classList.toggle("misses", misses);
   }).length;
-  if (!requirements().length) return "";
-  if (state.stop === data.start && !hasNewConditions()) return firstGroupVerdict;
+  // Groups that did not fit on the page were judged at the opening threshold alone.
+  if (state.stop === data.start && !hasNewConditions()) return [data.nGroupsMissing, count(data.nGroups)];
   const shown = data.groups.length;
-  return `Groups that miss: ${missing} of ${shown < data.nGroups ? `the ${shown} shown` : shown}.`;
+  return [missing, shown < data.nGroups ? `the ${shown} shown` : shown];
 }
 
 function showMistakes() {
@@ -285,12 +287,15 @@ function followPointer(chart, svg, event) {
 
 // Putting it together.
 
-const firstGroupVerdict = find("[data-show=group-verdict]")?.textContent;
 let jumps = {};
 
 function show() {
   const counts = matrixAt(state.stop);
-  const { status, ...verdict } = finding(counts);
+  const [groupsMissing, outOf] = showGroups();
+  const verdict = { ...finding(counts) };
+  if (groupsMissing && ["pass", "certified"].includes(verdict.status)) {
+    Object.assign(verdict, { status: "inconclusive", badge: "Only overall" });
+  }
   const text = {
     ...countsText(counts),
     ...verdict,
@@ -302,13 +307,13 @@ function show() {
     prevalence: percent(counts.positives / counts.items),
     f1: Number.isNaN(counts.f1) ? "undefined" : fixed(counts.f1, 3),
     cost: state.alarm === null && state.miss === null ? "" : count(counts.cost),
-    costs: `${count(state.alarm ?? 1)} a false alarm, ${count(state.miss ?? 1)} a miss`,
-    "group-verdict": showGroups(),
+    costs: `false alarm ${count(state.alarm ?? 1)}, miss ${count(state.miss ?? 1)}`,
+    "group-verdict": requirements().length ? `Groups that miss: ${count(groupsMissing)} of ${outOf}.` : "",
   };
   for (const element of findAll("[data-show]")) element.textContent = text[element.dataset.show];
   const thin = stops.thin[state.stop];
   find("#thin").hidden = !(thin === 1 || (thin === 2 && state.prevalence !== null));
-  find("#verdict").dataset.status = status;
+  find("#verdict").dataset.status = verdict.status;
   find("#cost").hidden = !text.cost;
   find("#conditions").hidden = !isProjected();
   find("#trade").textContent = trade(counts);

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from thresholds.core.curve import Curve, Projection
 from thresholds.core.output import PathLike, write_text
-from thresholds.core.text import printable
+from thresholds.core.text import count, percent, printable
 from thresholds.core.version import __version__
 from thresholds.decide.goal import Goal
 from thresholds.decide.search import NOTHING, best_row
@@ -73,21 +73,21 @@ def render(
         "rivals": rivals,
         "command": None if command is None else shlex.join(command),
         "nGroups": len(groups or ()),
+        "nGroupsMissing": n_missing,
     }
     finding = opening.findings.get(row) or wording.observed_finding(point, goal, curve._rounding)
     compared = list(models.items())[:_MOST_MODELS] if len(models) > 1 else []
     return _template().render(
         name=printable(name, 80),
-        curve=curve,
+        real=Curve(curve._tally, curve._origin),
         goal=goal,
         opening=opening,
         data=data,
-        finding=finding,
+        finding=wording.among_groups(finding, n_missing),
         show=wording.point_text(point, goal, curve._rounding),
         charts={kind: Markup(chart.markup) for kind, chart in charts.by_name.items()},
         is_complete=stops.is_complete,
         groups=group_rows[: len(data["groups"])],
-        n_groups_missing=n_missing,
         models=[tables.model_row(*model, goal) for model in compared],
         n_models=len(models),
         comparison=comparison and style.with_signs(comparison),
@@ -177,6 +177,8 @@ def _template() -> Template:
         version=__version__,
         palette=style.PALETTE,
         size=(WIDTH, HEIGHT),
+        count=count,
+        percent=percent,
         field_text=wording.field_text,
         requirements_text=wording.requirements_text,
     )

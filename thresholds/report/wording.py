@@ -37,13 +37,21 @@ def observed_finding(counts: Any, goal: Goal, rounding: float) -> Finding:
     if not goal.requirements:
         hint = "Enter a precision floor to get a verdict."
         return Finding("none", "No verdict", "No requirement is set.", hint)
-    detail = "There is no guarantee at this threshold and these conditions: new data may differ."
     if missed := [each for each in goal.requirements if not each.is_met(counts, rounding)]:
-        return Finding("fail", "Fail", f"Misses {requirements_text(missed)} on this data.", detail)
+        headline = f"Misses {requirements_text(missed)} on this data."
+        return Finding("fail", "Fail", headline, "This judges the rates as observed.")
     headline = f"Meets {requirements_text(goal.requirements)} on this data."
+    detail = "There is no guarantee at this threshold and these conditions: new data may differ."
     if goal.confidence_level is None:
         return Finding("pass", "Pass", headline, detail)
     return Finding("inconclusive", "Not certified", headline, detail)
+
+
+def among_groups(finding: Finding, n_missing: int) -> Finding:
+    """A pass overall is no plain pass while some group misses."""
+    if n_missing and finding.status in ("pass", "certified"):
+        return finding._replace(status="inconclusive", badge="Only overall")
+    return finding
 
 
 def rate_text(counts: Any, metric: str, goal: Goal, rounding: float) -> str:
@@ -74,7 +82,7 @@ def point_text(point: OperatingPoint, goal: Goal, rounding: float) -> dict[str, 
         "f1": decimal(point.f1, 3),
         "prevalence": percent(point.prevalence),
         "cost": "" if goal.costs is None else count(point.cost(fp=per_alarm, fn=per_miss)),
-        "costs": f"{count(per_alarm)} a false alarm, {count(per_miss)} a miss",
+        "costs": f"false alarm {count(per_alarm)}, miss {count(per_miss)}",
     }
 
 
