@@ -75,17 +75,15 @@ def test_compare_exits_1_when_no_model_is_usable(run, floor, status, winner):
 
 
 def test_the_report_holds_rows_only_on_request_and_a_command_that_works(run, write):
-    ids = [f"row-{letter}" for letter in "abcdef"]
+    ids = [f"order-no-{letter}" for letter in "abcdef"]
     write("old.csv", key=ids, d=[1.5, 2.5, 3.5, 4.5, 5.5, ""])
     write("new.csv", key=ids, d=[6.5, 2.5, 1.5, 4.5, 5.5, 3], y=list("ababba"))
     reading = "--score d --label y --pos-label a --lower-is-positive --drop-missing --min-recall 1"
     run(f"report new.csv {reading}")
-    assert "row-" not in re.sub(
-        r"<(style|script)>.*?</\1>", "", Path("report.html").read_text("utf-8"), flags=re.S
-    )
+    assert "order-no-" not in Path("report.html").read_text("utf-8")
     reported = run(f"report old.csv new.csv --id key {reading} --json")
     page = Path("report.html").read_text("utf-8")
-    assert "row-b" in page
+    assert "order-no-b" in page
     command = json.loads(re.search(r'"command":("(?:\\.|[^"\\])*")', page)[1])
     checked = run("", *shlex.split(command)[1:], "--min-recall", "1", "--json")
     assert checked.json["point"] == reported.json["point"]

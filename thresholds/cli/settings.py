@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from thresholds.cli.inputs import Inputs
 from thresholds.cli.printing import warn
+from thresholds.cli.reading import whole
 from thresholds.core.errors import InputError
 from thresholds.core.text import printable
 from thresholds.decide.goal import Goal
@@ -63,8 +64,10 @@ class Settings:
         return [] if self.threshold is None else [self.threshold]
 
     def warn_if_reused(self, subject: Any) -> bool:
-        reused = self.policy is not None and self.policy._was_picked_on(
-            getattr(subject, "overall", subject)
+        policy, curve = self.policy, whole(subject)
+        reused = policy is not None and (
+            policy.fingerprint == subject._fingerprint
+            or (curve is not None and policy._was_picked_on(curve))
         )
         if reused:
             warn(
