@@ -155,6 +155,15 @@ def test_thresholds_follow_the_data(shape, engine):
     assert coarse.pick(min_precision=0.9).max_recall_given_up < 0.02
 
 
+def test_a_certified_pick_keeps_its_guarantee():
+    """True precision is just under the floor at every threshold, so any answer is wrong."""
+    rng, wrong = np.random.default_rng(0), 0
+    for _ in range(100):
+        coarse = capped(rng.random(1000) < 0.799, rng.random(1000), 25)
+        wrong += coarse.check(min_precision=0.8, confidence_level=0.9).passed
+    assert wrong <= 10
+
+
 def test_every_result_says_that_it_is_coarse():
     labels, scores = scored(5000)
     coarse, exact = capped(labels, scores, 30), th.sweep(labels, scores)

@@ -76,6 +76,17 @@ def test_thresholds_ignore_labels_and_weights(monkeypatch, frame):
     assert first.thresholds.tolist() == second.thresholds.tolist()
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_ties_stay_apart_from_neighbours_that_the_sample_missed(monkeypatch, frame, sign):
+    monkeypatch.setattr(streaming, "sample_size", lambda rows, cap: 100)
+    scores = np.arange(2000.0) % 3
+    scores[:90] = np.linspace(3, 4, 90)
+    scores[90:93] = -0.5, 0.5, 1.5
+    options = {"max_thresholds": 50, "lower_is_positive": sign < 0}
+    found = th.sweep_table(frame.assign(s=sign * scores), **COLUMNS, **options)
+    assert found.is_coarse and np.ptp(found.roc_auc_bounds) < 1e-3
+
+
 def test_one_rare_score_in_the_last_batch_decides_exactness(frame):
     frame["s"] = np.append(np.arange(1999) % 10, 99)
     assert_same(th.sweep_table(frame, **COLUMNS, max_thresholds=11), th.sweep(frame.y, frame.s))

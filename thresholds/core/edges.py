@@ -54,29 +54,37 @@ def named_thresholds(given: Any) -> tuple[Any, ...]:
     return tuple({(type(value), value): value for value in checked}.values())
 
 
-def choose_edges(low: Array, high: Array, rows: Array, cap: Cap, lower_is_positive: bool) -> Array:
+def choose_edges(
+    low: Array,
+    high: Array,
+    rows: Array,
+    cap: Cap,
+    lower_is_positive: bool,
+    fenced: Array | None = None,
+) -> Array:
     """Edges for `cap.size` bins at most, from ascending scores or bins and the rows in each.
 
     Half of the bins hold equal numbers of rows. The other half grow geometrically from the strict
     end, so a precision floor is resolved as finely on rare positives as on common ones.
+
+    A score that fills a bin gets one to itself, where its ties are known to be ties. If it is
+    `fenced`, it may have neighbours that are not listed, so its edges lie right against it.
     """
-    loose_side, strict_side = low, successor(high)
-    if lower_is_positive:
-        loose_side, strict_side = strict_side, loose_side
-    else:
-        loose_side, strict_side, rows = loose_side[::-1], strict_side[::-1], rows[::-1]
-    flagged = np.concatenate([[0], rows.cumsum()])
+    order = slice(None, None, 1 if lower_is_positive else -1)
+    below, above = low[order], successor(high)[order]
+    loose_side, strict_side = (above, below) if lower_is_positive else (below, above)
+    fenced = np.zeros(len(low), bool) if fenced is None else fenced[order]
+    flagged = np.concatenate([[0], rows[order].cumsum()])
     position = (flagged / flagged[-1] + np.log1p(flagged) / np.log1p(flagged[-1])) / 2
-    room = cap.size - 1 - len(cap.named)
+    widths, room = np.diff(position), cap.size - 1 - len(cap.named)
 
     def edges(steps: int) -> Array:
-        ends = np.diff(np.floor(position * steps)) > 0
-        ends[0], ends[-1] = True, False
-        # A score that fills a step by itself gets a bin to itself, where ties are known as ties.
-        alone = np.diff(position) * steps >= 1
-        alone[1:] &= ~ends[:-1] | (rows[1:] > 2 * rows[:-1])
-        alone[0] = False
-        return np.unique(np.concatenate([loose_side[ends], strict_side[alone]]))
+        ends, fills = np.diff(np.floor(position * steps)) > 0, widths * steps >= 1
+        ends[:-1] |= fills[1:] & ~fenced[1:]
+        ends[-1] &= fills[-1] & fenced[-1]
+        ends[0] = True
+        fences = strict_side[1:][(fills & fenced)[1:]]
+        return np.unique(np.concatenate([loose_side[ends], fences]))
 
     # Ties use up steps without using up room, so there may be more steps than room.
     trials = np.unique(np.geomspace(1, 64 * cap.size, 4096).astype(np.int64)).tolist()
@@ -133,4 +141,5 @@ def edges_from_sample(
     scores, places = np.unique(np.concatenate([strictest, rest]), return_inverse=True)
     stands_for = max((n_rows - len(strictest)) / max(len(rest), 1), 1e-9)
     rows = np.bincount(places, np.repeat([1, stands_for], [len(strictest), len(rest)]))
-    return choose_edges(scores, scores, rows, cap, lower_is_positive)
+    seen_often = (np.bincount(places) > 2) & cuts.flags(last, scores, lower_is_positive)
+    return choose_edges(scores, scores, rows, cap, lower_is_positive, fenced=seen_often)

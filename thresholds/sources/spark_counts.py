@@ -21,7 +21,7 @@ def sampled_edges(found: Survey, cap: Cap, lower_is_positive: bool) -> Array:
     scores = found.frame.where("kept").select("score")
     size = sample_size(found.n_kept, cap)
     share = min(size / found.n_kept, 1.0)
-    drawn = np.sort(_collect(scores.sample(share, seed=0)))
+    drawn = np.sort(_collect(scores.sample(fraction=share, seed=0)))
     strictest = drawn
     if share < 1:
         rank = max(int(size * share), 1)

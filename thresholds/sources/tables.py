@@ -43,7 +43,7 @@ def sweep_open_table(
     chosen, named = table.chosen, named_thresholds(keep_thresholds)
     cap = Cap.parse(max_thresholds, named)
     origin = table_origin(chosen, lower_is_positive, nan_policy, weight_kind)
-    if table._request.classes or origin.label is None:
+    if table.request.classes or origin.label is None:
         return _sweep_classes(table, origin, cap, notify)
     if cap is None and table.n_rows * _width(table) * BYTES_PER_ROW <= available_memory():
         return _sweep_in_memory(table, origin)
