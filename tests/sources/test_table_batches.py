@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.sources.reading import CLEAN, plain, refusal, save
+from tests.sources.reading import CLEAN, plain, read, refusal, save
 from thresholds.sources import progress
 from thresholds.sources.reader import Request, open_table
 from thresholds.sources.workspace import EngineError, Workspace
@@ -36,7 +36,7 @@ def test_batches_add_up_to_the_table(tmp_path, parts):
     with open_table([tmp_path], Request(weight="w", by="team")) as table:
         batches = list(table.batches(300))
         again = list(table.batches(scores_only=True))
-        assert batches[3].locate(1).endswith((" of " + str(table.paths[1]),))
+        assert batches[3].locate(1).endswith(f" of {table.paths[1]}")
         assert batches[3].locate(1).startswith(("row 2 ", "line 3 "))
         assert table.estimated_rows == pytest.approx(1000, abs=5)
     assert list(map(len, batches)) == [300, 300, 100, 300]
@@ -45,6 +45,13 @@ def test_batches_add_up_to_the_table(tmp_path, parts):
         assert [v for batch in batches for v in plain(getattr(batch, field))] == list(parts[name])
     assert again[0].labels is None
     assert np.array_equal(np.concatenate([batch.scores["score"] for batch in again]), parts.score)
+
+
+def test_a_null_in_a_later_piece_stays_missing(monkeypatch):
+    monkeypatch.setattr("thresholds.sources.reader.MIN_BATCH_ROWS", 2)
+    monkeypatch.setattr("thresholds.sources.reader.BATCH_CELLS", 2)
+    got = read(pd.DataFrame({"label": [1, 0, 1, None, 0], "p": [5, 4, None, 2, 1]}, dtype="Int64"))
+    assert (got.labels, got.scores) == ([1, 0, 1, None, 0], [5, 4, None, 2, 1])
 
 
 def test_a_sample_spans_the_source(tmp_path, parts):

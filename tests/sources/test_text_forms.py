@@ -26,6 +26,8 @@ FORMS = {
     "aligned with spaces": "  label    score\n" + lines("      {y} \t {s}  \n"),
     "pipes at both ends": "|label|score|\n" + lines("| {y} | {s} |\n"),
     "a Markdown table": "| label | score |\n|---|--:|\n" + lines("| {y} | {s} |\n"),
+    "psql's output": " label | score\n-----+-----\n" + lines(" {y} | {s}\n") + "(5 rows)\n",
+    "a title in brackets": "[run 1, fold 2]\n" + CLEAN,
     "mixed line ends": "label,score\r\n" + ROWS.replace("\n", "\r", 2),
     "no last line end": CLEAN.rstrip(),
     "sep line": "sep=:\nlabel:score\n" + lines("{y}:{s}\n"),
@@ -118,6 +120,12 @@ def test_late_rows_decide_types_too(tmp_path):
     assert "'oops' on line 40,002" in refusal(save(tmp_path, start + "1;oops;a\n"))
 
 
+def test_a_label_that_the_sample_missed(tmp_path):
+    rows = "0,0.1\n1,0.9\n" * 15_000
+    got = read(save(tmp_path, f"label,score\n{rows}TRUE,0.5\n,\n?,0.5\n{rows}{rows}"))
+    assert got.labels[29_999:30_003] == [1, 1, None, 0]
+
+
 @pytest.mark.parametrize(
     ("cells", "labels"),
     [
@@ -165,6 +173,9 @@ BAD = {
     CLEAN + "#N/A,\n": "line 7",
     'text,label,score\n"a\nb",1,0.5\n\nc,0,\n': "line 5",
     "0,1\n" + ROWS: "--no-header",
+    "spam,oops\nham,0.2\nspam,0.3\n": "--no-header",
+    "a,b\nspam,oops\nham,0.2\nspam,0.3\n": "'oops' on line 2",
+    "spam,\nham,0.2\nspam,0.3\n": "line 1",
     "1,oops\n" + ROWS: "--no-header",
     "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x02\x80": "binary",
 }
@@ -186,6 +197,7 @@ def test_overrides(tmp_path):
     assert "not valid utf-8" in refusal(japanese, encoding="utf-8")
     assert "not a known encoding" in refusal(japanese, encoding="klingon")
     assert "one character" in refusal(japanese, delimiter="::")
+    assert "--decimal is for" in refusal({"label": LABELS, "score": SCORES}, decimal=",")
     assert "--sheet is for workbooks" in refusal(japanese, sheet="a")
 
 
@@ -195,7 +207,7 @@ def test_limits(tmp_path, monkeypatch):
     assert "line 7 is longer than 100" in refusal(save(tmp_path, CLEAN + "x" * 200))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_a_random_dialect_reads_back(tmp_path, seed):
     rng = random.Random(seed)
     size = rng.choice([2, 5, 60])

@@ -98,6 +98,8 @@ def label_candidates(source: Source, taken: Collection[int], request: Request) -
             return [c for c in others if len(c.labels) > 1 and len(c.distinct) < len(c.cells)]
         return named + [c for c in others if len(c.labels & named[0].labels) > 1]
     two_valued = [c for c in others if len(c.labels) == 2]
+    if named and len(source.columns) == 2:
+        return named  # The other column can only be the scores.
     if named:
         return named + [c for c in two_valued if c.is_yes_or_no or c.labels == named[0].labels]
     if request.pos_label is not None:

@@ -9,7 +9,8 @@ from thresholds.core.errors import InputError
 from thresholds.core.labels import Coded
 from thresholds.core.text import listing
 from thresholds.sources import cells
-from thresholds.sources.workspace import Workspace, reading
+from thresholds.sources.loading import Loaded
+from thresholds.sources.workspace import Workspace
 
 MAX_DISTINCT = 1_000_000
 
@@ -36,15 +37,15 @@ class Coding:
 
 
 def label_coding(
-    query: str, alias: str, name: str, column: str, many: bool, space: Workspace
+    loaded: Loaded, cell: str, name: str, column: str, many: bool, space: Workspace
 ) -> Coding:
-    enum, spellings = _spellings(query, alias, name, column, space)
+    enum, spellings = _spellings(loaded, cell, name, column, space)
     return _coding(enum, *cells.merge_labels(spellings, many))
 
 
-def group_coding(query: str, alias: str, name: str, column: str, space: Workspace) -> Coding:
+def group_coding(loaded: Loaded, cell: str, name: str, column: str, space: Workspace) -> Coding:
     """Names stay as written, less stray spaces: 007 is not 7, and NA may be a region."""
-    enum, spellings = _spellings(query, alias, name, column, space)
+    enum, spellings = _spellings(loaded, cell, name, column, space)
     names = [spelling.strip(cells.SPACES) for spelling in spellings]
     codes = {group: code for code, group in enumerate(sorted(set(names) - {""}))}
     return _coding(enum, [codes.get(group, -1) for group in names], list(codes))
@@ -55,19 +56,19 @@ def _coding(enum: str, codes: list[int], values: list[Any]) -> Coding:
 
 
 def _spellings(
-    query: str, alias: str, name: str, column: str, space: Workspace
+    loaded: Loaded, cell: str, name: str, column: str, space: Workspace
 ) -> tuple[str, list[str]]:
-    enum, table = space.new_name(), space.new_name()
-    distinct = f"SELECT DISTINCT {alias} AS v FROM ({query}) LIMIT {MAX_DISTINCT + 2}"
-    ordered = f"SELECT CAST(v AS VARCHAR) FROM {table} WHERE v IS NOT NULL ORDER BY v"
-    with reading(name):
-        space.rows(f"CREATE TABLE {table} AS {distinct}")
-        spellings = [text for (text,) in space.rows(ordered)]
-        if len(spellings) > MAX_DISTINCT:
-            raise InputError(
-                f"{name}: the column {listing([column])} has more than {MAX_DISTINCT:,} distinct "
-                "values, too many for labels or groups. Check that it is the right column."
-            )
-        if spellings:
-            space.rows(f"CREATE TYPE {enum} AS ENUM ({ordered})")
+    """A new enum of a column's distinct texts, and those texts."""
+    limit = f"LIMIT {MAX_DISTINCT + 2}"
+    table = loaded.gather(lambda rows: f"SELECT DISTINCT {cell} AS v FROM {rows} {limit}", space)
+    ordered = f"SELECT DISTINCT CAST(v AS VARCHAR) FROM {table} WHERE v IS NOT NULL ORDER BY 1"
+    spellings = [text for (text,) in space.rows(f"{ordered} {limit}")]
+    if len(spellings) > MAX_DISTINCT:
+        raise InputError(
+            f"{name}: the column {listing([column])} has more than {MAX_DISTINCT:,} distinct "
+            "values, too many for labels or groups. Check that it is the right column."
+        )
+    enum = space.new_name()
+    if spellings:
+        space.rows(f"CREATE TYPE {enum} AS ENUM ({ordered})")
     return enum, spellings

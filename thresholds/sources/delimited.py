@@ -34,7 +34,7 @@ def bounded_lines(text: IO[str], name: str) -> Iterator[str]:
 
 def write_csv(rows: Iterable[Sequence[object]], space: Workspace) -> Path:
     path = space.new_file()
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         csv.writer(file).writerows(rows)
     return path
 

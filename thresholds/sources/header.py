@@ -74,6 +74,8 @@ class HeaderSearch:
         fits = len(names) == self.width and filled >= self.used - 1
         # One that does not fit may have R's row names below it, or ragged rows to report.
         nearly = abs(len(names) - self.width) <= 1 or known == 2
+        if not known and self.request.header is None and self._shares_a_word(record):
+            return None
         if not (fits or (nearly and filled > 1 and not record.is_comment)):
             return None
         over_numbers = [names[i] for i in self.numeric] if len(names) == self.width else names
@@ -85,16 +87,22 @@ class HeaderSearch:
         is_full = filled >= self.used
         return _Rank(known + fits, not record.is_comment, is_full, nearness, known, fits)
 
+    def _shares_a_word(self, record: Record) -> bool:
+        """Whether the rows have one of its words, such as a label, in the same column."""
+        return not record.is_comment and any(
+            cell == other and cells.is_word(cell)
+            for row in self.body
+            if row is not record.cells
+            for cell, other in zip(record.cells, row, strict=False)
+        )
+
     def _first_with_numbers(self) -> int:
         """Without a worded header, only lines that cannot be rows are passed over."""
         for index, record in enumerate(self.records):
-            if self._is_row(record) or (
-                not record.is_comment
-                and (
-                    any(cells.number(cell) is not None for cell in record.cells[:2])
-                    or (len(record.cells) == self.width and len(record.filled) > 1)
-                )
-            ):
+            starts_with_number = any(cells.number(cell) is not None for cell in record.cells[:2])
+            is_full = len(record.cells) == self.width and len(record.filled) > 1
+            may_be_row = (starts_with_number or is_full) and not record.is_comment
+            if may_be_row or self._is_row(record) or self._shares_a_word(record):
                 return index
         return 0
 

@@ -24,50 +24,52 @@ def join(plan: Plan, loads: list[Loaded], many_labels: bool, space: Workspace) -
     tables = [_keyed(loaded, use, space) for loaded, use in zip(loads, plan.ids, strict=True)]
     for table, use in zip(tables[1:], plan.ids[1:], strict=True):
         _check_same_ids((tables[0], plan.ids[0]), (table, use), space)
-    cells, types = [], {}
+    selected, types = [], {}
     for table, source, loaded in zip(tables, plan.sources, loads, strict=True):
         for use in plan.uses(source):
             if (alias := alias_in(plan, use)) not in types:
-                cells.append(f"{table}.{use.field.alias} AS {alias}")
+                selected.append(f"{table}.{use.field.alias} AS {alias}")
                 types[alias] = loaded.types[use.field.alias]
     joined = space.new_name()
     joins = " ".join(f"JOIN {table} USING (key)" for table in tables[1:])
     space.rows(
-        f"CREATE TABLE {joined} AS SELECT key, {', '.join(cells)} "
+        f"CREATE TABLE {joined} AS SELECT key, {', '.join(selected)} "
         f"FROM {tables[0]} {joins} ORDER BY {tables[0]}.r"
     )
-    for index, copy in plan.copies:
-        _check_same_labels(plan, joined, plan.labels[index], copy, many_labels, space)
 
     def place(row: int) -> str:
         [(key,)] = space.rows(f"SELECT key FROM {joined} WHERE rowid = {row}")
         return f"id {listing([key])}"
 
+    for table in tables:
+        space.rows(f"DROP TABLE {table}")
     rows = sum(segment.rows for segment in loads[0].segments)
     query = f"SELECT rowid AS r, * FROM {joined}"
-    return Loaded([Segment(query, rows, plan.sources[0].name, place)], types)
+    loaded = Loaded([Segment(query, rows, plan.sources[0].name, place)], types)
+    for index, copy in plan.copies:
+        _check_same_labels(plan, loaded, plan.labels[index], copy, many_labels, space)
+    return loaded
 
 
 def _keyed(loaded: Loaded, use: Use, space: Workspace) -> str:
-    """A view with a checked column `key`. pandas turns the id 7 into 7.0, which is the same id."""
-    view = space.new_name()
+    """A table with a checked column `key`. pandas turns the id 7 into 7.0, which is the same id."""
     text = f"trim(coalesce({use.field.alias}, ''), {literal(cells.SPACES)})"
     key = rf"regexp_replace({text}, '^(-?[0-9]+)\.0$', '\1')"
-    space.rows(f"CREATE TABLE {view} AS SELECT {key} AS key, * FROM ({loaded.union()})")
+    table = loaded.gather(lambda rows: f"SELECT {key} AS key, * FROM {rows}", space)
     name = f"{use.source.name}: the column {listing([use.name])}"
-    [(count, first)] = space.rows(f"SELECT count(*), min(r) FROM {view} WHERE key = ''")
+    [(count, first)] = space.rows(f"SELECT count(*), min(r) FROM {table} WHERE key = ''")
     if count:
         raise InputError(
             f"{name} is empty in {plural(count, 'row')}, first on {loaded.locate(first)}. "
             "Every row needs an id."
         )
-    count, examples = _some(f"SELECT key FROM {view} GROUP BY key HAVING count(*) > 1", space)
+    count, examples = _some(f"SELECT key FROM {table} GROUP BY key HAVING count(*) > 1", space)
     if count:
         raise InputError(
             f"{name} repeats {plural(count, 'id')}, such as {examples}. "
             "Rows can be matched only on an id that is unique."
         )
-    return view
+    return table
 
 
 def _some(keys: str, space: Workspace) -> tuple[int, str]:
@@ -89,14 +91,15 @@ def _check_same_ids(first: tuple[str, Use], second: tuple[str, Use], space: Work
 
 
 def _check_same_labels(
-    plan: Plan, joined: str, label: Use, copy: Use, many: bool, space: Workspace
+    plan: Plan, joined: Loaded, label: Use, copy: Use, many: bool, space: Workspace
 ) -> None:
     a, b = alias_in(plan, label), alias_in(plan, copy)
-    both = f"SELECT unnest([CAST({a} AS VARCHAR), CAST({b} AS VARCHAR)]) AS cell FROM {joined}"
-    coding = label_coding(both, "cell", copy.source.name, copy.name, many, space)
+    both = f"unnest([CAST({a} AS VARCHAR), CAST({b} AS VARCHAR)])"
+    coding = label_coding(joined, both, copy.source.name, copy.name, many, space)
     codes = str(coding.codes.tolist())
     first, second = (f"{codes}[{coding.numbering(alias)} + 1]" for alias in (a, b))
-    count, examples = _some(f"FROM {joined} WHERE {first} <> {second}", space)
+    query = joined.segments[0].query
+    count, examples = _some(f"FROM ({query}) WHERE {first} <> {second}", space)
     if count:
         raise InputError(
             f"The labels in {label.source.name} and {copy.source.name} disagree for "

@@ -36,7 +36,9 @@ _DECODER = json.JSONDecoder(
 )
 _COMMENT = re.compile(r"(?m)^[ \t]*(?:#|//|```).*")
 # An object, or a list of objects or of rows; but not a text table whose first cell is [0.93].
-_START = re.compile(r'[\s\x1e]*(?:\{\s*["\'}]|\[\s*(?:\{|\[?[^][]*,[^][]*\]|\]\s*$))')
+_START = re.compile(
+    r'[\s\x1e]*(?:\{\s*["\'}]|\[\s*(?:\{|\[?\s*(?:[-\d"]|true|false|null)[^][]*,[^][]*\]|\]\s*$))'
+)
 _GAP = re.compile(r"[\s,\x1e\ufeff]*")
 
 

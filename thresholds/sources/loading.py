@@ -50,17 +50,21 @@ class Segment:
 class Loaded:
     segments: list[Segment]
     types: dict[str, str]
+    has_text_numbers: bool = False
 
-    def union(self) -> str:
-        """All the rows as one query, with `r` running on from part to part."""
-        queries, start = [], 0
+    def gather(self, query: Callable[[str], str], space: Workspace) -> str:
+        """A new table of what a query gives on each part, with `r` running on from part to part.
+
+        One query over a union of a thousand parts would take seconds to plan.
+        """
+        table, start = space.new_name(), 0
         for segment in self.segments:
-            queries.append(f"SELECT * REPLACE (r + {start} AS r) FROM ({segment.query})")
+            rows = f"(SELECT * REPLACE (r + {start} AS r) FROM ({segment.query}))"
+            verb = f"INSERT INTO {table}" if start else f"CREATE TABLE {table} AS"
+            with reading(segment.name):
+                space.rows(f"{verb} {query(rows)}")
             start += segment.rows
-        while len(queries) > 1:  # In pairs, as DuckDB limits the depth of a query.
-            pairs = (queries[i : i + 2] for i in range(0, len(queries), 2))
-            queries = [" UNION ALL ".join(f"({query})" for query in pair) for pair in pairs]
-        return queries[0]
+        return table
 
     def locate(self, row: int) -> str:
         for segment in self.segments:
@@ -73,10 +77,12 @@ class Loaded:
 
 def load(source: Source, fields: Sequence[Field], decimal: str | None, space: Workspace) -> Loaded:
     fields = list(dict.fromkeys(fields))
-    parts = []
+    parts, has_text_numbers = [], False
     for member in source.members:
         with reading(member.part.name):
-            parts.append(_PartLoader(source, member, fields, decimal, space).load())
+            loader = _PartLoader(source, member, fields, decimal, space)
+            parts.append(loader.load())
+        has_text_numbers |= bool(loader.parsed)
     parts = [(segment, types) for segment, types in parts if segment.rows]
     if not parts:
         raise InputError(f"{source.name} has no rows.")
@@ -86,7 +92,7 @@ def load(source: Source, fields: Sequence[Field], decimal: str | None, space: Wo
         Segment(f"SELECT r, {casts} FROM ({part.query})", part.rows, part.name, part.place)
         for part, _ in parts
     ]
-    return Loaded(segments, types)
+    return Loaded(segments, types, has_text_numbers)
 
 
 def _common_type(types: set[str]) -> str:
@@ -116,14 +122,16 @@ class _PartLoader:
         form = partial(parsing.any_form, decimal=decimal) if decimal else parsing.usual_form(sample)
         # The numbers that are stored as text, and the SQL that now reads each.
         self.parsed = {field: form(self._text(field)) for field in texts}
+        self.usual_labels: dict[Field, str] = {}
 
     def load(self) -> tuple[Segment, dict[str, str]]:
         if self.part.seekable and not self.parsed:
             query, rows = self._query("r, "), self.part.estimated_rows
         else:
-            self._stage()
-            if self._has_stray_rows() and self.part.tidy():
+            if not self._stage_with_usual_labels():
                 self._stage()
+                if self._has_stray_rows() and self.part.tidy():
+                    self._stage()
             if self.parsed:
                 self._settle_numbers()
             query = f"SELECT rowid AS r, * FROM {self.table}"
@@ -135,8 +143,8 @@ class _PartLoader:
 
     def _expression(self, field: Field) -> str:
         cell, kind = self.member.cell(field.column), self.own_types[field.column]
-        if field in self.parsed:
-            return self.parsed[field]
+        if sql := self.parsed.get(field) or self.usual_labels.get(field):
+            return sql
         if field.kind == "text" and kind in ("FLOAT", "DOUBLE"):
             return f"nullif({self._text(field)}, 'nan')"
         if field.kind == "text" or kind not in _NUMPY_TYPES:
@@ -156,6 +164,22 @@ class _PartLoader:
                 raise
             self._stage()
 
+    def _stage_with_usual_labels(self) -> bool:
+        """Succeeds when every row has a label that the sample showed, so none is stray."""
+        for field in self.fields:
+            if field.kind == "label" and self.own_types[field.column] == "VARCHAR":
+                sample = self.source.sample[field.column]
+                if sql := parsing.usual_labels(self._text(field), sample):
+                    self.usual_labels[field] = sql
+        if self.usual_labels:
+            self._stage()
+            if any(self._any_row(f"{field.alias} IS NULL") for field in self.usual_labels):
+                self.usual_labels = {}
+        return bool(self.usual_labels)
+
+    def _any_row(self, test: str) -> bool:
+        return bool(self.space.rows(f"SELECT 1 FROM {self.table} WHERE {test} LIMIT 1"))
+
     def _has_stray_rows(self) -> bool:
         """Whether some row may be blank, a comment or the header again: it has no number."""
         tests = [f"coalesce(isnan({field.alias}), true)" for field in self.parsed]
@@ -166,10 +190,7 @@ class _PartLoader:
                 stray = f"({text} IN ('', {heading}) OR regexp_matches({text}, '^[-#/%=:]'))"
                 if isinstance(self.member.layout[field.column], int):
                     tests.append(stray)
-        if not tests:
-            return False
-        test = " AND ".join(tests[:100])
-        return bool(self.space.rows(f"SELECT 1 FROM {self.table} WHERE {test} LIMIT 1"))
+        return bool(tests) and self._any_row(" AND ".join(tests[:100]))
 
     def _survey(self) -> dict[Field, tuple[int, float]]:
         """For each parsed column: how many cells are unreadable, and the largest size."""

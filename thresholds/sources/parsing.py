@@ -31,6 +31,21 @@ def usual_form(sample: list[str]) -> Callable[[str], str]:
     return sql
 
 
+def usual_labels(cell: str, sample: list[str]) -> str | None:
+    """Labels such as 0 and 1 as one byte each, which is quicker than text. NULL for any other."""
+    spellings = set(sample)
+    if len(spellings) > 4:
+        return None
+    values = {text: cells.label_value(text) for text in spellings}
+    if not all(value in (-1, 0, 1) for value in values.values()):
+        return None
+    if spellings <= {"0", "1"}:
+        values = {"0": 0, "1": 1}
+    kind = "BOOLEAN" if all(isinstance(value, bool) for value in values.values()) else "TINYINT"
+    cases = " ".join(f"WHEN {literal(text)} THEN ({v:d})::{kind}" for text, v in values.items())
+    return f"CASE {cell} {cases} END"
+
+
 def any_form(cell: str, decimal: str) -> str:
     """Cheapest forms first: DuckDB tries each only on the cells that the last one left."""
     text = _tidy(cell)

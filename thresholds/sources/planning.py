@@ -179,8 +179,8 @@ def _only_family(source: Source, families: list[dict], classes: list) -> dict:
 
 def _class_scores(plan: Plan, source: Source, scores: list[Use], space: Workspace) -> list[Use]:
     label = plan.labels[0]
-    query = load(label.source, [label.field], None, space).union()
-    classes = label_coding(query, label.field.alias, source.name, label.name, True, space).values
+    loaded = load(label.source, [label.field], None, space)
+    classes = label_coding(loaded, label.field.alias, source.name, label.name, True, space).values
     families = _families(plan, source, scores, classes)
     if scores:
         if len(families) == 1 and len(families[0]) == len(scores):

@@ -28,6 +28,7 @@ from thresholds.sources.workspace import Workspace, literal, reading
 __all__ = ["Chosen", "Columns", "Request", "Table", "open_table"]
 
 BATCH_CELLS = 4_000_000
+MIN_BATCH_ROWS = 10_000
 _FORMAT_OPTIONS = {
     "sheet": "workbooks",
     "delimiter": "CSV and other delimited text",
@@ -89,8 +90,9 @@ class Table:
     """An open table. `notes` can grow as it is read, so show them afterwards."""
 
     def __init__(self, plan: Plan, request: Request, space: Workspace) -> None:
-        self._plan, self._request, self._space = plan, request, space
+        self._plan, self._space = plan, space
         self._codings: dict[Use, Coding | None] = {}
+        self.request = request
         self.chosen = plan.chosen()
         self.name = " + ".join(source.name for source in plan.sources)
         self.paths = [path for source in plan.sources for path in source.paths]
@@ -102,7 +104,7 @@ class Table:
         guess = sum(member.part.estimated_rows for member in self._plan.sources[0].members)
         return guess or self.n_rows
 
-    @property
+    @cached_property
     def n_rows(self) -> int:
         """Exact. Text is parsed to find it, but only once for all reads."""
         return sum(segment.rows for segment in self._loaded.segments)
@@ -111,9 +113,12 @@ class Table:
         """All the rows."""
         uses = self._uses(scores_only=False) + self._plan.ids[:1]
         with progress(f"Reading {self.name}"):
-            pieces = [arrays for _, arrays in self._fetch(uses, self.n_rows)]
-            arrays = [_concatenate(list(column)) for column in zip(*pieces, strict=True)]
-            return self._columns(dict(zip(uses, arrays, strict=True)), 0)
+            # In pieces, which is quicker than one large fetch and needs half the memory.
+            arrays: dict[Use, np.ndarray] = {}
+            for start, pieces in self._fetch(uses, None):
+                for use, piece in pieces.items():
+                    arrays[use] = _placed(piece, arrays.get(use), start, self.n_rows)
+            return self._columns(arrays, 0)
 
     def batches(self, size: int | None = None, *, scores_only: bool = False) -> Iterator[Columns]:
         """The rows in order, at most `size` at a time and without ids. It can be called again.
@@ -122,9 +127,9 @@ class Table:
         """
         uses = self._uses(scores_only)
         with progress(f"Reading {self.name}", self.n_rows) as advance:
-            for start, arrays in self._fetch(uses, size or max(BATCH_CELLS // len(uses), 1)):
-                yield self._columns(dict(zip(uses, arrays, strict=True)), start)
-                advance(len(arrays[0]))
+            for start, arrays in self._fetch(uses, size):
+                yield self._columns(arrays, start)
+                advance(len(arrays[uses[0]]))
 
     def sample_scores(self, size: int) -> dict[str, np.ndarray]:
         """About `size` scores from across all rows, missing ones included.
@@ -133,19 +138,28 @@ class Table:
         """
         uses = self._uses(scores_only=True)
         stride = max(self.n_rows // size, 1)
-        query = f"FROM ({self._loaded.union()}) WHERE hash(r) % {stride} = 0"
-        with progress(f"Sampling {self.name}"), reading(self.name):
-            arrays = self._space.arrays(f"SELECT {self._select(uses)} {query}")
+        select = self._select(uses)
+        with progress(f"Sampling {self.name}"):
+            table = self._loaded.gather(
+                lambda rows: f"SELECT {select} FROM {rows} WHERE hash(r) % {stride} = 0",
+                self._space,
+            )
+        arrays = self._space.arrays(f"FROM {table}")
+        self._space.rows(f"DROP TABLE {table}")
         return dict(zip(self._plan.scores, arrays, strict=True))
 
     @cached_property
     def _loaded(self) -> Loaded:
-        plan, request, space = self._plan, self._request, self._space
+        plan, request, space = self._plan, self.request, self._space
         with progress(f"Reading {self.name}"), reading(self.name):
             loads = [
                 load(source, [use.field for use in plan.uses(source)], request.decimal, space)
                 for source in plan.sources
             ]
+            if request.decimal and not any(loaded.has_text_numbers for loaded in loads):
+                raise InputError(
+                    f"{option('decimal')} is for numbers written as text, and {self.name} has none."
+                )
             return join(plan, loads, request.classes, space)
 
     def _uses(self, scores_only: bool) -> list[Use]:
@@ -155,13 +169,13 @@ class Table:
 
     def _coding(self, use: Use) -> Coding | None:
         if use not in self._codings:
-            alias, many = alias_in(self._plan, use), self._request.classes
+            alias, many = alias_in(self._plan, use), self.request.classes
             where = (alias, use.source.name, use.name)
             coding = None
             if use is self._plan.by:
-                coding = group_coding(self._loaded.union(), *where, self._space)
+                coding = group_coding(self._loaded, *where, self._space)
             elif use.field.kind == "label" and self._loaded.types[alias] == "VARCHAR":
-                coding = label_coding(self._loaded.union(), *where, many, self._space)
+                coding = label_coding(self._loaded, *where, many, self._space)
             self._codings[use] = coding
         return self._codings[use]
 
@@ -174,14 +188,17 @@ class Table:
 
         return ", ".join(f"{expression(use)} AS out{i}" for i, use in enumerate(uses))
 
-    def _fetch(self, uses: list[Use], size: int) -> Iterator[tuple[int, list[np.ndarray]]]:
+    def _fetch(
+        self, uses: list[Use], size: int | None
+    ) -> Iterator[tuple[int, dict[Use, np.ndarray]]]:
+        size = size or max(BATCH_CELLS // len(uses), MIN_BATCH_ROWS)
         select, offset = self._select(uses), 0
         for segment in self._loaded.segments:
             for start in range(0, segment.rows, size):
                 rows = f" WHERE r >= {start} AND r < {start + size}" if size < segment.rows else ""
                 with reading(segment.name):
                     arrays = self._space.arrays(f"SELECT {select} FROM ({segment.query}){rows}")
-                yield offset + start, arrays
+                yield offset + start, dict(zip(uses, arrays, strict=True))
             offset += segment.rows
 
     def _columns(self, arrays: dict[Use, np.ndarray], start: int) -> Columns:
@@ -190,7 +207,7 @@ class Table:
             use: coding.decode(array) if (coding := self._coding(use)) else array
             for use, array in arrays.items()
         }
-        labels, pos_label = values.get(plan.labels[0]), self._request.pos_label
+        labels, pos_label = values.get(plan.labels[0]), self.request.pos_label
         if labels is not None:
             pos_label = _as_read(pos_label, labels)
             if plan.multilabel:
@@ -208,12 +225,17 @@ class Table:
         )
 
 
-def _concatenate(pieces: list[np.ndarray]) -> np.ndarray:
-    if len(pieces) == 1:
-        return pieces[0]
-    # Plain arrays are tested by type, as even a mention of np.ma imports it.
-    plain = all(type(piece) is np.ndarray for piece in pieces)
-    return np.concatenate(pieces) if plain else np.ma.concatenate(pieces)
+def _placed(piece: np.ndarray, whole: np.ndarray | None, start: int, rows: int) -> np.ndarray:
+    """The whole column with this piece put in its place."""
+    if len(piece) == rows:
+        return piece
+    if whole is None:
+        whole = np.empty(rows, piece.dtype)
+    # Masked arrays are known by their type, as even a mention of np.ma imports it.
+    if type(piece) is not np.ndarray and type(whole) is np.ndarray:
+        whole = np.ma.array(whole, mask=False)
+    whole[start : start + len(piece)] = piece
+    return whole
 
 
 def _as_read(pos_label: Any, labels: Any) -> Any:

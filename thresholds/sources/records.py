@@ -11,7 +11,7 @@ from thresholds.sources import cells
 
 MAX_LINE = 16_000_000
 MAX_TITLE_LINES = 200
-_COMMENT = re.compile(r"\s*(?:#+|//|%|--(?= )|```)\s*")
+_COMMENT = re.compile(r"\s*(?:#+|//|%|--(?= )|```|\(\d+ rows?( affected)?\))\s*")
 _RULE = re.compile(r"[-=+:| ]*(?:---|===)[-=+:| ]*")
 
 
