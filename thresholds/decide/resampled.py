@@ -32,8 +32,8 @@ from thresholds.stats.resampling import (
 )
 from thresholds.stats.sample import require_weight_kind, unseen_weights
 
-# The mean number of unseen rows. One gives a rate the Clopper-Pearson bounds. An area is a mean over
-# many rates and covers with fewer (benchmarks/coverage_of_intervals.py).
+# The mean number of unseen rows. One gives a rate the Clopper-Pearson bounds. An area is a mean
+# over many rates and covers with fewer (benchmarks/coverage_of_intervals.py).
 _UNSEEN_FOR_BANDS = 1.0
 _UNSEEN_FOR_AREAS = 0.5
 

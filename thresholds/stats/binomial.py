@@ -10,7 +10,7 @@ from thresholds.core.metrics import ratio
 
 NEVER = 2.0**53  # more rows than any sample has
 _MOST_PLANNED = 1e10  # of the rarer outcome, in a sample that anyone might label
-_SAW_TOOTH = 2000  # how far below a size that will do a smaller one is looked for
+_MOST_TEETH = 2000  # beyond this, a planned size may be a fraction of a percent too large
 
 
 class Interval(NamedTuple):
@@ -125,6 +125,8 @@ def rows_for_power(rate: float, floor: float, alpha: float, power: float = 0.8) 
 
     None when no sample of a sane size would do.
     """
+    if rate <= floor:
+        return None
 
     def rows_if_enough(rare: Any) -> Any:
         """The smallest test that turns on so many of the rarer outcome; NEVER if there is none."""
@@ -140,7 +142,8 @@ def rows_for_power(rate: float, floor: float, alpha: float, power: float = 0.8) 
     near = _fewest(lambda rare: (rare > _MOST_PLANNED) | (rows_if_enough(rare) < NEVER))
     if near > _MOST_PLANNED:
         return None
-    rows = rows_if_enough(np.arange(max(0, near - _SAW_TOOTH), near + 1)).min()
+    teeth = min(_MOST_TEETH, 10 + int(4 * min(floor, 1 - floor) / (rate - floor)))
+    rows = rows_if_enough(np.arange(max(0, near - teeth), near + 1)).min()
     return int(rows) if rows < NEVER else None
 
 
