@@ -11,7 +11,7 @@ from thresholds.core.errors import InputError
 from thresholds.core.labels import plain
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option, plural, printable
-from thresholds.decide.policy import group_key
+from thresholds.decide.names import group_key
 from thresholds.decide.score_matrix import classes_in_names, named_columns, without_affixes
 
 _TILE = 128
@@ -31,9 +31,12 @@ def read_scores(y_score: Any, locate: Locate) -> ScoreColumns:
     if named is None:
         matrix, gaps = as_numbers(y_score, "y_score", locate)
         _require_several(matrix.shape[1] if matrix.ndim == 2 else 1)
-        return ScoreColumns(_transposed(matrix), None, None if gaps is None else gaps.any(axis=1))
+        return ScoreColumns(
+            _transposed(matrix), None, None if gaps is None else np.any(gaps, axis=1)
+        )
     _require_several(len(named))
-    columns, missing = [], None
+    columns: list[Array] = []
+    missing = None
     for name, values in named.items():
         column, gaps = as_numbers(values, printable(name), locate)
         if column.ndim != 1 or (columns and len(column) != len(columns[0])):

@@ -20,7 +20,7 @@ from thresholds.core.rows import NanPolicy, Rows, WeightKind, prepare_rows
 from thresholds.core.tally import Array
 from thresholds.core.text import option, plural, printable
 from thresholds.decide.curve_set import Split
-from thresholds.decide.policy import group_key
+from thresholds.decide.names import group_key
 
 
 def sweep_classes(
@@ -155,7 +155,7 @@ class _OneLabel:
     ) -> Iterator[tuple[Any, Rows]]:
         # A class whose rows were all dropped still has its place among the sorted labels.
         seen = np.flatnonzero(np.bincount(self.coded.codes[~self.missing]))
-        found = [self.coded.values[code] for code in seen]
+        found = [self.coded.values[code] for code in seen.tolist()]
         classes = class_columns.multiclass_order(found, scores, labels)
         columns = self.columns(rows, classes)
         for column, name in enumerate(classes):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -15,13 +15,13 @@ from thresholds.core.arguments import boolean, choice
 from thresholds.core.errors import InputError
 from thresholds.core.extras import import_optional
 from thresholds.core.text import Readable, option
-from thresholds.decide.curve_set import CurveSet, Split, name_list
+from thresholds.decide.curve_set import CurveSet, Split
 from thresholds.decide.goal import Goal, Objective
 from thresholds.decide.group_checking import as_policy, check_groups
 from thresholds.decide.group_pick import GroupPick
 from thresholds.decide.group_picking import pick_groups
 from thresholds.decide.group_verdict import GroupVerdict
-from thresholds.decide.policy import group_key
+from thresholds.decide.names import group_key, name_list
 
 if TYPE_CHECKING:
     from thresholds.plotting.collection import CollectionPlots
@@ -50,6 +50,9 @@ class SweepCollection(Readable, CurveSet[Sweep]):
     ) -> None:
         super().__init__(sweeps, split, overall)
         vars(self).update(_top_one=top_one)
+
+    def _with(self, curves: Mapping[Any, Sweep], overall: Sweep | None) -> Self:
+        return type(self)(curves, self._split, overall, self._top_one)
 
     def pick(
         self,

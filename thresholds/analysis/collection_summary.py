@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from thresholds.core import text
+from thresholds.analysis import summary
 from thresholds.core.curve import Curve
 from thresholds.core.output import jsonable
-from thresholds.core.text import count, decimal, percent, plural
+from thresholds.core.text import count, decimal, percent
 from thresholds.decide import group_text
-from thresholds.decide.curve_set import CurveSet, shown_name
-from thresholds.decide.policy import group_key
+from thresholds.decide.curve_set import AREAS, CurveSet
+from thresholds.decide.names import group_key, shown_name
 
 AVERAGES = ("macro", "weighted", "micro")
-_AREAS = ("roc_auc", "average_precision")
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ def undefined(curves: CurveSet, area: str) -> list[Any]:
 
 def averaged(curves: CurveSet, area: str, average: str) -> float:
     if average == "micro":
-        return getattr(curves.overall, area)
+        return curves._pooled_areas[area]
     defined = [curve for curve in curves.values() if not math.isnan(getattr(curve, area))]
     if not defined:
         return math.nan
@@ -43,7 +42,7 @@ def averaged(curves: CurveSet, area: str, average: str) -> float:
 
 def class_totals(curves: CurveSet, top_one: TopOne | None) -> dict[str, Any]:
     averages = {
-        average: {area: averaged(curves, area, average) for area in _AREAS} for average in AVERAGES
+        average: {area: averaged(curves, area, average) for area in AREAS} for average in AVERAGES
     }
     accuracy = asdict(top_one) if top_one else dict.fromkeys(each.name for each in fields(TopOne))
     return jsonable(
@@ -63,21 +62,10 @@ def summarize(curves: CurveSet, top_one: TopOne | None) -> str:
     split = curves._split
     lines = _group_lead(curves) if split.kind == "group" else _class_lead(curves, top_one)
     lines += ["", _table(curves), *group_text.rest_note(split, len(curves))]
-    if one_class := group_text.one_class_notes(split, curves):
-        lines += one_class
-        lines += ["Macro and weighted averages leave out what is undefined."] * (
-            split.kind == "class"
-        )
-    return "\n".join([*lines, *curves._notes()])
-
-
-def _size(curves: CurveSet) -> str:
-    whole = curves._population
-    if curves._expected_in is not None:
-        return f"Expected in {curves._expected_in}"
-    if whole._tally.rows is None:
-        return plural(whole.n_samples, "row")
-    return f"{plural(whole._tally.rows[-1], 'row')} weighing {count(whole.n_samples)}"
+    lines += group_text.one_class_notes(split, curves)
+    if split.kind == "class" and undefined(curves, "roc_auc"):
+        lines.append("Macro and weighted averages leave out what is undefined.")
+    return "\n".join([*lines, *curves._notes(), *summary._bounds(curves._population)])
 
 
 def _areas(roc_auc: float, average_precision: float) -> str:
@@ -86,15 +74,15 @@ def _areas(roc_auc: float, average_precision: float) -> str:
 
 def _group_lead(curves: CurveSet) -> list[str]:
     overall = curves.overall
+    positives = f"{count(overall.n_positives)} positive ({percent(overall.prevalence)})"
     return [
         f"{overall._origin.score_name}: {_areas(overall.roc_auc, overall.average_precision)}",
-        f"{_size(curves)}, {count(overall.n_positives)} positive ({percent(overall.prevalence)}); "
-        + curves._split.counted(len(curves)),
+        f"{summary._size(overall)}, {positives}; {curves._split.counted(len(curves))}",
     ]
 
 
 def _class_lead(curves: CurveSet, top_one: TopOne | None) -> list[str]:
-    macro = _areas(*(averaged(curves, area, "macro") for area in _AREAS))
+    macro = _areas(*(averaged(curves, area, "macro") for area in AREAS))
     lines = [f"{curves._split.counted(len(curves))}, each against the rest: macro {macro}"]
     if top_one is not None:
         lines.append(
@@ -102,7 +90,7 @@ def _class_lead(curves: CurveSet, top_one: TopOne | None) -> list[str]:
             f"{percent(top_one.chance_accuracy)}, and always answering the largest class "
             f"{percent(top_one.baseline_accuracy)}"
         )
-    return [*lines, _size(curves)]
+    return [*lines, summary._size(curves._population)]
 
 
 def _table(curves: CurveSet) -> str:
@@ -120,11 +108,11 @@ def _table(curves: CurveSet) -> str:
             count(curve.n_samples) if by_group else "",
             count(curve.n_positives),
             f"({percent(curve.prevalence)})",
-            *(text.decimal(getattr(curve, area)) for area in _AREAS),
+            *(decimal(getattr(curve, area)) for area in AREAS),
         ]
 
     rows = [row(name, curves[name]) for name in names[: group_text.MOST_ROWS]]
     for average in () if by_group else AVERAGES:
-        areas = (decimal(averaged(curves, area, average)) for area in _AREAS)
+        areas = (decimal(averaged(curves, area, average)) for area in AREAS)
         rows.append([f"({average})", "", "", "", *areas])
     return group_text.grid(columns, rows)

@@ -52,11 +52,11 @@ def _points_table(contest: Contest) -> str:
         cells = [shown(name), repr(point.short_threshold)]
         for metric in metrics:
             cells += group_text.metric_cells(point, metric, None if standing.is_feasible else goal)
-        remark = "" if standing.is_feasible else "infeasible: its nearest"
+        remark = "" if standing.is_feasible else "infeasible; nearest shown"
         if standing.status == "inconclusive":
-            remark = "infeasible: " + ("too few rows" if goal.alpha is None else "not certified")
+            remark = "infeasible; " + ("too few rows" if goal.alpha is None else "not certified")
         rows.append([*cells, group_text.cost_cell(point, goal), remark])
-    return group_text.grid([*columns, ("cost", False), ("", True)], rows)
+    return group_text.grid([*columns, ("cost", False), ("note", True)], rows)
 
 
 def _span(interval: Interval) -> str:

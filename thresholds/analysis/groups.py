@@ -16,7 +16,7 @@ from thresholds.core.labels import Coded, encode
 from thresholds.core.rows import NanPolicy, Rows, WeightKind, prepare_rows
 from thresholds.core.text import listing, plural
 from thresholds.decide.curve_set import Split
-from thresholds.decide.policy import group_key
+from thresholds.decide.names import group_key
 
 
 def sweep_groups(
@@ -52,7 +52,16 @@ def sweep_groups(
         weight_kind=weight_kind,
     )
     origin = origin_of(rows, lower_is_positive, *map(column_name, (y_true, y_score, sample_weight)))
-    return group_rows(rows, "y_score", encode(groups, "groups"), origin, column_name(groups))
+    return group_rows(rows, "y_score", _coded(groups), origin, column_name(groups))
+
+
+def _coded(groups: Any) -> Coded:
+    """Integers in a narrow range are their own codes, which saves sorting them."""
+    if type(groups) is np.ndarray and groups.dtype.kind == "i" and groups.ndim == 1 and len(groups):
+        low, high = int(groups.min()), int(groups.max())
+        if high - low < min(len(groups), 2**16 - 2):
+            return Coded(np.subtract(groups, low, dtype=np.int64), range(low, high + 1))
+    return encode(groups, "groups")
 
 
 def group_rows(
@@ -67,7 +76,7 @@ def group_rows(
         )
     names = [None, *groups.values]
     # NumPy sorts narrow integers by radix, in linear time.
-    codes = np.add(groups.codes, 1, dtype=np.int64).astype(np.min_scalar_type(len(names)))
+    codes = groups.codes.astype(np.min_scalar_type(len(names))) + 1  # -1 wraps round to 0
     given = np.bincount(codes, minlength=len(names))
     dropped = np.bincount(
         codes[slice(0) if rows.missing is None else rows.missing], minlength=len(names)

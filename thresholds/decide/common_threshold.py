@@ -11,8 +11,10 @@ from thresholds.core.metrics import Matrices
 from thresholds.core.tally import Array
 from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.goal import Goal
-from thresholds.decide.picking import fewest_convincing_rows
+from thresholds.decide.picking import _first_convincing_row
+from thresholds.decide.point import OperatingPoint, point_at_row
 from thresholds.decide.search import NOTHING, best_row, qualifying_rows
+from thresholds.decide.unseen import recall_given_up
 from thresholds.stats.certify import pvalue_to_fail, pvalue_to_pass
 from thresholds.stats.sample import Sample
 
@@ -25,6 +27,11 @@ class Agreement:
 
     votes: Array
     hopeless: list[Any]
+    n_groups: int
+
+    @property
+    def unanimous(self) -> Array:
+        return self.votes == self.n_groups
 
 
 def shared_among(goal: Goal, groups: int) -> Goal:
@@ -46,8 +53,8 @@ def accepted_rows(curve: Curve, goal: Goal) -> Array:
     return np.concatenate([[unflagged], qualifying_rows(curve, goal)])
 
 
-def is_ruled_out(curves: CurveSet, goal: Goal, alpha: float) -> bool:
-    """Whether every threshold is shown to miss a requirement in one group or another."""
+def not_ruled_out(curves: CurveSet, goal: Goal, alpha: float) -> Agreement:
+    """Where each group has not been shown, at level `alpha`, to miss a requirement."""
     sizes = Goal(tuple(each for each in goal.requirements if not each.is_rate))
 
     def possible(curve: Curve) -> Array:
@@ -55,16 +62,11 @@ def is_ruled_out(curves: CurveSet, goal: Goal, alpha: float) -> bool:
         counts = counts_at(curve, rows)
         mask = goal.is_met(counts, curve._rounding)
         doubtful = ~mask & sizes.is_met(counts, curve._rounding)
-        pvalues = pvalue_to_fail(Sample.of(curve, rows[doubtful]), goal.rate_limits)
-        mask[doubtful] = pvalues > alpha / len(curves)
+        mask[doubtful] = pvalue_to_fail(Sample.of(curve, rows[doubtful]), goal.rate_limits) > alpha
         # A handful of rows can rule nothing out, so they do not keep a weak group in the running.
-        few = sum(
-            curve._rows_flagged(row) < fewest_convincing_rows(curve)
-            for row in range(min(len(curve), fewest_convincing_rows(curve)))
-        )
-        return mask & mask[1 + few :].any()
+        return mask & mask[1 + _first_convincing_row(curve) :].any()
 
-    return not (_vote(curves, possible).votes == len(curves)).any()
+    return _vote(curves, possible)
 
 
 def _vote(curves: CurveSet, accepted: Callable[[Curve], Array]) -> Agreement:
@@ -84,7 +86,27 @@ def _vote(curves: CurveSet, accepted: Callable[[Curve], Array]) -> Agreement:
             hopeless.append(name)
     steps = np.zeros(len(overall), np.int32)
     np.add.at(steps, rows_at(overall, np.concatenate(cuts)), np.concatenate(changes))
-    return Agreement(at_start + steps.cumsum(dtype=np.int32), hopeless)
+    return Agreement(at_start + steps.cumsum(dtype=np.int32), hopeless, len(curves))
+
+
+def common_point(curves: CurveSet, row: int, goal: Goal) -> OperatingPoint:
+    """The overall point at a row that was picked to meet the goal in every group."""
+    overall = curves.overall
+    point = point_at_row(overall, row, goal)
+    if not overall.is_coarse:
+        return point
+    groups = ((curve, rows_at(curve, overall.thresholds)) for curve in curves.values())
+    return replace(point, max_recall_given_up=recall_given_up(overall, row, goal, groups))
+
+
+def objectors(curves: CurveSet, goal: Goal, threshold: float) -> list[Any]:
+    """The groups that do not accept a threshold."""
+    each = shared_among(goal, len(curves))
+    return [
+        name
+        for name, curve in curves.items()
+        if not accepted_rows(curve, each)[1 + rows_at(curve, threshold)]
+    ]
 
 
 def rows_at(curve: Curve, thresholds: Any) -> Any:

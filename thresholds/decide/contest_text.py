@@ -62,8 +62,14 @@ def signed(value: float, digits: int) -> str:
 
 def difference(contest: Contest, first: str, second: str) -> str:
     goal, found = contest.goal, contest.difference(first, second)
+    for able, unable, share in ((first, second, found.ahead), (second, first, found.behind)):
+        if contest.standings[able].is_feasible and not contest.standings[unable].is_feasible:
+            return (
+                f"{shown(unable)} is infeasible; "
+                f"{shown(able)} is ahead in {percent(share)} of resamples"
+            )
     if not all(map(math.isfinite, (found.estimate, *found.interval))):
-        return f"{shown(first)} is better in {percent(found.ahead)} of resamples"
+        return f"{shown(first)} is ahead in {percent(found.ahead)} of resamples"
     ends = found.interval[::-1] if goal.costs else found.interval
     basis = ", uncertified" if goal.confidence_level is not None else ""
     low, high = (_gap(goal, end) for end in ends)

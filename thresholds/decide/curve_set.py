@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeVar
 
+from thresholds.core import areas
 from thresholds.core.curve import Curve, Projection
 from thresholds.core.errors import InputError
 from thresholds.core.text import count, listing, option, percent, plural, printable
+from thresholds.decide.names import name_list
 from thresholds.decide.point_text import data_notes
-from thresholds.decide.policy import group_key
-from thresholds.stats.pooling import pool
+from thresholds.stats.pooling import pool, pool_around_positives
+
+AREAS = ("roc_auc", "average_precision")
 
 C = TypeVar("C", bound=Curve)
 V = TypeVar("V")
@@ -64,14 +67,6 @@ class Split:
         ]
 
 
-def name_list(names: Any) -> str:
-    return listing([group_key(name) for name in names])
-
-
-def shown_name(name: Any) -> str:
-    return printable(group_key(name), 40) or '""'
-
-
 @dataclass(frozen=True)
 class ShareOfProjection(Projection):
     """What one group comes to when the whole population is projected."""
@@ -121,6 +116,15 @@ class CurveSet(Mapping[Any, C]):
             return pooled
         return pooled.project(volume=first.n_samples * len(curves))
 
+    @cached_property
+    def _pooled_areas(self) -> dict[str, float]:
+        """The areas of `overall`, which for classes need not be built."""
+        if self._overall is not None:
+            return {area: getattr(self._overall, area) for area in AREAS}
+        tallies = [each._tally for each in self.values()]
+        totals = pool_around_positives(tallies, lower_is_positive=self._first.lower_is_positive)
+        return {area: getattr(areas, area)(*totals) for area in AREAS}
+
     @property
     def _first(self) -> C:
         return next(iter(self._curves.values()))
@@ -167,10 +171,10 @@ class CurveSet(Mapping[Any, C]):
                 f"Each class has its own prevalence, so {option('prevalence')} cannot apply to all "
                 f"of them. Give {option('volume')} alone, or project one class's sweep."
             )
-        projected = object.__new__(type(self))
-        vars(projected).update(vars(self), _curves=curves, _overall=overall)
-        vars(projected).pop("overall", None)
-        return projected
+        return self._with(curves, overall)
+
+    def _with(self, curves: Mapping[Any, C], overall: C | None) -> Self:
+        return type(self)(curves, self._split, overall)
 
 
 def _share_of(overall: C, group: C) -> C:

@@ -10,22 +10,26 @@ from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, stated_percent
 from thresholds.decide import point_text, verdict
 from thresholds.decide.common_threshold import (
+    Agreement,
     agreement,
     best_of,
-    is_ruled_out,
+    common_point,
     margin,
     nearest_row,
+    not_ruled_out,
+    objectors,
     rows_at,
 )
-from thresholds.decide.curve_set import CurveSet, ReadOnly, name_list
+from thresholds.decide.curve_set import CurveSet, ReadOnly
 from thresholds.decide.evidence import Status, overall_status
 from thresholds.decide.goal import Goal
 from thresholds.decide.group_pick import GroupPick
 from thresholds.decide.group_picking import why_no_common_threshold
 from thresholds.decide.group_verdict import GroupVerdict
+from thresholds.decide.names import group_key, name_list
 from thresholds.decide.picking import rests_on_luck
 from thresholds.decide.point import OperatingPoint, point_at_row, point_at_threshold
-from thresholds.decide.policy import Policy, group_key
+from thresholds.decide.policy import Policy
 from thresholds.decide.verdict import Verdict
 
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
@@ -69,59 +73,80 @@ def check_groups(curves: CurveSet, threshold: Any, goal: Goal, *, per_group: boo
     if threshold is not None:
         common, own = thresholds_by_name(curves, threshold)
     point = None if common is None else point_at_threshold(curves.overall, common)
-    verdicts = _judge(curves, own, goal, point)
+    verdicts = _judge(curves, own, goal) if point is None else _judge_at(curves, point, goal)
     subject = f"a threshold per {curves._split.kind}" if point is None else point_text.rule(point)
     notes = _absent_groups(curves, threshold)
     return _result(curves, goal, point, verdicts, *_outcome(curves, goal, subject, verdicts), notes)
 
 
-def _judge(
-    curves: CurveSet, thresholds: Mapping[Any, Any], goal: Goal, common: OperatingPoint | None
-) -> dict[Any, Verdict]:
-    """Each group's verdict, worst first. A pass needs them all, so only failures share the risk."""
-    if common is not None:
-        thresholds = dict.fromkeys(curves, common.short_threshold)
-    verdicts = {
-        name: verdict.check(curve, thresholds[name], goal, tests=len(curves))
+def _tests(curves: CurveSet, goal: Goal) -> int:
+    """How many tests share the risk of a false failure. A pass needs them all anyway."""
+    return len(curves) * max(len(goal.rate_limits), 1)
+
+
+def _judge(curves: CurveSet, thresholds: Mapping[Any, Any], goal: Goal) -> dict[Any, Verdict]:
+    tests = _tests(curves, goal)
+    return {
+        name: verdict.check(curve, thresholds[name], goal, tests=tests)
         for name, curve in curves.items()
     }
-    if common is not None and common.threshold != common.short_threshold:
-        verdicts = {
-            name: replace(each, point=replace(each.point, threshold=common.threshold))
-            for name, each in verdicts.items()
-        }
-    return verdicts
+
+
+def _judge_at(curves: CurveSet, common: OperatingPoint, goal: Goal) -> dict[Any, Verdict]:
+    """Every group at one point, whose short threshold they should all print."""
+    verdicts = _judge(curves, dict.fromkeys(curves, common.short_threshold), goal)
+    if common.threshold == common.short_threshold:
+        return verdicts
+    return {
+        name: replace(each, point=replace(each.point, threshold=common.threshold))
+        for name, each in verdicts.items()
+    }
 
 
 def _check_any_common(curves: CurveSet, goal: Goal) -> GroupVerdict:
-    overall, found = curves.overall, agreement(curves, goal)
-    allowed = found.votes == len(curves)
-    row = (
-        best_of(overall, goal, allowed) if allowed.any() else nearest_row(curves, goal, found.votes)
-    )
-    point = point_at_row(overall, row)
-    verdicts = _judge(curves, {}, goal, point)
-    if not allowed.any():
-        failed = goal.alpha is None or is_ruled_out(curves, goal, goal.alpha)
-        reason = why_no_common_threshold(curves, goal, found, point)
-        return _result(curves, goal, point, verdicts, "fail" if failed else "inconclusive", reason)
+    found = agreement(curves, goal)
+    if not found.unanimous.any():
+        return _no_common_threshold(curves, goal, found)
+    point = common_point(curves, best_of(curves.overall, goal, found.unanimous), goal)
+    verdicts, rule = _judge_at(curves, point, goal), point_text.rule(point)
     lucky = [
         name
         for name, curve in curves.items()
-        if rests_on_luck(curve, goal, int(rows_at(curve, overall.thresholds[row])))
+        if rests_on_luck(curve, goal, int(rows_at(curve, point.threshold)))
     ]
     if not lucky:
-        outcome = _outcome(curves, goal, point_text.rule(point), verdicts)
-        return _result(curves, goal, point, verdicts, *outcome)
-    doubt = f"{point_text.rule(point)} meets {goal}, but on so few flagged rows"
-    for name in lucky:
-        reason = f"{doubt} that it may be luck."
-        verdicts[name] = replace(verdicts[name], status="inconclusive", reason=reason)
+        return _result(curves, goal, point, verdicts, *_outcome(curves, goal, rule, verdicts))
+    doubt = f"{rule} meets {goal}, but on so few flagged rows"
+    _overrule(verdicts, lucky, "inconclusive", f"{doubt} that it may be luck.")
     reason = (
         f"{doubt} in {name_list(lucky)} that it may be luck. Say how many are enough with "
         f"{option('min_flagged')} or {option('min_recall')}, or add {option('confidence_level')}."
     )
     return _result(curves, goal, point, verdicts, "inconclusive", reason)
+
+
+def _no_common_threshold(curves: CurveSet, goal: Goal, found: Agreement) -> GroupVerdict:
+    """Each group is judged at the nearest threshold, but never against what the search found."""
+    point = point_at_row(curves.overall, nearest_row(curves, goal, found.votes))
+    verdicts = _judge_at(curves, point, goal)
+    reason = why_no_common_threshold(curves, goal, found, point)
+    if goal.alpha is None:
+        return _result(curves, goal, point, verdicts, "fail", reason)
+    possible = not_ruled_out(curves, goal, goal.alpha / _tests(curves, goal))
+    status: Status = "inconclusive" if possible.unanimous.any() else "fail"
+    doubtful = [
+        name
+        for name in objectors(curves, goal, point.threshold)
+        if status != "fail" or verdicts[name].status != "fail"
+    ]
+    _overrule(verdicts, doubtful, "inconclusive", f"No threshold for all is shown to meet {goal}.")
+    _overrule(verdicts, possible.hopeless, "fail", f"Every threshold is shown to miss {goal}.")
+    return _result(curves, goal, point, verdicts, status, reason)
+
+
+def _overrule(verdicts: dict[Any, Verdict], names: list[Any], status: Status, reason: str) -> None:
+    for name in names:
+        verdicts[name] = replace(verdicts[name], status=status, reason=reason)
 
 
 def _outcome(

@@ -6,19 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from thresholds.core import cuts
 from thresholds.core.curve import Projection
-from thresholds.core.errors import InputError
-from thresholds.core.output import PathLike
+from thresholds.core.output import PathLike, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable
 from thresholds.decide import group_text, point_text
 from thresholds.decide.common_threshold import margin
-from thresholds.decide.curve_set import CurveSet, ReadOnly, Split, shown_name
+from thresholds.decide.curve_set import CurveSet, ReadOnly, Split
 from thresholds.decide.goal import Goal
+from thresholds.decide.names import group_key, shown_name
 from thresholds.decide.point import OperatingPoint
-from thresholds.decide.policy import Policy, group_key
-from thresholds.decide.score_matrix import columns_for
+from thresholds.decide.policy import Policy
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,13 +78,7 @@ class GroupPick(Readable):
         >>> g.pick(per_group=True).predict([0.7, 0.7], ["a", "b"])
         array([False,  True])
         """
-        if self._split.kind == "group":
-            return self._policy().predict(scores, groups)
-        if groups is not None:
-            raise InputError("This pick is by class. Pass the score matrix alone, without groups.")
-        lower_is_positive = self._any_point.lower_is_positive
-        pairs = zip(columns_for(scores, list(self.points)), self.thresholds.values(), strict=True)
-        return np.column_stack([cuts.predict(*pair, lower_is_positive) for pair in pairs])
+        return self._policy().predict(scores, groups)
 
     def to_dict(self) -> dict[str, Any]:
         """The overall `point`, if there is one, and each group's, as plain values.
@@ -116,7 +108,15 @@ class GroupPick(Readable):
         one, projection = self._any_point._policy(), self._projection or Projection()
         columns = {**one.columns, "by": self._split.column}
         if self._split.kind == "class":
-            one = replace(one, pos_label=1, class_columns={"labels": [], "scores": []})
+            origins = [point._origin for point in self.points.values()]
+            named = [origin.score for origin in origins if origin.score is not None]
+            # Only multilabel data has one positive value. Otherwise each class is its own.
+            shared = len({origin.pos_label for origin in origins}) == 1
+            one = replace(
+                one,
+                pos_label=jsonable(origins[0].pos_label) if shared else 1,
+                class_columns={"labels": [], "scores": named if len(named) == len(origins) else []},
+            )
             columns["score"] = None
         samples = [point._sample for point in self.points.values()]
         return replace(

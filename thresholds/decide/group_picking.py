@@ -1,27 +1,30 @@
 """Pick one threshold for all groups or one for each, or name the groups that prevent it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InfeasibleError
-from thresholds.core.text import option, stated_percent
-from thresholds.decide import picking, point_text
+from thresholds.core.text import count, option, stated_percent
+from thresholds.decide import point_text
 from thresholds.decide.common_threshold import (
     Agreement,
-    accepted_rows,
     agreement,
+    common_point,
     nearest_row,
-    rows_at,
+    objectors,
     shared_among,
 )
-from thresholds.decide.curve_set import CurveSet, name_list
+from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.goal import Goal
 from thresholds.decide.group_pick import GroupPick
-from thresholds.decide.group_text import found_in, some_of
+from thresholds.decide.names import name_list
+from thresholds.decide.picking import shortfall
 from thresholds.decide.point import OperatingPoint, point_at_row, point_at_threshold
 from thresholds.decide.search import best_row, qualifying_rows
 
-_NAMED = 3
+_MOST_NAMED = 3
 
 
 def pick_groups(curves: CurveSet, goal: Goal, *, per_group: bool) -> GroupPick:
@@ -31,7 +34,7 @@ def pick_groups(curves: CurveSet, goal: Goal, *, per_group: bool) -> GroupPick:
 
 def _pick_common(curves: CurveSet, goal: Goal) -> GroupPick:
     overall, found = curves.overall, agreement(curves, goal)
-    allowed = found.votes == len(curves)
+    allowed = found.unanimous
     row = None if found.hopeless else best_row(overall, goal, allowed)
     if row is None and allowed.any():
         raise _undefined_objective(goal, "", point_at_row(overall, int(allowed.argmax())))
@@ -39,16 +42,14 @@ def _pick_common(curves: CurveSet, goal: Goal) -> GroupPick:
         closest = point_at_row(overall, nearest_row(curves, goal, found.votes))
         reason = why_no_common_threshold(curves, goal, found, closest)
         raise InfeasibleError(" ".join([reason, *curves._notes()]), closest)
-    point = point_at_row(overall, row, goal)
-    points = {name: at_common_threshold(curve, point) for name, curve in curves.items()}
-    return GroupPick.of(curves, point, points)
+    point = common_point(curves, row, goal)
+    return GroupPick.of(curves, point, {name: _at(curve, point) for name, curve in curves.items()})
 
 
-def at_common_threshold(curve: Curve, common: OperatingPoint) -> OperatingPoint:
-    """One group's counts at the overall point, under the same short threshold and goal."""
-    point = point_at_threshold(curve, common.short_threshold)
+def _at(curve: Curve, common: OperatingPoint) -> OperatingPoint:
+    """One group's counts at the overall point, under the same thresholds and goal."""
     return replace(
-        point,
+        point_at_threshold(curve, common.short_threshold),
         threshold=common.threshold,
         short_threshold=common.short_threshold,
         _goal=common._goal,
@@ -70,56 +71,68 @@ def _pick_each(curves: CurveSet, goal: Goal) -> GroupPick:
             blocked.append(name)
     if not blocked:
         return GroupPick.of(curves, None, points)
-    nearest = {name: picking.shortfall(curves[name], each).closest for name in blocked[:_NAMED]}
-    findings = some_of([found_in(*item, goal) for item in nearest.items()], len(blocked))
     reason = (
-        f"No threshold {_claim(goal)} in {len(blocked):,} of {curves._split.counted(len(curves))}"
-        f"{_level(goal)}. At the nearest: {findings}."
+        f"No threshold {_claim(goal)} in {len(blocked):,} of {curves._split.counted(len(curves))}: "
+        f"{_at_their_nearest(curves, goal, blocked)}."
     )
-    raise InfeasibleError(" ".join([reason, *curves._notes()]), nearest[blocked[0]])
+    closest = shortfall(curves[blocked[0]], each).closest
+    raise InfeasibleError(" ".join([reason, *curves._notes()]), closest)
 
 
 def why_no_common_threshold(
     curves: CurveSet, goal: Goal, found: Agreement, closest: OperatingPoint
 ) -> str:
-    split, each = curves._split, shared_among(goal, len(curves))
-    lead = f"No single threshold {_claim(goal)} in every {split.kind}{_level(goal)}."
+    split = curves._split
+    lead = f"No single threshold {_claim(goal)} in every {split.kind}."
     if found.hopeless:
-        nearest = {
-            name: picking.shortfall(curves[name], each).closest for name in found.hopeless[:_NAMED]
-        }
-        findings = some_of([found_in(*item, goal) for item in nearest.items()], len(found.hopeless))
         return (
-            f"{lead} In {len(found.hopeless):,} of {split.counted(len(curves))} no threshold "
-            f"{'does' if goal.alpha is None else 'can be'}. At the nearest: {findings}."
+            f"{lead} Even a threshold of its own would not do for "
+            f"{_at_their_nearest(curves, goal, found.hopeless)}."
         )
-    binding = [name for name, curve in curves.items() if not _accepts(curve, each, closest)]
-    findings = some_of(
-        [
-            found_in(name, at_common_threshold(curves[name], closest), goal)
-            for name in binding[:_NAMED]
-        ],
-        len(binding),
-    )
+    binding = objectors(curves, goal, closest.threshold)
+    findings = _findings(binding, lambda name: _at(curves[name], closest), goal, "")
     return (
         f"{lead} The nearest, {point_text.rule(closest)}, falls short in {findings}. "
-        f"Each {split.kind} has a threshold of its own that will do: use "
-        f"{option('per_group', True)}."
+        f"A threshold for each {split.kind} would do: use {option('per_group', True)}."
     )
 
 
-def _accepts(curve: Curve, goal: Goal, common: OperatingPoint) -> bool:
-    return bool(accepted_rows(curve, goal)[1 + rows_at(curve, common.threshold)])
+def _at_their_nearest(curves: CurveSet, goal: Goal, names: Sequence[Any]) -> str:
+    each = shared_among(goal, len(curves))
+    return _findings(names, lambda name: shortfall(curves[name], each).closest, goal, "at best ")
+
+
+def _findings(
+    names: Sequence[Any], point_of: Callable[[Any], OperatingPoint], goal: Goal, lead: str
+) -> str:
+    """Such as "'few' (precision 68.2%, 161 of 236 flagged) and 4 more"."""
+    told = [
+        f"{name_list([name])} ({_finding(point_of(name), goal, lead)})"
+        for name in names[:_MOST_NAMED]
+    ]
+    rest = len(names) - len(told)
+    return ", ".join(told) + (f" and {rest:,} more" if rest else "")
+
+
+def _finding(point: OperatingPoint, goal: Goal, lead: str) -> str:
+    missed = [each for each in goal.requirements if not each.is_met(point)]
+    requirement = (missed or goal.requirements)[0]
+    metric = requirement.metric
+    if not requirement.is_rate:
+        return f"{lead}{count(point.flagged)} flagged"
+    if not (point.n_negatives if metric == "fpr" else point.n_positives):
+        return f"no {'negatives' if metric == 'fpr' else 'positives'}"
+    behind = point_text.counts_behind(point, metric)
+    found = f"{metric} {requirement.show(getattr(point, metric))}, {behind}"
+    if others := [str(each) for each in goal.requirements if each not in missed and missed]:
+        found += f", with {' and '.join(others)}"
+    return lead + found if missed else f"{found}: too few rows to prove it"
 
 
 def _claim(goal: Goal) -> str:
-    return f"reaches {goal}" if goal.alpha is None else f"can be certified for {goal}"
-
-
-def _level(goal: Goal) -> str:
     if goal.confidence_level is None:
-        return ""
-    return f" at {stated_percent(goal.confidence_level)} confidence"
+        return f"reaches {goal}"
+    return f"can be certified for {goal} at {stated_percent(goal.confidence_level)} confidence"
 
 
 def _undefined_objective(goal: Goal, where: str, closest: OperatingPoint) -> InfeasibleError:

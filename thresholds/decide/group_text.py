@@ -6,8 +6,9 @@ from typing import Any
 from thresholds.core import text
 from thresholds.core.text import count, on_command_line, plural
 from thresholds.decide import point_text
-from thresholds.decide.curve_set import Split, name_list
+from thresholds.decide.curve_set import Split
 from thresholds.decide.goal import Goal
+from thresholds.decide.names import name_list
 from thresholds.decide.point import OperatingPoint
 
 MOST_ROWS = 30
@@ -27,28 +28,23 @@ def metric_cells(point: OperatingPoint, metric: str, goal: Goal | None) -> list[
     return [point_text.shown_value(point, metric, goal), share and f"({share})"]
 
 
-def found_in(name: Any, point: OperatingPoint, goal: Goal) -> str:
-    """Such as "'few' (precision 68.2%, 161 of 236 flagged)", for the requirement it misses."""
-    missed = [each for each in goal.requirements if not each.is_met(point)]
-    requirement = (missed or goal.requirements)[0]
-    metric = requirement.metric
-    if not requirement.is_rate:
-        return f"{name_list([name])} ({count(point.flagged)} flagged)"
-    value = requirement.show(getattr(point, metric))
-    return f"{name_list([name])} ({metric} {value}, {point_text.counts_behind(point, metric)})"
-
-
-def some_of(findings: Sequence[str], total: int) -> str:
-    rest = total - len(findings)
-    return ", ".join(findings) + (f" and {rest:,} more" if rest else "")
-
-
 def grid(columns: Sequence[tuple[str, bool]], rows: Sequence[Sequence[str]]) -> str:
-    """A table, given each column's heading and whether it is aligned left. Empty ones go."""
-    used = [place for place in range(len(columns)) if any(row[place] for row in rows)]
-    lines = [[heading for heading, _ in columns], *rows]
-    left = [new for new, place in enumerate(used) if columns[place][1]]
-    return text.table([[line[place] for place in used] for line in lines], left=left, indent="  ")
+    """A table, given each column's heading and whether it is aligned left. Empty columns go.
+
+    A column without a heading holds details of the one before, and the two share its heading.
+    """
+    kept: list[tuple[str, bool, list[str]]] = []
+    for (heading, is_left), cells in zip(columns, zip(*rows, strict=True), strict=True):
+        if any(cells) and heading:
+            kept.append((heading, is_left, list(cells)))
+        elif any(cells):
+            heading, _, values = kept.pop()
+            width = max(map(len, values))
+            joined = [f"{value:>{width}} {cell}" for value, cell in zip(values, cells, strict=True)]
+            kept.append((heading, True, joined))
+    lines = list(zip(*([heading, *cells] for heading, _, cells in kept), strict=True))
+    left = [place for place, (_, is_left, _) in enumerate(kept) if is_left]
+    return text.table(lines, left=left, indent="  ")
 
 
 def rest_note(split: Split, total: int) -> list[str]:

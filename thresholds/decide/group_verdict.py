@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from thresholds.core.output import jsonable
 from thresholds.core.text import Readable, option, stated_percent, wrap
 from thresholds.decide import group_text, point_text
-from thresholds.decide.curve_set import Split, shown_name
+from thresholds.decide.curve_set import Split
 from thresholds.decide.evidence import USUAL_CONFIDENCE, Status, labels_advice
 from thresholds.decide.goal import Goal
+from thresholds.decide.names import group_key, shown_name
 from thresholds.decide.point import OperatingPoint
-from thresholds.decide.policy import group_key
 from thresholds.decide.verdict import Verdict
+
+# Working out the labels needed takes milliseconds for each inconclusive group.
+_MOST_WITH_PLANS = 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,6 +68,7 @@ class GroupVerdict(Readable):
         >>> g.check(0.5, min_precision=0.9).to_dict()["groups"]["a"]["status"]
         'fail'
         """
+        entry = Verdict.to_dict if len(self.verdicts) <= _MOST_WITH_PLANS else _without_plans
         return {
             "status": self.status,
             "passed": self.passed,
@@ -72,7 +77,7 @@ class GroupVerdict(Readable):
             "approximate": self._worst.point._origin.weight_kind == "sampling",
             "n_dropped": self.n_dropped,
             "point": None if self.point is None else self.point.to_dict(),
-            "groups": {group_key(name): each.to_dict() for name, each in self.verdicts.items()},
+            "groups": {group_key(name): entry(each) for name, each in self.verdicts.items()},
         }
 
     def _brief(self) -> str:
@@ -82,13 +87,17 @@ class GroupVerdict(Readable):
 
     def __str__(self) -> str:
         split, (name, worst) = self._split, next(iter(self.verdicts.items()))
-        lines = [wrap(f"{self.status.upper()}: {self.reason}"), self._table()]
+        lines = [wrap(f"{self.status.upper()}: {self.reason}")]
+        if self.point is not None and point_text.rule(self.point) not in self.reason:
+            lines.append(f"At the nearest threshold for all, {point_text.rule(self.point)}:")
+        lines.append(self._table())
         if rest := group_text.rest_note(split, len(self.verdicts)):
             tally = Counter(each.status for each in self.verdicts.values())
             lines += [*rest, f"In all: {', '.join(f'{n:,} {s}' for s, n in tally.items())}."]
         if self.confidence_level is not None and len(self.verdicts) > 1:
             lines.append(
-                f"The bounds that decide a failure allow for {split.counted(len(self.verdicts))}."
+                f"A failure is corrected for {split.counted(len(self.verdicts))}, "
+                "which widens the bound on that side."
             )
         if self.status == "inconclusive":
             lines += [f"In {shown_name(name)}: {line}" for line in labels_advice(worst.evidence)]
@@ -96,13 +105,13 @@ class GroupVerdict(Readable):
             lines.append(f"Add {option('weight_kind')} to see an interval for each rate.")
         lines += group_text.thin_notes(split, {k: v.point for k, v in self.verdicts.items()})
         lines += group_text.basis_notes(worst.point, self._expected_in, uses_bounds=True)
-        return "\n".join([*lines, *self._notes])
+        return "\n".join([*lines, *self._notes, *point_text.given_up(self.point or worst.point)])
 
     def _table(self) -> str:
         goal, metrics = self._goal, point_text.shown_metrics(self._goal)
         level = stated_percent(self.confidence_level or USUAL_CONFIDENCE)
         span = f"{level} {'interval' if self.confidence_level is None else 'bounds'}"
-        columns = [(self._split.heading, True), ("", True), ("threshold", False)]
+        columns = [(self._split.heading, True), ("result", True), ("threshold", False)]
         for metric in metrics:
             columns += [(metric, False), ("", True), (span, True)]
 
@@ -123,3 +132,14 @@ class GroupVerdict(Readable):
         if self.point is not None:
             rows.append(row(group_text.ALL_ROWS, self.point, None))
         return group_text.grid(columns, rows)
+
+
+def _without_plans(verdict: Verdict) -> dict[str, Any]:
+    names = ("requirement", "limit", "observed", "status", "interval")
+    return {
+        "status": verdict.status,
+        "passed": verdict.passed,
+        "reason": verdict.reason,
+        "point": verdict.point.to_dict(),
+        "evidence": [jsonable({n: getattr(each, n) for n in names}) for each in verdict.evidence],
+    }

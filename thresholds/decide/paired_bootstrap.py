@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -80,8 +80,8 @@ def bootstrap_difference(
     estimate = float(gaps([Resamples(t, t.tp[None], t.fp[None]) for t in tallies])[0])
     if judged_by(goal) == AVERAGE_PRECISION:
         # An outline's area is a little off the sweep's, by an amount that is known.
-        exact = float(_less(*(np.float64(each.curve.average_precision) for each in pair)))
-        draws = np.where(draws == 0, 0, _less(draws + exact, np.float64(estimate)))
+        exact = float(_less(*(each.curve.average_precision for each in pair)))
+        draws = np.where(draws == 0, 0, _less(draws + exact, estimate))
         estimate = exact
     draws.sort()
     outside = math.floor(round(tail * (n_resamples + 1), 6))
@@ -89,7 +89,7 @@ def bootstrap_difference(
     return Difference(estimate, interval, float(np.mean(draws > 0)), float(np.mean(draws < 0)))
 
 
-def _less(first: Array, second: Array) -> Array:
+def _less(first: Any, second: Any) -> Array:
     """A difference in which rounding settles no tie, and two infeasible models are equal."""
     with np.errstate(invalid="ignore"):
         return np.where(np.isclose(first, second, rtol=1e-12, atol=1e-15), 0.0, first - second)

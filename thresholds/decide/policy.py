@@ -18,18 +18,12 @@ from thresholds.core.rows import NanPolicy, WeightKind
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, option, printable
 from thresholds.decide.goal import Goal
+from thresholds.decide.names import group_key
+from thresholds.decide.score_matrix import columns_for
 from thresholds.stats.sample import Sample
 
 FORMAT = "threshold-sweep policy"
 FORMAT_VERSION = 1
-NO_GROUP = "(no group)"
-
-
-def group_key(name: object) -> str:
-    """A group's name as a policy stores it: as text, with 7.0 the same as 7."""
-    if name is None:
-        return NO_GROUP
-    return str(int(name) if isinstance(name, float) and name.is_integer() else name)
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +55,12 @@ class Policy(Readable):
     class_columns: Mapping[str, Sequence[str]] | None = None  # set when the groups are classes
 
     def predict(self, scores: Any, groups: Any = None) -> Array:
-        """True for each score that the policy flags. A threshold per group needs `groups`."""
+        """True for each score that the policy flags. A threshold per group needs `groups`.
+
+        A policy picked by class takes the score matrix, and returns a column for each class.
+        """
+        if self.class_columns is not None:
+            return self._predict_classes(scores, groups, self.class_columns["scores"])
         if groups is None:
             if self.threshold is None:
                 raise InputError("This policy has a threshold for each group. Pass groups too.")
@@ -81,6 +80,13 @@ class Policy(Readable):
         for rows, threshold in zip(np.split(order, starts[1:]), thresholds, strict=False):
             decisions[rows] = cuts.flags(array[rows], threshold, self.lower_is_positive)
         return decisions
+
+    def _predict_classes(self, scores: Any, groups: Any, names: Sequence[str]) -> Array:
+        if groups is not None:
+            raise InputError("This policy is by class. Pass the score matrix, without groups.")
+        thresholds = self.group_thresholds or {}
+        pairs = zip(columns_for(scores, list(thresholds), names), thresholds.values(), strict=True)
+        return np.column_stack([cuts.predict(*pair, self.lower_is_positive) for pair in pairs])
 
     def _thresholds_for(self, groups: list[Any]) -> dict[Any, float]:
         """Each group's threshold. A group that the policy has not seen is an error."""

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
+
 from thresholds.core.arrays import as_array, library_of
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
-from thresholds.decide.policy import group_key
+from thresholds.decide.names import group_key
 
 _SEPARATORS = "_.-: =([/"
 
@@ -64,13 +66,15 @@ def _shared_start(names: list[str]) -> str:
     return "".join(letters[0] for letters in alike)
 
 
-def columns_for(scores: Any, classes: Sequence[Any]) -> list[Any]:
-    """The columns of new scores in the order of `classes`: by name if they have names."""
+def columns_for(scores: Any, classes: Sequence[str], known_names: Sequence[str]) -> list[Any]:
+    """New scores in the order of `classes`, matched by name where the names tell."""
     named = named_columns(scores)
     if named is None:
         matrix, missing = as_array(scores, "scores")
-        source = matrix if missing is None else scores
+        source = matrix if missing is None else np.ma.array(matrix, mask=missing)
         columns = list(source.T) if matrix.ndim == 2 else [source]
+    elif len(known_names) == len(classes) and named.keys() >= set(known_names):
+        return [named[name] for name in known_names]
     else:
         columns = list(named.values())
     if len(columns) != len(classes):

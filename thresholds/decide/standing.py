@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,7 @@ def standing(curve: Curve, goal: Goal) -> Standing:
     return Standing("pass", point, curve.average_precision)
 
 
-def _value(counts: Matrices | OperatingPoint, goal: Goal) -> Array:
+def _value(counts: Matrices | OperatingPoint, goal: Goal) -> Any:
     if goal.costs is not None:
         return -counts.cost(fp=goal.costs[0], fn=goal.costs[1])
     return getattr(counts, goal.objective_name)

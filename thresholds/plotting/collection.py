@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from thresholds.core.arguments import boolean
 from thresholds.decide.curve_set import CurveSet
-from thresholds.decide.policy import group_key
+from thresholds.decide.names import group_key
 from thresholds.plotting import overlay, style
 from thresholds.plotting.figures import SINGLE_SIZE, axes_or_new, new_figure
 from thresholds.plotting.group_rates import GroupRates

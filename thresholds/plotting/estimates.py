@@ -61,8 +61,8 @@ def draw_in_order(ax: Axes, estimates: Sequence[Estimate], n_joined: int) -> Non
     undefined = x[np.isnan(value)]
     if len(undefined):
         at_foot = np.full(len(undefined), 0.02)
-        pen = {"color": style.MUTED, "transform": ax.get_xaxis_transform(), "gid": "undefined"}
-        ax.plot(undefined, at_foot, "x", markersize=5, **pen)
+        blend = ax.get_xaxis_transform()
+        ax.plot(undefined, at_foot, "x", ms=5, color=style.MUTED, transform=blend, gid="undefined")
     names = [each.name for each in estimates]
     if len(x) <= 14:
         ax.set_xticks(x, names)

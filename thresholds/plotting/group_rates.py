@@ -18,9 +18,10 @@ from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.evidence import USUAL_CONFIDENCE
 from thresholds.decide.goal import Goal, Requirement
 from thresholds.decide.group_checking import as_policy, thresholds_by_name
+from thresholds.decide.group_pick import GroupPick
+from thresholds.decide.names import group_key
 from thresholds.decide.picking import pick
 from thresholds.decide.point import OperatingPoint, point_at_threshold
-from thresholds.decide.policy import group_key
 from thresholds.plotting import style
 from thresholds.plotting.estimates import Estimate, draw_in_order, draw_listed, span_of
 from thresholds.plotting.numbers import written
@@ -75,7 +76,7 @@ class GroupRates:
                 _pick_or_nearest(curves.overall, goal).short_threshold if point is None else point
             )
             threshold, own = thresholds_by_name(curves, given)
-            common = None if threshold is None else point_at_threshold(curves.overall, threshold)
+            common = None if threshold is None else _common(curves.overall, threshold, point)
             points = {name: point_at_threshold(curves[name], own[name]) for name in curves}
         if common is None and all(goal.is_met(each) for each in points.values()):
             # Thresholds of their own hold every group at the limit, so the objective tells more.
@@ -200,7 +201,7 @@ class GroupRates:
             line(value, color=style.MUTED, ls=(0, (4, 3)), lw=0.9, label=name, gid="overall")
             marks.append(value)
         if marks:
-            place = "best" if self.is_in_order else "upper left"
+            place: Any = "best" if self.is_in_order else "upper left"
             font = style.SMALL_SIZE + 0.5
             ax.legend(loc=place, ncols=2, fontsize=font, edgecolor="none", borderaxespad=0)
         return marks
@@ -218,6 +219,14 @@ class GroupRates:
         if self.curves._expected_in is not None:
             parts.append(f"expected in {self.curves._expected_in}")
         return "; ".join(parts)
+
+
+def _common(overall: Curve, threshold: float, given: Any) -> OperatingPoint:
+    """The overall point, which keeps the short threshold of a pick made on this data."""
+    picked = given.point if isinstance(given, GroupPick) else given
+    if isinstance(picked, OperatingPoint) and picked._fingerprint == overall._fingerprint:
+        threshold = picked.short_threshold
+    return point_at_threshold(overall, threshold)
 
 
 def _pick_or_nearest(curve: Curve, goal: Goal) -> OperatingPoint:

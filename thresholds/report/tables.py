@@ -14,8 +14,8 @@ from thresholds.core.metrics import Matrices
 from thresholds.core.tally import Array
 from thresholds.core.text import decimal, printable
 from thresholds.decide.common_threshold import margin, rows_at
-from thresholds.decide.curve_set import shown_name
 from thresholds.decide.goal import Goal
+from thresholds.decide.names import shown_name
 from thresholds.decide.picking import pick
 from thresholds.decide.search import NOTHING
 from thresholds.report.stops import Stops

@@ -90,6 +90,7 @@ class JointCells:
         for model, rows in zip(models, outlines, strict=True):
             bins = np.repeat(np.arange(len(rows), dtype=np.int32), np.diff(rows, prepend=-1))
             keys = keys * len(rows) + bins[model.places]
+        self._sizes: Array
         if truth.weights is None:
             filled, self._sizes = np.unique(keys, return_counts=True)
             self._units = None
@@ -111,7 +112,7 @@ class JointCells:
         sums = [self._summing(*model) for model in zip(self._tallies, self._bins, strict=True)]
         for start in range(0, n_resamples, step):
             size = min(step, n_resamples - start)
-            drawn = rng.multinomial(round(n_rows), self._sizes / n_rows, size)
+            drawn: Array = rng.multinomial(round(n_rows), self._sizes / n_rows, size)
             if self._units is not None:
                 drawn = drawn * self._units
             yield [
