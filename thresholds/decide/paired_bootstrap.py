@@ -64,7 +64,8 @@ def bootstrap_difference(
     add its own caution and its own noise, which say nothing about which model is better.
     """
     goal, rng = replace(goal, confidence_level=None), np.random.default_rng(seed)
-    outliners = [_outliner(each.curve, goal, rng) for each in pair]
+    # One seed for both, so that models which rank alike get the same outline.
+    outliners = [_outliner(each.curve, goal, np.random.default_rng([seed, 1])) for each in pair]
     for size in _OUTLINE_SIZES:
         outlines = [outline(size) for outline in outliners]
         cells = JointCells(truth, [each.ranked for each in pair], outlines)

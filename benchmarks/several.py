@@ -1,0 +1,180 @@
+"""Comparison, groups and classes: their speed, and how often they mislead in simulation.
+
+Run all of it, or name some parts: speed, classes, winners, groups.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from harness import duration, in_child, print_machine, print_table, ratio, timed
+from scipy.stats import norm
+from sklearn.metrics import average_precision_score
+
+import thresholds as th
+
+COMPARISONS = 300
+GROUP_SAMPLES = 200
+FLOOR = {"min_precision": 0.9}
+
+Row = dict[str, object]
+
+
+def models(
+    rng: np.random.Generator,
+    n: int,
+    separations: list[float],
+    *,
+    prevalence: float = 0.3,
+    correlation: float = 0.5,
+    label_noise: float = 0.0,
+    digits: int = 12,
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Normal scores whose classes lie `separations` apart, with errors that are correlated."""
+    y, shared = rng.random(n) < prevalence, correlation**0.5 * rng.normal(size=n)
+    scores = (d * y + shared + (1 - correlation) ** 0.5 * rng.normal(size=n) for d in separations)
+    named = {f"model {place}": each.round(digits) for place, each in enumerate(scores)}
+    return y ^ (rng.random(n) < label_noise), named
+
+
+def _time(work: Callable[[], Any]) -> str:
+    return duration(timed(work, repeats=1)[0])
+
+
+def speed() -> list[Row]:
+    rng = np.random.default_rng(0)
+    y, two = models(rng, 10**6, [2.5, 2.5])
+    times = {
+        "Compare 2 models on 1 million rows at a floor, and print": _time(
+            lambda: str(th.compare(y, two, **FLOOR))
+        ),
+        "The same by average precision": _time(lambda: str(th.compare(y, two))),
+    }
+    y, one = models(rng, 10**7, [3.5])
+    groups = rng.integers(10_000, size=len(y))
+    seconds, g = timed(lambda: th.sweep_groups(y, one["model 0"], groups), repeats=1)
+    times |= {
+        "Sweep 10,000 groups over 10 million rows": duration(seconds),
+        "Check a threshold in each, and print": _time(lambda: str(g.check(2, **FLOOR))),
+        "The same at 95% confidence": _time(
+            lambda: str(g.check(2, confidence_level=0.95, **FLOOR))
+        ),
+        "Pick one threshold for all": _time(lambda: g.pick(**FLOOR)),
+        "Pick one for each": _time(lambda: g.pick(per_group=True, **FLOOR)),
+        "Certify one for all": _time(lambda: g.pick(min_precision=0.7, confidence_level=0.95)),
+    }
+    return [{"Task": task, "Time": time} for task, time in times.items()]
+
+
+def classes() -> list[Row]:
+    rng = np.random.default_rng(0)
+    y, scores = rng.integers(1000, size=50_000), rng.normal(size=(50_000, 1000))
+    scores[np.arange(len(y)), y] += 3
+    ours, found = timed(lambda: th.sweep_classes(y, scores).average_precision(), repeats=2)
+    theirs, expected = timed(lambda: average_precision_score(y, scores), repeats=1)
+    return [
+        {
+            "Macro average precision": "1,000 classes, 50,000 rows",
+            "thresholds": duration(ours),
+            "scikit-learn": duration(theirs),
+            "Faster by": ratio(theirs, ours),
+            "Difference": f"{abs(found - expected):.0e}",
+        }
+    ]
+
+
+POPULATIONS: dict[str, tuple[Callable[..., Any], dict[str, float]]] = {
+    "2 equal, 1,000 rows": (partial(models, n=1000, separations=[2.5] * 2), FLOOR),
+    "2 equal, 100 rows": (partial(models, n=100, separations=[2.5] * 2), FLOOR),
+    "2 equal, 20,000 rows, 2% positive": (
+        partial(models, n=20_000, separations=[3.5] * 2, prevalence=0.02),
+        FLOOR,
+    ),
+    "2 equal, correlation 0.99": (
+        partial(models, n=5000, separations=[2.5] * 2, correlation=0.99),
+        FLOOR,
+    ),
+    "2 equal, often infeasible": (partial(models, n=1000, separations=[1.2] * 2), FLOOR),
+    "2 equal, precision flat at the floor": (
+        partial(models, n=1000, separations=[4] * 2, label_noise=0.1),
+        FLOOR,
+    ),
+    "2 equal, heavy ties": (partial(models, n=1000, separations=[2.5] * 2, digits=0), FLOOR),
+    "5 equal, 1,000 rows": (partial(models, n=1000, separations=[2.5] * 5), FLOOR),
+    "2 equal, by average precision, 100 rows": (partial(models, n=100, separations=[2] * 2), {}),
+    "2 equal, by average precision, 2,000 rows": (partial(models, n=2000, separations=[2] * 2), {}),
+    "Unequal (3 and 2.5 apart), 1,000 rows": (partial(models, n=1000, separations=[2.5, 3]), FLOOR),
+}
+
+
+def winners() -> Iterator[Row]:
+    for name, (draw, keywords) in POPULATIONS.items():
+        rng, named, failed = np.random.default_rng(0), 0, 0
+        for _ in range(COMPARISONS):
+            c = th.compare(*draw(rng), baseline="model 0", n_resamples=399, rng=rng, **keywords)
+            named += c.winner is not None
+            failed += any(c.regressed.values())
+        yield {
+            "Models": name,
+            "A winner is named": f"{named / COMPARISONS:.1%}",
+            "A regression is reported": f"{failed / COMPARISONS:.1%}",
+        }
+
+
+def _false_failures(n_groups: int, rng: np.random.Generator) -> tuple[bool, bool]:
+    """With every group's true precision exactly at the floor: corrected, and not."""
+    groups = np.repeat(np.arange(n_groups), 300)
+    g = th.sweep_groups(rng.random(len(groups)) < 0.9, np.ones(len(groups)), groups)
+    gate = {"confidence_level": 0.95, **FLOOR}
+    alone = any(sweep.check(1, **gate).status == "fail" for sweep in g.values())
+    return g.check(1, **gate).status == "fail", alone
+
+
+def _certified_misses(n_groups: int, rng: np.random.Generator) -> tuple[bool, bool]:
+    """Whether a certified pick truly misses the floor in some group: for one, and for each."""
+    y, one = models(rng, 1500 * n_groups, [3])
+    g = th.sweep_groups(y, one["model 0"], np.repeat(np.arange(n_groups), 1500))
+
+    def misses(per_group: bool) -> bool:
+        try:
+            picked = g.pick(per_group=per_group, confidence_level=0.95, **FLOOR)
+        except th.InfeasibleError:
+            return False
+        loosest = min(picked.thresholds.values())
+        hits, alarms = 0.3 * norm.sf(loosest, 3), 0.7 * norm.sf(loosest)
+        return hits / (hits + alarms) < 0.9
+
+    return misses(False), misses(True)
+
+
+def groups() -> Iterator[Row]:
+    for n_groups in (3, 10, 30, 100):
+        rng = np.random.default_rng(n_groups)
+        failures = np.mean([_false_failures(n_groups, rng) for _ in range(GROUP_SAMPLES)], axis=0)
+        misses = ["not run"] * 2
+        if n_groups <= 30:
+            found = [_certified_misses(n_groups, rng) for _ in range(GROUP_SAMPLES)]
+            misses = [f"{share:.1%}" for share in np.mean(found, axis=0)]
+        yield {
+            "Groups": n_groups,
+            "False failure": f"{failures[0]:.1%}",
+            "If checked one by one": f"{failures[1]:.1%}",
+            "One certified threshold misses": misses[0],
+            "Certified per group misses": misses[1],
+        }
+
+
+PARTS = {
+    "speed": ("Comparison and groups", lambda: in_child(speed)),
+    "classes": ("Classes", lambda: in_child(classes)),
+    "winners": (f"Winners at 95% confidence, in {COMPARISONS} samples each", winners),
+    "groups": (f"Groups at 95% confidence, in {GROUP_SAMPLES} samples each", groups),
+}
+
+if __name__ == "__main__":
+    print_machine("numpy", "scikit-learn")
+    for part in sys.argv[1:] or PARTS:
+        title, rows = PARTS[part]
+        print_table(title, rows())
