@@ -61,7 +61,9 @@ def main():
     print_machine("numpy", "matplotlib", "scikit-learn")
     s, spam = example(), th.load_example()
     with tempfile.TemporaryDirectory() as folder:
-        rows = (plot_row(s, kind, Path(folder, "plot.png")) for kind in KINDS)
+        rows = (
+            plot_row(s, kind, Path(folder, "plot.png")) for kind in KINDS if hasattr(s.plot, kind)
+        )
         print_table(f"From counts at {len(s):,} thresholds to a PNG file", rows)
         sweeps = th.sweep(spam["label"], spam["boosting"]), s
         print_table("The report", (report_row(each, Path(folder, "r.html")) for each in sweeps))

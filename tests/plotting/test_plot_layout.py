@@ -50,7 +50,7 @@ def test_no_label_collides_or_is_clipped(name, kind):
     assert len(shown(ax, "point-label")) == 1 or not (s.n_positives and s.n_negatives)
     if kind != "tradeoff" and name not in ("tied", "no positives", "no negatives", "big integers"):
         assert len(shown(ax, "mark-label")) >= 3
-        assert shown(ax, "arrow-label")
+        assert shown(ax, "arrow") and "rising" in ax.get_legend().get_texts()[1].get_text()
 
 
 def test_labels_move_when_the_figure_is_resized_or_zoomed(spam):
@@ -71,6 +71,17 @@ def test_the_score_axis_spreads_the_scores(name):
     assert x.min() >= 0 and x.max() <= 1
     assert np.histogram(x, 10, (0, 1))[0].max() < 0.6 * len(x)
     assert len(ax.get_xticks()) >= 3
+
+
+def test_a_title_that_the_user_sets_stands_alone():
+    ax = SWEEPS["grades"].plot.pr(ax=panel())
+    rendered(ax.figure)
+    assert shown(ax, "subtitle")
+    ax.set_title("Mine")
+    rendered(ax.figure)
+    texts = [text.get_text() for text in ax.findobj(Text) if text.get_visible()]
+    assert "Mine" in texts and "Precision against recall" not in texts
+    assert not shown(ax, "subtitle")
 
 
 def test_infinite_scores_have_their_own_ticks():

@@ -23,7 +23,7 @@ INLINE = "module://matplotlib_inline.backend_inline"
 
 
 def test_kinds_names_every_plot_without_loading_matplotlib():
-    assert set(KINDS) == {name for name in vars(Plots) if not name.startswith("_")}
+    assert set(KINDS) - {"groups"} == {name for name in vars(Plots) if not name.startswith("_")}
     code = "import sys, thresholds.plotting.saving; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 

@@ -60,7 +60,7 @@ def test_a_large_page_is_small_and_exact_at_every_stop():
     stops = data["stops"]
     assert len(stops["label"]) > 300 and len(data["groups"]) >= 50
     for label, tp in zip(stops["label"], stops["tp"], strict=True):
-        assert tp == pytest.approx(weights[labels] @ (scores[labels] >= float(label)))
+        assert tp == pytest.approx(weights[labels & (scores >= float(label))].sum())
     assert "worst of 1,500 groups" in words_of(html)
 
 

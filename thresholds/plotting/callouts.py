@@ -23,16 +23,10 @@ _CELL = 1.5  # in points, as are the gaps
 _GAPS = (5.5, 8, 11)
 _FAR_GAPS = (8, 12, 20, 32, 48, 70, 100)
 _DIRECTIONS = ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (-1, -1), (1, -1), (-1, 1))
-_LEGEND_PLACES: tuple[Any, ...] = (
-    "lower left",
-    "lower right",
-    "upper right",
-    "upper left",
-    "lower center",
-    "center left",
-    "center right",
-    "upper center",
-    "center",
+# As shares of the free width and height: corners first, then edges, then the inside.
+_LEGEND_PLACES = sorted(
+    product((0, 1, 0.5, 0.25, 0.75), (0, 1, 0.15, 0.3, 0.5, 0.7, 0.85)),
+    key=lambda place: sum(0 < share < 1 for share in place),
 )
 
 
@@ -125,15 +119,13 @@ def arrange(
 
 
 def _place_legend(legend: Legend, room: _Room, renderer: Any) -> None:
-    covered: dict[Any, float] = {}
-    for place in _LEGEND_PLACES:
-        legend.set_loc(place)
-        # The margin leaves room for the labels along a curve.
-        box = Bbox.intersection(legend.get_window_extent(renderer).padded(8), room.bounds)
-        covered[place] = np.inf if box is None else room.crossings(box)
-        if not covered[place]:
-            return
-    legend.set_loc(min(covered, key=covered.__getitem__))
+    size, margin = np.array(legend.get_window_extent(renderer).size), 4 * room.point
+    first, last = room.corners[0] + margin, room.corners[1] - margin - size
+    corners = [first + place * (last - first) for place in np.array(_LEGEND_PLACES)]
+    # The margin leaves room for the labels along a curve.
+    best = min(corners, key=lambda at: room.crossings(Bbox([at, at + size]).padded(margin - 1)))
+    x, y = (best - room.corners[0]) / room.bounds.size
+    legend.set_loc((x, y))
 
 
 def _place(callout: Callout, ax: Axes, room: _Room, renderer: Any) -> bool:

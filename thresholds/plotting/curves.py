@@ -85,14 +85,20 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
     if not curve.n_positives:
         return _undefined(panel, layer, "recall")
     panel.guide("chance (lift 1)", (0, 1), (0, 1))
-    if panel.n_layers == 1:
-        panel.guide("perfect", (0, curve.prevalence, 1), (0, 1, 1), linestyle="-", linewidth=0.6)
     counts = counts_at(curve, visible_rows(curve))
     heights = np.interp(_TOP_SHARES, np.r_[0, counts.flagged_rate], np.r_[0, counts.recall])
     gains = dict(zip(_TOP_SHARES, heights, strict=True))
     detail = f"lift {gains[0.1] / 0.1:.3g} in the top 10%"
     _draw_from_nothing(panel, layer, "flagged_rate", "recall", detail)
     color = panel.pen(layer)["color"]
+    if panel.n_layers == 1:
+        ideal: dict[str, Any] = {
+            "color": style.MUTED,
+            "linewidth": 0.6,
+            "label": "perfect ranking",
+            "zorder": 1.8,
+        }
+        panel.while_alone(*ax.plot((0, curve.prevalence, 1), (0, 1, 1), **ideal))
     last = (0.0, 0.0)
     for share, gain in gains.items():
         if panel.n_layers == 1 and math.dist((share, gain), last) > 0.16:

@@ -17,6 +17,7 @@ from thresholds.plotting.panel import Panel
 Locate = Callable[[Any], tuple[Any, Any]]  # rows -> x, y
 
 FEW = 12  # so few thresholds are each marked by their own value
+_KEY = "thresholds, rising along the arrows"
 # Distances are shares of the Axes' side.
 _STRIDE = 0.02
 _SPACING = 0.17
@@ -41,7 +42,9 @@ def mark_thresholds(
         clearance = _CLEARANCE if len(curve) > FEW else _STRIDE / 2
         if all(np.hypot(*(spot - other)) > clearance for other in taken):
             taken.append(spot)
-            panel.mark(x, y, written(value), color)
+            dot = panel.mark(x, y, written(value), color)
+            if panel.is_new(_KEY):
+                dot.set_label(_KEY)
     if len(curve) > 1:
         _point_the_way(panel, curve.lower_is_positive, color, np.array(taken))
 
@@ -99,7 +102,6 @@ def _point_the_way(panel: Panel, lower_is_positive: bool, color: Any, marks: Arr
     onward = (heads - tails) @ (path[-1] - path[0]) > 0
     merit = room * straightness**2 * inside * np.where(onward, 1, 0.1)
     to_data = (panel.ax.transAxes - panel.ax.transData).transform
-    spots = []
     for half in np.array_split(np.arange(len(heads)), 2):
         middle = np.hanning(len(half) + 2)[1:-1] ** 0.25
         best = half[(merit[half] * middle).argmax()]
@@ -113,6 +115,3 @@ def _point_the_way(panel: Panel, lower_is_positive: bool, color: Any, marks: Arr
             in_layout=False,
         )
         panel.while_alone(arrow)
-        spots.append(tuple(to_data(path[best + 5])))
-    text = panel.callout("threshold\nrises", spots, rank=1, style="italic", gid="arrow-label")
-    panel.while_alone(text)

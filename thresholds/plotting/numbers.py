@@ -1,6 +1,7 @@
 """Round numbers for ticks and marks, and how they are written."""
 
 import math
+import re
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 
@@ -29,8 +30,9 @@ def written(value: float) -> str:
     """A threshold with all its digits and no others."""
     if math.isinf(value):
         return "∞" if value > 0 else "\N{MINUS SIGN}∞"
-    if isinstance(value, int) or (value == int(value) and abs(value) < 1e9):
-        text = f"{int(value):,}"
+    if abs(value) >= 1e7 and float(f"{value:.3g}") == value:
+        text = f"{value:.3g}"
     else:
-        text = repr(value).replace("e-0", "e-").replace("e+", "e").removesuffix(".0")
+        text = f"{value:,}".removesuffix(".0")
+    text = re.sub(r"e\+?(-?)0?", r"e\1", text)
     return text.replace("-", "\N{MINUS SIGN}")

@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
@@ -15,7 +16,7 @@ from thresholds.plotting import style
 from thresholds.plotting.callouts import Callout, Spot, arrange, walk
 from thresholds.plotting.layer import Layer
 
-_ALONG_A_GUIDE = (0.08, 0.92, 0.2, 0.8, 0.35, 0.65, 0.5)
+_ALONG_A_GUIDE = (0.14, 0.86, 0.24, 0.76, 0.35, 0.65, 0.5)
 
 
 class Panel(Artist):
@@ -36,6 +37,7 @@ class Panel(Artist):
         self._solo: list[Artist] = []
         self._guides: set[str] = set()
         self._legend: Legend | None = None
+        self._title: Text | None = None
         self._subtitle = style.subtitle(ax, "")
         self.set_in_layout(False)
         ax.add_artist(self)
@@ -46,7 +48,7 @@ class Panel(Artist):
         panel = next((each for each in ax.artists if isinstance(each, cls)), None)
         if panel is None:
             panel = cls(ax, kind)
-            style.dress(ax, title, xlabel, ylabel)
+            panel._title = style.dress(ax, title, xlabel, ylabel)
         elif panel.kind != kind:
             raise InputError(
                 f"This Axes holds a {panel.kind} plot, whose axes do not suit a {kind} plot. "
@@ -127,7 +129,7 @@ class Panel(Artist):
         pen = {"color": style.MUTED, "linewidth": 0.9, "linestyle": (0, (4, 3)), **pen}
         self.ax.plot(x, y, zorder=1.8, gid=gid, **pen)
         if spots := self.spots_along(np.asarray(x), np.asarray(y)):
-            self.callout(name, spots, rank=3, color=pen["color"], gid=f"{gid}-label")
+            self.callout(name, spots, rank=2, color=pen["color"], gid=f"{gid}-label")
 
     def limit(self, name: str, *, x: float | None = None, y: float | None = None) -> None:
         """A requirement, as a line across the plot."""
@@ -153,12 +155,13 @@ class Panel(Artist):
             paper = {"facecolor": self.ax.get_facecolor(), "alpha": 0.7, "linewidth": 0, "pad": 1}
             self.while_alone(self.callout(text, spots, rank=0, ma="left", bbox=paper, **font))
 
-    def mark(self, x: float, y: float, text: str, color: Any) -> None:
+    def mark(self, x: float, y: float, text: str, color: Any) -> Line2D:
         """A small labelled dot on the curve, while there is room for it."""
         paper = self.ax.get_facecolor()
         (dot,) = self.ax.plot(x, y, "o", color=color, mfc=paper, ms=4.5, mew=1.2, gid="mark")
-        label = self.callout(text, [(x, y)], rank=2, dot=dot, color=color, gid="mark-label")
+        label = self.callout(text, [(x, y)], rank=1, dot=dot, color=color, gid="mark-label")
         self.while_alone(dot, label)
+        return dot
 
     def band(self, layer: Layer, x: Array, low: Array, high: Array, **pen: Any) -> None:
         name = layer.band_name if self.is_new(layer.band_name) else None
@@ -183,7 +186,15 @@ class Panel(Artist):
             )
             self._legend.set_in_layout(False)
 
+    def _yield_to_the_users_title(self) -> None:
+        """`ax.set_title("Mine")` writes in the middle, over ours, and takes the subtitle's room."""
+        if self._title is not None:
+            self._title.set_visible(not self.ax.get_title())
+        lift = self.ax.title.get_transform().transform((0, 1))[1] - self.ax.bbox.y1
+        self._subtitle.set_visible(lift * 72 / self.ax.figure.dpi > 16)
+
     def draw(self, renderer: Any) -> None:
+        self._yield_to_the_users_title()
         # Whatever the user has removed since is no longer ours to place.
         callouts = [each for each in self._callouts if each.text.axes is not None]
         arrange(self.ax, callouts, self._legend, renderer)

@@ -86,7 +86,7 @@ def _counts_by_risk(curve: Curve, grid: Array) -> tuple[Array, Array, Array]:
     rows = visible_rows(curve, breaks=breaks)[::-1]
     scores = _risk(curve, curve.thresholds[rows])
     risks = np.unique(np.r_[grid, scores, np.nextafter(scores, 2)])
-    risks = risks[risks < 1]
+    risks = risks[risks <= 0.99]  # beyond it, one false alarm swings the curve off the plot
     counts, place = counts_at(curve, rows), np.searchsorted(scores, risks)
     return risks, np.r_[counts.tp, 0][place], np.r_[counts.fp, 0][place]
 

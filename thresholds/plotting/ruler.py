@@ -15,7 +15,7 @@ from thresholds.plotting.panel import Panel
 from thresholds.plotting.thinning import rows_reaching
 
 FAR = 1e300  # stands in for infinity, which matplotlib would leave out
-_LARGEST = 1e290
+_LARGEST = 1e290  # beyond this, a score is an infinity that someone has clipped
 _GAP = 0.09  # between the finite scores and an infinite one, as a share of the axis
 _CHARACTERS = 52  # about how many fit along an axis
 _BINS = 40
@@ -121,7 +121,7 @@ class Ruler:
         if self.kind == "linear":
             for count in (6, 4, 2):
                 ticks = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(self.low, self.high)
-                slack = float(ticks[1] - ticks[0]) / 1000
+                slack = float(ticks[1] - ticks[0]) / 100
                 shown = [roundest(each - slack, each + slack) for each in map(float, ticks)]
                 if count * max(len(written(each)) + 2 for each in shown) < _CHARACTERS:
                     break
@@ -152,7 +152,7 @@ class Ruler:
     @property
     def remark(self) -> str:
         if self.kind == "log" and self.centre:
-            return f" (log scale each side of {self.centre:.3g})"
+            return f" (log scale each side of {self.centre:,.5g})"
         return "" if self.kind == "linear" else f" ({self.kind} scale)"
 
 
@@ -223,4 +223,4 @@ def _drawable(scores: Array, offset: int) -> Array:
         scores = np.asarray(scores.astype(object) - offset)
     with np.errstate(over="ignore"):
         scores = scores.astype(float)
-    return np.where(np.isinf(scores), np.sign(scores) * FAR, scores.clip(-_LARGEST, _LARGEST))
+    return np.where(np.abs(scores) > _LARGEST, np.sign(scores) * FAR, scores)

@@ -21,6 +21,7 @@ KINDS = (
     "cost",
     "net_benefit",
     "calibration",
+    "groups",  # of groups and classes only
 )
 # Without a date, the same plot is the same file.
 _METADATA: dict[str, dict[str, None]] = {

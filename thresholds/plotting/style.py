@@ -5,6 +5,7 @@ from typing import Any
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
 from thresholds.core.curve import Curve
@@ -71,16 +72,18 @@ def population(curve: Curve) -> str:
     return f"Total weight {count(curve.n_samples)}, {share}"
 
 
-def dress(ax: Axes, title: str, xlabel: str, ylabel: str) -> None:
-    """Give an Axes the common look. A title that the user has set stays."""
+def dress(ax: Axes, title: str, xlabel: str, ylabel: str) -> Text | None:
+    """Give an Axes the common look. Returns the new title, or None if the user has set one."""
+    heading = None
     if not ax.get_title() and not ax.get_title("left"):
-        ax.set_title(title, loc="left", fontsize=TITLE_SIZE, fontweight="bold", pad=20)
+        heading = ax.set_title(title, loc="left", fontsize=TITLE_SIZE, fontweight="bold", pad=20)
     ax.set_xlabel(xlabel, fontsize=TEXT_SIZE)
     ax.set_ylabel(ylabel, fontsize=TEXT_SIZE)
     ax.spines[["top", "right", "left", "bottom"]].set_visible(False)
     ax.tick_params(which="both", length=0, pad=4, labelsize=SMALL_SIZE + 0.5, labelcolor=MUTED)
     ax.grid(visible=True, color=FAINT, alpha=None, linewidth=0.8, linestyle="-")
     ax.set_axisbelow(True)
+    return heading
 
 
 def subtitle(ax: Axes, text: str) -> Any:

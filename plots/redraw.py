@@ -1,0 +1,90 @@
+"""Redraw the gallery from the built-in spam scores: python plots/redraw.py
+
+The picture of the report needs Playwright, and Chromium on PATH.
+"""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from matplotlib import pyplot
+from PIL import Image
+
+import thresholds as th
+from thresholds.analysis.example import EXAMPLE_FILE
+
+GALLERY = Path(__file__).parent
+MODELS = ("boosting", "logistic", "naive_bayes")
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+def spam_sweep(score, **keywords):
+    return th.sweep_table(EXAMPLE_FILE, label="label", score=score, **keywords)
+
+
+def plots():
+    """Each plot's name, with its Axes or Figure."""
+    s, logistic, spam = spam_sweep("boosting"), spam_sweep("logistic"), th.load_example()
+    point = s.pick(min_precision=0.9)
+    yield "overview", s.plot.overview(point=point)
+    yield "pr", logistic.plot.pr(point=logistic.pick(min_precision=0.9), bands=True)
+    yield "roc", logistic.plot.roc(point=0.5)
+    yield "roc_log", s.plot.roc(point=s.pick(max_fpr=0.01), log_fpr=True)
+    for kind in ("tradeoff", "scores", "confusion", "det"):
+        yield kind, getattr(s.plot, kind)(point=point)
+    rare = s.project(prevalence=0.05, volume=100_000)
+    yield "gain", rare.plot.gain()
+    yield "cost", s.plot.cost(cost_fp=5, cost_fn=1)
+    yield (
+        "net_benefit",
+        logistic.plot.net_benefit(ax=s.plot.net_benefit(label="boosting"), label="logistic"),
+    )
+    yield "calibration", logistic.plot.calibration()
+    scores = {name: spam[name] for name in MODELS}
+    yield "compare", th.compare(spam["label"], scores, min_precision=0.9).plot.overview()
+    yield "groups", spam_sweep("boosting", by="capitals").plot.overview(min_precision=0.9)
+
+
+def photograph_report(picture):
+    from playwright.sync_api import sync_playwright
+
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        report = Path(folder, "report.html")
+        spam_sweep("boosting").report(report, min_precision=0.9)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        page = browser.new_page(viewport={"width": 1100, "height": 1225})
+        page.goto(report.as_uri())
+        page.click("[data-jump=certified]")
+        page.screenshot(path=picture)
+
+
+def shrink(picture):
+    """A palette makes the file much smaller."""
+    with Image.open(picture) as image:
+        small = image.convert("RGB").quantize(
+            256, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE
+        )
+    small.save(picture, optimize=True)
+
+
+def main():
+    for name, plot in plots():
+        plot.figure.savefig(GALLERY / f"{name}.png", dpi=120)
+        pyplot.close(plot.figure)
+        shrink(GALLERY / f"{name}.png")
+    if shutil.which("chromium") is None:
+        print("report.png was left as it is: there is no chromium on PATH.")
+        return
+    photograph_report(GALLERY / "report.png")
+    shrink(GALLERY / "report.png")
+
+
+if __name__ == "__main__":
+    main()
