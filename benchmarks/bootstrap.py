@@ -12,13 +12,13 @@ import thresholds as th
 RESAMPLES = 1000
 
 
-def interval_row(area, labels, scores):
+def interval_row(sampling_method, labels, scores):
     """Both start from the rows, so the sweep is part of our time."""
-    ours, found = timed(lambda: getattr(th.sweep(labels, scores).bootstrap(RESAMPLES), area))
-    peer = getattr(rapidstats.Bootstrap(RESAMPLES, seed=0), area)
-    theirs, (low, _, high) = timed(lambda: peer(labels, scores), repeats=1)
+    ours, found = timed(lambda: th.sweep(labels, scores).bootstrap(RESAMPLES).roc_auc)
+    peer = rapidstats.Bootstrap(RESAMPLES, sampling_method=sampling_method, seed=0)
+    theirs, (low, _, high) = timed(lambda: peer.roc_auc(labels, scores), repeats=1)
     return {
-        "Interval": area,
+        "rapidstats' sampling": sampling_method,
         "thresholds": duration(ours),
         "rapidstats": duration(theirs),
         "Faster by": ratio(theirs, ours),
@@ -54,8 +54,8 @@ if __name__ == "__main__":
     model = normal(0.3, 1.8)
     rows = model.draw(np.random.default_rng(0), 100_000)
     print_table(
-        f"{RESAMPLES:,} resamples of 100,000 rows",
-        (interval_row(area, *rows) for area in ("roc_auc", "average_precision")),
+        f"ROC AUC from {RESAMPLES:,} resamples of 100,000 rows",
+        (interval_row(method, *rows) for method in ("multinomial", "poisson")),
     )
     picks = [
         ("Precision", model, {"min_precision": 0.9}),

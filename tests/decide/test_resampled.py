@@ -119,6 +119,7 @@ def test_every_kind_of_pick_can_be_resampled(keywords):
     )
     spread = s.project(0.2).bootstrap(40).pick(**keywords)
     assert spread.threshold.low <= spread.point.threshold <= spread.threshold.high
+    assert "approximate" in str(spread)
 
 
 @pytest.mark.parametrize("label", [0, 1])

@@ -126,7 +126,7 @@ class Sweep(Readable, Curve):
         return verdict.check(self, threshold, goal)
 
     def roc_auc_interval(self, confidence_level: float = 0.95) -> Interval:
-        """DeLong's interval for ROC AUC. Where its variance is zero, an exact bound stands in.
+        """DeLong's interval for ROC AUC. Near 0 or 1 it is widened, and never shrinks to a point.
 
         >>> th.sweep([1] * 50 + [0] * 50, range(100, 0, -1)).roc_auc_interval()
         Interval(low=0.928..., high=1.0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from thresholds.core import areas, text
 from thresholds.core.arguments import choice, confidence, whole_number
-from thresholds.core.curve import Curve
+from thresholds.core.curve import Curve, Origin
 from thresholds.core.metrics import METRICS, Matrices, ratio
 from thresholds.core.output import jsonable
 from thresholds.core.tally import Array, Tally
@@ -74,13 +74,15 @@ class PickSpread(Readable):
 
     def __str__(self) -> str:
         low, high = self.threshold
-        return (
-            f"The pick, {self.point.short_threshold!r}, moves between {low:.6g} and {high:.6g} in "
-            f"{text.stated_percent(self.confidence_level)} of resamples.\n"
-            f"  precision  {show_interval(self.precision)}\n"
-            f"  recall     {show_interval(self.recall)}\n"
-            f"Some threshold qualifies in {text.percent(self.feasible_rate)} of resamples."
-        )
+        level, pick = text.stated_percent(self.confidence_level), self.point.short_threshold
+        lines = [
+            f"The pick, {pick!r}, moves between {low:.6g} and {high:.6g} in {level} of resamples.",
+            f"  precision  {show_interval(self.precision)}",
+            f"  recall     {show_interval(self.recall)}",
+        ]
+        feasible = f"Some threshold qualifies in {text.percent(self.feasible_rate)} of resamples"
+        note = _approximation_note(self.point._origin)
+        return "\n".join([*(lines if self.feasible_rate else []), f"{feasible}{note}."])
 
 
 class Bootstrap(Readable):
@@ -232,7 +234,6 @@ class Bootstrap(Readable):
         )
 
     def __str__(self) -> str:
-        sampled = self._curve._origin.weight_kind == "sampling"
         rows = [
             [name, " to ".join(map(text.decimal, interval))]
             for name, interval in [
@@ -242,9 +243,12 @@ class Bootstrap(Readable):
         ]
         return (
             f"{text.stated_percent(self.confidence_level)} intervals from {self.n_resamples:,} "
-            f"resamples{' (approximate: sampling weights)' * sampled}\n"
-            + text.table(rows, indent="  ")
+            f"resamples{_approximation_note(self._curve._origin)}\n" + text.table(rows, indent="  ")
         )
+
+
+def _approximation_note(origin: Origin) -> str:
+    return " (approximate: sampling weights)" if origin.weight_kind == "sampling" else ""
 
 
 def _pick_row(curve: Curve, drawn: Resamples, line: int, goal: Goal) -> int | None:

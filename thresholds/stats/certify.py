@@ -28,8 +28,11 @@ _BLOCKS = 64
 _MAIN_VARIANCES = (5.5, 17.0)
 _MAIN_SHARE_OF_ROWS = 0.14
 _LATEST_MAIN_START = 0.2  # as a share of the rows
-_MAIN_SHARES = (0.33, 0.33, 0.26)
+_MAIN_SHARES = (0.32, 0.33, 0.22)
 _RUNGS_PER_DOUBLING = 3
+# Rungs among the first main starts, or past half of the rows, are seldom needed and get less.
+_FIRST_FULL_RUNG = 25.0  # as a variance
+_MINOR_RUNG = 0.15
 
 
 def as_floor(sample: Sample, metric: str, limit: float) -> tuple[Trial, float]:
@@ -133,7 +136,8 @@ def _ladder(floor: float, alpha: float, n_rows: int) -> list[tuple[float, float]
     n_rungs = 1 + int(_RUNGS_PER_DOUBLING * math.log2(n_rows / fewest))
     rungs = np.geomspace(fewest, n_rows, n_rungs)
     rows = np.concatenate([np.minimum(main, _LATEST_MAIN_START * n_rows), rungs])
-    shares = np.concatenate([_MAIN_SHARES, np.full(n_rungs, (1 - sum(_MAIN_SHARES)) / n_rungs)])
+    weights = np.where((rungs * variance > _FIRST_FULL_RUNG) & (rungs < n_rows / 2), 1, _MINOR_RUNG)
+    shares = np.concatenate([_MAIN_SHARES, weights / weights.sum() * (1 - sum(_MAIN_SHARES))])
     # Each moves to the first count at which some number of misses passes: the easiest test nearby.
     allowed = np.floor(rows * (1 - floor) - 2 * np.sqrt(rows * variance)).clip(min=0)
     misses, start = np.unique(allowed, return_inverse=True)
