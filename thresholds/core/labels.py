@@ -197,7 +197,7 @@ def split_labels(
     if pos_label is None:
         raise InputError(
             f"The labels in {name} are {listing(values)}, and it is not clear which is positive. "
-            f"Name it, as in {option('pos_label', values[-1])}."
+            f"Name it: {' or '.join(option('pos_label', value) for value in values)}."
         )
     flags = [bool(value == pos_label) for value in values]
     if not any(flags) and (len(values) > 1 or _may_be_misspelt(pos_label, values[0])):

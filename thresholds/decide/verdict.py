@@ -80,6 +80,7 @@ class Verdict(Readable):
             "reason": self.reason,
             "confidence_level": self.confidence_level,
             "approximate": self.point._origin.weight_kind == "sampling",
+            "is_coarse": self.point._origin.is_coarse,
             "labels_needed": self.labels_needed,
             "n_dropped": self.point.n_dropped,
             "point": self.point.to_dict(),
