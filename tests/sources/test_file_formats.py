@@ -178,7 +178,7 @@ MAKERS = {
     "polars": pl.DataFrame,
     "lazy polars": pl.LazyFrame,
     "Arrow": pa.table,
-    "DuckDB": lambda data: duckdb.connect().from_arrow(pa.table(data)),
+    "DuckDB": lambda data: duckdb.from_arrow(pa.table(data)),
 }
 
 
@@ -195,6 +195,7 @@ def test_odd_tables_in_memory():
     halves = read({"label": np.array([1, 0], ">i4"), "score": np.array([[0.5], [0.25]], "f2")})
     assert (halves.labels, halves.scores) == ([1, 0], [0.5, 0.25])
     assert read({"label": [1, 0], "score": np.ma.array([0.5, 1], mask=[0, 1])}).scores[1] is None
+    assert read({"label": np.ma.array([1, 0], mask=[1, 0]), "p": [0.5, 1]}).labels == [None, 0]
     assert "differ in length" in refusal({"label": [1], "score": SCORES})
     assert "different indexes" in refusal({"label": FRAME.label, "score": FRAME.score[::-1]})
     assert "Cannot read a table from int" in refusal(3)

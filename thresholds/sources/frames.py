@@ -126,9 +126,11 @@ class _ArraysPart(_MemoryPart):
 
     def _select(self, columns: Sequence[int]) -> Any:
         def plain(array: np.ndarray) -> np.ndarray:
-            if array.dtype.kind == "f" and array.itemsize not in (4, 8):
-                return array.astype(np.float32 if array.itemsize < 4 else np.float64)
-            if array.dtype.kind in "biuf":
+            if array.dtype.kind == "f":
+                array = np.ma.filled(array, np.nan)
+                return array.astype("f4" if array.itemsize <= 4 else "f8", order="C", copy=False)
+            # DuckDB 1 would drop a mask, so masked integers go as text, which can be null.
+            if array.dtype.kind in "biuf" and not np.ma.is_masked(array):
                 return array.astype(array.dtype.newbyteorder("="), order="C", copy=False)
             values = (array.astype(str) if array.dtype.kind in "SM" else array).tolist()
             return np.array([None if _is_null(v) else str(v) for v in values], dtype=object)
