@@ -11,7 +11,10 @@ from thresholds.sources.workspace import literal
 
 _SURE_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))%?")
 _NAN = "'nan'::DOUBLE"
-_MISSING = ", ".join(map(literal, sorted(cells.MISSING | cells.MAYBE_MISSING)))
+# A pattern, since DuckDB plans a join for every long IN list.
+_MISSING = "(?i)" + "|".join(
+    re.sub(r"[\\.?()]", r"\\\g<0>", word) for word in sorted(cells.MISSING | cells.MAYBE_MISSING)
+)
 
 
 def usual_form(sample: list[str]) -> Callable[[str], str]:
@@ -25,7 +28,7 @@ def usual_form(sample: list[str]) -> Callable[[str], str]:
             text = f"replace({text}, '%', 'e-2')"
         return (
             f"coalesce(TRY_CAST({text} AS DOUBLE), "
-            f"CASE WHEN {cell} IS NULL OR lower({cell}) IN ({_MISSING}) THEN {_NAN} END)"
+            f"CASE WHEN {cell} IS NULL OR {_matches(cell, _MISSING)} THEN {_NAN} END)"
         )
 
     return sql
@@ -56,7 +59,7 @@ def any_form(cell: str, decimal: str) -> str:
         CASE WHEN {cell} IS NULL THEN {_NAN} END,
         TRY_CAST(regexp_extract(lower(trim({cell})), {literal(cells.WRAPPED)}, 1) AS DOUBLE),
         TRY_CAST(CASE WHEN {_matches(text, cells.NUMBER[decimal])} THEN {digits}
-                      WHEN {text} IN ({_MISSING}) THEN 'nan'
+                      WHEN {_matches(text, _MISSING)} THEN 'nan'
                       WHEN NOT contains({text}, '.') THEN {text} END AS DOUBLE))"""
 
 
