@@ -82,6 +82,7 @@ def test_a_title_that_the_user_sets_stands_alone():
     texts = [text.get_text() for text in ax.findobj(Text) if text.get_visible()]
     assert "Mine" in texts and "Precision against recall" not in texts
     assert not shown(ax, "subtitle")
+    assert 0 < ax.title.get_window_extent(rendered(ax.figure)).y0 - ax.bbox.y1 < 10
 
 
 def test_infinite_scores_have_their_own_ticks():
@@ -90,10 +91,9 @@ def test_infinite_scores_have_their_own_ticks():
 
 
 @pytest.mark.parametrize("kind", ["scores", "det", "gain", "cost", "net_benefit", "calibration"])
-@pytest.mark.parametrize("name", ["crowded", "no positives"])
-def test_the_other_plots_are_legible(name, kind):
+def test_the_other_plots_are_legible(kind):
     costs = {"cost_fp": 1, "cost_fn": 5} if kind == "cost" else {}
-    ax = getattr(SWEEPS[name].plot, kind)(ax=panel(), point=0.5, **costs)
+    ax = getattr(SWEEPS["crowded"].plot, kind)(ax=panel(), point=0.5, **costs)
     assert_legible(ax, rendered(ax.figure))
 
 

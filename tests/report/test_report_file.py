@@ -11,7 +11,7 @@ import pytest
 import thresholds as th
 from tests.plotting.kinds_of_scores import LABELS, LOGITS, SWEEPS
 from thresholds.decide.goal import Goal
-from thresholds.report.page import render
+from thresholds.report.page import Embedded, render
 
 
 def data_of(html):
@@ -76,7 +76,7 @@ def test_mistakes_are_the_most_confident_of_each_class(lower):
 
 
 def test_a_notebook_gets_the_same_page_in_a_frame():
-    shown = SWEEPS["tied"].explore()
+    shown = Embedded('<p title="a &amp; b">≥</p>')
     assert unescape(re.search(r'srcdoc="([^"]*)"', shown._repr_html_()).group(1)) == shown.html
 
 

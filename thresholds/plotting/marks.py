@@ -9,6 +9,7 @@ import numpy as np
 from thresholds.core import cuts
 from thresholds.core.curve import Curve
 from thresholds.core.tally import Array
+from thresholds.decide.point import point_at_row
 from thresholds.decide.point_text import HANDFUL
 from thresholds.plotting.callouts import walk
 from thresholds.plotting.numbers import roundest, written
@@ -46,7 +47,8 @@ def mark_thresholds(
             if panel.is_new(_KEY):
                 dot.set_label(_KEY)
     if len(curve) > 1:
-        _point_the_way(panel, curve.lower_is_positive, color, np.array(taken))
+        start = spots[0] if rows[0] else None
+        _point_the_way(panel, curve.lower_is_positive, color, np.array(taken), start)
 
 
 def _progress(spots: Array) -> Array:
@@ -65,7 +67,7 @@ def _round_thresholds(curve: Curve, rows: Array, spots: Array) -> list[tuple[int
     thresholds, lower = curve.thresholds, curve.lower_is_positive
 
     def own(row: int) -> tuple[int, float]:
-        return row, cuts.shorten(thresholds[row].item(), thresholds, row, lower)
+        return row, point_at_row(curve, row).short_threshold
 
     if len(curve) <= FEW:
         return [own(row) for row in rows.tolist()]
@@ -86,10 +88,14 @@ def _round_thresholds(curve: Curve, rows: Array, spots: Array) -> list[tuple[int
     return found
 
 
-def _point_the_way(panel: Panel, lower_is_positive: bool, color: Any, marks: Array) -> None:
+def _point_the_way(
+    panel: Panel, lower_is_positive: bool, color: Any, marks: Array, start: Array | None
+) -> None:
     """Arrowheads on the stretches of the curve that are straightest and farthest from a mark."""
     line = next(each for each in panel.ax.lines if each.get_gid() == "curve")
     corners = panel.fractions(*np.asarray(line.get_path().vertices).T).clip(0, 1)
+    if start is not None:
+        corners = corners[np.hypot(*(corners - start).T).argmin() :]
     if not lower_is_positive:
         corners = corners[::-1]
     path = walk(corners, _STRIDE / 2)

@@ -188,8 +188,8 @@ class Panel(Artist):
 
     def _yield_to_the_users_title(self) -> None:
         """`ax.set_title("Mine")` writes in the middle, over ours, and takes the subtitle's room."""
-        if self._title is not None:
-            self._title.set_visible(not self.ax.get_title())
+        if self._title is not None and self.ax.get_title():
+            self._title.set_text("")
         lift = self.ax.title.get_transform().transform((0, 1))[1] - self.ax.bbox.y1
         self._subtitle.set_visible(lift * 72 / self.ax.figure.dpi > 16)
 

@@ -1,4 +1,4 @@
-"""The page's changing text, as it first reads. page.js writes the same text after each move."""
+"""The page's changing text, as it first reads. wording.js writes the same text after each move."""
 
 import math
 from collections.abc import Iterable
