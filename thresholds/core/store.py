@@ -40,7 +40,9 @@ class Store:
         for batch in batches:
             self.waiting.append(batch)
             self.waiting_rows += len(batch[0])
-        if self.waiting_rows >= _WAITING_ROWS or len(self.waiting) >= _WAITING_BATCHES:
+        # A waiting row takes a third of the memory of a bin, and sorts faster than bins merge.
+        enough = max(_WAITING_ROWS, 3 * self.pile.size)
+        if self.waiting_rows >= enough or len(self.waiting) >= _WAITING_BATCHES:
             self._count_waiting(dtype)
         if self.pile.is_due or (self.cap and self.pile.size > 2 * grid.capacity(self.cap)):
             self._merge(dtype)

@@ -47,7 +47,7 @@ def sweep_frame(
     if cap is None and found.n_cells > MAX_EXACT_COUNTS:
         cap = Cap.automatic(MAX_EXACT_COUNTS / (found.n_groups + 1), named)
         warnings.warn(
-            f"An exact sweep would collect more than {MAX_EXACT_COUNTS:,} counts, so this one "
+            f"An exact sweep may collect more than {MAX_EXACT_COUNTS:,} counts, so this one "
             f"keeps at most {plural(cap.size, 'threshold')}. Set that number with max_thresholds.",
             stacklevel=3,
         )

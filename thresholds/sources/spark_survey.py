@@ -28,9 +28,9 @@ class Survey:
     frame: DataFrame
     pos_label: Any
     n_kept: int
-    # Estimates, good to about 5% but for values that only one label has: up to half are missed.
-    n_scores: int
-    n_cells: int  # distinct pairs of a group and a score
+    # These are estimates, made for each label apart and good to about 5%.
+    n_scores: int  # at least so many distinct scores
+    n_cells: int  # at most so many distinct pairs of a group and a score
     n_groups: int
 
 
@@ -60,18 +60,27 @@ def survey(plain: Plain, rules: Rules) -> Survey:
     if plain.has_pair:
         _check_pairs(labelled, rules)
         score = sql.get("pair", _positive_column(values, pos_label, plain, rules))
-    known = sql.coalesce(sql.col("label").isin([x.label for x in labelled]), sql.lit(False))
-    missing = ~known | _lacks_score(plain) | sql.isnull("weight")
-    frame = plain.frame.select(
-        sql.col("label").isin(positives).alias("positive"),
+    return Survey(
+        _marked(plain, score, [line.label for line in labelled], positives),
+        pos_label,
+        n_kept=int(sizes.sum()),
+        n_scores=max(line.scores for line in labelled),
+        n_cells=sum(line.cells for line in labelled),
+        n_groups=max(line.groups for line in labelled),
+    )
+
+
+def _marked(plain: Plain, score: Column, known: list[Any], positives: list[Any]) -> DataFrame:
+    label = sql.col("label")
+    missing = sql.isnull(label) | ~label.isin(known) | _lacks_score(plain) | sql.isnull("weight")
+    return plain.frame.select(
+        label.isin(positives).alias("positive"),
         score.alias("score"),
         "weight",
         "group",
         missing.alias("missing"),
         (~missing & (sql.col("weight") > 0)).alias("kept"),
     )
-    estimates = (max(line[name] for line in labelled) for name in ("scores", "cells", "groups"))
-    return Survey(frame, pos_label, int(sizes.sum()), *estimates)
 
 
 def _lacks_score(plain: Plain) -> Column:
