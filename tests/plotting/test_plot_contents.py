@@ -89,6 +89,19 @@ def test_calibration_matches_scikit_learn(ax):
     np.testing.assert_allclose(drawn(ax, "curve")[0][::-1], np.column_stack([predicted, observed]))
 
 
+@pytest.mark.parametrize("kind", [None, "sampling"])
+def test_calibration_is_weighted_and_has_intervals_if_the_weights_have_a_kind(ax, kind):
+    risks = logistic(LOGITS)
+    th.sweep(LABELS, risks, sample_weight=WEIGHTS, weight_kind=kind).plot.calibration(
+        ax=ax, n_bins=2
+    )
+    halves = risks >= 0.5, risks < 0.5
+    expected = [np.average(np.c_[risks, LABELS][each], 0, WEIGHTS[each]) for each in halves]
+    np.testing.assert_allclose(drawn(ax, "curve")[0], expected)
+    bars = zip(drawn(ax, "interval"), expected, strict=False)
+    assert sum(low < rate < high for ((_, low), (_, high)), (_, rate) in bars) == (2 if kind else 0)
+
+
 def test_the_histogram_counts_each_class_between_its_edges(ax):
     th.sweep(LABELS, LOGITS, sample_weight=WEIGHTS).plot.scores(ax=ax)
     x, y = drawn(ax, "positives")[0].T
@@ -192,7 +205,7 @@ def test_a_coarse_sweep_is_marked_only_at_thresholds_that_it_has(ax):
     for text, (spot,) in zip(texts(ax, "mark-label"), drawn(ax, "mark"), strict=True):
         flagged = float(text.replace("\N{MINUS SIGN}", "-")) <= LOGITS
         assert tuple(spot) == (flagged[~LABELS].mean(), flagged[LABELS].mean())
-    assert s.is_coarse and len(drawn(ax, "mark")) >= 4
+    assert texts(ax, "subtitle")[0].endswith("coarse sweep") and len(drawn(ax, "mark")) >= 4
 
 
 @pytest.mark.parametrize(

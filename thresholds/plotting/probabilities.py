@@ -142,5 +142,9 @@ def _mean_risks(curve: Curve, edges: Array) -> Array:
 def _trial_between(curve: Curve, edges: Array) -> Trial:
     """The positives and negatives from each edge to the next, as evidence for their rate."""
     flagged = Sample.of(curve, edges - 1).trial("precision")
-    sides = flagged.hits, flagged.misses
-    return Trial(*(Side(np.diff(each.total), np.diff(each.squares), each.unit) for each in sides))
+
+    def binned(side: Side) -> Side:
+        unit = np.broadcast_to(side.unit, len(edges))[1:]
+        return Side(np.diff(side.total), np.diff(side.squares), unit)
+
+    return Trial(binned(flagged.hits), binned(flagged.misses))

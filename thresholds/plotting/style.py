@@ -9,7 +9,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
 from thresholds.core.curve import Curve
-from thresholds.core.text import count, percent, printable
+from thresholds.core.text import count, percent, plural, printable
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.numbers import written
 
@@ -64,12 +64,13 @@ def with_signs(requirements: object) -> str:
 
 def population(curve: Curve) -> str:
     """What the counts of a curve are counts of."""
+    coarse = ", coarse sweep" * curve.is_coarse
     if curve._projection is not None:
-        return f"Expected in {curve._projection.describe(curve.n_samples)}"
-    share = f"{percent(curve.prevalence)} positive"
-    if curve._tally.rows is None:
-        return f"{count(curve.n_samples)} row{'s' * (curve.n_samples != 1)}, {share}"
-    return f"Total weight {count(curve.n_samples)}, {share}"
+        return f"Expected in {curve._projection.describe(curve.n_samples)}{coarse}"
+    size = plural(curve.n_samples, "row")
+    if curve._tally.rows is not None:
+        size = f"Total weight {count(curve.n_samples)}"
+    return f"{size}, {percent(curve.prevalence)} positive{coarse}"
 
 
 def dress(ax: Axes, title: str, xlabel: str, ylabel: str) -> Text | None:

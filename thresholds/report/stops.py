@@ -65,7 +65,7 @@ class Stops:
         return np.where(self.rows == NOTHING, 0, totals[self.rows])
 
     def columns(self) -> dict[str, Any]:
-        """What the page's script knows of each stop. Scores go as text, which keeps big integers exact."""
+        """What the script knows of each stop. Scores go as text, to keep big integers exact."""
         tally, rows = self.curve._tally, self.rows.tolist()
         own = [None if row == NOTHING else tally.thresholds[row].item() for row in rows]
         beyond = [_next_score(self.curve, row) for row in rows]
