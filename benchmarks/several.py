@@ -15,7 +15,7 @@ from sklearn.metrics import average_precision_score
 
 import thresholds as th
 
-COMPARISONS = 300
+COMPARISONS = 250
 GROUP_SAMPLES = 200
 FLOOR = {"min_precision": 0.9}
 
@@ -113,7 +113,7 @@ def winners() -> Iterator[Row]:
     for name, (draw, keywords) in POPULATIONS.items():
         rng, named, failed = np.random.default_rng(0), 0, 0
         for _ in range(COMPARISONS):
-            c = th.compare(*draw(rng), baseline="model 0", n_resamples=399, rng=rng, **keywords)
+            c = th.compare(*draw(rng), baseline="model 0", n_resamples=199, rng=rng, **keywords)
             named += c.winner is not None
             failed += any(c.regressed.values())
         yield {
@@ -169,7 +169,7 @@ def groups() -> Iterator[Row]:
 PARTS = {
     "speed": ("Comparison and groups", lambda: in_child(speed)),
     "classes": ("Classes", lambda: in_child(classes)),
-    "winners": (f"Winners at 95% confidence, in {COMPARISONS} samples each", winners),
+    "winners": (f"Winners at 95% confidence, in {COMPARISONS} samples of 199 resamples", winners),
     "groups": (f"Groups at 95% confidence, in {GROUP_SAMPLES} samples each", groups),
 }
 

@@ -135,6 +135,10 @@ class CurveSet(Mapping[Any, C]):
         return self._first if self._overall is None else self._overall
 
     @property
+    def _fingerprint(self) -> str:
+        return self._population._fingerprint
+
+    @property
     def n_dropped(self) -> int:
         """The number of rows dropped for a missing value."""
         return self._population.n_dropped

@@ -42,7 +42,7 @@ class GroupPick(Readable):
     _notes: tuple[str, ...]
 
     @classmethod
-    def of(
+    def _of(
         cls, curves: CurveSet, point: OperatingPoint | None, points: Mapping[Any, OperatingPoint]
     ) -> Self:
         population = curves._population
@@ -52,7 +52,7 @@ class GroupPick(Readable):
             curves._split,
             population._projection,
             curves._expected_in,
-            population._fingerprint,
+            curves._fingerprint,
             tuple(curves._notes()),
         )
 

@@ -43,7 +43,7 @@ def _pick_common(curves: CurveSet, goal: Goal) -> GroupPick:
         reason = why_no_common_threshold(curves, goal, found, closest)
         raise InfeasibleError(" ".join([reason, *curves._notes()]), closest)
     point = common_point(curves, row, goal)
-    return GroupPick.of(curves, point, {name: _at(curve, point) for name, curve in curves.items()})
+    return GroupPick._of(curves, point, {name: _at(curve, point) for name, curve in curves.items()})
 
 
 def _at(curve: Curve, common: OperatingPoint) -> OperatingPoint:
@@ -70,7 +70,7 @@ def _pick_each(curves: CurveSet, goal: Goal) -> GroupPick:
         else:
             blocked.append(name)
     if not blocked:
-        return GroupPick.of(curves, None, points)
+        return GroupPick._of(curves, None, points)
     reason = (
         f"No threshold {_claim(goal)} in {len(blocked):,} of {curves._split.counted(len(curves))}: "
         f"{_at_their_nearest(curves, goal, blocked)}."

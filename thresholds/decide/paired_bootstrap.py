@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,29 +99,36 @@ def _less(first: Any, second: Any) -> Array:
 
 def _outliner(curve: Curve, goal: Goal, rng: np.random.Generator) -> Callable[[int], Array]:
     """A function from a size to about so many rows, chosen where they matter to the merit."""
-    tally, by_area = curve._tally, judged_by(goal) == AVERAGE_PRECISION
-    last = len(curve) - 1
-    # Average precision reads only the rows that add a positive.
-    gains = np.flatnonzero(np.diff(tally.tp, prepend=0))
-    picks = None if by_area or len(curve) <= min(_OUTLINE_SIZES) else _picks(curve, goal, rng)
+    candidates = _candidates(curve, goal)
+
+    @cache
+    def picks() -> Array | None:
+        return None if judged_by(goal) == AVERAGE_PRECISION else _picks(curve, goal, rng)
 
     def outline(size: int) -> Array:
-        if len(curve) <= size:
-            return np.arange(len(curve))
-        spread = size if picks is None else size // 4
-        rows = [_spread(gains, spread), np.array([last])]
-        if picks is not None:
-            rows += [picks[:1], np.quantile(picks, np.linspace(0, 1, size - spread)).round()]
-        return np.unique(np.concatenate(rows).astype(np.int64))
+        if len(candidates) <= size or (picked := picks()) is None:
+            return _spread(candidates, size)
+        spread = size // 4
+        among_picks = np.quantile(picked, np.linspace(0, 1, size - spread)).round().astype(np.int64)
+        return np.unique(np.concatenate([_spread(candidates, spread), picked[:1], among_picks]))
 
     return outline
+
+
+def _candidates(curve: Curve, goal: Goal) -> Array:
+    """The rows that can matter. One that adds only negatives is no better than the one before."""
+    if callable(goal.maximize) or "min_flagged" in goal.limits:
+        return np.arange(len(curve))
+    matters = np.diff(curve._tally.tp, prepend=0) > 0
+    matters[[0, -1]] = True
+    return np.flatnonzero(matters)
 
 
 def _spread(rows: Array, size: int) -> Array:
     """Some of `rows`, closest together at the strict end, where precision moves most."""
     if len(rows) <= size:
         return rows
-    return rows[(np.linspace(0, 1, size) ** 2 * (len(rows) - 1)).astype(np.int64)]
+    return np.unique(rows[(np.linspace(0, 1, size) ** 2 * (len(rows) - 1)).astype(np.int64)])
 
 
 def _picks(curve: Curve, goal: Goal, rng: np.random.Generator) -> Array | None:

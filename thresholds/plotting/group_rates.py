@@ -143,7 +143,7 @@ class GroupRates:
         whole = "" if self.common is None else percent(getattr(self.common, self.metric))
         return (
             f"{_capital(self.ranked_by)} {self._where}: {whole and f'{whole} overall, '}"
-            f"{worst} in {style.as_text(group_key(name))}"
+            f"{'' if whole else 'at worst '}{worst} in {style.as_text(group_key(name))}"
         )
 
     def draw(self, ax: Axes, colors: Mapping[Any, Any] | None = None) -> Axes:
