@@ -103,6 +103,12 @@ def test_a_sparse_indicator_matrix(animals):
     assert m.roc_auc(None) == th.sweep_classes(y, scores).roc_auc(None)
 
 
+def test_unnamed_label_columns_take_the_names_of_the_scores(animals):
+    y, scores = animals
+    m = th.sweep_classes(pd.DataFrame(y[:, None] == NAMES), pd.DataFrame(scores, columns=NAMES))
+    assert m.roc_auc(None) == th.sweep_classes(y, scores).roc_auc(None)
+
+
 def test_a_class_without_positives_is_named_and_not_averaged(animals):
     y, scores = animals
     m = th.sweep_classes(y, np.c_[scores, scores[:, 0]], [*NAMES, "dog"])

@@ -81,7 +81,8 @@ def label_columns(y_true: Any, name: str) -> tuple[list[Any], list[Any] | None] 
     """The columns of multilabel truth and their names. None for one label a row."""
     named = named_columns(y_true)
     if named is not None:
-        return (list(named.values()), list(named)) if len(named) > 1 else None
+        names = None if list(named) == list(range(len(named))) else list(named)
+        return (list(named.values()), names) if len(named) > 1 else None
     if hasattr(y_true, "toarray"):  # a sparse indicator matrix
         y_true = y_true.toarray()
     if not isinstance(y_true, list | tuple) and len(getattr(y_true, "shape", ())) < 2:

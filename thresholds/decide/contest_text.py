@@ -102,6 +102,8 @@ def reason(contest: Contest) -> str:
             f"{_merit(contest, feasible[1])} for {shown(feasible[1])}."
         )
     close = all_of([leader, *contest.rivals])
+    if len(contest.entrants) == 1 + len(contest.rivals) > 2:
+        close = f"all {len(contest.entrants)} models"
     return f"No winner: {close} are too close to call on {_criterion(goal)}, at {level}."
 
 

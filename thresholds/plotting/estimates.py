@@ -45,7 +45,7 @@ def draw_listed(ax: Axes, estimates: Sequence[Estimate]) -> None:
             gid="remark",
         )
     ax.set_yticks(places, [each.name for each in estimates], color=style.ink())
-    ax.set_ylim(len(estimates) - 0.4, -0.9 - len(estimates) / 25)  # with room for a legend
+    ax.set_ylim(len(estimates) - 0.4, -0.8 - len(estimates) / 12)  # with room for a legend
     ax.grid(visible=False, axis="y")
 
 

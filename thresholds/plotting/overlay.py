@@ -41,6 +41,8 @@ def overlay_tradeoff(ax: Axes, layers: Sequence[Layer], context: str) -> Axes:
     for line in ax.lines:
         if line.get_gid() == "recall":
             line.set_label("_recall")
+        elif line.get_gid() == "limit":  # later curves may have widened the axis
+            line.set_xdata(ax.get_xlim())
         elif line.get_gid() == "precision":
             line.set_label(str(line.get_label()).removesuffix(": precision"))
     cuts = [line for line in ax.lines if line.get_gid() == "cut"]
@@ -77,7 +79,8 @@ def overlay_overview(
     for ax in (pr, roc):
         ax.set_title(ax.get_title("left"), loc="left", size=style.TITLE_SIZE, weight="bold", pad=8)
     last(fourth)
-    heading = textwrap.shorten(heading, 140, placeholder=" ...")
-    figure.text(0.015, 0.955, heading, fontsize=min(16, 1200 / len(heading)), fontweight="bold")
+    size = max(11, min(16, 1200 / len(heading)))
+    heading = textwrap.fill(heading, 110, max_lines=2, placeholder=" ...")
+    figure.text(0.015, 0.955, heading, fontsize=size, fontweight="bold")
     figure.text(0.015, 0.925, context, fontsize=style.TEXT_SIZE + 0.5, color=style.MUTED)
     return figure
