@@ -91,7 +91,7 @@ def test_multilabel():
 
 def test_labels_from_another_file(tmp_path):
     scores = save(tmp_path, "id,score\n" + lines("{i},{s}\n"))
-    truth = {"ID": [5.0, 4.0, 3.0, 2.0, 1.0], "label": LABELS[::-1], "team": list("edcba")}
+    truth = {"ID": [5.0, " 4", "3\xa0", " 2.0 ", 1.0], "label": LABELS[::-1], "team": list("edcba")}
     got = assert_clean(scores, labels=truth, id="id", by="team")
     assert got.groups == list("abcde")
     assert got.columns.ids.tolist() == list("12345")

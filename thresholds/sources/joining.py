@@ -2,11 +2,11 @@
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, plural
-from thresholds.sources import cells
 from thresholds.sources.coding import label_coding
 from thresholds.sources.loading import Loaded, Segment
+from thresholds.sources.parsing import trimmed
 from thresholds.sources.planning import Plan, Use
-from thresholds.sources.workspace import Workspace, literal
+from thresholds.sources.workspace import Workspace
 
 _EXAMPLES = 3
 
@@ -22,8 +22,6 @@ def join(plan: Plan, loads: list[Loaded], many_labels: bool, space: Workspace) -
     if len(loads) == 1:
         return loads[0]
     tables = [_keyed(loaded, use, space) for loaded, use in zip(loads, plan.ids, strict=True)]
-    for table, use in zip(tables[1:], plan.ids[1:], strict=True):
-        _check_same_ids((tables[0], plan.ids[0]), (table, use), space)
     selected, types = [], {}
     for table, source, loaded in zip(tables, plan.sources, loads, strict=True):
         for use in plan.uses(source):
@@ -36,14 +34,17 @@ def join(plan: Plan, loads: list[Loaded], many_labels: bool, space: Workspace) -
         f"CREATE TABLE {joined} AS SELECT key, {', '.join(selected)} "
         f"FROM {tables[0]} {joins} ORDER BY {tables[0]}.r"
     )
+    [(rows,)] = space.rows(f"SELECT count(*) FROM {joined}")
+    if any(loaded.rows != rows for loaded in loads):
+        for table, use in zip(tables[1:], plan.ids[1:], strict=True):
+            _check_same_ids((tables[0], plan.ids[0]), (table, use), space)
+    for table in tables:
+        space.rows(f"DROP TABLE {table}")
 
     def place(row: int) -> str:
         [(key,)] = space.rows(f"SELECT key FROM {joined} WHERE rowid = {row}")
         return f"id {listing([key])}"
 
-    for table in tables:
-        space.rows(f"DROP TABLE {table}")
-    rows = sum(segment.rows for segment in loads[0].segments)
     query = f"SELECT rowid AS r, * FROM {joined}"
     loaded = Loaded([Segment(query, rows, plan.sources[0].name, place)], types)
     for index, copy in plan.copies:
@@ -53,8 +54,9 @@ def join(plan: Plan, loads: list[Loaded], many_labels: bool, space: Workspace) -
 
 def _keyed(loaded: Loaded, use: Use, space: Workspace) -> str:
     """A table with a checked column `key`. pandas turns the id 7 into 7.0, which is the same id."""
-    text = f"trim(coalesce({use.field.alias}, ''), {literal(cells.SPACES)})"
-    key = rf"regexp_replace({text}, '^(-?[0-9]+)\.0$', '\1')"
+    cell = use.field.alias
+    whole = rf"regexp_replace({trimmed(cell)}, '^(-?[0-9]+)\.0$', '\1')"
+    key = f"coalesce(CASE WHEN contains({cell}, '.0') THEN {whole} ELSE {trimmed(cell)} END, '')"
     table = loaded.gather(lambda rows: f"SELECT {key} AS key, * FROM {rows}", space)
     name = f"{use.source.name}: the column {listing([use.name])}"
     [(count, first)] = space.rows(f"SELECT count(*), min(r) FROM {table} WHERE key = ''")

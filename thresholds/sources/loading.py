@@ -52,6 +52,10 @@ class Loaded:
     types: dict[str, str]
     has_text_numbers: bool = False
 
+    @property
+    def rows(self) -> int:
+        return sum(segment.rows for segment in self.segments)
+
     def gather(self, query: Callable[[str], str], space: Workspace) -> str:
         """A new table of what a query gives on each part, with `r` running on from part to part.
 
@@ -186,7 +190,7 @@ class _PartLoader:
         for field in self.fields:
             if field.kind != "number" and self.own_types[field.column] == "VARCHAR":
                 heading = literal(self.source.headings[field.column])
-                text = f"trim(coalesce({field.alias}, ''), {literal(cells.SPACES)})"
+                text = f"coalesce({parsing.trimmed(field.alias)}, '')"
                 stray = f"({text} IN ('', {heading}) OR regexp_matches({text}, '^[-#/%=:]'))"
                 if isinstance(self.member.layout[field.column], int):
                     tests.append(stray)

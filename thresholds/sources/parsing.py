@@ -68,6 +68,12 @@ def whole_number(cell: str) -> str:
     return f"CASE WHEN {_matches(cell, r' *[+-]?[0-9]+ *')} THEN TRY_CAST({cell} AS HUGEINT) END"
 
 
+def trimmed(cell: str) -> str:
+    """Without stray spaces. DuckDB's trim is slow, so it sees only the cells that may need it."""
+    is_bare = f"ascii({cell}) BETWEEN 33 AND 126 AND ascii(right({cell}, 1)) BETWEEN 33 AND 126"
+    return f"CASE WHEN {is_bare} THEN {cell} ELSE trim({cell}, {literal(cells.SPACES)}) END"
+
+
 def _tidy(cell: str) -> str:
     text = f"lower(trim({cell}, {literal(cells.PADDING)}))"
     plain = f"translate({text}, '{cells.FANCY}', '{cells.PLAIN}')"

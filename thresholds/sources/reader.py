@@ -20,10 +20,11 @@ from thresholds.sources.columns import Columns
 from thresholds.sources.joining import alias_in, join
 from thresholds.sources.loading import Loaded, load
 from thresholds.sources.opening import Source, open_source
+from thresholds.sources.parsing import trimmed
 from thresholds.sources.planning import Plan, Use, make_plan
 from thresholds.sources.progress import progress
 from thresholds.sources.request import Chosen, Request
-from thresholds.sources.workspace import Workspace, literal, reading
+from thresholds.sources.workspace import Workspace, reading
 
 __all__ = ["Chosen", "Columns", "Request", "Table", "open_table"]
 
@@ -107,7 +108,7 @@ class Table:
     @cached_property
     def n_rows(self) -> int:
         """Exact. Text is parsed to find it, but only once for all reads."""
-        return sum(segment.rows for segment in self._loaded.segments)
+        return self._loaded.rows
 
     def read(self) -> Columns:
         """All the rows."""
@@ -184,7 +185,7 @@ class Table:
             alias = alias_in(self._plan, use)
             if coding := self._coding(use):
                 return coding.numbering(alias)
-            return f"trim({alias}, {literal(cells.SPACES)})" if use.field.kind == "text" else alias
+            return trimmed(alias) if use.field.kind == "text" else alias
 
         return ", ".join(f"{expression(use)} AS out{i}" for i, use in enumerate(uses))
 
