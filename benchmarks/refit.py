@@ -13,7 +13,7 @@ from harness import print_table
 from populations import seeded
 from scipy.special import expit
 from sklearn.base import clone
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
@@ -24,7 +24,6 @@ import thresholds as th
 FLOOR, ROWS, FRESH_ROWS, SAMPLES = 0.9, 1500, 20_000, 200
 MODELS = {
     "logistic": LogisticRegression(),
-    "forest": ExtraTreesClassifier(15, min_samples_leaf=5, random_state=0),
     "boosting": HistGradientBoostingClassifier(learning_rate=0.3, max_iter=12, max_depth=3),
     # Its scores grow with the number of training rows, which is the hard case for a refit.
     "shrunken": LinearSVC(C=1e-4),
