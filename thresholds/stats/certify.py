@@ -127,7 +127,7 @@ def _nearest_row(curve: Curve, rows: float, fewest: float) -> int:
     return row - 1 if before >= fewest and before * curve._rows_flagged(row) > rows**2 else row
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4096)  # many groups have the same number of rows
 def _ladder(floor: float, alpha: float, n_rows: int) -> list[tuple[float, float]]:
     """Numbers of flagged rows at which to start, with shares of the budget that sum to 1."""
     variance = floor * (1 - floor)
