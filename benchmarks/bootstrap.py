@@ -12,13 +12,12 @@ import thresholds as th
 RESAMPLES = 1000
 
 
-def interval_row(sampling_method, labels, scores):
+def interval_row(labels, scores):
     """Both start from the rows, so the sweep is part of our time."""
     ours, found = timed(lambda: th.sweep(labels, scores).bootstrap(RESAMPLES).roc_auc)
-    peer = rapidstats.Bootstrap(RESAMPLES, sampling_method=sampling_method, seed=0)
+    peer = rapidstats.Bootstrap(RESAMPLES, seed=0)
     theirs, (low, _, high) = timed(lambda: peer.roc_auc(labels, scores), repeats=1)
     return {
-        "rapidstats' sampling": sampling_method,
         "thresholds": duration(ours),
         "rapidstats": duration(theirs),
         "Faster by": ratio(theirs, ours),
@@ -53,10 +52,7 @@ if __name__ == "__main__":
     print_machine("numpy", "scipy", "rapidstats")
     model = normal(0.3, 1.8)
     rows = model.draw(np.random.default_rng(0), 100_000)
-    print_table(
-        f"ROC AUC from {RESAMPLES:,} resamples of 100,000 rows",
-        (interval_row(method, *rows) for method in ("multinomial", "poisson")),
-    )
+    print_table(f"ROC AUC from {RESAMPLES:,} resamples of 100,000 rows", [interval_row(*rows)])
     picks = [
         ("Precision", model, {"min_precision": 0.9}),
         ("Recall", model, {"min_recall": 0.9}),
