@@ -1,6 +1,6 @@
 """`sweep_table` on a Spark DataFrame beside Spark ML's BinaryClassificationEvaluator.
 
-`python benchmarks/spark.py [MILLIONS_OF_ROWS [MASTER]]`, with 5 and "local[2]" by default.
+`python benchmarks/spark.py [MILLIONS_OF_ROWS [MASTER]]`, with 2 and "local[2]" by default.
 """
 
 import os
@@ -60,7 +60,7 @@ def compare(frame: DataFrame, exact_auc: float) -> Iterator[dict[str, object]]:
         }
 
 
-def main(millions: str = "5", master: str = "local[2]") -> None:
+def main(millions: str = "2", master: str = "local[2]") -> None:
     print_machine("threshold-sweep", "pyspark")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "scores.parquet")
