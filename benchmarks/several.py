@@ -85,7 +85,7 @@ def classes() -> list[Row]:
     ]
 
 
-POPULATIONS: dict[str, tuple[Callable[..., Any], dict[str, float]]] = {
+POPULATIONS: dict[str, tuple[partial, dict[str, float]]] = {
     "2 equal, 1,000 rows": (partial(models, n=1000, separations=[2.5] * 2), FLOOR),
     "2 equal, 100 rows": (partial(models, n=100, separations=[2.5] * 2), FLOOR),
     "2 equal, 20,000 rows, 2% positive": (
@@ -109,17 +109,25 @@ POPULATIONS: dict[str, tuple[Callable[..., Any], dict[str, float]]] = {
 }
 
 
+def _rate(outcomes: Any) -> str:
+    """A share with its standard error, since a few hundred samples leave it rough."""
+    share = np.mean(outcomes)
+    return f"{share:.1%} ± {100 * (share * (1 - share) / len(outcomes)) ** 0.5:.1f}"
+
+
 def winners() -> Iterator[Row]:
     for name, (draw, keywords) in POPULATIONS.items():
-        rng, named, failed = np.random.default_rng(0), 0, 0
-        for _ in range(COMPARISONS):
+        rng, named, failed = np.random.default_rng(0), [], []
+        samples = COMPARISONS * (6 if draw.keywords["n"] <= 100 else 1)
+        for _ in range(samples):
             c = th.compare(*draw(rng), baseline="model 0", n_resamples=199, rng=rng, **keywords)
-            named += c.winner is not None
-            failed += any(c.regressed.values())
+            named.append(c.winner is not None)
+            failed.append(any(c.regressed.values()))
         yield {
             "Models": name,
-            "A winner is named": f"{named / COMPARISONS:.1%}",
-            "A regression is reported": f"{failed / COMPARISONS:.1%}",
+            "Samples": samples,
+            "A winner is named": _rate(named),
+            "A regression is reported": _rate(failed),
         }
 
 
@@ -151,16 +159,16 @@ def _certified_misses(n_groups: int, rng: np.random.Generator) -> tuple[bool, bo
 
 def groups() -> Iterator[Row]:
     for n_groups in (3, 10, 30, 100):
-        rng = np.random.default_rng(n_groups)
-        failures = np.mean([_false_failures(n_groups, rng) for _ in range(GROUP_SAMPLES)], axis=0)
+        rng, samples = np.random.default_rng(n_groups), max(GROUP_SAMPLES, 9000 // n_groups)
+        together, alone = np.transpose([_false_failures(n_groups, rng) for _ in range(samples)])
         misses = ["not run"] * 2
         if n_groups <= 30:
             found = [_certified_misses(n_groups, rng) for _ in range(GROUP_SAMPLES)]
-            misses = [f"{share:.1%}" for share in np.mean(found, axis=0)]
+            misses = list(map(_rate, np.transpose(found)))
         yield {
             "Groups": n_groups,
-            "False failure": f"{failures[0]:.1%}",
-            "If checked one by one": f"{failures[1]:.1%}",
+            "False failure": _rate(together),
+            "If checked one by one": _rate(alone),
             "One certified threshold misses": misses[0],
             "Certified per group misses": misses[1],
         }
@@ -169,8 +177,8 @@ def groups() -> Iterator[Row]:
 PARTS = {
     "speed": ("Comparison and groups", lambda: in_child(speed)),
     "classes": ("Classes", lambda: in_child(classes)),
-    "winners": (f"Winners at 95% confidence, in {COMPARISONS} samples of 199 resamples", winners),
-    "groups": (f"Groups at 95% confidence, in {GROUP_SAMPLES} samples each", groups),
+    "winners": ("Winners at 95% confidence with 199 resamples (± one standard error)", winners),
+    "groups": ("Groups at 95% confidence (± one standard error)", groups),
 }
 
 if __name__ == "__main__":
