@@ -146,6 +146,8 @@ def test_a_policy_by_group_refuses_an_unseen_group(run, per_group):
         (f"pick {SPAM} --maximize f2", "Choose from"),
         (f"pick {SPAM} --cost-fp 3", "--cost-fn"),
         (f"pick {SPAM} --per-group", "--by"),
+        (f"pick {SPAM} --by id --by capitals", "--by is given more than once"),
+        (f"pick {SPAM} --max-flagged 0.05 --volume 1000", "write 50"),
         (f"pick {SPAM} --score logistic", "thresholds compare"),
         (f"pick {SPAM} --weight-kind sampling", "--weight"),
         (f"pick {SPAM} --id id", "--labels"),
@@ -199,3 +201,26 @@ def test_only_what_is_used_is_imported(spam_csv, code, allowed):
     loaded = set(subprocess.check_output(command, text=True).split())
     heavy = "scipy matplotlib pandas polars pyarrow sklearn duckdb click rich jinja2"
     assert loaded & set(heavy.split()) == allowed
+
+
+@pytest.mark.parametrize(
+    ("picking", "checking"), [("--max-thresholds 50", ""), ("", "--max-thresholds 50")]
+)
+def test_the_same_data_is_recognised_in_a_coarse_sweep(run, picking, checking):
+    run(f"pick {SPAM} --min-precision 90% --save p.json {picking}")
+    Path("other.csv").write_text("".join(Path("spam.csv").read_text().splitlines(True)[:-1]))
+    for name, same in [("spam.csv", True), ("other.csv", False)]:
+        result = run(f"check {name} --policy p.json --json --markdown m.md {checking}")
+        assert result.json["picked_on_this_data"] == same
+        assert ("same data" in Path("m.md").read_text("utf-8")) == same
+
+
+def test_backwards_classes_get_a_warning(run, write):
+    write("c.csv", label=list("aabb"), a=[0.1, 0.2, 0.8, 0.7], b=[0.9, 0.8, 0.2, 0.3])
+    assert "worse than chance" in run("sweep c.csv --classes --label label").err
+
+
+def test_json_says_how_to_apply_the_threshold_and_that_counts_are_expected_ones(run):
+    found = run(f"pick {SPAM} --lower-is-positive --prevalence 1% --json").json
+    assert found["lower_is_positive"] is True
+    assert found["projection"] == {"prevalence": 0.01, "volume": None}

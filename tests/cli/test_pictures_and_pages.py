@@ -96,4 +96,10 @@ def test_a_policy_by_class_needs_no_other_flag(run, write, labels):
     picked = run(f"pick c.csv --classes {labels} --score a --score b --min-recall 1 --save p.json")
     checked = run("check c.csv --policy p.json --json")
     assert (picked.status, checked.status, checked.json["picked_on_this_data"]) == (0, 0, True)
-    assert [each["point"]["fp"] for each in checked.json["groups"].values()] == [1, 1]
+    assert [each["point"]["fp"] for each in checked.json["classes"].values()] == [1, 1]
+
+
+def test_a_plot_by_group_says_that_its_pick_is_overall(run):
+    result = run(f"plot {SPAM} --kind pr --by capitals --min-precision 90%")
+    assert "for all the rows together" in result.out
+    assert "2 of 3 groups on this data: 'few', 'some'" in result.out

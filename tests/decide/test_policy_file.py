@@ -76,3 +76,34 @@ def test_a_damaged_file_is_refused(tmp_path, damage):
 def test_a_file_saved_again_by_a_windows_editor_opens(tmp_path):
     (tmp_path / "p.json").write_text(VERSION_1.read_text(), "utf-8-sig", newline="\r\n")
     assert th.load_policy(tmp_path / "p.json") == th.load_policy(VERSION_1)
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_a_float32_policy_holds_for_the_same_scores_saved_as_text(tmp_path, lower):
+    scores = np.random.default_rng(0).random(40, np.float32)
+    as_text = [float(str(score)) for score in scores]
+    s = th.sweep(np.ones(40, bool), scores, lower_is_positive=lower)
+    for size in range(1, 41):
+        s.pick(max_flagged=size).save(tmp_path / "p.json")
+        policy = th.load_policy(tmp_path / "p.json")
+        assert [policy.predict(each).sum() for each in (scores, scores.astype(float), as_text)] == [
+            size
+        ] * 3
+
+
+def test_a_check_overrides_a_policy_one_field_at_a_time(spam):
+    s = th.sweep(spam["label"], spam["boosting"])
+    groups = th.sweep_groups(spam["label"], spam["boosting"], spam["capitals"])
+    point = s.project(prevalence=0.01).pick(min_precision=0.3, confidence_level=0.95)
+    for subject in (s, groups):
+        spelled_out = subject.project(0.01, 1e5).check(
+            point.threshold, min_precision=0.3, min_recall=0.1, confidence_level=0.95
+        )
+        assert (
+            subject.project(volume=1e5).check(point, min_recall=0.1).to_dict()
+            == spelled_out.to_dict()
+        )
+    with pytest.raises(th.InputError, match="opposite"):
+        th.sweep([0, 1], [1, 2], lower_is_positive=True).check(point)
+    with pytest.raises(th.InputError, match="by group"):
+        s.check(groups.pick(min_precision=0.9))

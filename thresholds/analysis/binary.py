@@ -17,6 +17,13 @@ from thresholds.core.text import Readable
 from thresholds.decide import picking, verdict
 from thresholds.decide.goal import Goal, Objective
 from thresholds.decide.point import OperatingPoint, point_at_threshold
+from thresholds.decide.policy import Policy
+from thresholds.decide.policy_use import (
+    as_policy,
+    keywords_under,
+    projected_under,
+    single_threshold,
+)
 from thresholds.decide.resampled import Bootstrap
 from thresholds.decide.verdict import Verdict
 from thresholds.stats.binomial import Interval
@@ -95,7 +102,7 @@ class Sweep(Readable, Curve):
 
     def check(
         self,
-        threshold: float | None = None,
+        threshold: float | OperatingPoint | Policy | None = None,
         *,
         confidence_level: float | None = None,
         min_precision: float | None = None,
@@ -111,19 +118,27 @@ class Sweep(Readable, Curve):
         that flags fewer than ten rows (or than there are positives) is inconclusive, unless
         `min_flagged`, `min_recall` or `confidence_level` says what is enough.
 
+        A pick or a `Policy` as the threshold brings its requirements, confidence level and
+        projection, unless you give your own.
+
         >>> spam = th.load_example()
         >>> verdict = th.sweep(spam["label"], spam["boosting"]).check(0.5, min_precision=0.9)
         >>> assert verdict, verdict
         """
-        goal = Goal.parse(
-            confidence_level=confidence_level,
-            min_precision=min_precision,
-            min_recall=min_recall,
-            max_fpr=max_fpr,
-            min_flagged=min_flagged,
-            max_flagged=max_flagged,
+        policy = as_policy(threshold)
+        given = {
+            "confidence_level": confidence_level,
+            "min_precision": min_precision,
+            "min_recall": min_recall,
+            "max_fpr": max_fpr,
+            "min_flagged": min_flagged,
+            "max_flagged": max_flagged,
+        }
+        return verdict.check(
+            projected_under(policy, self, self._projection),
+            threshold if policy is None else single_threshold(policy, self),
+            Goal.parse(**keywords_under(policy, given)),
         )
-        return verdict.check(self, threshold, goal)
 
     def roc_auc_interval(self, confidence_level: float = 0.95) -> Interval:
         """DeLong's interval for ROC AUC. Near 0 or 1 it is widened, and never shrinks to a point.

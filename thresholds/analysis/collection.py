@@ -17,11 +17,12 @@ from thresholds.core.extras import import_optional
 from thresholds.core.text import Readable, option
 from thresholds.decide.curve_set import CurveSet, Split
 from thresholds.decide.goal import Goal, Objective
-from thresholds.decide.group_checking import as_policy, check_groups
+from thresholds.decide.group_checking import check_groups
 from thresholds.decide.group_pick import GroupPick
 from thresholds.decide.group_picking import pick_groups
 from thresholds.decide.group_verdict import GroupVerdict
 from thresholds.decide.names import group_key, name_list
+from thresholds.decide.policy_use import as_policy, keywords_under, projected_under
 
 if TYPE_CHECKING:
     from thresholds.plotting.collection import CollectionPlots
@@ -106,8 +107,8 @@ class SweepCollection(Readable, CurveSet[Sweep]):
         """Judge every group or class. It passes only if all of them do.
 
         `threshold` is a number, a mapping from each name to a number, a pick or a `Policy`. The
-        last two bring their requirements, confidence level and projection, if you give no
-        requirement. Without a threshold it asks whether `pick` could succeed, and `per_group`
+        last two bring their requirements, confidence level and projection, unless you give
+        your own. Without a threshold it asks whether `pick` could succeed, and `per_group`
         means what it does there. A confidence level bounds the chance of a false failure in any
         group. The other keywords are those of `Sweep.check`.
 
@@ -122,23 +123,19 @@ class SweepCollection(Readable, CurveSet[Sweep]):
                 f"{option('per_group')} says which thresholds to search for, but a threshold was "
                 "given. Leave out one of the two."
             )
-        limits = {
+        policy = as_policy(threshold)
+        given = {
+            "confidence_level": confidence_level,
             "min_precision": min_precision,
             "min_recall": min_recall,
             "max_fpr": max_fpr,
             "min_flagged": min_flagged,
             "max_flagged": max_flagged,
         }
-        curves, policy = self, as_policy(threshold)
-        if policy is not None and all(limit is None for limit in limits.values()):
-            limits = dict(policy.requirements)
-            if confidence_level is None:
-                confidence_level = policy.confidence_level
-            if self._expected_in is None and (policy.prevalence or policy.volume):
-                curves = self.project(policy.prevalence, policy.volume)
-        goal = Goal.parse(confidence_level=confidence_level, **limits)  # type: ignore[arg-type]
-        given = threshold if policy is None else policy
-        return check_groups(curves, given, goal, per_group=self._is_per_group(per_group))
+        goal = Goal.parse(**keywords_under(policy, given))
+        curves = projected_under(policy, self, self._population._projection)
+        per_group = self._is_per_group(per_group)
+        return check_groups(curves, policy or threshold, goal, per_group=per_group)
 
     def _is_per_group(self, per_group: bool | None) -> bool:
         return self._split.kind == "class" if per_group is None else boolean("per_group", per_group)

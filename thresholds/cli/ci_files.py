@@ -53,7 +53,9 @@ class GateResult:
                 ElementTree.SubElement(element, "system-out").text = finding
             else:
                 ElementTree.SubElement(element, "failure", type=case.status, message=finding)
-        ElementTree.SubElement(suite, "system-out").text = _xml_text(self.details)
+        ElementTree.SubElement(suite, "system-out").text = _xml_text(
+            f"{self.reason}\n\n{self.details}"
+        )
         ElementTree.indent(root)
         return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
 

@@ -12,7 +12,8 @@ from thresholds.cli.printing import warn
 from thresholds.core.curve import Projection
 from thresholds.core.errors import InputError
 from thresholds.core.rows import NanPolicy, WeightKind, check_row_options
-from thresholds.sources.reader import Chosen, Request, Table, open_table
+from thresholds.sources.reader import Table, open_table
+from thresholds.sources.request import Chosen, Request
 
 _FILE_FORMAT = ("sheet", "delimiter", "decimal", "encoding", "header")
 _READ_AS_GIVEN = ("pos_label", "weight", "by", *_FILE_FORMAT)
@@ -69,6 +70,12 @@ class Inputs:
 
     def project(self, subject: Any) -> Any:
         return subject if self.projection is None else subject.project(self.prevalence, self.volume)
+
+    def grouping(self, per_group: bool) -> dict[str, bool]:
+        """The keyword for --per-group, which only a collection takes."""
+        if per_group and self.by is None:
+            raise InputError("--per-group needs groups. Name their column with --by.")
+        return {"per_group": True} if per_group else {}
 
     def as_flags(self, chosen: Chosen) -> list[str]:
         """The words that make another command read the first model here in the same way."""

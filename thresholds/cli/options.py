@@ -49,7 +49,16 @@ class _Flag(click.Option):
 
 
 class Command(click.Command):
-    """A command whose help lists its flags in sections."""
+    """A command that refuses a repeated flag, and whose help lists its flags in sections."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Left alone, click keeps the last value and drops the others without a word.
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for param in dict.fromkeys(given):
+            takes_one = isinstance(param, click.Option) and not (param.multiple or param.is_flag)
+            if takes_one and given.count(param) > 1:
+                raise click.UsageError(f"{param.opts[-1]} is given more than once. Keep one.", ctx)
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -117,6 +126,7 @@ fixed_threshold = _together(
         "Other flags override it.",
     ),
 )
+per_group = goal_flag("--per-group", is_flag=True, help="With --by, a threshold for each group.")
 as_json = output_flag("--json", "as_json", is_flag=True, help="Print one JSON object.")
 ci_files = _together(
     output_flag("--junit", metavar="FILE", help="Also write the result as JUnit XML."),

@@ -1,7 +1,7 @@
 """From a command's files to sweeps, with a record of what was read."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from thresholds.analysis.binary import origin_of
@@ -13,9 +13,12 @@ from thresholds.cli.printing import warn
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InputError
 from thresholds.core.rows import Rows
-from thresholds.core.text import listing
-from thresholds.sources.reader import Chosen, Table
+from thresholds.core.text import listing, plural
+from thresholds.sources.reader import Table
+from thresholds.sources.request import Chosen
 from thresholds.sources.tables import sweep_open_table
+
+_MOST_WARNINGS = 5
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Reading:
     name: str
     columns: Chosen
     pos_label: Any  # None when each class takes its turn
+    n_dropped: int
+    inputs: Inputs
 
     @property
     def label_columns(self) -> list[str]:
@@ -33,9 +38,23 @@ class Reading:
 
     def fields(self) -> dict[str, Any]:
         chosen = self.columns
-        score = chosen.scores[0] if len(chosen.scores) == 1 else chosen.scores
-        columns = {"label": chosen.label, "score": score, "weight": chosen.weight, "by": chosen.by}
-        return {"columns": columns, "pos_label": self.pos_label}
+        labels = self.label_columns
+        columns = {
+            "label": labels[0] if len(labels) == 1 else None,
+            "score": chosen.scores[0] if len(chosen.scores) == 1 else None,
+            "labels": labels,
+            "scores": chosen.scores,
+            "weight": chosen.weight,
+            "by": chosen.by,
+        }
+        projection = self.inputs.projection
+        return {
+            "columns": columns,
+            "pos_label": self.pos_label,
+            "lower_is_positive": self.inputs.lower_is_positive,
+            "projection": projection and asdict(projection),
+            "n_dropped": self.n_dropped,
+        }
 
     def __str__(self) -> str:
         chosen = self.columns
@@ -59,11 +78,11 @@ def read_sweep(
         )
     with inputs.open(outputs) as table:
         subject = sweep_of(table, inputs, keep_thresholds)
-    return subject, reading_of(table, subject)
+    return subject, reading_of(table, inputs, subject)
 
 
 def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> Any:
-    subject = sweep_open_table(
+    subject: Any = sweep_open_table(
         table,
         lower_is_positive=inputs.lower_is_positive,
         nan_policy=inputs.nan_policy,
@@ -73,7 +92,8 @@ def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> 
         fit_memory=True,
         notify=warn,
     )
-    warn_of_suspicions(whole(subject))
+    curve = whole(subject)
+    warn_of_suspicions(subject.values() if curve is None else [curve])
     return inputs.project(subject)
 
 
@@ -82,9 +102,8 @@ def read_comparison(
 ) -> tuple[Comparison, Reading]:
     with inputs.open(outputs) as table:
         rows = table.read().rows(nan_policy=inputs.nan_policy, weight_kind=inputs.weight_kind)
-    return comparison_of(rows, table, inputs, **keywords), Reading(
-        table.name, table.chosen, rows.pos_label
-    )
+    reading = Reading(table.name, table.chosen, rows.pos_label, rows.n_dropped, inputs)
+    return comparison_of(rows, table, inputs, **keywords), reading
 
 
 def comparison_of(rows: Rows, table: Table, inputs: Inputs, **keywords: Any) -> Comparison:
@@ -95,7 +114,7 @@ def comparison_of(rows: Rows, table: Table, inputs: Inputs, **keywords: Any) -> 
     comparison = compare_rows(
         rows, origin, prevalence=inputs.prevalence, volume=inputs.volume, **keywords
     )
-    warn_of_suspicions(*comparison.sweeps.values())
+    warn_of_suspicions(comparison.sweeps.values())
     return comparison
 
 
@@ -106,12 +125,15 @@ def whole(subject: Any) -> Any:
     return subject.overall if subject._split.kind == "group" else None
 
 
-def reading_of(table: Table, subject: Any) -> Reading:
+def reading_of(table: Table, inputs: Inputs, subject: Any) -> Reading:
     curve = whole(subject)
-    return Reading(table.name, table.chosen, None if curve is None else curve.pos_label)
+    pos_label = None if curve is None else curve.pos_label
+    return Reading(table.name, table.chosen, pos_label, subject.n_dropped, inputs)
 
 
-def warn_of_suspicions(*curves: Curve | None) -> None:
-    found = (each for curve in curves if curve is not None for each in suspicions(curve))
-    for suspicion in dict.fromkeys(found):
+def warn_of_suspicions(curves: Iterable[Curve]) -> None:
+    found = list(dict.fromkeys(each for curve in curves for each in suspicions(curve)))
+    for suspicion in found[:_MOST_WARNINGS]:
         warn(suspicion)
+    if len(found) > _MOST_WARNINGS:
+        warn(f"And {plural(len(found) - _MOST_WARNINGS, 'other')} like these.")

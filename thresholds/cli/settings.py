@@ -11,6 +11,12 @@ from thresholds.core.text import printable
 from thresholds.decide.goal import Goal
 from thresholds.decide.policy import Policy
 from thresholds.decide.policy_loading import load_policy
+from thresholds.decide.policy_use import keywords_under
+
+_SAME_DATA = (
+    "This is the same data that the threshold was picked on, so the result flatters it. "
+    "Check on fresh data."
+)
 
 
 @dataclass(frozen=True)
@@ -31,13 +37,11 @@ class Settings:
             if threshold is not None:
                 raise InputError("--threshold and --policy each fix the threshold. Give one.")
             policy = load_policy(inputs.policy)
-            stored = {"confidence_level": policy.confidence_level, **policy.requirements}
-            if "cost_fp" in flags:
-                stored.update(cost_fp=policy.cost_fp, cost_fn=policy.cost_fn)
-            stored = {name: value for name, value in stored.items() if value is not None}
-            settings = cls(
-                _inputs_from(policy, inputs), stored | keywords, policy.threshold, policy
-            )
+            costs = {
+                name: getattr(policy, name) for name in ("cost_fp", "cost_fn") if name in flags
+            }
+            keywords = keywords_under(policy, costs | keywords)
+            settings = cls(_inputs_from(policy, inputs), keywords, policy.threshold, policy)
         if settings.is_fixed and "maximize" in keywords:
             raise InputError("--maximize picks a threshold, but one is given. Leave out either.")
         settings.goal()  # bad flags are refused before a long read
@@ -63,18 +67,16 @@ class Settings:
             return list(self.policy.group_thresholds.values())
         return [] if self.threshold is None else [self.threshold]
 
-    def warn_if_reused(self, subject: Any) -> bool:
+    def reuse_warnings(self, subject: Any) -> list[str]:
+        """A warning, already printed, if the policy was picked on this very data."""
         policy, curve = self.policy, whole(subject)
-        reused = policy is not None and (
+        if policy is None or not (
             policy.fingerprint == subject._fingerprint
             or (curve is not None and policy._was_picked_on(curve))
-        )
-        if reused:
-            warn(
-                "This is the same data that the threshold was picked on, so the result flatters "
-                "it. Check on fresh data."
-            )
-        return reused
+        ):
+            return []
+        warn(_SAME_DATA)
+        return [_SAME_DATA]
 
 
 def _inputs_from(policy: Policy, given: Inputs) -> Inputs:
@@ -85,17 +87,15 @@ def _inputs_from(policy: Policy, given: Inputs) -> Inputs:
     def first(*values: Any) -> Any:
         return next((value for value in values if value is not None), None)
 
-    if policy.class_columns is not None:
-        labels, scores = (tuple(policy.class_columns[key]) for key in ("labels", "scores"))
+    if policy.by_class is not None:
+        labels, scores = (tuple(policy.by_class[key]) for key in ("labels", "scores"))
         given = replace(
             given, classes=True, label=given.label or labels, score=given.score or scores
         )
     by, weight = first(given.by, columns["by"]), first(given.weight, columns["weight"])
-    # In multilabel data 1 is only the default, which stands for true and yes as well.
-    pos_label = None if given.classes and policy.pos_label == 1 else policy.pos_label
     if policy.group_thresholds is not None and by is None and not given.classes:
         raise InputError(f"{name} was picked by group. Name the column of groups with --by.")
-    if weight is None and isinstance(policy.counts["tp"], float):
+    if weight is None and policy.weighted:
         warn(f"{name} was picked on weighted data. If this file has weights, add --weight.")
     return replace(
         given,
@@ -104,7 +104,7 @@ def _inputs_from(policy: Policy, given: Inputs) -> Inputs:
         by=by,
         weight=weight,
         weight_kind=first(given.weight_kind, weight and policy.weight_kind),
-        pos_label=first(given.pos_label, pos_label),
+        pos_label=first(given.pos_label, policy.pos_label),
         lower_is_positive=policy.lower_is_positive,
         drop_missing=given.drop_missing or policy.nan_policy == "omit",
         prevalence=first(given.prevalence, policy.prevalence),

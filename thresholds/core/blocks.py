@@ -22,4 +22,4 @@ def gather(values: Array, indices: Array, out: Array | None = None) -> Array:
 
 def gatherable(values: Array) -> Array:
     """`values` made contiguous and aligned once. Otherwise every `gather` would copy it whole."""
-    return np.require(values, requirements="CA")
+    return np.require(values, requirements=["C", "A"])

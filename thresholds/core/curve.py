@@ -16,6 +16,7 @@ from thresholds.core.rows import NanPolicy, WeightKind
 from thresholds.core.tally import Array, Tally
 from thresholds.core.text import count, option, printable, stated_percent
 
+COARSE_MARK = "coarse:"  # starts the fingerprint of a coarse sweep
 EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -259,4 +260,4 @@ class Curve(Confusion[Array]):
             # Single precision hides how the scores were stored and the weights were summed.
             with np.errstate(over="ignore"):
                 digest.update(array[::-step].astype("<f4").tobytes())
-        return digest.hexdigest()[:32]
+        return COARSE_MARK * self._origin.is_coarse + digest.hexdigest()[:32]

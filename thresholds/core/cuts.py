@@ -21,6 +21,10 @@ def as_threshold(value: Any) -> Any:
     """A checked threshold. NumPy floats keep their type, since it sets how NumPy compares."""
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value)
+    if hasattr(value, "threshold"):
+        raise InputError(
+            f"Give a number as the threshold, such as this {type(value).__name__}'s .threshold."
+        )
     checked = number("threshold", value)
     return value if isinstance(value, np.floating) else checked
 
@@ -42,7 +46,7 @@ def predict(scores: Any, threshold: Any, lower_is_positive: bool) -> Array:
     if array.ndim != 1:
         raise InputError(
             f"scores has shape {array.shape}. Pass the positive label's column alone, "
-            "such as predict_proba(X)[:, 1]."
+            "the one that the threshold was picked on."
         )
     if missing is not None:
         raise InputError(
@@ -74,6 +78,20 @@ def portable(threshold: Any, thresholds: Array, row: int, lower_is_positive: boo
         return thresholds[row].item()
     stricter = thresholds.dtype.type(-np.inf if lower_is_positive else np.inf)
     return np.nextafter(thresholds[0], stricter).item()
+
+
+def surviving_text(threshold: float, score_type: Any, lower_is_positive: bool) -> float:
+    """`threshold`, loosened if need be to flag its own score after a trip through a text file.
+
+    The float32 0.60000002 is written as 0.6, and read back as a float64 just under itself.
+    """
+    if score_type not in (np.float16, np.float32):
+        return threshold
+    with np.errstate(over="ignore"):
+        score = score_type.type(threshold)
+    if score.item() != threshold:
+        return threshold
+    return (max if lower_is_positive else min)(threshold, float(str(score)))
 
 
 def shorten(threshold: float, thresholds: Array, row: int, lower_is_positive: bool) -> float:

@@ -11,7 +11,7 @@ from thresholds.core.metrics import Matrices
 from thresholds.core.tally import Array
 from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.goal import Goal
-from thresholds.decide.picking import _first_convincing_row
+from thresholds.decide.picking import first_convincing_row
 from thresholds.decide.point import OperatingPoint, point_at_row
 from thresholds.decide.search import NOTHING, best_row, qualifying_rows
 from thresholds.decide.unseen import recall_given_up
@@ -64,7 +64,7 @@ def not_ruled_out(curves: CurveSet, goal: Goal, alpha: float) -> Agreement:
         doubtful = ~mask & sizes.is_met(counts, curve._rounding)
         mask[doubtful] = pvalue_to_fail(Sample.of(curve, rows[doubtful]), goal.rate_limits) > alpha
         # A handful of rows can rule nothing out, so they do not keep a weak group in the running.
-        return mask & mask[1 + _first_convincing_row(curve) :].any()
+        return mask & mask[1 + first_convincing_row(curve) :].any()
 
     return _vote(curves, possible)
 

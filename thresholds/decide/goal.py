@@ -136,7 +136,7 @@ class Goal:
         """Refuse what cannot mean anything on this data."""
         if self.confidence_level is not None:
             require_weight_kind(curve._has_row_counts)
-        counts_rows = curve.tp.dtype.kind == "i"
+        counts_rows = curve._tally.rows is None or curve._origin.weight_kind is not None
         for each in self.requirements:
             if counts_rows and not each.is_rate and 0 < each.limit < 1:
                 raise InputError(
@@ -144,6 +144,10 @@ class Goal:
                     f"{text.stated_percent(each.limit)} of these rows write "
                     f"{round(each.limit * curve.n_samples)}."
                 )
+
+    def cost(self, counts: Any) -> Any:
+        """The total cost of a point, or of each row of a sweep; None if the goal has no costs."""
+        return None if self.costs is None else counts.cost(fp=self.costs[0], fn=self.costs[1])
 
     def is_met(self, counts: Any, rounding: float = 0.0) -> Any:
         """Whether a point, or each row of a sweep, meets every requirement as observed."""

@@ -23,33 +23,22 @@ from thresholds.decide.common_threshold import (
 from thresholds.decide.curve_set import CurveSet, ReadOnly
 from thresholds.decide.evidence import Status, overall_status
 from thresholds.decide.goal import Goal
-from thresholds.decide.group_pick import GroupPick
 from thresholds.decide.group_picking import why_no_common_threshold
 from thresholds.decide.group_verdict import GroupVerdict
 from thresholds.decide.names import group_key, name_list
 from thresholds.decide.picking import rests_on_luck
 from thresholds.decide.point import OperatingPoint, point_at_row, point_at_threshold
-from thresholds.decide.policy import Policy
+from thresholds.decide.policy_use import as_policy, require_same_direction
 from thresholds.decide.verdict import Verdict
 
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
-
-
-def as_policy(threshold: Any) -> Policy | None:
-    if isinstance(threshold, GroupPick | OperatingPoint):
-        return threshold._policy()
-    return threshold if isinstance(threshold, Policy) else None
 
 
 def thresholds_by_name(curves: CurveSet, threshold: Any) -> tuple[Any, dict[Any, Any]]:
     """The one threshold, if there is one, and each group's, from whatever the user gave."""
     policy = as_policy(threshold)
     if policy is not None:
-        if policy.lower_is_positive != curves._first.lower_is_positive:
-            raise InputError(
-                f"The threshold flags {'low' if policy.lower_is_positive else 'high'} scores, but "
-                f"this sweep does the opposite. Set {option('lower_is_positive')} as it was."
-            )
+        require_same_direction(policy, curves._first)
         if policy.group_thresholds is not None:
             return policy.threshold, policy._thresholds_for(list(curves))
         threshold = policy.threshold

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from thresholds.core.curve import Projection
-from thresholds.core.output import PathLike, jsonable
+from thresholds.core.output import PathLike
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable
 from thresholds.decide import group_text, point_text
@@ -89,7 +89,7 @@ class GroupPick(Readable):
         """
         return {
             "point": None if self.point is None else self.point.to_dict(),
-            "groups": {
+            self._split.kinds: {
                 group_key(name): {"point": point.to_dict()} for name, point in self.points.items()
             },
         }
@@ -112,17 +112,21 @@ class GroupPick(Readable):
             named = [origin.score for origin in origins if origin.score is not None]
             # Only multilabel data has one positive value. Otherwise each class is its own.
             shared = len({origin.pos_label for origin in origins}) == 1
-            one = replace(
-                one,
-                pos_label=jsonable(origins[0].pos_label) if shared else 1,
-                class_columns={"labels": [], "scores": named if len(named) == len(origins) else []},
-            )
+            by_class = {
+                "classes": list(map(group_key, self.points)),
+                "labels": [],
+                "scores": named if len(named) == len(origins) else [],
+            }
+            one = replace(one, pos_label=one.pos_label if shared else None, by_class=by_class)
             columns["score"] = None
         samples = [point._sample for point in self.points.values()]
         return replace(
             one,
-            threshold=None if self.point is None else self.point.threshold,
-            group_thresholds={group_key(name): cut for name, cut in self.thresholds.items()},
+            threshold=None if self.point is None else self.point._stored_threshold,
+            group_thresholds={
+                group_key(name): (self.point or own)._stored_threshold
+                for name, own in self.points.items()
+            },
             columns=columns,
             prevalence=projection.prevalence,
             volume=projection.volume,

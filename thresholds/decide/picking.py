@@ -66,7 +66,7 @@ def shortfall(curve: Curve, goal: Goal, tests: int = 1) -> Shortfall:
     if goal.alpha is None:
         return _out_of_reach(curve, observed, np.ones(len(curve), bool))
     convincing = np.ones(len(curve), bool)
-    convincing[: _first_convincing_row(curve)] = False
+    convincing[: first_convincing_row(curve)] = False
     level = stated_percent(1 - goal.alpha)
     lead = f"No threshold can be certified for {goal} at {level} confidence"
     if (met & convincing).any():
@@ -80,7 +80,7 @@ def shortfall(curve: Curve, goal: Goal, tests: int = 1) -> Shortfall:
     return Shortfall("inconclusive", f"{lead}: {doubt}. {found.reason}", found.closest)
 
 
-def _first_convincing_row(curve: Curve) -> int:
+def first_convincing_row(curve: Curve) -> int:
     fewest = fewest_convincing_rows(curve)
     return next(row for row in range(len(curve)) if curve._rows_flagged(row) >= fewest)
 

@@ -51,6 +51,7 @@ class OperatingPoint(Readable, Confusion[float]):
     _rows_flagged: int
     _n_rows: int
     _fingerprint: str
+    _score_type: np.dtype[Any]
     _goal: Goal | None = None  # what it was picked for
 
     @property
@@ -98,10 +99,10 @@ class OperatingPoint(Readable, Confusion[float]):
         """
         names = ["threshold", "short_threshold", *COLUMNS, "baseline_accuracy", "n_dropped"]
         values = {name: getattr(self, name) for name in names}
-        if self._goal is not None and self._goal.costs is not None:
-            values["cost"] = self.cost(fp=self._goal.costs[0], fn=self._goal.costs[1])
-        if self._origin.is_coarse:
-            values.update(is_coarse=True, max_recall_given_up=self.max_recall_given_up)
+        values["cost"] = (self._goal or Goal()).cost(self)
+        values.update(
+            is_coarse=self._origin.is_coarse, max_recall_given_up=self.max_recall_given_up
+        )
         return jsonable(values)
 
     def save(self, path: PathLike) -> None:
@@ -113,12 +114,16 @@ class OperatingPoint(Readable, Confusion[float]):
         """
         self._policy().save(path)
 
+    @property
+    def _stored_threshold(self) -> float:
+        return cuts.surviving_text(self.threshold, self._score_type, self.lower_is_positive)
+
     def _policy(self) -> Policy:
         goal, origin = self._goal or Goal(), self._origin
         projection = self._projection or Projection()
         cells = ("tp", "fp", "fn", "tn")
         return Policy(
-            threshold=self.threshold,
+            threshold=self._stored_threshold,
             lower_is_positive=origin.lower_is_positive,
             pos_label=jsonable(origin.pos_label),
             columns={
@@ -127,6 +132,7 @@ class OperatingPoint(Readable, Confusion[float]):
                 "weight": origin.weight,
                 "by": None,
             },
+            weighted=origin.positive_rows is not None,
             weight_kind=origin.weight_kind,
             nan_policy=origin.nan_policy,
             requirements=goal.limits,
@@ -193,4 +199,5 @@ def _point(curve: Curve, row: int, threshold: float) -> OperatingPoint:
         _rows_flagged=0 if row == NOTHING else curve._rows_flagged(row),
         _n_rows=curve._rows_flagged(-1),
         _fingerprint=curve._fingerprint,
+        _score_type=curve.thresholds.dtype,
     )

@@ -90,7 +90,7 @@ def outcome(point: OperatingPoint, goal: Goal | None = None) -> str:
         line = f"Expected in {point._projection.describe(point.n_samples)}: "
         line += f"{count(point.tp)} caught, {missed}, {alarms}"
     if goal is not None and goal.costs is not None:
-        line += f", total cost {count(point.cost(fp=goal.costs[0], fn=goal.costs[1]))}"
+        line += f", total cost {count(goal.cost(point))}"
     return line
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from thresholds.core import cuts, text
 from thresholds.core.arrays import as_numbers, check_indexes
-from thresholds.core.curve import Curve
+from thresholds.core.curve import COARSE_MARK, Curve
 from thresholds.core.errors import InputError
 from thresholds.core.labels import encode
 from thresholds.core.output import PathLike, jsonable, write_text
@@ -40,6 +40,7 @@ class Policy(Readable):
     lower_is_positive: bool
     pos_label: Any
     columns: Mapping[str, str | None]
+    weighted: bool
     weight_kind: WeightKind | None
     nan_policy: NanPolicy
     requirements: Mapping[str, float]
@@ -52,15 +53,15 @@ class Policy(Readable):
     counts: Mapping[str, float]
     fingerprint: str
     group_thresholds: Mapping[str, float] | None = None
-    class_columns: Mapping[str, Sequence[str]] | None = None  # set when the groups are classes
+    by_class: Mapping[str, Sequence[str]] | None = None  # set when the groups are classes
 
     def predict(self, scores: Any, groups: Any = None) -> Array:
         """True for each score that the policy flags. A threshold per group needs `groups`.
 
         A policy picked by class takes the score matrix, and returns a column for each class.
         """
-        if self.class_columns is not None:
-            return self._predict_classes(scores, groups, self.class_columns["scores"])
+        if self.by_class is not None:
+            return self._predict_classes(scores, groups, self.by_class)
         if groups is None:
             if self.threshold is None:
                 raise InputError("This policy has a threshold for each group. Pass groups too.")
@@ -81,11 +82,14 @@ class Policy(Readable):
             decisions[rows] = cuts.flags(array[rows], threshold, self.lower_is_positive)
         return decisions
 
-    def _predict_classes(self, scores: Any, groups: Any, names: Sequence[str]) -> Array:
+    def _predict_classes(
+        self, scores: Any, groups: Any, names: Mapping[str, Sequence[str]]
+    ) -> Array:
         if groups is not None:
             raise InputError("This policy is by class. Pass the score matrix, without groups.")
-        thresholds = self.group_thresholds or {}
-        pairs = zip(columns_for(scores, list(thresholds), names), thresholds.values(), strict=True)
+        classes = list(names["classes"])
+        columns = columns_for(scores, classes, names["scores"])
+        pairs = zip(columns, self._thresholds_for(classes).values(), strict=True)
         return np.column_stack([cuts.predict(*pair, self.lower_is_positive) for pair in pairs])
 
     def _thresholds_for(self, groups: list[Any]) -> dict[Any, float]:
@@ -114,15 +118,16 @@ class Policy(Readable):
     def _was_picked_on(self, curve: Curve) -> bool:
         if curve._fingerprint == self.fingerprint:
             return True
-        # A coarse sweep of the same rows has other thresholds, but the same four counts. Those
-        # could agree by chance only in data far too small to need one.
-        if self.threshold is None or curve._rows_flagged(-1) < 100_000:
+        if not (curve._origin.is_coarse or self.fingerprint.startswith(COARSE_MARK)):
             return False
-        sample = Sample.of(
-            curve, cuts.last_flagged_row(curve.thresholds, self.threshold, self.lower_is_positive)
-        )
-        cells = self.counts.items()
-        return all(math.isclose(getattr(sample, cell).total, seen) for cell, seen in cells)
+        # A coarse sweep of the same rows has other thresholds, but the same counts.
+        tally, seen = curve._tally, self.counts
+        pairs = [(tally.tp[-1], seen["tp"] + seen["fn"]), (tally.fp[-1], seen["fp"] + seen["tn"])]
+        if self.threshold is not None:
+            row = cuts.last_flagged_row(curve.thresholds, self.threshold, self.lower_is_positive)
+            sample = Sample.of(curve, row)
+            pairs += [(sample.tp.total, seen["tp"]), (sample.fp.total, seen["fp"])]
+        return all(math.isclose(*pair) for pair in pairs)
 
     def _goal(self) -> Goal:
         options: dict[str, Any] = dict(self.requirements, confidence_level=self.confidence_level)

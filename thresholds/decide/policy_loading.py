@@ -48,8 +48,9 @@ def _mapping_of(test: Test, keys: Collection[str] | None = None) -> Test:
 _FIELDS: dict[str, Test] = {
     "threshold": _optional(_is_threshold),
     "lower_is_positive": lambda value: isinstance(value, bool),
-    "pos_label": lambda value: isinstance(value, str | int | float),
+    "pos_label": _optional(lambda value: isinstance(value, str | int | float)),
     "columns": _mapping_of(_optional(_is_text), ("label", "score", "weight", "by")),
+    "weighted": lambda value: isinstance(value, bool),
     "weight_kind": lambda value: value in (None, "frequency", "sampling"),
     "nan_policy": lambda value: value in ("raise", "omit"),
     "requirements": lambda value: _mapping_of(_is_number)(value) and set(value) <= {*REQUIREMENTS},
@@ -62,7 +63,7 @@ _FIELDS: dict[str, Test] = {
     "counts": _mapping_of(lambda value: _is_number(value) and value >= 0, ("tp", "fp", "fn", "tn")),
     "fingerprint": _is_text,
     "group_thresholds": _optional(_mapping_of(_is_threshold)),
-    "class_columns": _optional(_mapping_of(_is_list_of_text, ("labels", "scores"))),
+    "by_class": _optional(_mapping_of(_is_list_of_text, ("classes", "labels", "scores"))),
 }
 
 
@@ -131,6 +132,8 @@ def _parse(content: dict[str, Any]) -> Policy:
         raise ValueError("it holds no threshold")
     if threshold is not None and any(own != threshold for own in (by_group or {}).values()):
         raise ValueError("'threshold' and 'group_thresholds' disagree")
+    if values["by_class"] and sorted(values["by_class"]["classes"]) != sorted(by_group or ()):
+        raise ValueError("'by_class' and 'group_thresholds' disagree")
     policy = Policy(**{**values, "threshold": threshold, "group_thresholds": by_group})
     # Both refuse values out of range.
     policy._goal()

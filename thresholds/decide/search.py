@@ -37,7 +37,7 @@ def best_row(curve: Curve, goal: Goal, allowed: Array | None = None) -> int | No
     values = _objective(curve, goal, rows)
     if goal.costs and goal.is_met(nothing) and curve.thresholds[0] != unreachable_threshold(curve):
         rows = np.concatenate([[NOTHING], rows])
-        values = np.concatenate([[-nothing.cost(fp=goal.costs[0], fn=goal.costs[1])], values])
+        values = np.concatenate([[-goal.cost(nothing)], values])
     rows = rows[_ties_for_best(values, curve._rounding)]
     if not len(rows):
         return None
@@ -54,7 +54,7 @@ def _objective(curve: Curve, goal: Goal, rows: Array) -> Array:
     some = slice(None) if len(rows) == len(curve) else rows
     counts = Matrices(curve.tp[some], curve.fp[some], curve.n_positives, curve.n_negatives)
     if goal.costs is not None:
-        return -counts.cost(fp=goal.costs[0], fn=goal.costs[1])
+        return -goal.cost(counts)
     return getattr(counts, objective)
 
 

@@ -166,8 +166,12 @@ def _reason(
     status: Status, point: OperatingPoint, evidence: tuple[Evidence, ...], goal: Goal
 ) -> str:
     named = " and ".join(str(each._requirement) for each in evidence if each.status == status)
+    return f"{point_text.rule(point)} {' '.join(claim(status, named, goal))}."
+
+
+def claim(status: Status, named: object, goal: Goal) -> tuple[str, str]:
+    """What a verdict says of the requirements `named`, and on what basis."""
     verb = {"pass": "meets", "fail": "misses", "inconclusive": "may or may not meet"}[status]
-    basis = "on this data"
-    if goal.confidence_level is not None:
-        basis = f"at {text.stated_percent(goal.confidence_level)} confidence"
-    return f"{point_text.rule(point)} {verb} {named} {basis}."
+    if goal.confidence_level is None:
+        return f"{verb} {named}", "on this data"
+    return f"{verb} {named}", f"at {text.stated_percent(goal.confidence_level)} confidence"

@@ -7,17 +7,20 @@ from thresholds.cli.ci_files import Case, GateResult
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
 from thresholds.cli.reading import read_sweep
 from thresholds.cli.settings import Settings
-from thresholds.decide.policy import group_key
+from thresholds.decide.names import group_key
 from thresholds.decide.verdict import Verdict, require_requirements
 
 
 @click.command("check", cls=options.Command)
 @options.fixed_threshold
 @options.requirements
+@options.per_group
 @options.inputs()
 @options.ci_files
 @options.as_json
-def command(junit: str | None, markdown: str | None, as_json: bool, **flags: Any) -> Exit:
+def command(
+    per_group: bool, junit: str | None, markdown: str | None, as_json: bool, **flags: Any
+) -> Exit:
     """Check that a threshold, or a model at its best, meets requirements.
 
     Exits with 0 on a pass, 1 on a failure, and 3 when the data cannot tell.
@@ -30,13 +33,15 @@ def command(junit: str | None, markdown: str | None, as_json: bool, **flags: Any
     """
     settings = Settings.of(flags)
     require_requirements(settings.goal())
+    grouping = settings.inputs.grouping(per_group)
     subject, reading = read_sweep(settings.inputs, [junit, markdown], settings.named_thresholds)
-    verdict = subject.check(settings.cut, **settings.keywords)
-    reused = {"picked_on_this_data": settings.warn_if_reused(subject)}
+    verdict = subject.check(settings.cut, **settings.keywords, **grouping)
+    warnings = settings.reuse_warnings(subject)
+    reused = {"picked_on_this_data": bool(warnings)}
     if junit is not None or markdown is not None:
         details = f"{verdict}\n{reading}"
-        result = GateResult("check", verdict.status, verdict.reason, _cases(verdict), details)
-        result.write(junit, markdown)
+        reason = " ".join([verdict.reason, *warnings])
+        GateResult("check", verdict.status, reason, _cases(verdict), details).write(junit, markdown)
     show(as_json, lambda: verdict.to_dict() | reused | reading.fields(), verdict, reading)
     return EXIT_BY_STATUS[verdict.status]
 
@@ -48,4 +53,7 @@ def _cases(verdict: Any) -> list[Case]:
     return [
         Case(group_key(name), own.status, "; ".join(map(str, own.evidence)))
         for name, own in verdict.verdicts.items()
+    ] + [
+        Case(group_key(name), "inconclusive", "Every row has a missing value.")
+        for name in verdict._unjudged
     ]

@@ -61,5 +61,5 @@ def command(context: click.Context, output: str) -> None:
     heading("5. Draw it")
     run("plot", *_FLOOR, "-o", path("overview.png"))
     heading("6. Make a page on which anyone can drag the threshold")
-    run("report", *_CERTIFIED, "--by", "capitals", "-o", path("report.html"))
+    run("report", *_FLOOR, "--by", "capitals", "-o", path("report.html"))
     say(f"\nOpen {path('overview.png')} and {path('report.html')}.")

@@ -17,7 +17,7 @@ from thresholds.decide.policy import Policy
 @click.command("pick", cls=options.Command)
 @options.requirements
 @options.objective
-@options.goal_flag("--per-group", is_flag=True, help="With --by, pick a threshold for each group.")
+@options.per_group
 @options.goal_flag(
     "--bootstrap", is_flag=True, help="Also show how far the pick moves between samples."
 )
@@ -39,17 +39,28 @@ def command(
     """
     settings = Settings.of(flags)
     inputs, keywords = settings.inputs, settings.keywords
-    if per_group and inputs.by is None:
-        raise InputError("--per-group needs groups. Name their column with --by.")
+    grouping = inputs.grouping(per_group)
     if bootstrap and (inputs.by is not None or inputs.classes):
         raise InputError("--bootstrap is for one sweep. Leave it out, or --by and --classes.")
     subject, reading = read_sweep(inputs, [save])
+    goal = settings.goal()
+    asked = {
+        "requirements": goal.limits,
+        "objective": goal.objective_name,
+        "confidence_level": goal.confidence_level,
+        "approximate": inputs.weight_kind == "sampling",
+    }
     try:
-        picked = subject.pick(**keywords, **({"per_group": True} if per_group else {}))
+        picked = subject.pick(**keywords, **grouping)
     except InfeasibleError as error:
         closest = None if error.closest is None else error.closest.to_dict()
         outcome = {"feasible": False, "point": None, "reason": str(error), "closest": closest}
-        show(as_json, lambda: outcome | reading.fields(), wrap(f"INFEASIBLE: {error}"), reading)
+        show(
+            as_json,
+            lambda: outcome | asked | reading.fields(),
+            wrap(f"INFEASIBLE: {error}"),
+            reading,
+        )
         if save is not None:
             warn(f"Nothing was saved to {printable(save)}.")
         return Exit.FAIL
@@ -61,12 +72,10 @@ def command(
         found = {"point": picked.to_dict()} if isinstance(subject, Curve) else picked.to_dict()
         if spread is not None:
             found["spread"] = spread.to_dict()
-        certified = {
-            "confidence_level": keywords.get("confidence_level"),
-            "approximate": inputs.weight_kind == "sampling",
-        }
-        return {"feasible": True} | found | certified | reading.fields()
+        return {"feasible": True} | found | asked | reading.fields()
 
+    if save is not None and not goal.requirements:
+        warn("The policy holds no requirement, so `check --policy` will ask for one.")
     saved = save and f"Saved the policy to {printable(save)}."
     show(as_json, fields, picked, spread, reading, saved)
     return Exit.DONE
@@ -78,4 +87,4 @@ def _policy_of(picked: Any, inputs: Inputs, reading: Reading) -> Policy:
     if not inputs.classes:
         return policy
     columns = {"labels": reading.label_columns, "scores": list(reading.columns.scores)}
-    return replace(policy, class_columns=columns, pos_label=inputs.pos_label or policy.pos_label)
+    return replace(policy, by_class={**policy.by_class, **columns}, pos_label=inputs.pos_label)

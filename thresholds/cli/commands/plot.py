@@ -9,7 +9,10 @@ from thresholds.cli.reading import read_comparison, read_sweep
 from thresholds.cli.settings import Settings
 from thresholds.core.errors import InputError
 from thresholds.core.text import printable
+from thresholds.decide.point_text import data_notes
 from thresholds.plotting.saving import KINDS, accepts, image_format, save_plot
+
+_NEED_A_POINT = ("overview", "confusion", "groups")
 
 
 @click.command("plot", cls=options.Command)
@@ -52,11 +55,12 @@ Outcome = tuple[dict[str, Any], list[object], Exit]
 
 def _draw_model(settings: Settings, kind: str, output: str, **style: bool) -> Outcome:
     subject, reading = read_sweep(settings.inputs, [output], settings.named_thresholds)
-    marked = mark(subject, settings)
+    settings.reuse_warnings(subject)
+    marked = mark(subject, settings, always=kind in _NEED_A_POINT)
     # The rest of the goal has had its effect on the point, or is in the printed account.
     drawn = {k: v for k, v in settings.keywords.items() if accepts(subject, kind, k)}
     save_plot(subject, kind, output, point=marked.point, **drawn, **style)
-    return marked.fields() | reading.fields(), [marked.account, reading], marked.exit_status
+    return marked.fields() | reading.fields(), [*marked.account, reading], marked.exit_status
 
 
 def _draw_models(settings: Settings, kind: str, output: str, **style: bool) -> Outcome:
@@ -67,5 +71,10 @@ def _draw_models(settings: Settings, kind: str, output: str, **style: bool) -> O
         )
     comparison, reading = read_comparison(settings.inputs, [output], **settings.keywords)
     save_plot(comparison, kind, output, **style)
-    fields = {"feasible": comparison.passed, "point": None} | reading.fields()
-    return fields, [comparison.reason, reading], Exit.DONE if comparison.passed else Exit.FAIL
+    notes = data_notes(next(iter(comparison.sweeps.values()))._origin)
+    fields = {"feasible": comparison.passed, "status": None, "point": None} | reading.fields()
+    return (
+        fields,
+        [comparison.reason, *notes, reading],
+        Exit.DONE if comparison.passed else Exit.FAIL,
+    )

@@ -32,10 +32,13 @@ def command(output: str, as_json: bool, **flags: Any) -> Exit:
       thresholds report scores.csv --min-precision 90% --prevalence 1% --volume 100000
       thresholds report scores.csv --policy policy.json --by country --id order_id
     """
-    from thresholds.report.page import write_report
+    from thresholds.report.page import check_page_name, write_report
 
     settings = Settings.of(flags)
     inputs = settings.inputs
+    check_page_name(output)
+    if inputs.classes:
+        raise InputError("The report is for two classes. Use `thresholds plot` with this policy.")
     if settings.is_fixed and settings.threshold is None:
         raise InputError(
             "The report shows one threshold, but this policy has one for each group. "
@@ -43,18 +46,19 @@ def command(output: str, as_json: bool, **flags: Any) -> Exit:
         )
     with inputs.open([output], uses_ids=True) as table:
         subject, content = _read(table, settings)
-    marked, reading = mark(subject, settings, always=True), reading_of(table, subject)
+    marked, reading = mark(subject, settings, always=True), reading_of(table, inputs, subject)
     write_report(
         output,
         goal=settings.goal(),
         threshold=settings.threshold,
         groups=None if inputs.by is None else subject,
         command=["thresholds", "check", *inputs.as_flags(table.chosen)],
+        warnings=settings.reuse_warnings(subject),
         **content,
     )
     fields = {"output": output} | marked.fields() | reading.fields()
     wrote = f"Wrote {printable(output)}."
-    show(as_json, lambda: fields, marked.account, content.get("comparison"), reading, wrote)
+    show(as_json, lambda: fields, *marked.account, content.get("comparison"), reading, wrote)
     return marked.exit_status
 
 
