@@ -93,3 +93,17 @@ def test_bad_keywords_write_nothing(tmp_path, keywords, message):
     with pytest.raises(th.InputError, match=message):
         SWEEPS["grades"].report(tmp_path / "r.html", **keywords)
     assert not list(tmp_path.iterdir())
+
+
+def test_warnings_follow_the_verdict_as_text():
+    html = render({"m": SWEEPS["grades"]}, goal=Goal(), warnings=["Same <b>data</b>."])
+    assert "Warning: Same <b>data</b>." in words_of(html.partition("</header>")[0])
+
+
+def test_the_name_must_suit_a_page(tmp_path):
+    with pytest.raises(th.InputError, match=r"Name it r\.html"):
+        SWEEPS["grades"].report(tmp_path / "r.pdf")
+    assert not list(tmp_path.iterdir())
+    for name in ("r.HTM", "r"):
+        SWEEPS["grades"].report(tmp_path / name)
+        assert (tmp_path / name).exists()

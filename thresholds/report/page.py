@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
 from thresholds.core.curve import Curve, Projection
+from thresholds.core.errors import InputError
 from thresholds.core.output import PathLike, write_text
 from thresholds.core.text import count, percent, printable
 from thresholds.core.version import __version__
@@ -32,8 +34,19 @@ _ENOUGH_GROUPS = 50  # to show this many, the slider gives up stops
 _MOST_MODELS = 50
 
 
+def check_page_name(path: PathLike) -> None:
+    """Refuse a name that promises some other format."""
+    name = Path(path)
+    if name.suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(
+            f"The report is an HTML page, so it cannot be written as {printable(name.name)}. "
+            f"Name it {printable(name.stem)}.html. For a PDF, print the page from a browser."
+        )
+
+
 def write_report(path: PathLike, models: Mapping[str, Curve], **keywords: Any) -> None:
     """Write the page whole or not at all. The keywords are those of `render`."""
+    check_page_name(path)
     write_text(path, render(models, **keywords))
 
 
@@ -46,11 +59,13 @@ def render(
     comparison: str | None = None,
     mistakes: Mistakes | None = None,
     command: Sequence[str] | None = None,
+    warnings: Sequence[str] = (),
 ) -> str:
     """The page. The slider moves the first model, of whose rows `groups` and `mistakes` are.
 
     `comparison` is the outcome of comparing the models. `command` is the words of a `thresholds
     check`, to which the page adds the threshold and settings; without it the page shows Python.
+    `warnings` stand beside the verdict.
     """
     name, curve = next(iter(models.items()))
     opening = Opening.of(curve, goal, threshold)
@@ -93,6 +108,7 @@ def render(
         comparison=comparison and style.with_signs(comparison),
         mistakes=mistakes
         and [tables.mistake_rows(mistakes, stops, positive=side) for side in (False, True)],
+        warnings=warnings,
         notes=wording.data_description(curve),
     )
 
