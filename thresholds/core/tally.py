@@ -25,5 +25,5 @@ class Tally:
 
     def take(self, indices: Array) -> Self:
         """The same totals at fewer thresholds."""
-        arrays = vars(self).values()
-        return type(self)(*(None if array is None else array[indices] for array in arrays))
+        present = {name: array for name, array in vars(self).items() if array is not None}
+        return type(self)(**{name: array[indices] for name, array in present.items()})
