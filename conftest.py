@@ -1,6 +1,7 @@
 """Fixtures for the tests and for the examples in docstrings."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,9 @@ from hypothesis import settings
 import thresholds as th
 
 NO_REFERENCE_DATA = "the reference data in ../shared is absent"
+
+# Looking for examples in a module imports it.
+collect_ignore_glob = [] if find_spec("pyspark") else ["thresholds/sources/spark*"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

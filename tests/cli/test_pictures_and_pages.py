@@ -52,7 +52,7 @@ def test_an_infeasible_goal_is_still_shown(run, line):
         (f"plot {SPAM} --threshold 0.5 --maximize f1", "Leave out either"),
         (f"plot {THREE} --threshold 0.5", "own pick"),
         (f"report {THREE} --max-thresholds 50", "every row"),
-        (f"report {SPAM} -o spam.csv", "is an input"),
+        (f"report {SPAM} -o r.pdf", ".html"),
         (f"compare {SPAM}", "two models"),
         (f"compare {THREE} --baseline bosting", "Did you mean"),
         ("demo -o spam.csv", "Cannot write"),
