@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from thresholds.core.blocks import blocks
 from thresholds.core.curve import EPSILON, Curve
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import Matrices
@@ -22,12 +23,24 @@ def unreachable_threshold(curve: Curve) -> float:
 def qualifying_rows(curve: Curve, goal: Goal) -> Array:
     """A mask of the rows that meet the requirements, provably so at a confidence level."""
     if goal.alpha is None:
-        return goal.is_met(curve, curve._rounding)
+        return _observed_to_qualify(curve, goal)
     rows = certified_rows(curve, goal.rate_limits, goal.alpha)
     for requirement in goal.requirements:
         if not requirement.is_rate:
             rows &= requirement.is_met(curve, curve._rounding)
     return rows
+
+
+def _observed_to_qualify(curve: Curve, goal: Goal) -> Array:
+    """Block by block, which spares a long sweep a whole array for each metric."""
+    rows = np.empty(len(curve), bool)
+    for block in blocks(len(curve)):
+        rows[block] = goal.is_met(_counts_at(curve, block), curve._rounding)
+    return rows
+
+
+def _counts_at(curve: Curve, rows: slice | Array) -> Matrices:
+    return Matrices(curve.tp[rows], curve.fp[rows], curve.n_positives, curve.n_negatives)
 
 
 def best_row(curve: Curve, goal: Goal, allowed: Array | None = None) -> int | None:
@@ -51,8 +64,7 @@ def _objective(curve: Curve, goal: Goal, rows: Array) -> Array:
     objective = goal.objective
     if callable(objective):
         return _checked(objective(curve), len(curve))[rows]
-    some = slice(None) if len(rows) == len(curve) else rows
-    counts = Matrices(curve.tp[some], curve.fp[some], curve.n_positives, curve.n_negatives)
+    counts = _counts_at(curve, slice(None) if len(rows) == len(curve) else rows)
     if goal.costs is not None:
         return -goal.cost(counts)
     return getattr(counts, objective)
