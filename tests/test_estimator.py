@@ -127,13 +127,26 @@ def test_a_fitted_model_is_judged_on_held_out_rows_and_left_alone(wrap, cv):
     assert WEIGHTS[model.predict(X) == 1].sum() == model.point_.flagged
 
 
-@pytest.mark.parametrize("estimator", [GaussianNB(), RidgeClassifier()])
-def test_a_positive_label_that_sorts_first(estimator):
+@pytest.mark.parametrize("estimator, sign", [(GaussianNB(), 1), (RidgeClassifier(), -1)])
+def test_a_positive_label_that_sorts_first(estimator, sign):
     cv = KFold(3)
     words = fitted(estimator, WORDS, pos_label="fraud", min_precision=0.9, cv=cv)
     numbers = fitted(estimator, min_precision=0.9, cv=cv)
-    assert words.threshold_ == pytest.approx(numbers.threshold_)
+    assert words.threshold_ == pytest.approx(sign * numbers.threshold_)
     np.testing.assert_array_equal(words.predict(X), np.where(numbers.predict(X), "fraud", "ok"))
+
+
+@pytest.mark.parametrize("pos_label", ["fraud", "ok"])
+def test_the_point_its_policy_and_the_scorer_agree_with_predict(pos_label, tmp_path):
+    trained = RidgeClassifier().fit(X, WORDS)
+    goal = {"pos_label": pos_label, "min_precision": 0.9}
+    model = fitted(trained, WORDS, cv="prefit", **goal)
+    flagged = model.predict(X) == pos_label
+    model.point_.save(tmp_path / "policy.json")
+    for rule in (model.point_, th.load_policy(tmp_path / "policy.json")):
+        np.testing.assert_array_equal(rule.predict(model.decision_function(X)), flagged)
+    recall = flagged[pos_label == WORDS].mean()
+    assert th.make_scorer(**goal)(trained, X, WORDS) == pytest.approx(recall) and recall > 0.5
 
 
 def test_doubtful_labels_are_never_guessed_in_silence(recwarn):

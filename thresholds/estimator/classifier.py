@@ -28,6 +28,7 @@ from thresholds.estimator.responses import (
     ResponseMethod,
     positive_label,
     positive_scores,
+    respond,
     scoring_method,
 )
 
@@ -56,7 +57,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         n_jobs: How many folds to fit at once.
 
     Attributes:
-        threshold_: Rows that score this much or more for the positive label are given that label.
+        threshold_: Rows that score this much or more are given the positive label. It is in the
+            model's own units, so with a decision function and a positive label of `classes_[0]`
+            it is this much or less, and `point_.lower_is_positive` is true.
         point_: The `OperatingPoint` that was picked.
         sweep_: The `Sweep` of the out-of-fold or held-out scores.
         estimator_: The fitted model.
@@ -125,26 +128,35 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         goal.validate_for(self._sweep(y, np.zeros(len(y)), sample_weight, pos_label))
         weights = None if sample_weight is None else np.asarray(sample_weight, float).ravel()
 
-        score = partial(positive_scores, method=method, pos_label=pos_label)
+        score = partial(respond, method=method)
         if is_fitted:
-            rows, scores = np.arange(len(y)), score(self.estimator, X)
+            rows, response = np.arange(len(y)), score(self.estimator, X)
         else:
             fit_params = self._model_parameters(weights, groups, fit_params)
             splits = folds.split(self.cv, X, y, groups)
-            rows, scores = folds.out_of_fold_scores(
+            rows, response = folds.out_of_fold_scores(
                 self.estimator, X, y, fit_params, splits, score, self.n_jobs
             )
-        swept = self._sweep(y[rows], scores, None if weights is None else weights[rows], pos_label)
+        scores, lower = positive_scores(response, classes, pos_label)
+        weights = None if weights is None else weights[rows]
+        swept = self._sweep(y[rows], scores, weights, pos_label, lower)
         point = pick(swept, goal)
         model = self.estimator if is_fitted else clone(self.estimator).fit(X, y, **fit_params)
 
-        self.estimator_, self.classes_, self._score = model, classes, score
+        self.estimator_, self.classes_, self._method = model, classes, method
         self.sweep_, self.point_, self.threshold_ = swept, point, point.threshold
         return self
 
-    def _sweep(self, y: Array, scores: Array, weights: Any, pos_label: Any) -> Sweep:
+    def _sweep(
+        self, y: Array, scores: Array, weights: Any, pos_label: Any, lower: bool = False
+    ) -> Sweep:
         return sweep(
-            y, scores, pos_label=pos_label, sample_weight=weights, weight_kind=self.weight_kind
+            y,
+            scores,
+            pos_label=pos_label,
+            sample_weight=weights,
+            weight_kind=self.weight_kind,
+            lower_is_positive=lower,
         )
 
     def _is_given_fitted(self, groups: Any, fit_params: dict[str, Any]) -> bool:
@@ -179,7 +191,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         """The positive label where the score reaches `threshold_`, and elsewhere the other."""
         check_is_fitted(self)
-        flagged = self.point_.predict(self._score(self.estimator_, X))
+        response = respond(self.estimator_, X, self._method)
+        scores, _ = positive_scores(response, self.classes_, self.sweep_.pos_label)
+        flagged = self.point_.predict(scores)
         is_second = self.classes_[1] == self.sweep_.pos_label
         return self.classes_[(flagged == is_second).astype(int)]
 

@@ -48,10 +48,13 @@ def positive_label(classes: Array, pos_label: Any) -> Any:
     return labels[1]
 
 
-def positive_scores(model: Any, features: Any, method: str, pos_label: Any) -> Array:
-    """A fitted model's scores, higher for rows more likely to be `pos_label`."""
-    column = [plain(label) for label in model.classes_].index(pos_label)
-    scores = np.asarray(getattr(model, method)(features))
-    if scores.ndim == 2 and scores.shape[1] == 2:
-        return scores[:, column]
-    return scores.ravel() if column else -scores.ravel()
+def respond(model: Any, features: Any, method: str) -> Array:
+    return np.asarray(getattr(model, method)(features))
+
+
+def positive_scores(response: Array, classes: Array, pos_label: Any) -> tuple[Array, bool]:
+    """The scores in the model's own units, and whether the lower ones point to `pos_label`."""
+    column = [plain(label) for label in classes].index(pos_label)
+    if response.ndim == 2 and response.shape[1] == 2:
+        return response[:, column], False
+    return response.ravel(), column == 0
