@@ -180,6 +180,9 @@ class Sweep(Readable, Curve):
 
         >>> th.sweep([1, 0, 1, 0], [4, 3, 2, 1]).report("report.html", min_precision=0.6)
         """
+        from thresholds.report.page import check_page_name
+
+        check_page_name(path)
         write_text(path, self.explore(threshold, **keywords).html)
 
     def explore(self, threshold: float | None = None, **keywords: Any) -> Embedded:
