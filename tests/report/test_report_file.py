@@ -10,6 +10,7 @@ import pytest
 
 import thresholds as th
 from tests.plotting.kinds_of_scores import LABELS, LOGITS, SWEEPS
+from tests.report.samples import three_groups
 from thresholds.decide.goal import Goal
 from thresholds.report.page import Embedded, render
 
@@ -107,3 +108,24 @@ def test_the_name_must_suit_a_page(tmp_path):
     for name in ("r.HTM", "r"):
         SWEEPS["grades"].report(tmp_path / name)
         assert (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize(
+    ("floor", "status"), [(0.3, "pass"), (0.8, "inconclusive"), (0.999, "fail")]
+)
+def test_groups_get_the_verdict_of_a_check_at_the_confidence_level(floor, status):
+    groups = three_groups()
+    keywords = {"min_precision": floor, "confidence_level": 0.95}
+    html = render({"m": groups.overall}, goal=Goal.parse(**keywords), threshold=1, groups=groups)
+    assert groups.check(1, **keywords).status == status
+    assert groups.overall.check(1, **keywords).passed == (status != "fail")
+    assert f'id="verdict" data-status="{status}"' in html
+    assert re.findall(r'<td class="word">(\w+)', html) == [status] * 3
+
+
+def test_a_certificate_is_not_shown_as_one_for_each_group():
+    groups = three_groups()
+    goal = Goal.parse(min_precision=0.8, confidence_level=0.95)
+    words = words_of(render({"m": groups.overall}, goal=goal, groups=groups))
+    assert "Only overall Holds precision ≥ 80% for the rows overall at 95% confidence." in words
+    assert "0 pass, 3 inconclusive, 0 fail" in words

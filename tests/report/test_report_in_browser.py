@@ -11,6 +11,7 @@ import pytest
 
 import thresholds as th
 from tests.plotting.kinds_of_scores import LABELS, LOGITS, SWEEPS, WEIGHTS, coarse_sweep
+from tests.report.samples import three_groups
 from thresholds.core.text import count, decimal, percent
 from thresholds.decide.goal import Goal
 from thresholds.report.page import render
@@ -230,6 +231,19 @@ def test_groups_and_mistakes_follow_the_threshold(visit):
         assert (recall, status == "met") == (percent(point.recall), point.precision >= 0.6)
     alarms = page.locator("#mistakes td:text-is('false alarm')").count()
     assert 0 < alarms == (LOGITS[~LABELS] >= 2).sum() < 10
+
+
+@pytest.mark.parametrize(("threshold", "badge"), [(1, "Inconclusive"), (None, "Only overall")])
+def test_verdicts_by_group_hold_only_where_they_were_computed(visit, threshold, badge):
+    groups, goal = three_groups(), Goal.parse(min_precision=0.8, confidence_level=0.95)
+    page = visit(render({"m": groups.overall}, goal=goal, threshold=threshold, groups=groups))
+    statuses = page.locator("#groups .word")
+    assert page.inner_text(".badge") == badge
+    assert statuses.all_inner_texts() == ["At 95% confidence"] + ["inconclusive"] * 3
+    page.fill("#floor", "81")
+    assert page.inner_text(".badge") == "Not certified"
+    assert statuses.all_inner_texts() == ["On this data"] + ["met"] * 3
+    assert "miss on this data: 0 of 3" in page.inner_text("#verdict")
 
 
 def test_names_stay_text_and_the_copied_command_runs(visit, tmp_path):

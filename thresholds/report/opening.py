@@ -7,21 +7,27 @@ from typing import Any, Self
 from thresholds.core import cuts
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InfeasibleError, InputError
-from thresholds.core.text import option, stated_percent
+from thresholds.core.text import option, plural
 from thresholds.decide import verdict
+from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.evidence import USUAL_CONFIDENCE, labels_advice
 from thresholds.decide.goal import Goal
+from thresholds.decide.group_checking import check_groups
+from thresholds.decide.group_verdict import GroupVerdict
 from thresholds.decide.picking import pick
 from thresholds.decide.point import OperatingPoint, point_at_threshold
 from thresholds.plotting.style import with_signs
-from thresholds.report.wording import Finding, requirements_text
+from thresholds.report.wording import Finding, among_groups, confidence_text, requirements_text
 
+_IF_CHOSEN_ELSEWHERE = (
+    "This holds on new data like this, if the threshold was chosen on other data."
+)
 _KEYWORD_ASIDE = re.compile(r" \((--)?(min|max)[-_]\w+\)")
 
 
 @dataclass(frozen=True)
 class Opening:
-    """`findings` are the verdicts at a confidence level, by row. They hold nowhere else."""
+    """`findings` and `group_verdicts` are at a confidence level, by row, and hold nowhere else."""
 
     point: OperatingPoint
     name: str  # Picked, Given or Closest
@@ -29,20 +35,28 @@ class Opening:
     certified: OperatingPoint | None
     certified_hint: str
     findings: dict[int, Finding]
+    group_verdicts: dict[int, GroupVerdict]
 
     @classmethod
-    def of(cls, curve: Curve, goal: Goal, threshold: Any) -> Self:
+    def of(cls, curve: Curve, goal: Goal, threshold: Any, groups: CurveSet | None) -> Self:
         goal.validate_for(curve)
         point, name, notice = _start(curve, goal, threshold)
         strict = replace(goal, confidence_level=goal.confidence_level or USUAL_CONFIDENCE)
-        findings = {}
+        findings, by_group = {}, {}
         if goal.confidence_level is not None and name != "Picked":
             found = verdict.check(curve, threshold, goal)
-            findings[row_of(curve, found.point)] = _finding(found, goal)
+            row = row_of(curve, found.point)
+            findings[row] = _finding(found, goal)
+            if groups and name == "Given":
+                by_group[row] = check_groups(groups, threshold, goal, per_group=False)
+                findings[row] = _finding_in_groups(by_group[row], found, goal)
         certified, hint = _certify(curve, strict)
-        if certified is not None:
-            findings.setdefault(row_of(curve, certified), _guarantee(curve, strict))
-        return cls(point, name, notice, certified, hint, findings)
+        if certified is not None and (row := row_of(curve, certified)) not in findings:
+            findings[row] = _guarantee(curve, strict, has_groups=bool(groups))
+            if groups:
+                by_group[row] = check_groups(groups, certified.threshold, strict, per_group=False)
+                findings[row] = among_groups(findings[row], by_group[row].status != "pass")
+        return cls(point, name, notice, certified, hint, findings, by_group)
 
 
 def row_of(curve: Curve, point: OperatingPoint) -> int:
@@ -76,18 +90,17 @@ def _certify(curve: Curve, goal: Goal) -> tuple[OperatingPoint | None, str]:
         return None, "none on this data"
 
 
-def _confidence(goal: Goal) -> str:
-    return f"{stated_percent(goal.confidence_level or USUAL_CONFIDENCE)} confidence"
-
-
-def _guarantee(curve: Curve, goal: Goal) -> Finding:
+def _guarantee(curve: Curve, goal: Goal, *, has_groups: bool) -> Finding:
     rates = requirements_text([each for each in goal.requirements if each.is_rate])
     rough = " Sampling weights make this approximate." * (curve._origin.weight_kind == "sampling")
+    whose = " for the rows overall" * has_groups
+    scope = " It does not cover any one group." * has_groups
     return Finding(
         "certified",
         "Certified",
-        f"Holds {rates} at {_confidence(goal)}.",
-        f"The guarantee is for new data like this, at this threshold and these conditions.{rough}",
+        f"Holds {rates}{whose} at {confidence_text(goal)}.",
+        "The guarantee is for new data like this, at this threshold and these conditions."
+        f"{scope}{rough}",
     )
 
 
@@ -96,10 +109,27 @@ def _finding(found: verdict.Verdict, goal: Goal) -> Finding:
     named = requirements_text(telling or goal.requirements)
     if found.status == "inconclusive":
         advice = labels_advice(found.evidence) or ["The data is too little to tell."]
-        headline = f"May or may not meet {named} at {_confidence(goal)}."
+        headline = f"May or may not meet {named} at {confidence_text(goal)}."
         return Finding("inconclusive", "Inconclusive", headline, advice[0])
     if found.status == "fail":
-        headline = f"Misses {named} at {_confidence(goal)}."
+        headline = f"Misses {named} at {confidence_text(goal)}."
         return Finding("fail", "Fail", headline, "The shortfall is more than chance explains.")
-    detail = "This holds on new data like this, if the threshold was chosen on other data."
-    return Finding("pass", "Pass", f"Meets {named} at {_confidence(goal)}.", detail)
+    return Finding(
+        "pass", "Pass", f"Meets {named} at {confidence_text(goal)}.", _IF_CHOSEN_ELSEWHERE
+    )
+
+
+def _finding_in_groups(found: GroupVerdict, overall: verdict.Verdict, goal: Goal) -> Finding:
+    """The verdict of a check by group, which the rows overall may pass while the groups do not."""
+    if found.status == "pass":
+        named = requirements_text(goal.requirements)
+        headline = f"Meets {named} in every group at {confidence_text(goal)}."
+        return Finding("pass", "Pass", headline, _IF_CHOSEN_ELSEWHERE)
+    alike = [each for each in found.verdicts.values() if each.status == found.status]
+    telling = {e._requirement for each in alike for e in each.evidence if e.status == found.status}
+    named = requirements_text(each for each in goal.requirements if each in telling)
+    verb = "Misses" if found.status == "fail" else "May or may not meet"
+    share = f"{len(alike):,} of {plural(len(found.verdicts), 'group')}"
+    headline = f"{verb} {named} in {share} at {confidence_text(goal)}."
+    detail = f"For the rows overall the verdict is “{overall.status}”, but each group must pass."
+    return Finding(found.status, found.status.capitalize(), headline, detail)

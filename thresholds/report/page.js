@@ -1,19 +1,21 @@
 // Shows the state, and wires the controls that change it.
 
 // Returns how many groups miss a requirement, and out of what.
-function showGroups() {
+function showGroups(judged) {
   const missing = findAll("#groups tbody tr").filter((row, place) => {
     const { at, tp, fp } = data.groups[place];
     const change = at.findLastIndex((stop) => stop <= state.stop);
     const counts = matrix(tp[change] ?? 0, fp[change] ?? 0, tp.at(-1), fp.at(-1));
     const [text, misses] = [countsText(counts), missedBy(counts).length > 0];
-    const status = !requirements().length ? "none set" : misses ? "not met" : "met";
+    const observed = !requirements().length ? "no requirement" : misses ? "not met" : "met";
+    const status = judged?.statuses[place] ?? observed;
     const cells = [
       status,
       ...["precision", "recall", "tp", "fn", "fp", "items"].map((name) => text[name]),
     ];
     cells.forEach((cell, column) => (row.cells[column + 1].textContent = cell));
-    return row.classList.toggle("misses", misses);
+    row.classList.toggle("misses", judged ? status !== "pass" : misses);
+    return misses;
   }).length;
   // Groups that did not fit on the page were judged at the opening threshold alone.
   if (state.stop === data.start && !hasNewConditions())
@@ -35,7 +37,8 @@ let jumps = {};
 
 function show() {
   const counts = matrixAt(state.stop);
-  const [groupsMissing, outOf] = showGroups();
+  const judged = computed(data.groupFindings);
+  const [groupsMissing, outOf] = showGroups(judged);
   const verdict = { ...finding(counts) };
   if (groupsMissing && ["pass", "certified"].includes(verdict.status)) {
     Object.assign(verdict, { status: "inconclusive", badge: "Only overall" });
@@ -52,8 +55,9 @@ function show() {
     f1: Number.isNaN(counts.f1) ? "undefined" : fixed(counts.f1, 3),
     cost: state.alarm === null && state.miss === null ? "" : count(counts.cost),
     costs: `false alarm ${count(state.alarm ?? 1)}, miss ${count(state.miss ?? 1)}`,
+    "group-basis": judged?.basis ?? "On this data",
     "group-verdict": requirements().length
-      ? `Groups that miss: ${count(groupsMissing)} of ${outOf}.`
+      ? (judged?.summary ?? `Groups that miss on this data: ${count(groupsMissing)} of ${outOf}.`)
       : "",
   };
   for (const element of findAll("[data-show]")) element.textContent = text[element.dataset.show];

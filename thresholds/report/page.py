@@ -17,6 +17,7 @@ from thresholds.core.errors import InputError
 from thresholds.core.output import PathLike, write_text
 from thresholds.core.text import count, percent, printable
 from thresholds.core.version import __version__
+from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.goal import Goal
 from thresholds.decide.search import NOTHING, best_row
 from thresholds.plotting import style
@@ -55,7 +56,7 @@ def render(
     *,
     goal: Goal,
     threshold: Any = None,
-    groups: Mapping[Any, Curve] | None = None,
+    groups: CurveSet | None = None,
     comparison: str | None = None,
     mistakes: Mistakes | None = None,
     command: Sequence[str] | None = None,
@@ -68,7 +69,7 @@ def render(
     `warnings` stand beside the verdict.
     """
     name, curve = next(iter(models.items()))
-    opening = Opening.of(curve, goal, threshold)
+    opening = Opening.of(curve, goal, threshold, groups)
     point, row = opening.point, row_of(curve, opening.point)
     drawn = list(models.values())[: len(style.PALETTE)]
     charts = Charts.of(drawn, goal, point)
@@ -77,13 +78,17 @@ def render(
     used = tables.json_size(rivals) + sum(len(each.markup) for each in charts.by_name.values())
     budget = _PAGE_BYTES - _MARKUP_BYTES - used
     stops, columns = _fit(curve, goal, opening, charts, group_rows, budget)
-    start = stops.index(row)
+    start, group_rows = stops.index(row), group_rows[: len(columns["groups"])]
     data = _settings(curve, goal) | columns
     data |= {
         "start": start,
         "startName": opening.name.lower(),
         "certified": opening.certified and stops.index(row_of(curve, opening.certified)),
         "findings": {stops.index(at): each._asdict() for at, each in opening.findings.items()},
+        "groupFindings": {
+            stops.index(at): tables.group_finding(each, group_rows, goal)
+            for at, each in opening.group_verdicts.items()
+        },
         "frames": {kind: chart.frame for kind, chart in charts.by_name.items()},
         "rivals": rivals,
         "command": None if command is None else shlex.join(command),
@@ -98,11 +103,11 @@ def render(
         goal=goal,
         opening=opening,
         data=data,
-        finding=wording.among_groups(finding, n_missing),
+        finding=wording.among_groups(finding, n_missing > 0),
         show=wording.point_text(point, goal, curve._rounding),
         charts={kind: Markup(chart.markup) for kind, chart in charts.by_name.items()},
         is_complete=stops.is_complete,
-        groups=group_rows[: len(data["groups"])],
+        groups=group_rows,
         models=[tables.model_row(*model, goal) for model in compared],
         n_models=len(models),
         comparison=comparison and style.with_signs(comparison),

@@ -1,6 +1,7 @@
 """The page's optional tables: groups, models and mistakes."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,14 +13,15 @@ from thresholds.core.curve import Curve
 from thresholds.core.errors import InfeasibleError
 from thresholds.core.metrics import Matrices
 from thresholds.core.tally import Array
-from thresholds.core.text import decimal, printable
+from thresholds.core.text import count, decimal, printable
 from thresholds.decide.common_threshold import margin, rows_at
 from thresholds.decide.goal import Goal
+from thresholds.decide.group_verdict import GroupVerdict
 from thresholds.decide.names import shown_name
 from thresholds.decide.picking import pick
 from thresholds.decide.search import NOTHING
 from thresholds.report.stops import Stops
-from thresholds.report.wording import counts_text
+from thresholds.report.wording import confidence_text, counts_text
 from thresholds.stats.sample import Sample
 
 MOST_GROUPS = 200
@@ -37,6 +39,7 @@ class Mistakes(NamedTuple):
 
 @dataclass(frozen=True)
 class GroupRow:
+    key: Any
     name: str
     curve: Curve
     text: dict[str, str]
@@ -63,6 +66,7 @@ def rank_groups(
     names = list(groups)
     rows = [
         GroupRow(
+            names[place],
             shown_name(names[place]),
             groups[names[place]],
             counts_text(Matrices(*counts[:, place].tolist()), goal, whole._rounding),
@@ -71,6 +75,17 @@ def rank_groups(
         for place in order[:MOST_GROUPS]
     ]
     return rows, int(misses.sum())
+
+
+def group_finding(found: GroupVerdict, rows: list[GroupRow], goal: Goal) -> dict[str, Any]:
+    """How all the groups fare at a confidence level, and the status of each of `rows`."""
+    numbers = Counter[str](each.status for each in found.verdicts.values())
+    tally = ", ".join(f"{count(numbers[each])} {each}" for each in ("pass", "inconclusive", "fail"))
+    return {
+        "basis": f"At {confidence_text(goal)}",
+        "summary": f"Groups at that confidence: {tally}.",
+        "statuses": [found.verdicts[row.key].status for row in rows],
+    }
 
 
 def _real_counts(group: Curve, thresholds: Array, whole_rows: Array) -> tuple[Array, Array]:

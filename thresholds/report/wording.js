@@ -21,11 +21,17 @@ function interval(rate, counts) {
     .join(" to ");
 }
 
-function finding(counts) {
+// What the library found at a confidence level holds for one threshold and one set of conditions.
+function computed(byStop) {
   const sameCut = (text) => parseScore(text) == parseScore(state.threshold); // == spans BigInt and Number
   const isAsComputed =
     !hasNewConditions() && [stops.label[state.stop], ownScore(state.stop)].some(sameCut);
-  if (isAsComputed && data.findings[state.stop]) return data.findings[state.stop];
+  return isAsComputed ? byStop[state.stop] : undefined;
+}
+
+function finding(counts) {
+  const found = computed(data.findings);
+  if (found) return found;
   if (!requirements().length) {
     const detail = "Enter a precision floor to get a verdict.";
     return { status: "none", badge: "No verdict", headline: "No requirement is set.", detail };

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from thresholds.core.curve import Curve
 from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
+from thresholds.decide.evidence import USUAL_CONFIDENCE
 from thresholds.decide.goal import Goal, Requirement
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.point_text import data_notes
@@ -32,6 +33,10 @@ def requirements_text(requirements: Iterable[Requirement]) -> str:
     return " and ".join(map(requirement_text, requirements))
 
 
+def confidence_text(goal: Goal) -> str:
+    return f"{stated_percent(goal.confidence_level or USUAL_CONFIDENCE)} confidence"
+
+
 def observed_finding(counts: Any, goal: Goal, rounding: float) -> Finding:
     """The verdict on the rates as they are, which promises nothing of new data."""
     if not goal.requirements:
@@ -47,9 +52,9 @@ def observed_finding(counts: Any, goal: Goal, rounding: float) -> Finding:
     return Finding("inconclusive", "Not certified", headline, detail)
 
 
-def among_groups(finding: Finding, n_missing: int) -> Finding:
-    """A pass overall is no plain pass while some group misses."""
-    if n_missing and finding.status in ("pass", "certified"):
+def among_groups(finding: Finding, some_fall_short: bool) -> Finding:
+    """A pass overall is no plain pass while some group falls short."""
+    if some_fall_short and finding.status in ("pass", "certified"):
         return finding._replace(status="inconclusive", badge="Only overall")
     return finding
 
