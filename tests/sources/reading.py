@@ -8,7 +8,8 @@ import pytest
 from thresholds import InputError
 from thresholds.core.labels import Coded
 from thresholds.core.text import command_line_wording
-from thresholds.sources.reader import Request, open_table
+from thresholds.sources.reader import open_table
+from thresholds.sources.request import Request
 
 LABELS = [1, 0, 1, 0, 0]
 SCORES = [0.93, 0.5, 0.25, 0.125, 0.7]

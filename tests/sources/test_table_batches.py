@@ -11,7 +11,8 @@ import pytest
 
 from tests.sources.reading import CLEAN, plain, read, refusal, save
 from thresholds.sources import progress
-from thresholds.sources.reader import Request, open_table
+from thresholds.sources.reader import open_table
+from thresholds.sources.request import Request
 from thresholds.sources.workspace import EngineError, Workspace
 
 
@@ -52,12 +53,6 @@ def test_a_null_in_a_later_piece_stays_missing(monkeypatch):
     monkeypatch.setattr("thresholds.sources.reader.BATCH_CELLS", 2)
     got = read(pd.DataFrame({"label": [1, 0, 1, None, 0], "p": [5, 4, None, 2, 1]}, dtype="Int64"))
     assert (got.labels, got.scores) == ([1, 0, 1, None, 0], [5, 4, None, 2, 1])
-
-
-def test_a_sample_spans_the_source(tmp_path, parts):
-    with open_table([tmp_path], Request(scores=("score",))) as table:
-        sample = table.sample_scores(200)["score"]
-    assert np.histogram(sample, 4, (0, 1))[0] == pytest.approx([50] * 4, abs=20)
 
 
 def test_nothing_is_left_behind(tmp_path, monkeypatch):

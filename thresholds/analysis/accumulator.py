@@ -11,7 +11,7 @@ from thresholds.analysis.binary import Sweep
 from thresholds.analysis.binned import sweep_bins
 from thresholds.core.arguments import boolean
 from thresholds.core.arrays import column_name
-from thresholds.core.batch import Batch, Rules, added_weight
+from thresholds.core.batch import Batch, Rules
 from thresholds.core.curve import Origin
 from thresholds.core.edges import Cap
 from thresholds.core.errors import InputError
@@ -47,7 +47,7 @@ class _Seen:
         return type(self)(
             self.rows + other.rows,
             self.dropped + other.dropped,
-            added_weight(self.weight, other.weight),
+            self.weight + other.weight,
             self.labels | other.labels,
             self.names | other.names,
             self.dtypes | other.dtypes,
@@ -116,6 +116,7 @@ class Accumulator(Readable):
     def _see(self, more: _Seen) -> None:
         """Every check between batches comes before any change."""
         seen = self._seen + more
+        self._rules.check_total(seen.weight)
         dtype = common_type(seen.dtypes, seen.lowest, seen.highest) if seen.rows else self._dtype
         if seen.labels != self._seen.labels:
             self._has_both_classes = len(set(self._rules.settle(seen.labels)[0].values())) == 2

@@ -16,7 +16,7 @@ from thresholds.core.arguments import boolean
 from thresholds.core.arrays import Locate, check_indexes, column_name, either, row_number
 from thresholds.core.errors import InputError
 from thresholds.core.labels import Coded, as_labels, encode, mark_positives
-from thresholds.core.rows import NanPolicy, Rows, WeightKind, prepare_rows
+from thresholds.core.rows import NanPolicy, Rows, WeightKind, locate_among, prepare_rows
 from thresholds.core.tally import Array
 from thresholds.core.text import option, plural, printable
 from thresholds.decide.curve_set import Split
@@ -190,9 +190,7 @@ class _ManyLabels:
     def classes(
         self, rows: Rows, scores: ScoreColumns, labels: Any, pos_label: Any, locate: Locate
     ) -> Iterator[tuple[Any, Rows]]:
-        def locate_kept(index: int) -> str:
-            return locate(index if rows.kept is None else int(np.flatnonzero(rows.kept)[index]))
-
+        locate_kept = locate_among(rows.kept, locate)
         order = class_columns.multilabel_order(len(self.values), self.names, scores, labels)
         for name, place in zip(*order, strict=True):
             column = _kept(self.values[place], rows)

@@ -1,31 +1,17 @@
 """Check rows that arrive in parts. Unlike a whole data set, a part may have nothing left in it."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from thresholds.core import rows
-from thresholds.core.arrays import Locate, check_indexes, either, row_number
+from thresholds.core.arrays import Locate, row_number
 from thresholds.core.curve import Origin
-from thresholds.core.errors import InputError
-from thresholds.core.labels import Coded, as_labels, mark_positives, split_labels
-from thresholds.core.rows import NanPolicy, WeightKind
+from thresholds.core.labels import mark_positives, split_labels
+from thresholds.core.rows import NanPolicy, WeightKind, check_rows, check_total_weight
 from thresholds.core.tally import Array
 from thresholds.core.text import printable
-
-NO_ROWS_LEFT = (
-    "No rows are left: each has a missing value or a weight of zero. "
-    "Check that these are the right columns."
-)
-
-
-def added_weight(total: float, more: float) -> float:
-    if math.isinf(total + more):
-        raise InputError("The sum of the weights overflows. Divide the weights by a constant.")
-    return total + more
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,34 +56,25 @@ class Rules:
 
     def read(self, y_true: Any, y_score: Any, weights: Any, locate: Locate = row_number) -> Batch:
         """Valid rows. The arrays may share memory with those given."""
-        check_indexes({self.label: y_true, self.score: y_score, self.weight: weights})
-        columns = [
-            (self.label, *as_labels(y_true, self.label)),
-            (self.score, *rows._as_scores(y_score, self.score, locate)),
-        ]
-        if weights is not None:
-            weights, unweighed = rows.as_weights(weights, self.weight_kind, self.weight, locate)
-            columns.append((self.weight, weights, unweighed))
-        if any(len(values) for _, values, _ in columns):
-            rows._check_lengths([(name, len(values)) for name, values, _ in columns])
-        masks = [(name, mask) for name, _, mask in columns]
-        missing = rows.find_missing(masks, self.nan_policy, locate)
-        gone = either(missing, None if weights is None or weights.all() else weights == 0)
-        kept = slice(None) if gone is None else ~gone
+        found = check_rows(
+            y_true,
+            {self.score: y_score},
+            weights,
+            nan_policy=self.nan_policy,
+            weight_kind=self.weight_kind,
+            locate=locate,
+            label_name=self.label,
+            weight_name=self.weight,
+        )
+        positive, labels = self._mark(found.labels, found.locate)
+        scores, kept = found.scores[self.score], slice(None) if found.kept is None else found.kept
+        return Batch(positive, scores, found.weights, frozenset(labels), found.missing, kept)
 
-        def locate_kept(index: int) -> str:
-            return locate(index if gone is None else int(np.flatnonzero(~gone)[index]))
+    def check_total(self, weight: float) -> None:
+        """Batches that are each light enough can still weigh too much between them."""
+        check_total_weight(weight, self.weight_kind, self.weight)
 
-        positive, labels = self._mark(columns[0][1], kept, locate_kept)
-        scores = columns[1][1][kept]  # type: ignore[index]
-        if scores.ndim == 2:
-            rows._check_probability_matrix(scores, self.score, locate_kept)
-        weights = None if weights is None else weights[kept]
-        return Batch(positive, scores, weights, frozenset(labels), missing, kept)
-
-    def _mark(self, labels: Any, kept: Array | slice, locate: Locate) -> tuple[Array, list[Any]]:
-        coded = isinstance(labels, Coded)
-        labels = Coded(labels.codes[kept], labels.values) if coded else labels[kept]
+    def _mark(self, labels: Any, locate: Locate) -> tuple[Array, list[Any]]:
         if not len(labels):
             return np.zeros(0, bool), []
         positive, _, values = mark_positives(labels, self.pos_label, self.label, locate)

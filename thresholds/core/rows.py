@@ -1,9 +1,10 @@
 """Check labels, scores and weights together, and keep the rows that count."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,13 @@ from thresholds.core.text import option, plural
 
 NanPolicy = Literal["raise", "omit"]
 WeightKind = Literal["frequency", "sampling"]
+
+NO_ROWS_LEFT = (
+    "No rows are left: each has a missing value or a weight of zero. "
+    "Check that these are the right columns."
+)
+_EMPTY = "The input is empty: it has no rows. Give at least one label and score."
+_EXACT_COUNTS = 2**53  # from here on a float cannot tell a count from the next
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +69,65 @@ def prepare_rows(
 ) -> Rows:
     """Validate the inputs. `scores` maps the name that messages use to each model's scores."""
     check_row_options(nan_policy, weight_kind, weighted=sample_weight is not None)
-    check_indexes({label_name: y_true, **scores, weight_name: sample_weight})
+    found = check_rows(
+        y_true,
+        scores,
+        sample_weight,
+        nan_policy=nan_policy,
+        weight_kind=weight_kind,
+        locate=locate,
+        label_name=label_name,
+        weight_name=weight_name,
+    )
+    if not len(found.labels):
+        raise InputError(_EMPTY if found.kept is None else NO_ROWS_LEFT)
+    positive, pos_label, values = mark_positives(found.labels, pos_label, label_name, found.locate)
+    arrays = {
+        name: array[:, positive_column(values, pos_label)] if array.ndim == 2 else array
+        for name, array in found.scores.items()
+    }
+    return Rows(
+        positive,
+        arrays,
+        found.weights,
+        pos_label,
+        weight_kind,
+        nan_policy,
+        found.missing,
+        found.kept,
+    )
+
+
+class Checked(NamedTuple):
+    """The rows that count, which may be none, before their labels are given a meaning."""
+
+    labels: Array | Coded
+    scores: dict[str, Array]  # each may still be the two columns of `predict_proba`
+    weights: Array | None
+    missing: Array | None  # as in `Rows`, and so is `kept`
+    kept: Array | None
+    locate: Locate  # takes an index among the kept rows
+
+
+def check_rows(
+    y_true: Any,
+    scores: Mapping[str, Any],
+    weights: Any,
+    *,
+    nan_policy: NanPolicy,
+    weight_kind: WeightKind | None,
+    locate: Locate,
+    label_name: str,
+    weight_name: str,
+) -> Checked:
+    """The checks that a whole data set and a part of one have in common."""
+    check_indexes({label_name: y_true, **scores, weight_name: weights})
     labels, labels_missing = as_labels(y_true, label_name)
     numbers = {name: _as_scores(values, name, locate) for name, values in scores.items()}
     columns: list[tuple[str, Any, Array | None]] = [(label_name, labels, labels_missing)]
     columns += [(name, *column) for name, column in numbers.items()]
-    weights = None
-    if sample_weight is not None:
-        weights, weights_missing = as_weights(sample_weight, weight_kind, weight_name, locate)
+    if weights is not None:
+        weights, weights_missing = as_weights(weights, weight_kind, weight_name, locate)
         columns.append((weight_name, weights, weights_missing))
     _check_lengths([(name, len(values)) for name, values, _ in columns])
     missing = find_missing([(name, mask) for name, _, mask in columns], nan_policy, locate)
@@ -81,16 +140,18 @@ def prepare_rows(
         )
         arrays = {name: array[kept] for name, array in arrays.items()}
         weights = None if weights is None else weights[kept]
-
-    def locate_kept(index: int) -> str:
-        return locate(index if kept is None else int(np.flatnonzero(kept)[index]))
-
-    positive, pos_label, values = mark_positives(labels, pos_label, label_name, locate_kept)
+    locate = locate_among(kept, locate)
     for name, array in arrays.items():
         if array.ndim == 2:
-            _check_probability_matrix(array, name, locate_kept)
-            arrays[name] = array[:, positive_column(values, pos_label)]
-    return Rows(positive, arrays, weights, pos_label, weight_kind, nan_policy, missing, kept)
+            check_probability_matrix(array, name, locate)
+    return Checked(labels, arrays, weights, missing, kept, locate)
+
+
+def locate_among(kept: Array | None, locate: Locate) -> Locate:
+    """Name a row as it was given, from its index among those that were kept."""
+    if kept is None:
+        return locate
+    return lambda index: locate(int(np.flatnonzero(kept)[index]))
 
 
 def _as_scores(values: Any, name: str, locate: Locate) -> tuple[Array, Array | None]:
@@ -105,7 +166,7 @@ def _as_scores(values: Any, name: str, locate: Locate) -> tuple[Array, Array | N
     return array, None if missing is None else missing[:, 0] | missing[:, 1]
 
 
-def _check_probability_matrix(matrix: Array, name: str, locate: Locate) -> None:
+def check_probability_matrix(matrix: Array, name: str, locate: Locate) -> None:
     sums = matrix.sum(axis=1, dtype=np.float64)
     # Wide enough for probabilities that were rounded or held in half precision.
     off = ~(abs(sums - 1) <= 5e-3)
@@ -141,7 +202,7 @@ def as_weights(
     if not np.isfinite(total) or weights.min(initial=0) < 0:
         bad = (weights < 0) | np.isinf(weights)
         refuse(bad, "Weights must be finite and not negative", "Correct or remove those rows.")
-        raise InputError(f"The sum of {name} overflows. Divide the weights by a constant.")
+    check_total_weight(float(total), kind, name)
     if kind == "sampling":  # their squares must be summed too
         extreme = (weights > 1e100) | ((weights > 0) & (weights < 1e-100))
         refuse(extreme, "Sampling weights must lie within 1e-100 and 1e100", "Rescale them.")
@@ -151,12 +212,20 @@ def as_weights(
     return weights, missing
 
 
+def check_total_weight(total: float, kind: WeightKind | None, name: str) -> None:
+    if math.isinf(total):
+        raise InputError(f"The sum of {name} overflows. Divide the weights by a constant.")
+    if kind == "frequency" and total >= _EXACT_COUNTS:
+        raise InputError(
+            f"Frequency weights must add up to less than 2**53, but the sum of {name} is "
+            f"{total:.3g}. If they are not counts of rows, use {option('weight_kind', 'sampling')}."
+        )
+
+
 def _check_lengths(lengths: list[tuple[str, int]]) -> None:
     if len({length for _, length in lengths}) > 1:
         found = ", ".join(f"{name} has {plural(length, 'row')}" for name, length in lengths)
         raise InputError(f"Lengths differ: {found}. Give one value of each for every row.")
-    if lengths[0][1] == 0:
-        raise InputError("The input is empty: it has no rows. Give at least one label and score.")
 
 
 def find_missing(
@@ -177,13 +246,6 @@ def find_missing(
 
 
 def _kept_rows(missing: Array | None, weights: Array | None) -> Array | None:
-    weightless = weights == 0 if weights is not None and weights.min() == 0 else None
+    weightless = weights == 0 if weights is not None and weights.min(initial=1) == 0 else None
     gone = either(missing, weightless)
-    if gone is None:
-        return None
-    if gone.all():
-        raise InputError(
-            "No rows are left: each has a missing value or a weight of zero. "
-            "Check that these are the right columns."
-        )
-    return ~gone
+    return None if gone is None else ~gone

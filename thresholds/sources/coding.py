@@ -72,3 +72,14 @@ def _spellings(
     if spellings:
         space.rows(f"CREATE TYPE {enum} AS ENUM ({ordered})")
     return enum, spellings
+
+
+def label_as_read(pos_label: Any, labels: Any) -> Any:
+    """The positive label as the reader spells it, so that "1", "Spam " and "TRUE" all match."""
+    key = cells.label_key(pos_label)
+    if key is None:
+        return pos_label
+    if isinstance(labels, np.ndarray):
+        return pos_label if isinstance(key, str) else key
+    unseen = pos_label if isinstance(key, str) else key
+    return next((value for value in labels.values if cells.label_key(value) == key), unseen)

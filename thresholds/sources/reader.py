@@ -14,8 +14,7 @@ import numpy as np
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import option
-from thresholds.sources import cells
-from thresholds.sources.coding import Coding, group_coding, label_coding
+from thresholds.sources.coding import Coding, group_coding, label_as_read, label_coding
 from thresholds.sources.columns import Columns
 from thresholds.sources.joining import alias_in, join
 from thresholds.sources.loading import Loaded, load
@@ -23,10 +22,8 @@ from thresholds.sources.opening import Source, open_source
 from thresholds.sources.parsing import trimmed
 from thresholds.sources.planning import Plan, Use, make_plan
 from thresholds.sources.progress import progress
-from thresholds.sources.request import Chosen, Request
+from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, reading
-
-__all__ = ["Chosen", "Columns", "Request", "Table", "open_table"]
 
 BATCH_CELLS = 4_000_000
 MIN_BATCH_ROWS = 10_000
@@ -83,8 +80,9 @@ def _checked(request: Request, n_sources: int) -> Request:
 def _check_options_apply(request: Request, sources: list[Source]) -> None:
     for keyword, formats in _FORMAT_OPTIONS.items():
         applies = any(keyword in m.part.options for source in sources for m in source.members)
-        if getattr(request, keyword) is not None and not applies:
-            raise InputError(f"{option(keyword)} is for {formats}, not for {sources[0].name}.")
+        if (value := getattr(request, keyword)) is not None and not applies:
+            given = option(keyword, False) if value is False else option(keyword)
+            raise InputError(f"{sources[0].name}: {given} is for {formats} only.")
 
 
 class Table:
@@ -131,23 +129,6 @@ class Table:
             for start, arrays in self._fetch(uses, size):
                 yield self._columns(arrays, start)
                 advance(len(arrays[uses[0]]))
-
-    def sample_scores(self, size: int) -> dict[str, np.ndarray]:
-        """About `size` scores from across all rows, missing ones included.
-
-        Which rows are taken depends only on their positions, and is the same every time.
-        """
-        uses = self._uses(scores_only=True)
-        stride = max(self.n_rows // size, 1)
-        select = self._select(uses)
-        with progress(f"Sampling {self.name}"):
-            table = self._loaded.gather(
-                lambda rows: f"SELECT {select} FROM {rows} WHERE hash(r) % {stride} = 0",
-                self._space,
-            )
-        arrays = self._space.arrays(f"FROM {table}")
-        self._space.rows(f"DROP TABLE {table}")
-        return dict(zip(self._plan.scores, arrays, strict=True))
 
     @cached_property
     def _loaded(self) -> Loaded:
@@ -210,7 +191,7 @@ class Table:
         }
         labels, pos_label = values.get(plan.labels[0]), self.request.pos_label
         if labels is not None:
-            pos_label = _as_read(pos_label, labels)
+            pos_label = label_as_read(pos_label, labels)
             if plan.multilabel:
                 labels = {use.name: values[use] for use in plan.labels}
         return Columns(
@@ -237,14 +218,3 @@ def _placed(piece: np.ndarray, whole: np.ndarray | None, start: int, rows: int) 
         whole = np.ma.array(whole, mask=False)
     whole[start : start + len(piece)] = piece
     return whole
-
-
-def _as_read(pos_label: Any, labels: Any) -> Any:
-    """The positive label as the reader spells it, so that "1", "Spam " and "TRUE" all match."""
-    key = cells.label_key(pos_label)
-    if key is None:
-        return pos_label
-    if isinstance(labels, np.ndarray):
-        return pos_label if isinstance(key, str) else key
-    unseen = pos_label if isinstance(key, str) else key
-    return next((value for value in labels.values if cells.label_key(value) == key), unseen)

@@ -11,11 +11,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
 from thresholds.core import labels, rows
-from thresholds.core.batch import NO_ROWS_LEFT, Rules, added_weight
+from thresholds.core.batch import Rules
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
 from thresholds.sources import cells
-from thresholds.sources.reader import _as_read
+from thresholds.sources.coding import label_as_read
 from thresholds.sources.spark_columns import Plain
 
 MAX_SPELLINGS = 1000
@@ -51,8 +51,10 @@ def survey(plain: Plain, rules: Rules) -> Survey:
     sizes = np.bincount(coded.codes[coded.codes >= 0], [line.kept for line in labelled])
     values = [value for value, size in zip(coded.values, sizes, strict=True) if size]
     if not values:
-        raise InputError(NO_ROWS_LEFT)
-    flags, pos_label = _split(values, sizes[sizes > 0], _as_read(rules.pos_label, coded), rules)
+        raise InputError(rows.NO_ROWS_LEFT)
+    flags, pos_label = _split(
+        values, sizes[sizes > 0], label_as_read(rules.pos_label, coded), rules
+    )
     hits = {value for value, flag in zip(values, flags, strict=True) if flag}
     codes = coded.codes[coded.codes >= 0]
     positives = [x.label for x, c in zip(labelled, codes, strict=True) if coded.values[c] in hits]
@@ -148,7 +150,7 @@ def _check_weights(lines: list[Any], rules: Rules) -> None:
             rows.as_weights([example], rules.weight_kind, rules.weight, lambda _: "one")
         except InputError as error:
             raise InputError(str(error).replace("on 1 row:", f"on {found}:")) from None
-    added_weight(0, sum(line.weight or 0 for line in lines))
+    rules.check_total(sum(line.weight or 0 for line in lines))
 
 
 def _check_missing(lines: list[Any], labelled: list[Any], rules: Rules) -> None:
@@ -182,7 +184,7 @@ def _split(values: list[Any], sizes: Any, pos_label: Any, rules: Rules) -> tuple
 
 def _check_pairs(labelled: list[Any], rules: Rules) -> None:
     sums = [[line.worst_sum, 0] for line in labelled if line.kept]
-    rows._check_probability_matrix(np.array(sums), rules.score, lambda _: "one row")
+    rows.check_probability_matrix(np.array(sums), rules.score, lambda _: "one row")
 
 
 def _positive_column(values: list[Any], pos_label: Any, plain: Plain, rules: Rules) -> int:

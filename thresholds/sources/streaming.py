@@ -13,10 +13,11 @@ import numpy as np
 from thresholds.analysis.binned import Counted
 from thresholds.core import cuts
 from thresholds.core.arrays import as_numbers
-from thresholds.core.batch import NO_ROWS_LEFT, Batch, Rules, added_weight
+from thresholds.core.batch import Batch, Rules
 from thresholds.core.bins import Bins, Divide, Pile, at_edges, count_rows, each_score
 from thresholds.core.edges import Cap, edges_from_sample, sample_size
 from thresholds.core.errors import InputError
+from thresholds.core.rows import NO_ROWS_LEFT
 from thresholds.core.tally import Array
 from thresholds.sources.columns import Columns
 from thresholds.sources.reader import Table
@@ -146,7 +147,8 @@ class _Scan:
         if not batch.labels <= self.labels:
             self.labels |= batch.labels
             self.rules.settle(self.labels)
-        self.weight = added_weight(self.weight, batch.weight)
+        self.weight += batch.weight
+        self.rules.check_total(self.weight)
         return batch
 
     def _stopped(self, error: InputError, start: int, stop: int) -> InputError:

@@ -17,7 +17,8 @@ from thresholds.core.errors import InputError
 from thresholds.core.rows import NanPolicy, WeightKind, check_row_options
 from thresholds.core.text import option, plural
 from thresholds.sources.memory import available_memory
-from thresholds.sources.reader import Chosen, Table
+from thresholds.sources.reader import Table
+from thresholds.sources.request import Chosen
 
 # Peak bytes, from reading through to a pick, as benchmarks/large.py measures them.
 BYTES_PER_ROW = 100  # when all rows are read at once
