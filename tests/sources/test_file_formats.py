@@ -162,6 +162,28 @@ def test_sheets(tmp_path):
     assert "cut short" in refusal(save(tmp_path, path.read_bytes()[:-40]))
 
 
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    rows = [[group, *row.values()] for group, row in zip("aaab ", RECORDS, strict=True)]
+    book = openpyxl.load_workbook(workbook(tmp_path, a=[["Title"], ["g", "label", "score"], *rows]))
+    for cells in ("A1:C1", "A3:A5", "H20:H30"):
+        book["a"].merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    assert assert_clean(tmp_path / "a.xlsx", by="g").groups == ["a", "a", "a", "b", None]
+
+
+def test_a_side_note_is_skipped_with_a_warning_unless_it_is_asked_for(tmp_path):
+    rows = [["label", "score"], *(list(row.values()) for row in RECORDS * 2)]
+    rows[1] += [None, "threshold", 0.5]
+    got = read(workbook(tmp_path, a=rows))
+    assert got.scores == SCORES * 2 and "skipped 2 cells to the right" in got.notes[0]
+    rows[0] += [None, "My Group"]
+    for by in ("my_group", 4):
+        assert read(workbook(tmp_path, a=rows), by=by, scores=(2,)).groups[:2] == [
+            "threshold",
+            None,
+        ]
+
+
 def test_workbook_limits(tmp_path, monkeypatch):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1
@@ -206,11 +228,12 @@ def test_files_need_neither_pandas_nor_pyarrow(tmp_path):
     paths = [save(tmp_path, CLEAN), save(tmp_path, FRAME.to_parquet(), "a.parquet")]
     script = """if True:
         import sys
-        from thresholds.sources.reader import Request, open_table
+        from thresholds.sources.reader import open_table
+        from thresholds.sources.request import Request
         assert "duckdb" not in sys.modules
         for path in sys.argv[1:]:
             with open_table([path], Request(label="label", by="label")) as table:
-                table.read().rows(), list(table.batches(2)), table.sample_scores(2)
+                table.read().rows(), list(table.batches(2))
         assert not {"pandas", "pyarrow", "rich"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script, *paths], check=True)

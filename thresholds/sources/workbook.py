@@ -7,10 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from thresholds.core.errors import InputError
-from thresholds.core.text import listing, option, printable, suggestion
+from thresholds.core.text import listing, option, plural, printable, suggestion
 from thresholds.sources import vocabulary
 from thresholds.sources.decoding import BLOCK
 from thresholds.sources.delimited import DelimitedPart, write_csv
@@ -39,7 +45,9 @@ class SheetPart(DelimitedPart):
                 f"{name} cannot be read as a workbook ({printable(error)}). If it is damaged or "
                 "has a password, save it again as .xlsx or CSV."
             ) from None
-        rows = [[_as_text(cell) for cell in row] for row in grid]
+        rows = [
+            [_as_text(cell) for cell in row] for row in _less_side_notes(grid, name, request, space)
+        ]
         if all(len(row) == 1 for row in rows):
             # A CSV file that Excel opened with the wrong delimiter sits whole in column A.
             text = space.new_file()
@@ -88,7 +96,7 @@ def _span(xml: IO[bytes]) -> int:
 
 def _choose_sheet(book: CalamineWorkbook, name: str, request: Request, space: Workspace) -> Grid:
     def read(sheet: str) -> Grid:
-        return book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        return _cells(book.get_sheet_by_name(sheet))
 
     if request.sheet is not None:
         return read(_named_sheet(book.sheet_names, str(request.sheet), name))
@@ -108,6 +116,48 @@ def _choose_sheet(book: CalamineWorkbook, name: str, request: Request, space: Wo
         )
     space.note(f"{name}: read the sheet {listing(tables)}; {option('sheet')} chooses another.")
     return grids[tables[0]]
+
+
+def _cells(sheet: CalamineSheet) -> Grid:
+    """A merged cell speaks for every row that it spans, but a wide title is no row of names."""
+    grid: Grid = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top >= len(grid) or column >= len(grid[top]) or grid[top][column] == "":
+            continue
+        for row in range(top + 1, min(bottom + 1, len(grid))):
+            grid[row][column] = grid[top][column]
+    return grid
+
+
+def _less_side_notes(grid: Grid, name: str, request: Request, space: Workspace) -> Grid:
+    """Leave out a few cells that an empty column parts from the table, unless they are wanted."""
+    used = [any(row[i] != "" for row in grid) for i in range(len(grid[0]) if grid else 0)]
+    gaps = (i for i in range(2, len(used) - 1) if used[i + 1] and not used[i])
+    for gap in gaps:
+        beside = [filled for row in grid if (filled := [c for c in row[gap:] if c != ""])]
+        if 4 * len(beside) > len(grid):
+            continue
+        table_rows = sum(sum(cell != "" for cell in row[:gap]) > 1 for row in grid)
+        notes = [cell for row in beside for cell in row]
+        if 4 * len(beside) > table_rows or _may_be_wanted(notes, gap, request):
+            break
+        space.note(
+            f"{name}: skipped {plural(len(notes), 'cell')} to the right of the table: "
+            f"{listing(notes, 3)}."
+        )
+        return [row[:gap] for row in grid]
+    return grid
+
+
+def _may_be_wanted(notes: list[Any], gap: int, request: Request) -> bool:
+    """Whether a column that was asked for, by name or position, could be among these cells."""
+    labels = request.label if isinstance(request.label, tuple) else (request.label,)
+    asked = (*labels, *request.scores, request.weight, request.by, request.id)
+    names = {"".join(vocabulary.words(_as_text(cell))) for cell in notes}
+    return any(
+        "".join(vocabulary.words(column)) in names or (column.isdecimal() and int(column) > gap)
+        for column in (str(each) for each in asked if each is not None)
+    )
 
 
 def _may_hold_predictions(grid: Grid) -> bool:
