@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.metrics import accuracy_score, average_precision_score, roc_auc_score
 
 import thresholds as th
+from thresholds.core.text import command_line_wording
 
 NAMES = ["ant", "bee", "cat"]
 
@@ -170,7 +171,7 @@ def test_classes_can_share_one_threshold(animals):
         ),
         (
             lambda y, s: th.sweep_classes(y, pd.DataFrame(s, columns=["bee", "ant", "x"])),
-            "not 'cat'",
+            "not one for each of",
         ),
         (lambda y, s: th.sweep_classes(y[1:], s), "Lengths differ"),
         (lambda y, s: th.sweep_classes(y, s, pos_label="ant"), "no meaning here"),
@@ -183,3 +184,39 @@ def test_classes_can_share_one_threshold(animals):
 def test_bad_input_is_refused(animals, call, message):
     with pytest.raises(th.InputError, match=message):
         call(*animals)
+
+
+@pytest.mark.parametrize("pattern", ["{}", "p_{}", "p{}", "P({})", "{}Score", "p_{}_v2"])
+@pytest.mark.parametrize("numbered", [False, True])
+def test_columns_go_to_the_classes_they_are_named_after(animals, pattern, numbered):
+    y, scores = animals
+    classes = [0, 1, 2] if numbered else NAMES
+    y = np.searchsorted(NAMES, y) if numbered else y
+    if numbered and pattern == "{}Score":
+        pattern = "{} score"
+    named = {pattern.format(str(classes[i]).title()): scores[:, i] for i in (2, 1, 0)}
+    by_position = th.sweep_classes(y, scores)
+    expected = by_position.roc_auc(None)
+    assert th.sweep_classes(y, named).roc_auc(None) == expected
+    truth = {f"is_{each}": y == each for each in classes}
+    assert th.sweep_classes(truth, named).roc_auc(None) == {
+        f"is_{each}": area for each, area in expected.items()
+    }
+    picked = by_position.pick()
+    assert (picked.predict(named) == picked.predict(scores)).all()
+
+
+def test_classes_that_differ_only_in_case_keep_their_own_columns():
+    m = th.sweep_classes(["a", "A"], {"p_a": [0.9, 0.1], "p_A": [0.1, 0.9]})
+    assert m.roc_auc(None) == {"a": 1, "A": 1}
+
+
+@pytest.mark.parametrize("names", [["cats", "bees", "ants"], ["Cat_p", "p_bee", "other"]])
+def test_names_that_only_hint_at_the_classes_are_refused(animals, names):
+    y, scores = animals
+    named = dict(zip(names, scores.T[::-1], strict=True))
+    with pytest.raises(th.InputError, match="in order with labels"):
+        th.sweep_classes(y, named)
+    with command_line_wording(), pytest.raises(th.InputError, match=r"as in prob_cat\.$"):
+        th.sweep_classes(y, named)
+    assert th.sweep_classes(y, named, NAMES[::-1]).roc_auc() > 0.8

@@ -11,8 +11,9 @@ from thresholds.core.errors import InputError
 from thresholds.core.labels import plain
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option, plural, printable
+from thresholds.decide.class_names import without_affixes
 from thresholds.decide.names import group_key
-from thresholds.decide.score_matrix import classes_in_names, named_columns, without_affixes
+from thresholds.decide.score_matrix import classes_in_names, named_columns, naming_advice
 
 _TILE = 128
 
@@ -125,8 +126,7 @@ def multiclass_order(found: Sequence[Any], scores: ScoreColumns, labels: Any) ->
         return sorted(found)
     raise InputError(
         f"There are {plural(n_columns, 'score column')} and {plural(len(found), 'label')} "
-        f"({listing(found)}), so it is not clear which column is which. Name the class of each "
-        f"column, in order, with {option('labels')}."
+        f"({listing(found)}), so it is not clear which column is which. {naming_advice()}"
     )
 
 
@@ -156,11 +156,10 @@ def multilabel_order(
         )
     places = list(range(n_columns))
     if label_names is not None and scores.names is not None:
-        stems = without_affixes(label_names)
-        named = classes_in_names(scores.names, label_names) or classes_in_names(scores.names, stems)
-        if named is not None:
-            known = label_names if set(named) == set(label_names) else stems
-            places = [known.index(each) for each in named]
+        for known in (label_names, without_affixes(label_names)):
+            if (named := classes_in_names(scores.names, known)) is not None:
+                places = [known.index(each) for each in named]
+                break
     if labels is not None:
         classes = given_labels(labels, n_columns)
         _refuse_contradiction(classes, scores.names or label_names)

@@ -1,17 +1,15 @@
 """Which column of a matrix belongs to which class. The order is never guessed."""
 
-from collections.abc import Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from thresholds.core.arrays import as_array, library_of
 from thresholds.core.errors import InputError
-from thresholds.core.text import listing, option, plural
+from thresholds.core.text import listing, on_command_line, option, plural
+from thresholds.decide.class_names import families, is_complete, loose_key, stem_of, without_affixes
 from thresholds.decide.names import group_key
-
-_SEPARATORS = "_.-: =([/"
 
 
 def named_columns(table: Any) -> dict[Any, Any] | None:
@@ -32,38 +30,52 @@ def classes_in_names(names: Sequence[Any], classes: Sequence[Any]) -> list[Any] 
 
     None when the names say nothing. Names that tell only some of the classes are an error.
     """
-    by_key = {group_key(each): each for each in classes}
     keys = [group_key(name) for name in names]
     readings = [keys, without_affixes(keys)]
-    for reading in readings:
-        if by_key.keys() <= set(reading) and len(set(reading)) == len(reading):
-            absent = names if reading is keys else reading
-            return [by_key.get(key, name) for key, name in zip(reading, absent, strict=True)]
+    for key in (group_key, loose_key):
+        for reading in readings:
+            if (order := _one_family(reading, classes, key)) is not None:
+                # A class that no row has keeps the column's own name, which may be a number.
+                return [
+                    name if each == text and each not in classes else each
+                    for each, text, name in zip(order, keys, names, strict=True)
+                ]
     if list(names) == list(range(len(names))):  # what pandas calls columns that have no names
         return None
-    for reading in readings:
-        if by_key.keys() & set(reading):
-            unmatched = [key for key in by_key if key not in reading]
-            raise InputError(
-                f"The score columns, {listing(keys)}, are named after some classes but not "
-                f"{listing(unmatched)}. Give one column for each class, and rename them or give "
-                f"their classes in order with {option('labels')}."
-            )
+    if _hint_at(readings, classes):
+        raise InputError(
+            f"The score columns, {listing(keys)}, seem to be named after some classes, but not "
+            f"one for each of {listing(classes)}. {naming_advice()}"
+        )
     return None
 
 
-def without_affixes(columns: Sequence[Any]) -> list[str]:
-    """Names less the words that all of them start or end with."""
-    names = [group_key(name) for name in columns]
-    start = _shared_start(names)
-    end = _shared_start([name[::-1] for name in names]).replace(")", "(").replace("]", "[")
-    head, tail = (max(map(shared.rfind, _SEPARATORS)) + 1 for shared in (start, end))
-    return [name[head : len(name) - tail] for name in names]
+def naming_advice() -> str:
+    advice = "Name each score column after its class, as in prob_cat"
+    if on_command_line():  # where --labels is a file
+        return f"{advice}."
+    return f"{advice}, or give their classes in order with {option('labels')}."
 
 
-def _shared_start(names: list[str]) -> str:
-    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
-    return "".join(letters[0] for letters in alike)
+def _one_family(
+    names: list[str], classes: Sequence[Any], key: Callable[[Any], str]
+) -> list[Any] | None:
+    """Each column's class, if all the names follow one pattern and every class is among them."""
+    found = families(dict(enumerate(names)), classes, key)
+    for affixes in sorted(found, key=lambda affixes: len("".join(affixes))):
+        stems = [stem_of(name, affixes) for name in names]
+        fits = None not in stems and len(set(map(key, stems))) == len(names)
+        if fits and is_complete(found[affixes], classes):
+            return [found[affixes].get(column, stem) for column, stem in enumerate(stems)]
+    return None
+
+
+def _hint_at(readings: list[list[str]], classes: Sequence[Any]) -> bool:
+    """Whether a name has a class for a word, or each class lies within a name of its own."""
+    if any(families(dict(enumerate(names)), classes, loose_key) for names in readings):
+        return True
+    names = list(map(loose_key, readings[0]))
+    return all(sum(key in name for name in names) == 1 for key in map(loose_key, classes))
 
 
 def columns_for(scores: Any, classes: Sequence[str], known_names: Sequence[str]) -> list[Any]:

@@ -1,7 +1,6 @@
 """Choose the label and the score, but only when names and values together leave no doubt."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -9,6 +8,7 @@ from typing import Any
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, printable, table
+from thresholds.decide.class_names import families, is_complete, stem_of
 from thresholds.sources import cells, vocabulary
 from thresholds.sources.opening import Source
 from thresholds.sources.request import Request
@@ -193,36 +193,17 @@ def class_columns(names: dict[int, str], classes: Sequence[Any]) -> list[dict[in
 
     A column with the family's prefix stands for a class even when no row has it.
     """
-    known = {cells.label_key(value): value for value in classes}
-    families: dict[tuple[str, str], dict[int, Any]] = defaultdict(dict)
-    for column, name in names.items():
-        for affixes, stem in _readings(name):
-            if (key := cells.label_key(stem)) in known:
-                families[affixes].setdefault(column, known[key])
+    known = set(map(cells.label_key, classes))
     complete = []
-    for (prefix, suffix), family in families.items():
-        if len(family) == len(set(family.values())) == len(known):
-            for column, name in names.items():
-                stem = name.removeprefix(prefix).removesuffix(suffix)
-                is_kin = name == prefix + stem + suffix and (
-                    len(prefix + suffix) > (not stem.isdigit())
-                )
-                if is_kin and column not in family and cells.label_key(stem) not in known:
-                    family[column] = cells.label_value(stem)
-            complete.append(dict(sorted(family.items())))
+    for affixes, family in families(names, classes, cells.label_key).items():
+        if not is_complete(family, classes):
+            continue
+        for column, name in names.items():
+            stem = stem_of(name, affixes)
+            if stem is None or column in family or cells.label_key(stem) in known:
+                continue
+            # One letter in common makes kin of numbers only: p3 beside p2, but not price.
+            if len("".join(affixes)) > (not stem.isdigit()):
+                family[column] = cells.label_value(stem)
+        complete.append(dict(sorted(family.items())))
     return [family for i, family in enumerate(complete) if family not in complete[:i]]
-
-
-def _readings(name: str) -> list[tuple[tuple[str, str], str]]:
-    """The ways to take a name as a class with a prefix, a suffix or brackets around it."""
-    cuts = [
-        i
-        for i in range(1, len(name))
-        if not name[i - 1].isalnum()
-        or not name[i].isalnum()
-        or (name[i - 1].islower() and not name[i].islower())
-        or (name[i - 1].isalpha() and name[i].isdigit())
-    ]
-    stems = [(0, len(name))] + [(i, len(name)) for i in cuts] + [(0, i) for i in cuts]
-    stems += [(i, len(name) - 1) for i in cuts if name[-1] in ")]"]
-    return [((name[:a], name[b:]), name[a:b]) for a, b in stems if name[a:b] == name[a:b].strip()]
