@@ -349,3 +349,28 @@ def test_a_name_cannot_act_on_the_terminal():
 def test_bad_input_is_refused(capitals, call, message):
     with pytest.raises(th.InputError, match=message):
         call(capitals)
+
+
+@pytest.mark.parametrize("max_thresholds", [None, 100])
+@pytest.mark.parametrize("keywords", [{"threshold": 0.5}, {}, {"per_group": True}])
+def test_a_group_lost_to_missing_values_keeps_a_check_from_passing(keywords, max_thresholds):
+    data = pd.DataFrame({"y": [1, 0, 1, 0], "s": [0.9, 0.1, None, None], "g": list("aabb")})
+    g = th.sweep_table(
+        data, label="y", score="s", by="g", nan_policy="omit", max_thresholds=max_thresholds
+    )
+    verdict = g.check(**keywords, min_recall=1)
+    assert (verdict.status, verdict._unjudged) == ("inconclusive", ("b",))
+    assert "1 of 2 groups" in verdict.reason and "no rows to judge in 'b'" in str(verdict)
+    assert g.check(0.95, min_recall=1).status == "fail"
+
+
+def test_a_group_of_zero_weight_is_only_noted():
+    g = th.sweep_groups(
+        [1, 0, 1, 1],
+        [0.9, 0.1, None, 0.2],
+        list("aaab"),
+        sample_weight=[1, 1, 1, 0],
+        nan_policy="omit",
+    )
+    verdict = g.check(0.5, min_recall=1)
+    assert verdict.passed and verdict._unjudged == () and "'b'" in str(verdict)

@@ -90,7 +90,8 @@ def group_rows(
         if len(some)
     }
     emptied = [names[code] for code in np.flatnonzero((given > 0) & (sizes == 0))]
-    return collect_groups(sweeps, sweep_rows(rows, model, origin), by, emptied)
+    weightless = [names[code] for code in np.flatnonzero((given > 0) & (sizes + dropped == 0))]
+    return collect_groups(sweeps, sweep_rows(rows, model, origin), by, emptied, weightless)
 
 
 def _sweep_some(rows: Rows, model: str, some: Any, origin: Origin) -> Sweep:
@@ -105,11 +106,16 @@ def _sweep_some(rows: Rows, model: str, some: Any, origin: Origin) -> Sweep:
 
 
 def collect_groups(
-    sweeps: Mapping[Any, Sweep], overall: Sweep, by: str | None, emptied: Sequence[Any] = ()
+    sweeps: Mapping[Any, Sweep],
+    overall: Sweep,
+    by: str | None,
+    emptied: Sequence[Any] = (),
+    weightless: Sequence[Any] = (),
 ) -> SweepCollection:
     """A collection of sweeps that are already counted, with None as the key for no group.
 
-    Each group's thresholds are among those of `overall`. `emptied` names groups with no row left.
+    Each group's thresholds are among those of `overall`. `emptied` names groups with no row left,
+    and `weightless` those of them that lost their rows to zero weights alone.
     """
     written: dict[str, Any] = {}
     for name in sweeps:
@@ -120,5 +126,7 @@ def collect_groups(
                 "Make the names all text or all numbers, or rename one."
             )
     names, is_ordered = in_order(list(sweeps))
-    split = Split("group", by, is_ordered, tuple(emptied))
+    any_lost = overall.n_dropped > sum(sweep.n_dropped for sweep in sweeps.values())
+    unjudged = tuple(name for name in emptied if any_lost and name not in weightless)
+    split = Split("group", by, is_ordered, tuple(emptied), unjudged)
     return SweepCollection({name: sweeps[name] for name in names}, split, overall)

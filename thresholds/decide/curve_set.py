@@ -46,6 +46,7 @@ class Split:
     column: str | None = None
     is_ordered: bool = False  # the names are dates or numbers
     emptied: tuple[Any, ...] = ()  # groups that lost every row to a missing value or zero weight
+    unjudged: tuple[Any, ...] = ()  # those of them that had rows with a missing value
 
     @property
     def kinds(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from thresholds.core.errors import InputError
-from thresholds.core.text import listing, option, stated_percent
+from thresholds.core.text import listing, option
 from thresholds.decide import point_text, verdict
 from thresholds.decide.common_threshold import (
     Agreement,
@@ -150,14 +150,17 @@ def _outcome(
         if each.status == status
     }
     named = " and ".join(str(each) for each in goal.requirements if each in open_ones) or goal
-    verb = {"pass": "meets", "fail": "misses", "inconclusive": "may or may not meet"}[status]
-    basis = "on this data"
-    if goal.confidence_level is not None:
-        basis = f"at {stated_percent(goal.confidence_level)} confidence"
+    said, basis = verdict.claim(status, named, goal)
+    split = curves._split
+    if status == "pass" and not split.unjudged:
+        return status, f"{subject} {said} in every {split.kind} {basis}."
+    share = f"{len(names):,} of {split.counted(len(curves) + len(split.unjudged))}"
     if status == "pass":
-        return status, f"{subject} {verb} {named} in every {curves._split.kind} {basis}."
-    share = f"{len(names):,} of {curves._split.counted(len(curves))}"
-    return status, f"{subject} {verb} {named} in {share} {basis}: {name_list(names)}."
+        return "inconclusive", (
+            f"{subject} {said} in {share} {basis}, but missing values leave no rows to judge in "
+            f"{name_list(split.unjudged)}."
+        )
+    return status, f"{subject} {said} in {share} {basis}: {name_list(names)}."
 
 
 def _worst_first(verdicts: Mapping[Any, Verdict], goal: Goal) -> dict[Any, Verdict]:
@@ -173,7 +176,7 @@ def _absent_groups(curves: CurveSet, threshold: Any) -> tuple[str, ...]:
     given = threshold if policy is None else policy.group_thresholds
     if not isinstance(given, Mapping):
         return ()
-    present = set(map(group_key, curves))
+    present = set(map(group_key, [*curves, *curves._split.emptied]))
     absent = [name for name in given if group_key(name) not in present]
     return (f"Not checked, for want of rows: {name_list(absent)}.",) if absent else ()
 

@@ -58,6 +58,11 @@ class GroupVerdict(Readable):
         return self._goal.confidence_level
 
     @property
+    def _unjudged(self) -> tuple[Any, ...]:
+        """The groups that missing values left without a row, and so without a verdict."""
+        return self._split.unjudged
+
+    @property
     def _worst(self) -> Verdict:
         return next(iter(self.verdicts.values()))
 
