@@ -141,3 +141,14 @@ def test_pandas_rows_in_another_order_are_refused():
 def test_bad_input_names_its_cause(y, scores, keywords, message):
     with pytest.raises(th.InputError, match=message):
         th.sweep(y, scores, **keywords)
+
+
+def test_frequency_weights_must_add_up_exactly():
+    options = {"weight_kind": "frequency"}
+    with pytest.raises(th.InputError, match=r"less than 2\*\*53"):
+        th.sweep([1, 0], [2, 1], sample_weight=[2**53, 1], **options)
+    counts = th.Accumulator(**options)
+    counts.update([1, 0], [2, 1], sample_weight=[2**52, 1])
+    with pytest.raises(th.InputError, match=r"less than 2\*\*53"):
+        counts.update([1], [2], sample_weight=[2**52])
+    assert counts.sweep().n_positives == 2**52

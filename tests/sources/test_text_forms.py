@@ -235,3 +235,19 @@ def test_a_random_dialect_reads_back(tmp_path, seed):
 
     got = read(save(tmp_path, text.getvalue().encode(encoding)), by="team")
     assert (got.labels, got.scores, got.groups) == (labels, scores, groups)
+
+
+def test_messages_name_the_option_as_it_would_be_typed(tmp_path):
+    assert refusal(save(tmp_path, CLEAN), decimal=",").endswith("Check --decimal comma.")
+    records = save(tmp_path, '{"label": 1, "score": 0.5}\n', "a.jsonl")
+    assert "--no-header is for" in refusal(records, header=False)
+    assert refusal({"label": LABELS}, delimiter=";").startswith("The table: --delimiter is for")
+
+
+def test_an_absent_label_column_may_be_in_another_file(tmp_path):
+    assert "give --labels and --id" in refusal(save(tmp_path, CLEAN), label="y")
+
+
+def test_a_number_that_reads_two_ways_follows_the_other_columns(tmp_path):
+    path = save(tmp_path, "label;score;w\n" + lines("{y};{s};1,000\n"))
+    assert read(path, weight="w").weights == [1000] * 5

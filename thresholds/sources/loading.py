@@ -263,7 +263,7 @@ class _PartLoader:
         others = f", the first of {count:,} such cells" if count > 1 else ""
         advice = f"Correct it, or empty it and drop such rows with {option('nan_policy', 'omit')}."
         if self.decimal and cells.number(cell) is not None:
-            advice = f"Check {option('decimal', self.decimal)}."
+            advice = f"Check {option('decimal', 'point' if self.decimal == '.' else 'comma')}."
         elif cell.lstrip().startswith(("[", "{")):
             advice = "Save the positive class's score in a column of its own."
         return InputError(

@@ -84,7 +84,7 @@ class Source:
         if text in self.columns and not (isinstance(wanted, int) and wanted > 0):
             return self.columns.index(text)
         if isinstance(wanted, str):
-            for form in (_folded, _squeezed):
+            for form in (_folded, vocabulary.squeezed):
                 found = [i for i, h in enumerate(self.headings) if h and form(h) == form(text)]
                 if len(found) > 1:
                     raise InputError(
@@ -99,22 +99,22 @@ class Source:
 
     def require(self, wanted: ColumnName) -> int:
         column = self.find(wanted)
-        if column is not None:
-            return column
+        if column is None:
+            raise InputError(self.lacks(wanted))
+        return column
+
+    def lacks(self, wanted: ColumnName) -> str:
+        """What to say of a column that is not there."""
         if any(self.headings):
             known = f"Its columns are {listing(self.columns, 20)}."
         else:
             known = f"It has no header, so give a position from 1 to {len(self.columns)}."
         near = suggestion(str(wanted), filter(None, self.headings))
-        raise InputError(f"{self.name} has no column {listing([wanted])}.{near} {known}")
+        return f"{self.name} has no column {listing([wanted])}.{near} {known}"
 
 
 def _folded(name: str) -> str:
     return name.strip(cells.PADDING).casefold()
-
-
-def _squeezed(name: str) -> str:
-    return "".join(vocabulary.words(name)) or name
 
 
 def open_source(given: Any, fallback_name: str, request: Request, space: Workspace) -> Source:

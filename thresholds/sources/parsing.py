@@ -126,6 +126,7 @@ class Marks:
         if either := self.either_comma or (commas and self.either_point):
             raise InputError(
                 f"{name} has numbers such as {listing([either])}, which can be read two ways. "
-                f"Name the decimal mark with {option('decimal', ',')} or {option('decimal', '.')}."
+                f"Name the decimal mark with {option('decimal', 'comma')} or "
+                f"{option('decimal', 'point')}."
             )
         return "."

@@ -125,13 +125,20 @@ def _plan_labels(plan: Plan, sources: list[Source], request: Request) -> None:
     if request.label is not None:
         names = request.label if isinstance(request.label, tuple) else (request.label,)
         plan.multilabel = len(names) > 1
-        found = [_all(sources, name, "label") for name in names]
+        found = [_named_labels(sources, name, request) for name in names]
     else:
         found = [_chosen_labels(plan, sources, request)]
     plan.labels = [uses[0] for uses in found]
     plan.copies = [(i, use) for i, uses in enumerate(found) for use in uses[1:]]
     if len({use.name for use in plan.labels}) < len(plan.labels):
         raise InputError(f"A column is given more than once with {option('label')}.")
+
+
+def _named_labels(sources: list[Source], wanted: ColumnName, request: Request) -> list[Use]:
+    if request.labels is None and all(source.find(wanted) is None for source in sources):
+        hint = f"If the labels are in another file, give {option('labels')} and {option('id')}."
+        raise InputError(f"{sources[0].lacks(wanted)} {hint}")
+    return _all(sources, wanted, "label")
 
 
 def _chosen_labels(plan: Plan, sources: list[Source], request: Request) -> list[Use]:

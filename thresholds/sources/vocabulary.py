@@ -27,6 +27,11 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+def squeezed(name: str) -> str:
+    """A name without its case and spacing."""
+    return "".join(words(name)) or name
+
+
 def _has(name: str, vocabulary: frozenset[str]) -> bool:
     parts = words(name)
     return not vocabulary.isdisjoint([*parts, "".join(parts)])

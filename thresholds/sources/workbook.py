@@ -153,9 +153,9 @@ def _may_be_wanted(notes: list[Any], gap: int, request: Request) -> bool:
     """Whether a column that was asked for, by name or position, could be among these cells."""
     labels = request.label if isinstance(request.label, tuple) else (request.label,)
     asked = (*labels, *request.scores, request.weight, request.by, request.id)
-    names = {"".join(vocabulary.words(_as_text(cell))) for cell in notes}
+    names = {vocabulary.squeezed(_as_text(cell)) for cell in notes}
     return any(
-        "".join(vocabulary.words(column)) in names or (column.isdecimal() and int(column) > gap)
+        vocabulary.squeezed(column) in names or (column.isdecimal() and int(column) > gap)
         for column in (str(each) for each in asked if each is not None)
     )
 
