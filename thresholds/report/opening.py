@@ -131,5 +131,5 @@ def _finding_in_groups(found: GroupVerdict, overall: verdict.Verdict, goal: Goal
     verb = "Misses" if found.status == "fail" else "May or may not meet"
     share = f"{len(alike):,} of {plural(len(found.verdicts), 'group')}"
     headline = f"{verb} {named} in {share} at {confidence_text(goal)}."
-    detail = f"For the rows overall the verdict is “{overall.status}”, but each group must pass."
+    detail = f"Each group must pass. For the rows overall the verdict is “{overall.status}”."
     return Finding(found.status, found.status.capitalize(), headline, detail)

@@ -83,7 +83,7 @@ def group_finding(found: GroupVerdict, rows: list[GroupRow], goal: Goal) -> dict
     tally = ", ".join(f"{count(numbers[each])} {each}" for each in ("pass", "inconclusive", "fail"))
     return {
         "basis": f"At {confidence_text(goal)}",
-        "summary": f"Groups at that confidence: {tally}.",
+        "summary": f"Groups: {tally}.",
         "statuses": [found.verdicts[row.key].status for row in rows],
     }
 
