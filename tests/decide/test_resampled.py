@@ -141,3 +141,28 @@ def test_it_is_seeded_read_only_and_pickles():
 def test_bad_arguments(keywords):
     with pytest.raises(th.InputError, match=next(iter(keywords))):
         SWEEP.bootstrap(**keywords)
+
+
+@pytest.mark.parametrize("rare_label", [True, False])
+def test_a_projected_resample_may_lack_a_class(rare_label):
+    labels = (np.arange(500) < 5) == rare_label
+    rare = th.sweep(labels, labels + np.linspace(0, 0.5, 500)).project(prevalence=0.01)
+    spread = rare.bootstrap(600).pick(min_recall=0.5, confidence_level=0.95)
+    # Five of five is the least that proves a half, and a resample has five about half the time.
+    assert spread.feasible_rate == approx(0.56 if rare_label else 1, abs=0.07)
+
+
+def test_area_intervals_of_a_coarse_sweep_hold_the_exact_value():
+    labels, scores = MODEL.draw(np.random.default_rng(1), 200_000)
+    exact = th.sweep(labels, scores)
+    coarse = th.sweep_table({"y": labels, "s": scores}, label="y", score="s", max_thresholds=16)
+    for area in ("roc_auc", "average_precision"):
+        low, high = getattr(coarse.bootstrap(200), area)
+        least, most = getattr(coarse, f"{area}_bounds")
+        assert low < least <= getattr(exact, area) <= most < high
+
+
+def test_the_pick_is_shown_inside_its_own_span():
+    s = th.sweep([1, 0] * 40, [0.8765, 0.1] * 40)
+    assert s.pick().short_threshold < 0.8765
+    assert "The pick, 0.8765, moves between 0.8765 and 0.8765" in str(s.bootstrap(50).pick())

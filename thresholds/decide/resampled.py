@@ -1,8 +1,8 @@
 """What a bootstrap tells: intervals for the areas, bands for the curves, the spread of a pick."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,21 +11,23 @@ import numpy as np
 from thresholds.core import areas, text
 from thresholds.core.arguments import choice, confidence, whole_number
 from thresholds.core.curve import Curve, Origin
-from thresholds.core.metrics import METRICS, Matrices, ratio
+from thresholds.core.metrics import METRICS, Matrices
 from thresholds.core.output import jsonable
-from thresholds.core.tally import Array, Tally
+from thresholds.core.tally import Array
 from thresholds.core.text import Readable
 from thresholds.decide.goal import Goal
 from thresholds.decide.picking import pick
 from thresholds.decide.point import OperatingPoint
+from thresholds.decide.point_text import show_interval
 from thresholds.decide.search import NOTHING, best_row, unreachable_threshold
-from thresholds.decide.verdict import show_interval
 from thresholds.stats.binomial import Interval
 from thresholds.stats.resampling import (
     Resamples,
+    as_curve,
     generator,
     outline_rows,
     percentiles,
+    projected,
     read_between,
     resample,
     with_unseen_rows,
@@ -74,9 +76,12 @@ class PickSpread(Readable):
 
     def __str__(self) -> str:
         low, high = self.threshold
-        level, pick = text.stated_percent(self.confidence_level), self.point.short_threshold
+        level, short = text.stated_percent(self.confidence_level), self.point.short_threshold
+        # The span is of scores, and a short threshold may lie in the gap beside them.
+        is_inside = float(f"{low:.6g}") <= short <= float(f"{high:.6g}")
+        pick = repr(short) if is_inside else f"{self.point.threshold:.6g}"
         lines = [
-            f"The pick, {pick!r}, moves between {low:.6g} and {high:.6g} in {level} of resamples.",
+            f"The pick, {pick}, moves between {low:.6g} and {high:.6g} in {level} of resamples.",
             f"  precision  {show_interval(self.precision)}",
             f"  recall     {show_interval(self.recall)}",
         ]
@@ -107,7 +112,7 @@ class Bootstrap(Readable):
     _seed: int
 
     def __init__(self, curve: Curve, n_resamples: int, rng: Any, confidence_level: float) -> None:
-        require_weight_kind(curve._has_row_counts)
+        require_weight_kind(curve._has_row_counts, "A bootstrap")
         vars(self).update(
             n_resamples=whole_number("n_resamples", n_resamples, at_least=2),
             confidence_level=confidence(confidence_level),
@@ -134,14 +139,7 @@ class Bootstrap(Readable):
         return self._draw()
 
     def _counts(self, tp: Array, fp: Array) -> Matrices:
-        """Resampled counts, each line projected as the sweep is."""
-        positives, negatives = tp[..., -1:], fp[..., -1:]
-        projection = self._curve._projection
-        if projection is None:
-            return Matrices(tp, fp, positives, negatives)
-        expected = projection.totals(positives, negatives)
-        tp, fp = (np.nan_to_num(ratio(totals, totals[..., -1:])) for totals in (tp, fp))
-        return Matrices(tp * expected[0], fp * expected[1], *expected)
+        return projected(self._curve, tp, fp)
 
     def _worse_and_better(self, unseen_rows: float) -> Iterator[Matrices]:
         """The resamples with unseen rows that are ranked wrongly, then with ones ranked rightly."""
@@ -158,14 +156,15 @@ class Bootstrap(Readable):
     @cached_property
     def average_precision(self) -> Interval:
         """The interval for average precision."""
-        return self._area_interval(areas.average_precision, self._curve.average_precision)
+        return self._area_interval("average_precision")
 
     @cached_property
     def roc_auc(self) -> Interval:
         """The interval for ROC AUC."""
-        return self._area_interval(areas.roc_auc, self._curve.roc_auc)
+        return self._area_interval("roc_auc")
 
-    def _area_interval(self, area: Callable[[Array, Array], float], exact: float) -> Interval:
+    def _area_interval(self, name: str) -> Interval:
+        area, exact = getattr(areas, name), getattr(self._curve, name)
         if math.isnan(exact):
             return Interval(math.nan, math.nan)
         outline = self._counts(self._resamples.tally.tp, self._resamples.tally.fp)
@@ -175,7 +174,10 @@ class Bootstrap(Readable):
             percentiles(np.array(list(map(area, counts.tp, counts.fp))) - bias, self._alpha)
             for counts in self._worse_and_better(_UNSEEN_FOR_AREAS)
         )
-        return Interval(float(np.clip(worse[0], 0, exact)), float(np.clip(better[1], exact, 1)))
+        # A coarse sweep knows its own area only within bounds.
+        least, most = getattr(self._curve, f"{name}_bounds")
+        low, high = worse[0] - (exact - least), better[1] + (most - exact)
+        return Interval(float(np.clip(low, 0, least)), float(np.clip(high, most, 1)))
 
     def band(self, metric: str, along: str = "threshold") -> Band:
         """Pointwise limits `(x, low, high)` on a metric, along "threshold", "recall" or "fpr".
@@ -253,19 +255,6 @@ def _approximation_note(origin: Origin) -> str:
 
 def _pick_row(curve: Curve, drawn: Resamples, line: int, goal: Goal) -> int | None:
     """The row of the outline that one resample picks."""
-    tp, fp, outline = drawn.tp[line], drawn.fp[line], drawn.tally
-    rows = np.flatnonzero(np.diff(tp + fp, prepend=0))
-    tally = replace(outline, tp=tp, fp=fp)
-    if outline.tp_squares is not None and outline.fp_squares is not None:
-        tally = _with_squares_like(tally, outline)
-    row = best_row(type(curve)(tally.take(rows), curve._origin, curve._projection), goal)
+    own, rows = as_curve(curve, drawn, line)
+    row = best_row(own, goal)
     return row if row is None or row == NOTHING else int(rows[row])
-
-
-def _with_squares_like(drawn: Tally, outline: Tally) -> Tally:
-    """Squared weights in the proportion that the data has them."""
-    return replace(
-        drawn,
-        tp_squares=drawn.tp * np.nan_to_num(ratio(outline.tp_squares, outline.tp), nan=1),
-        fp_squares=drawn.fp * np.nan_to_num(ratio(outline.fp_squares, outline.fp), nan=1),
-    )

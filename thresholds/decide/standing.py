@@ -8,8 +8,8 @@ import numpy as np
 
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InfeasibleError
-from thresholds.core.metrics import Matrices, ratio
-from thresholds.core.tally import Array, Tally
+from thresholds.core.metrics import Matrices
+from thresholds.core.tally import Array
 from thresholds.decide import verdict
 from thresholds.decide.evidence import Status
 from thresholds.decide.goal import Goal
@@ -17,7 +17,7 @@ from thresholds.decide.picking import pick, rests_on_luck
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.point_text import HANDFUL
 from thresholds.decide.search import NOTHING, best_row
-from thresholds.stats.resampling import Resamples
+from thresholds.stats.resampling import Resamples, as_curve, projected
 
 AVERAGE_PRECISION = "average_precision"
 
@@ -75,14 +75,12 @@ def _value(counts: Matrices | OperatingPoint, goal: Goal) -> Any:
 def merits(curve: Curve, goal: Goal, drawn: Resamples) -> tuple[Array, Array]:
     """Pick again in each resample, on its observed rates: the row, or -1, and the merit."""
     if callable(goal.maximize):
-        found = [
-            _custom_merit(_resampled(curve, drawn, line), goal) for line in range(len(drawn.tp))
-        ]
+        found = [_custom_merit_in(curve, goal, drawn, line) for line in range(len(drawn.tp))]
         rows, values = map(np.array, zip(*found, strict=True))
-        return _outline_rows(drawn, rows), values
+        return rows, values
     # A leading column of zeros stands for flagging nothing.
     tp, fp = (np.pad(totals, ((0, 0), (1, 0))) for totals in (drawn.tp, drawn.fp))
-    counts = _projected(curve, tp, fp)
+    counts = projected(curve, tp, fp)
     if judged_by(goal) == AVERAGE_PRECISION:
         areas = (np.diff(counts.recall) * np.nan_to_num(counts.precision[:, 1:])).sum(axis=1)
         return np.full(len(areas), NOTHING), np.where(np.isnan(areas), least_merit(goal), areas)
@@ -93,16 +91,6 @@ def merits(curve: Curve, goal: Goal, drawn: Resamples) -> tuple[Array, Array]:
     if goal.requirements:
         feasible &= flagging.any(axis=1) & ~_are_lucky(curve, goal, drawn, counts, flagging)
     return np.where(feasible, columns - 1, NOTHING), np.where(feasible, values, least_merit(goal))
-
-
-def _projected(curve: Curve, tp: Array, fp: Array) -> Matrices:
-    totals = tp[:, -1:], fp[:, -1:]
-    if curve._projection is None:
-        return Matrices(tp, fp, *totals)
-    expected = curve._projection.totals(*totals)
-    scales = (np.nan_to_num(ratio(*pair), posinf=0) for pair in zip(expected, totals, strict=True))
-    tp, fp = (running * scale for running, scale in zip((tp, fp), scales, strict=True))
-    return Matrices(tp, fp, tp[:, -1:], fp[:, -1:])
 
 
 def _best(values: Array, allowed: Array) -> tuple[Array, Array]:
@@ -138,14 +126,7 @@ def _custom_merit(curve: Curve, goal: Goal) -> tuple[int, float]:
     return row, float(np.asarray(goal.maximize(curve))[row])
 
 
-def _resampled(curve: Curve, drawn: Resamples, line: int) -> Curve:
-    tp, fp, outline = drawn.tp[line], drawn.fp[line], drawn.tally
-    tally = Tally(outline.thresholds, tp, fp, outline.rows)
-    rows = np.flatnonzero(np.diff(tp + fp, prepend=0))
-    return type(curve)(tally.take(rows), curve._origin, curve._projection)
-
-
-def _outline_rows(drawn: Resamples, rows: Array) -> Array:
-    """Rows of each resample's own sweep, which skips what was not drawn, as the outline's."""
-    seen = (np.diff(drawn.tp + drawn.fp, prepend=0) > 0).cumsum(axis=1)
-    return np.where(rows == NOTHING, NOTHING, (seen > rows[:, None]).argmax(axis=1))
+def _custom_merit_in(curve: Curve, goal: Goal, drawn: Resamples, line: int) -> tuple[int, float]:
+    own, rows = as_curve(curve, drawn, line)
+    row, merit = _custom_merit(own, goal)
+    return NOTHING if row == NOTHING else int(rows[row]), merit

@@ -1,11 +1,13 @@
 """Bootstrap resamples drawn from counts, so that their cost does not grow with the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
+from thresholds.core.curve import Curve
 from thresholds.core.errors import InputError
+from thresholds.core.metrics import Matrices, ratio
 from thresholds.core.tally import Array, Tally
 from thresholds.core.text import listing, option
 
@@ -69,6 +71,33 @@ def resample(tally: Tally, n_resamples: int, rng: np.random.Generator) -> Resamp
     cells[:, filled] = drawn * weights[filled]
     running = cells.reshape(n_resamples, 2, -1).cumsum(axis=2)
     return Resamples(tally, running[:, 0], running[:, 1])
+
+
+def projected(curve: Curve, tp: Array, fp: Array) -> Matrices:
+    """Resampled running totals, each line projected as the sweep is."""
+    positives, negatives = tp[..., -1:], fp[..., -1:]
+    if curve._projection is None:
+        return Matrices(tp, fp, positives, negatives)
+    expected = curve._projection.totals(positives, negatives)
+    # A class that was not drawn stays absent, so that its rates are undefined.
+    tp = np.nan_to_num(ratio(tp, positives)) * expected[0]
+    fp = np.nan_to_num(ratio(fp, negatives)) * expected[1]
+    return Matrices(tp, fp, tp[..., -1:], fp[..., -1:])
+
+
+def as_curve(curve: Curve, drawn: Resamples, line: int) -> tuple[Curve, Array]:
+    """One resample as a sweep like `curve`, and the rows of the outline that it drew."""
+    tp, fp, outline = drawn.tp[line], drawn.fp[line], drawn.tally
+    tally = replace(outline, tp=tp, fp=fp)
+    if outline.tp_squares is not None and outline.fp_squares is not None:
+        # Squared weights keep the proportion that the data has them in.
+        tally = replace(
+            tally,
+            tp_squares=tp * np.nan_to_num(ratio(outline.tp_squares, outline.tp), nan=1),
+            fp_squares=fp * np.nan_to_num(ratio(outline.fp_squares, outline.fp), nan=1),
+        )
+    rows = np.flatnonzero(np.diff(tp + fp, prepend=0))
+    return type(curve)(tally.take(rows), curve._origin, curve._projection), rows
 
 
 def with_unseen_rows(drawn: Resamples, on_top: Any, at_bottom: Any) -> tuple[Array, Array]:

@@ -30,10 +30,10 @@ _CELLS = {
 }
 
 
-def require_weight_kind(has_row_counts: bool) -> None:
+def require_weight_kind(has_row_counts: bool, asker: str = "A confidence level") -> None:
     if not has_row_counts:
         raise InputError(
-            "A confidence level on weighted data needs to know what the weights are. Add "
+            f"{asker} on weighted data needs to know what the weights are. Add "
             f"{option('weight_kind', 'frequency')} if a weight of 3 is three rows, or "
             f"{option('weight_kind', 'sampling')} if they are inverse sampling rates."
         )
@@ -58,8 +58,8 @@ class Sample:
         """
         tally = curve._tally
         tp, fp, fn, tn = _cells(tally, rows, rows if fp_rows is None else fp_rows)
-        positive_scale = curve.n_positives / tally.tp[-1].item() if curve.n_positives else 1.0
-        negative_scale = curve.n_negatives / tally.fp[-1].item() if curve.n_negatives else 1.0
+        positive_scale = _scale(curve.n_positives, tally.tp)
+        negative_scale = _scale(curve.n_negatives, tally.fp)
         return cls(tp, fp, fn, tn, positive_scale, negative_scale)
 
     def trial(self, metric: str) -> Trial:
@@ -78,6 +78,11 @@ class Sample:
         trial = self.trial(choice("metric", metric, list(_CELLS)))
         low, high = trial.lower_bound(alpha), trial.upper_bound(alpha)
         return (times_odds(low, 2), times_odds(high, 2)) if metric == "f1" else (low, high)
+
+
+def _scale(expected: float, totals: Array) -> float:
+    """A resample may lack a class of which its projection still expects some."""
+    return expected / totals[-1].item() if expected and totals[-1] else 1.0
 
 
 def unseen_weights(tally: Tally) -> list[float]:
