@@ -1,6 +1,7 @@
 import json
 import math
 import pickle
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,7 @@ def test_a_model_that_only_just_reaches_the_floor_does_not_win():
     c = th.compare(y, {"a": a, "b": b}, min_precision=0.9, baseline="a", **QUICK)
     assert c.winner is None and "only a reaches" in c.reason and "too close to call" in c.reason
     assert c.difference("a", "b").ahead < 0.2
-    assert c.regressed["b"] and not c.passed
+    assert c.passed and not c.regressed["b"] and "b misses precision >= 90%" in repr(c)
 
 
 @pytest.mark.parametrize("keywords", [{}, {"min_precision": 0.9}, {"cost_fp": 1, "cost_fn": 3}])
@@ -87,7 +88,8 @@ def test_the_same_ranking_is_too_close_to_call(spam, keywords):
     c = th.compare(spam["label"], models, baseline="a", **keywords, **QUICK)
     assert c.winner is None and c.passed and "too close to call" in c.reason
     assert c.difference("a", "b").interval == (0, 0) and c.auc_test("a", "b").pvalue == 1
-    assert c.flips("a", "b") == (0, 0, 0, 0) and c.crossings("a", "b") == (None, (), 0, 0)
+    assert astuple(c.flips("a", "b")) == (0, 0, 0, 0)
+    assert astuple(c.crossings("a", "b")) == (None, (), 0, 0)
 
 
 def test_the_baseline_gate(spam):
@@ -140,7 +142,9 @@ def test_frequency_weights_and_direction_change_nothing():
         lower_is_positive=True,
         **keywords,
     )
-    assert weighted.auc_test("a", "b")[:2] == pytest.approx(repeated.auc_test("a", "b")[:2])
+    assert astuple(weighted.auc_test("a", "b"))[:2] == pytest.approx(
+        astuple(repeated.auc_test("a", "b"))[:2]
+    )
     assert weighted.flips("a", "b") == repeated.flips("a", "b")
     assert weighted.difference("a", "b") == repeated.difference("a", "b")
 
@@ -154,7 +158,7 @@ def test_flips_and_dominance_match_the_rows(rows):
     before, after = c.points["a"].predict(a), c.points["b"].predict(b)
     y, w = np.array(y), np.array(weights)
     cases = [y & ~before & after, y & before & ~after, ~y & ~before & after, ~y & before & ~after]
-    assert c.flips("a", "b") == tuple(w[case].sum() for case in cases)
+    assert astuple(c.flips("a", "b")) == tuple(w[case].sum() for case in cases)
 
     def covers(one, other):
         mine, theirs = (
@@ -280,3 +284,33 @@ def test_one_class_has_no_winner(label, keywords):
 def test_bad_input_is_refused(scores, keywords, message):
     with pytest.raises(th.InputError, match=message):
         th.compare([1, 0], scores, **keywords)
+
+
+def test_a_model_far_from_the_floor_has_regressed(spam):
+    models = {name: spam[name] for name in ("boosting", "naive_bayes")}
+    c = th.compare(spam["label"], models, min_precision=0.9, baseline="boosting", **QUICK)
+    assert c.regressed["naive_bayes"] and not c.passed
+
+
+def test_an_equal_model_at_the_edge_of_the_requirements_seldom_regresses():
+    rng, limits = np.random.default_rng(0), {"min_precision": 0.6, "min_recall": 0.6}
+    regressed = only_baseline_feasible = 0
+    for _ in range(60):
+        y = rng.random(600) < 0.3
+        models = {name: 1.2 * y + rng.normal(size=600) for name in "ab"}
+        c = th.compare(y, models, baseline="a", n_resamples=100, **limits)
+        regressed += c.regressed["b"]
+        only_baseline_feasible += c.points["a"] is not None and c.points["b"] is None
+    assert regressed <= 3 and only_baseline_feasible >= 8
+
+
+def test_json_says_whether_the_picks_are_certified():
+    y, models = [1, 0] * 50, {"a": [2, 1] * 50, "b": [1, 2] * 50}
+    asked = [{"min_recall": 0.5}, {"confidence_level": 0.9}]
+    found = [th.compare(y, models, **each, **QUICK) for each in [*asked, asked[0] | asked[1]]]
+    assert [c.to_dict()["certified"] for c in found] == [False, False, True]
+
+
+def test_weights_of_no_kind_blame_the_comparison():
+    with pytest.raises(th.InputError, match=r"^A comparison on weighted data"):
+        th.compare([1, 0], {"a": [2, 1], "b": [1, 2]}, sample_weight=[1, 2])

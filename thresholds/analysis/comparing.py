@@ -134,7 +134,7 @@ def compare_rows(
         goal = replace(goal, confidence_level=level)
     n_resamples = _enough_resamples(n_resamples, level, len(names))
     seed = int(generator(rng).integers(2**63))
-    require_weight_kind(rows.weights is None or rows.weight_kind is not None)
+    require_weight_kind(rows.weights is None or rows.weight_kind is not None, "A comparison")
 
     entrants = {}
     for name, scores in rows.scores.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -75,7 +76,7 @@ class Comparison(Readable):
 
     @property
     def regressed(self) -> Mapping[str, bool]:
-        """Whether each model is beaten by the baseline, or fails requirements that it meets."""
+        """Whether each model is shown to be worse than the baseline."""
         return ReadOnly({name: self._contest.has_regressed(name) for name in self.sweeps})
 
     @property
@@ -199,6 +200,7 @@ class Comparison(Readable):
                 "baseline": self.baseline,
                 "judged_by": judged_by(contest.goal),
                 "confidence_level": contest.confidence_level,
+                "certified": contest.goal.confidence_level is not None,
                 "n_resamples": contest.n_resamples,
                 "approximate": some._origin.weight_kind == "sampling",
                 **{name: getattr(some, name) for name in ("n_samples", "n_positives", "n_dropped")},
@@ -226,10 +228,10 @@ class Comparison(Readable):
         return {
             "first": first,
             "second": second,
-            "difference": self.difference(first, second)._asdict(),
-            "auc_test": self.auc_test(first, second)._asdict(),
-            "crossings": self.crossings(first, second)._asdict(),
-            "flips": flips and {**flips._asdict(), "right": flips.right, "wrong": flips.wrong},
+            "difference": asdict(self.difference(first, second)),
+            "auc_test": asdict(self.auc_test(first, second)),
+            "crossings": asdict(self.crossings(first, second)),
+            "flips": flips and {**asdict(flips), "right": flips.right, "wrong": flips.wrong},
         }
 
     def _brief(self) -> str:

@@ -36,7 +36,13 @@ def gate(comparison: Comparison) -> list[str]:
         return [f"FAIL: {all_of(worse)} {'are' if worse[1:] else 'is'} worse than {baseline}."]
     if not comparison.passed:
         return [f"FAIL: no model is feasible, not even {baseline}."]
-    return [f"PASS: no model is shown to be worse than {baseline}."]
+    lines = [f"PASS: no model is shown to be worse than {baseline}."]
+    contest = comparison._contest
+    short = [name for name, each in contest.standings.items() if each.status == "fail"]
+    if short and contest.goal.requirements:
+        verb = "miss" if short[1:] else "misses"
+        lines.append(f"Even so, {all_of(short)} {verb} {contest.goal} on this data.")
+    return lines
 
 
 def _points_table(contest: Contest) -> str:

@@ -85,8 +85,7 @@ class Contest:
         return None if self.rivals else self.leader
 
     def has_regressed(self, name: str) -> bool:
-        """Whether the baseline beats a model, or meets requirements that the model fails."""
-        if self.baseline is None or self.baseline == name:
-            return False
-        failed = self.standings[name].status == "fail" and self.standings[self.baseline].is_feasible
-        return failed or self.beats(self.baseline, name)
+        """Whether the baseline beats a model. Missing a requirement by chance is not enough."""
+        return (
+            self.baseline is not None and self.baseline != name and self.beats(self.baseline, name)
+        )

@@ -1,6 +1,6 @@
 """How two models differ on this data: where their curves cross, and which decisions flip."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from thresholds.core.tally import Array
 from thresholds.stats.paired import Truth
 
 
-class Crossings(NamedTuple):
+@dataclass(frozen=True)
+class Crossings:
     """Which of two models needs fewer false alarms, and so is more precise, at each recall.
 
     `dominant` names the one that is never behind and somewhere ahead, if there is one. `recalls`
@@ -23,7 +24,8 @@ class Crossings(NamedTuple):
     behind: float
 
 
-class Flips(NamedTuple):
+@dataclass(frozen=True)
+class Flips:
     """The decisions that change on going from the first model's point to the second's."""
 
     newly_caught: float

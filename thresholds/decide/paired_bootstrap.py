@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +32,8 @@ class Entrant:
         return Ranked(self.curve._tally, self.places)
 
 
-class Difference(NamedTuple):
+@dataclass(frozen=True)
+class Difference:
     """The first model's merit less the second's, so that above zero the first is better.
 
     `interval` is corrected for the number of models. `ahead` and `behind` are the shares of

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 
@@ -33,7 +32,8 @@ class Ranked:
     places: Array
 
 
-class AucTest(NamedTuple):
+@dataclass(frozen=True)
+class AucTest:
     """DeLong's paired test: z, its two-sided p-value, and the difference with its interval."""
 
     statistic: float
