@@ -374,3 +374,76 @@ def test_a_group_of_zero_weight_is_only_noted():
     )
     verdict = g.check(0.5, min_recall=1)
     assert verdict.passed and verdict._unjudged == () and "'b'" in str(verdict)
+
+
+DAYS = np.array(["2025-01-01", "2025-01-01T10:30", "2025-01-02T00:00:00.25"], "M8[ns]")
+
+
+@pytest.mark.parametrize(
+    ("spellings", "keys"),
+    [
+        (
+            [DAYS, pd.Series(DAYS), pl.Series(DAYS), pd.Series(DAYS).dt.tz_localize("UTC")],
+            ["2025-01-01", "2025-01-01 10:30:00", "2025-01-02 00:00:00.25"],
+        ),
+        ([[-1, 0, 10], [-1.0, 0.0, 10.0], ["-1.0", "0.00", "10.0"]], ["-1", "0", "10"]),
+        ([["007", "7", "7.10"], ["007", "7.0", "7.10"]], ["007", "7", "7.10"]),
+    ],
+)
+def test_a_policy_knows_its_groups_from_any_source(spellings, keys):
+    for picked_on in spellings:
+        picked = th.sweep_groups([1, 1, 1], [1, 2, 3], picked_on).pick(per_group=True)
+        assert set(picked.to_dict()["groups"]) == set(keys)
+        for groups in spellings:
+            assert picked.predict([2, 2, 2], groups).tolist() == [True, True, False]
+
+
+def test_names_that_would_share_a_key_are_refused():
+    with pytest.raises(th.InputError, match="written alike"):
+        th.sweep_groups([1, 0], [2, 1], ["1", "1.0"])
+    with pytest.raises(th.InputError, match="written alike"):
+        th.sweep_classes(["1", "1.0"], np.eye(2))
+    with pytest.raises(th.InputError, match="written alike"):
+        th.sweep_groups([1, 0], [2, 1], [1, 1]).check({1: 1, "1.0": 2}, min_recall=1)
+
+
+def test_a_group_may_flag_nothing_under_either_kind_of_pick():
+    scores, groups = [0.9, 0.8, 0.1, 0.5, 0.4, 0.2], list("aaabbb")
+    g = th.sweep_groups([1, 1, 0, 0, 1, 0], scores, groups)
+    for per_group in (False, True):
+        picked = g.pick(max_fpr=0, per_group=per_group)
+        assert picked.predict(scores, groups).tolist() == [True] * 2 + [False] * 4
+        assert g.check(max_fpr=0, per_group=per_group) and g.check(picked)
+        assert "Nothing is flagged in 1 group: 'b'" in str(picked)
+
+
+@given(ROWS, st.sampled_from([{"max_fpr": 0}, {"max_flagged": 1}, {"min_precision": 0.6}]))
+def test_a_threshold_per_group_is_advised_only_when_it_works(rows, limits):
+    y, scores, groups, _ = zip(*rows, strict=True)
+    g = th.sweep_groups(y, scores, groups)
+    try:
+        g.pick(**limits)
+    except th.InfeasibleError as error:
+        if "per_group" in str(error):
+            assert g.check(g.pick(**limits, per_group=True))
+
+
+def test_no_group_flagging_anything_is_no_pick():
+    g = th.sweep_groups([0, 1, 0, 0, 1, 0], [0.9, 0.8, 0.1, 0.5, 0.4, 0.2], list("aaabbb"))
+    for per_group in (False, True):
+        with pytest.raises(th.InfeasibleError) as caught:
+            g.pick(max_fpr=0, per_group=per_group)
+        assert "per_group" not in str(caught.value)
+        assert not g.check(max_fpr=0, per_group=per_group)
+
+
+def test_the_keys_of_a_verdict_do_not_depend_on_the_number_of_groups():
+    def keys(n_groups):
+        g = th.sweep_groups([1, 0] * n_groups, [2, 1] * n_groups, np.arange(2 * n_groups) // 2)
+        found = g.check(2, min_precision=0.9, confidence_level=0.95).to_dict()
+        assert found["is_coarse"] is False
+        return list(found), list(found["groups"]["0"]), list(found["groups"]["0"]["evidence"][0])
+
+    assert keys(2) == keys(201)
+    by_class = th.sweep_classes([0, 1], np.eye(2)).check(min_recall=1).to_dict()
+    assert set(by_class["classes"]) == {"0", "1"} and "groups" not in by_class

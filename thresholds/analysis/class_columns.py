@@ -12,7 +12,7 @@ from thresholds.core.labels import plain
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option, plural, printable
 from thresholds.decide.class_names import without_affixes
-from thresholds.decide.names import group_key
+from thresholds.decide.names import group_key, require_distinct_keys
 from thresholds.decide.score_matrix import classes_in_names, named_columns, naming_advice
 
 _TILE = 128
@@ -108,6 +108,7 @@ def given_labels(labels: Any, n_columns: int) -> list[Any]:
 
 def multiclass_order(found: Sequence[Any], scores: ScoreColumns, labels: Any) -> list[Any]:
     """The class of each column: from `labels`, from its name, or from the sorted labels."""
+    require_distinct_keys(found, "labels")
     n_columns = len(scores.lines)
     if labels is not None:
         classes = given_labels(labels, n_columns)

@@ -14,9 +14,9 @@ from thresholds.core.curve import Origin
 from thresholds.core.errors import InputError
 from thresholds.core.labels import Coded, encode
 from thresholds.core.rows import NanPolicy, Rows, WeightKind, prepare_rows
-from thresholds.core.text import listing, plural
+from thresholds.core.text import plural
 from thresholds.decide.curve_set import Split
-from thresholds.decide.names import group_key
+from thresholds.decide.names import require_distinct_keys
 
 
 def sweep_groups(
@@ -117,14 +117,7 @@ def collect_groups(
     Each group's thresholds are among those of `overall`. `emptied` names groups with no row left,
     and `weightless` those of them that lost their rows to zero weights alone.
     """
-    written: dict[str, Any] = {}
-    for name in sweeps:
-        other = written.setdefault(group_key(name), name)
-        if other is not name:
-            raise InputError(
-                f"The groups {listing([other, name])} differ but are written alike. "
-                "Make the names all text or all numbers, or rename one."
-            )
+    require_distinct_keys([*sweeps, *emptied], "groups")
     names, is_ordered = in_order(list(sweeps))
     any_lost = overall.n_dropped > sum(sweep.n_dropped for sweep in sweeps.values())
     unjudged = tuple(name for name in emptied if any_lost and name not in weightless)

@@ -13,8 +13,8 @@ from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.goal import Goal
 from thresholds.decide.picking import first_convincing_row
 from thresholds.decide.point import OperatingPoint, point_at_row
-from thresholds.decide.search import NOTHING, best_row, qualifying_rows
-from thresholds.decide.unseen import recall_given_up
+from thresholds.decide.search import NOTHING, best_row, qualifying_rows, unreachable_threshold
+from thresholds.decide.unseen import counts_at, recall_given_up
 from thresholds.stats.certify import pvalue_to_fail, pvalue_to_pass
 from thresholds.stats.sample import Sample
 
@@ -47,10 +47,27 @@ def agreement(curves: CurveSet, goal: Goal) -> Agreement:
 
 def accepted_rows(curve: Curve, goal: Goal) -> Array:
     """Whether a group meets the goal when nothing is flagged, and then at each of its rows."""
-    unflagged = bool(goal.is_met(Matrices(0, 0, curve.n_positives, curve.n_negatives)))
-    if unflagged and goal.alpha is not None:
-        unflagged = pvalue_to_pass(Sample.of(curve, NOTHING), goal.rate_limits) <= goal.alpha
-    return np.concatenate([[unflagged], qualifying_rows(curve, goal)])
+    return np.concatenate([[_may_flag_nothing(curve, goal)], qualifying_rows(curve, goal)])
+
+
+def _may_flag_nothing(curve: Curve, goal: Goal) -> bool:
+    if curve.thresholds[0] == unreachable_threshold(curve):
+        return False
+    if not goal.is_met(Matrices(0, 0, curve.n_positives, curve.n_negatives)):
+        return False
+    if goal.alpha is None:
+        return True
+    return bool(pvalue_to_pass(Sample.of(curve, NOTHING), goal.rate_limits) <= goal.alpha)
+
+
+def idle_groups(curves: CurveSet, goal: Goal) -> list[Any]:
+    """The groups that meet the goal only by flagging nothing. They may, unless all would."""
+    idle = [
+        name
+        for name, curve in curves.items()
+        if _may_flag_nothing(curve, goal) and not qualifying_rows(curve, goal).any()
+    ]
+    return idle if len(idle) < len(curves) else []
 
 
 def not_ruled_out(curves: CurveSet, goal: Goal, alpha: float) -> Agreement:
@@ -114,11 +131,6 @@ def rows_at(curve: Curve, thresholds: Any) -> Any:
     if curve.lower_is_positive:
         return np.searchsorted(curve.thresholds, thresholds, side="right") - 1
     return len(curve) - 1 - np.searchsorted(curve.thresholds[::-1], thresholds)
-
-
-def counts_at(curve: Curve, rows: Array) -> Matrices:
-    tp, fp = (np.where(rows == NOTHING, 0, totals[rows]) for totals in (curve.tp, curve.fp))
-    return Matrices(tp, fp, curve.n_positives, curve.n_negatives)
 
 
 def margin(counts: Any, goal: Goal) -> Any:

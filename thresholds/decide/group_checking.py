@@ -14,6 +14,7 @@ from thresholds.decide.common_threshold import (
     agreement,
     best_of,
     common_point,
+    idle_groups,
     margin,
     nearest_row,
     not_ruled_out,
@@ -25,10 +26,11 @@ from thresholds.decide.evidence import Status, overall_status
 from thresholds.decide.goal import Goal
 from thresholds.decide.group_picking import why_no_common_threshold
 from thresholds.decide.group_verdict import GroupVerdict
-from thresholds.decide.names import group_key, name_list
+from thresholds.decide.names import group_key, name_list, require_distinct_keys
 from thresholds.decide.picking import rests_on_luck
 from thresholds.decide.point import OperatingPoint, point_at_row, point_at_threshold
 from thresholds.decide.policy_use import as_policy, require_same_direction
+from thresholds.decide.search import unreachable_threshold
 from thresholds.decide.verdict import Verdict
 
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
@@ -44,6 +46,7 @@ def thresholds_by_name(curves: CurveSet, threshold: Any) -> tuple[Any, dict[Any,
         threshold = policy.threshold
     if not isinstance(threshold, Mapping):
         return threshold, dict.fromkeys(curves, threshold)
+    require_distinct_keys(threshold, curves._split.kinds)
     known = {group_key(name): value for name, value in threshold.items()}
     if lacking := [name for name in curves if known.get(group_key(name)) is None]:
         raise InputError(
@@ -59,7 +62,9 @@ def check_groups(curves: CurveSet, threshold: Any, goal: Goal, *, per_group: boo
     if threshold is None and not per_group:
         return _check_any_common(curves, goal)
     common, own = None, dict.fromkeys(curves)
-    if threshold is not None:
+    if threshold is None:
+        own |= dict.fromkeys(idle_groups(curves, goal), unreachable_threshold(curves._first))
+    else:
         common, own = thresholds_by_name(curves, threshold)
     point = None if common is None else point_at_threshold(curves.overall, common)
     verdicts = _judge(curves, own, goal) if point is None else _judge_at(curves, point, goal)

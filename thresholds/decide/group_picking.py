@@ -12,6 +12,7 @@ from thresholds.decide.common_threshold import (
     Agreement,
     agreement,
     common_point,
+    idle_groups,
     nearest_row,
     objectors,
     shared_among,
@@ -22,7 +23,7 @@ from thresholds.decide.group_pick import GroupPick
 from thresholds.decide.names import name_list
 from thresholds.decide.picking import shortfall
 from thresholds.decide.point import OperatingPoint, point_at_row, point_at_threshold
-from thresholds.decide.search import best_row, qualifying_rows
+from thresholds.decide.search import NOTHING, best_row, qualifying_rows
 
 _MOST_NAMED = 3
 
@@ -58,10 +59,10 @@ def _at(curve: Curve, common: OperatingPoint) -> OperatingPoint:
 
 def _pick_each(curves: CurveSet, goal: Goal) -> GroupPick:
     each = shared_among(goal, len(curves))
-    points, blocked = {}, []
+    points, blocked, idle = {}, [], set(idle_groups(curves, each))
     for name, curve in curves.items():
         allowed = qualifying_rows(curve, each)
-        row = best_row(curve, goal, allowed)
+        row = NOTHING if name in idle else best_row(curve, goal, allowed)
         if row is not None:
             points[name] = point_at_row(curve, row, goal)
         elif allowed.any():
@@ -91,10 +92,12 @@ def why_no_common_threshold(
         )
     binding = objectors(curves, goal, closest.threshold)
     findings = _findings(binding, lambda name: _at(curves[name], closest), goal, "")
-    return (
-        f"{lead} The nearest, {point_text.rule(closest)}, falls short in {findings}. "
-        f"A threshold for each {split.kind} would do: use {option('per_group', True)}."
-    )
+    reason = f"{lead} The nearest, {point_text.rule(closest)}, falls short in {findings}."
+    try:
+        _pick_each(curves, goal)
+    except InfeasibleError:
+        return reason
+    return f"{reason} A threshold for each {split.kind} would do: use {option('per_group', True)}."
 
 
 def _at_their_nearest(curves: CurveSet, goal: Goal, names: Sequence[Any]) -> str:

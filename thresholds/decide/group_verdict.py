@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -67,22 +67,26 @@ class GroupVerdict(Readable):
         return next(iter(self.verdicts.values()))
 
     def to_dict(self) -> dict[str, Any]:
-        """The verdict, with each group's under `groups`, as plain values.
+        """The verdict, with each one's under `groups` or `classes`, as plain values.
 
         >>> g = th.sweep_groups([1, 0, 1, 0], [0.9, 0.6, 0.5, 0.1], ["a", "a", "b", "b"])
         >>> g.check(0.5, min_precision=0.9).to_dict()["groups"]["a"]["status"]
         'fail'
         """
         entry = Verdict.to_dict if len(self.verdicts) <= _MOST_WITH_PLANS else _without_plans
+        points = [self.point, *(each.point for each in self.verdicts.values())]
         return {
             "status": self.status,
             "passed": self.passed,
             "reason": self.reason,
             "confidence_level": self.confidence_level,
             "approximate": self._worst.point._origin.weight_kind == "sampling",
+            "is_coarse": any(point._origin.is_coarse for point in points if point is not None),
             "n_dropped": self.n_dropped,
             "point": None if self.point is None else self.point.to_dict(),
-            "groups": {group_key(name): entry(each) for name, each in self.verdicts.items()},
+            self._split.kinds: {
+                group_key(name): entry(each) for name, each in self.verdicts.items()
+            },
         }
 
     def _brief(self) -> str:
@@ -140,11 +144,10 @@ class GroupVerdict(Readable):
 
 
 def _without_plans(verdict: Verdict) -> dict[str, Any]:
+    """The keys of `Verdict.to_dict`, with null for the labels and rows needed."""
     names = ("requirement", "limit", "observed", "status", "interval")
-    return {
-        "status": verdict.status,
-        "passed": verdict.passed,
-        "reason": verdict.reason,
-        "point": verdict.point.to_dict(),
-        "evidence": [jsonable({n: getattr(each, n) for n in names}) for each in verdict.evidence],
-    }
+    evidence = [
+        {name: getattr(each, name) for name in names} | {"labels_needed": None, "rows_needed": None}
+        for each in verdict.evidence
+    ]
+    return replace(verdict, evidence=()).to_dict() | {"evidence": jsonable(evidence)}

@@ -30,25 +30,27 @@ def recall_given_up(
         return 0.0
     ends = np.arange(row + 1, len(curve))
     starts = ends - tally.hides_thresholds[ends]
-    rivals = _may_win(_counts(curve, ends, starts), _counts(curve, row, row), goal)
+    rivals = _may_win(counts_at(curve, ends, starts), counts_at(curve, row), goal)
     # An exact certified search walks other rows, so it may even pass a kept one that failed here.
     if goal.alpha is None:
         rivals &= starts < ends
     for part, own in [(curve, np.arange(len(curve)))] if groups is None else groups:
         starts, ends = starts[rivals], ends[rivals]
         rivals = _may_qualify(part, np.where(starts < 0, -1, own[starts]), own[ends], goal)
-    caught = _counts(curve, row, row).tp
+    caught = counts_at(curve, row).tp
     return float((curve.tp[ends[rivals]].max(initial=caught) - caught) / curve.n_positives)
 
 
-def _counts(curve: Curve, tp_rows: Array | int, fp_rows: Array | int) -> Matrices:
-    tp = np.where(tp_rows < 0, 0, curve.tp[tp_rows])
+def counts_at(curve: Curve, rows: Array | int, fp_rows: Array | int | None = None) -> Matrices:
+    """The counts at `rows`, where -1 flags nothing. Negatives may be counted at other rows."""
+    fp_rows = rows if fp_rows is None else fp_rows
+    tp = np.where(rows < 0, 0, curve.tp[rows])
     fp = np.where(fp_rows < 0, 0, curve.fp[fp_rows])
     return Matrices(tp, fp, curve.n_positives, curve.n_negatives)
 
 
 def _may_qualify(curve: Curve, starts: Array, ends: Array, goal: Goal) -> Array:
-    corners = [_counts(curve, *rows) for rows in [(ends, starts), (ends, ends), (starts, starts)]]
+    corners = [counts_at(curve, *rows) for rows in [(ends, starts), (ends, ends), (starts, starts)]]
     possible = np.ones(len(ends), bool)
     for requirement in goal.requirements:
         possible &= np.any([requirement.is_met(each, curve._rounding) for each in corners], axis=0)
