@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -92,3 +94,19 @@ def test_odd_names_one_class_and_weights_still_draw(tmp_path):
 def test_a_rate_without_an_interval_is_refused(capitals):
     with pytest.raises(th.InputError, match="metric cannot be 'mcc'"):
         capitals.plot.groups(0.5, metric="mcc")
+
+
+def test_the_colours_of_a_check_have_a_legend(capitals):
+    legend = capitals.plot.groups(0.174, min_precision=0.9).get_legend()
+    assert [text.get_text() for text in legend.get_texts()][-2:] == ["meets", "misses"]
+    assert len(capitals.plot.groups(0.174).get_legend().get_texts()) == 1
+
+
+def test_the_ticks_of_close_rates_do_not_collide():
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=3000)
+    m = th.sweep_classes(y, 3.9 * np.eye(3)[y] + rng.normal(size=(3000, 3)))
+    figure = m.plot.overview(min_precision=0.9)
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[-1].get_xticklabels()]
+    assert all(left.x1 + 5 < right.x0 for left, right in pairwise(boxes))

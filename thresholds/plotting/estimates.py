@@ -46,6 +46,7 @@ def draw_listed(ax: Axes, estimates: Sequence[Estimate]) -> None:
         )
     ax.set_yticks(places, [each.name for each in estimates], color=style.ink())
     ax.set_ylim(len(estimates) - 0.4, -0.8 - len(estimates) / 12)  # with room for a legend
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.grid(visible=False, axis="y")
 
 

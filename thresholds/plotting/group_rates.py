@@ -17,11 +17,12 @@ from thresholds.decide import group_text
 from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.evidence import USUAL_CONFIDENCE
 from thresholds.decide.goal import Goal, Requirement
-from thresholds.decide.group_checking import as_policy, thresholds_by_name
+from thresholds.decide.group_checking import thresholds_by_name
 from thresholds.decide.group_pick import GroupPick
 from thresholds.decide.names import group_key
 from thresholds.decide.picking import pick
 from thresholds.decide.point import OperatingPoint, point_at_threshold
+from thresholds.decide.policy_use import as_policy
 from thresholds.plotting import style
 from thresholds.plotting.estimates import Estimate, draw_in_order, draw_listed, span_of
 from thresholds.plotting.numbers import written
@@ -169,6 +170,19 @@ class GroupRates:
             style.dress(ax, f"{rate} by {by}", label, "")
             draw_listed(ax, estimates)
         low, high = span_of(estimates, *self._draw_guides(ax))
+        if colors is None and self._requirement is not None:
+            _name_colors(ax, estimates)
+        if ax.get_legend_handles_labels()[0]:
+            place: Any = "best" if self.is_in_order else "upper left"
+            font = style.SMALL_SIZE + 0.5
+            ax.legend(
+                loc=place,
+                ncols=4,
+                fontsize=font,
+                edgecolor="none",
+                borderaxespad=0,
+                columnspacing=1.2,
+            )
         limits = max(low, style.RATE_LIMITS[0]), min(high, style.RATE_LIMITS[1])
         (ax.set_ylim if self.is_in_order else ax.set_xlim)(limits)
         style.show_percents(ax.yaxis if self.is_in_order else ax.xaxis)
@@ -200,10 +214,6 @@ class GroupRates:
             name = f"overall {percent(value)}"
             line(value, color=style.MUTED, ls=(0, (4, 3)), lw=0.9, label=name, gid="overall")
             marks.append(value)
-        if marks:
-            place: Any = "best" if self.is_in_order else "upper left"
-            font = style.SMALL_SIZE + 0.5
-            ax.legend(loc=place, ncols=2, fontsize=font, edgecolor="none", borderaxespad=0)
         return marks
 
     def _context(self) -> str:
@@ -219,6 +229,12 @@ class GroupRates:
         if self.curves._expected_in is not None:
             parts.append(f"expected in {self.curves._expected_in}")
         return "; ".join(parts)
+
+
+def _name_colors(ax: Axes, estimates: list[Estimate]) -> None:
+    for color, meaning in ((style.BLUE, "meets"), (style.ORANGE, "misses")):
+        if any(each.color == color for each in estimates):
+            ax.plot([], [], "o", color=color, markersize=6, label=meaning)
 
 
 def _common(overall: Curve, threshold: float, given: Any) -> OperatingPoint:
