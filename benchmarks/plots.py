@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import PrecisionRecallDisplay, RocCurveDisplay
 
 import thresholds as th
-from thresholds.plotting.figures import SINGLE_SIZE
+from thresholds.plotting.drawing.figures import SINGLE_SIZE
 from thresholds.plotting.saving import KINDS, save_plot
 
 ROWS = 10_000_000

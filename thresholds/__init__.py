@@ -21,8 +21,8 @@ from thresholds.analysis.example import load_example
 from thresholds.analysis.groups import sweep_groups
 from thresholds.core.errors import InfeasibleError, InputError
 from thresholds.core.version import __version__
-from thresholds.decide.group_pick import GroupPick
-from thresholds.decide.group_verdict import GroupVerdict
+from thresholds.decide.groups.group_pick import GroupPick
+from thresholds.decide.groups.group_verdict import GroupVerdict
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy
 from thresholds.decide.policy_loading import load_policy

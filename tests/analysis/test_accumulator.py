@@ -7,7 +7,7 @@ import pytest
 
 import thresholds as th
 from tests.coarse_checks import assert_part_of, assert_same, scored
-from thresholds.core import grid, store
+from thresholds.core.binning import grid, store
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pytest
 
 import thresholds as th
 from tests.coarse_checks import assert_part_of, assert_same, scored
-from thresholds.decide.common_threshold import rows_at
 from thresholds.decide.goal import Goal
+from thresholds.decide.groups.common_threshold import rows_at
 from thresholds.decide.unseen import recall_given_up
 
 

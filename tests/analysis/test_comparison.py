@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import thresholds as th
 from tests import brute_force
 from thresholds.decide.goal import Goal
-from thresholds.decide.standing import merits, standing
+from thresholds.decide.models.standing import merits, standing
 from thresholds.stats.resampling import Resamples
 
 MODELS = ["boosting", "logistic", "naive_bayes"]

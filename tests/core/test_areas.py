@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 from thresholds.core import areas, blocks
-from thresholds.core.counting import count
+from thresholds.core.kernel.counting import count
 
 
 def summaries(thresholds, tp, fp):

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import from_dtype
 from sklearn.metrics import roc_curve
 
-from thresholds.core import blocks, repeats, sorting
-from thresholds.core.counting import count, rank
+from thresholds.core import blocks
+from thresholds.core.kernel import repeats, sorting
+from thresholds.core.kernel.counting import count, rank
 
 DTYPES = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from thresholds import InputError
-from thresholds.core.labels import Coded
+from thresholds.core.inputs.labels import Coded
 from thresholds.core.text import command_line_wording
-from thresholds.sources.reader import open_table
+from thresholds.sources.reading.reader import open_table
 from thresholds.sources.request import Request
 
 LABELS = [1, 0, 1, 0, 0]

@@ -189,7 +189,7 @@ def test_workbook_limits(tmp_path, monkeypatch):
     book.active["A1"] = book.active["XFD1048576"] = 1
     book.save(tmp_path / "far.xlsx")
     assert "stray cell" in refusal(tmp_path / "far.xlsx")
-    monkeypatch.setattr("thresholds.sources.workbook.MAX_UNPACKED_BYTES", 100)
+    monkeypatch.setattr("thresholds.sources.formats.workbook.MAX_UNPACKED_BYTES", 100)
     assert "unpacks to more than" in refusal(workbook(tmp_path, a=SHEET))
 
 
@@ -228,7 +228,7 @@ def test_files_need_neither_pandas_nor_pyarrow(tmp_path):
     paths = [save(tmp_path, CLEAN), save(tmp_path, FRAME.to_parquet(), "a.parquet")]
     script = """if True:
         import sys
-        from thresholds.sources.reader import open_table
+        from thresholds.sources.reading.reader import open_table
         from thresholds.sources.request import Request
         assert "duckdb" not in sys.modules
         for path in sys.argv[1:]:

@@ -11,7 +11,7 @@ import pytest
 import thresholds as th
 from tests.coarse_checks import assert_part_of, assert_same, scored
 from thresholds.sources import streaming, tables
-from thresholds.sources.reader import open_table
+from thresholds.sources.reading.reader import open_table
 from thresholds.sources.request import Request
 
 COLUMNS = {"label": "y", "score": "s"}

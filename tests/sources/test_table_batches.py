@@ -11,7 +11,7 @@ import pytest
 
 from tests.sources.reading import CLEAN, plain, read, refusal, save
 from thresholds.sources import progress
-from thresholds.sources.reader import open_table
+from thresholds.sources.reading.reader import open_table
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import EngineError, Workspace
 
@@ -49,8 +49,8 @@ def test_batches_add_up_to_the_table(tmp_path, parts):
 
 
 def test_a_null_in_a_later_piece_stays_missing(monkeypatch):
-    monkeypatch.setattr("thresholds.sources.reader.MIN_BATCH_ROWS", 2)
-    monkeypatch.setattr("thresholds.sources.reader.BATCH_CELLS", 2)
+    monkeypatch.setattr("thresholds.sources.reading.reader.MIN_BATCH_ROWS", 2)
+    monkeypatch.setattr("thresholds.sources.reading.reader.BATCH_CELLS", 2)
     got = read(pd.DataFrame({"label": [1, 0, 1, None, 0], "p": [5, 4, None, 2, 1]}, dtype="Int64"))
     assert (got.labels, got.scores) == ([1, 0, 1, None, 0], [5, 4, None, 2, 1])
 

@@ -203,7 +203,7 @@ def test_overrides(tmp_path):
 
 def test_limits(tmp_path, monkeypatch):
     assert "more than 50,000 columns" in refusal(save(tmp_path, "1," * 50_001))
-    monkeypatch.setattr("thresholds.sources.delimited.MAX_LINE", 100)
+    monkeypatch.setattr("thresholds.sources.formats.delimited.MAX_LINE", 100)
     assert "line 7 is longer than 100" in refusal(save(tmp_path, CLEAN + "x" * 200))
 
 

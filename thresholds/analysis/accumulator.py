@@ -10,14 +10,14 @@ import numpy as np
 from thresholds.analysis.binary import Sweep
 from thresholds.analysis.binned import sweep_bins
 from thresholds.core.arguments import boolean
-from thresholds.core.arrays import column_name
-from thresholds.core.batch import Batch, Rules
+from thresholds.core.binning.edges import Cap
+from thresholds.core.binning.store import Store, Waiting, common_type
 from thresholds.core.curve import Origin
-from thresholds.core.edges import Cap
 from thresholds.core.errors import InputError
-from thresholds.core.labels import plain, positive_column
-from thresholds.core.rows import NanPolicy, WeightKind, check_row_options
-from thresholds.core.store import Store, Waiting, common_type
+from thresholds.core.inputs.arrays import column_name
+from thresholds.core.inputs.batch import Batch, Rules
+from thresholds.core.inputs.labels import plain, positive_column
+from thresholds.core.inputs.rows import NanPolicy, WeightKind, check_row_options
 from thresholds.core.text import Readable, plural
 
 

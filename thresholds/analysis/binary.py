@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal
 
 from thresholds.analysis.summary import summarize
-from thresholds.core import counting
 from thresholds.core.arguments import boolean, choice, confidence
-from thresholds.core.arrays import column_name
 from thresholds.core.curve import Curve, Origin
 from thresholds.core.extras import import_optional
+from thresholds.core.inputs.arrays import column_name
+from thresholds.core.inputs.rows import NanPolicy, Rows, WeightKind, prepare_rows
+from thresholds.core.kernel import counting
 from thresholds.core.metrics import COLUMNS
 from thresholds.core.output import PathLike, jsonable, write_text
-from thresholds.core.rows import NanPolicy, Rows, WeightKind, prepare_rows
 from thresholds.core.text import Readable
 from thresholds.decide import picking, verdict
 from thresholds.decide.goal import Goal, Objective

@@ -9,10 +9,10 @@ import numpy as np
 from thresholds.analysis.binary import Sweep
 from thresholds.analysis.collection import SweepCollection
 from thresholds.analysis.groups import collect_groups
-from thresholds.core.bins import Bins, Divide, at_edges, merge
+from thresholds.core.binning.bins import Bins, Divide, at_edges, merge
+from thresholds.core.binning.edges import Cap, choose_edges
 from thresholds.core.coarse import tally_of
 from thresholds.core.curve import Origin
-from thresholds.core.edges import Cap, choose_edges
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from thresholds.core.arrays import Locate, as_array, as_numbers, either
 from thresholds.core.errors import InputError
-from thresholds.core.labels import plain
+from thresholds.core.inputs.arrays import Locate, as_array, as_numbers, either
+from thresholds.core.inputs.class_names import without_affixes
+from thresholds.core.inputs.labels import plain
+from thresholds.core.inputs.names import group_key, require_distinct_keys
+from thresholds.core.inputs.score_matrix import classes_in_names, named_columns, naming_advice
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option, plural, printable
-from thresholds.decide.class_names import without_affixes
-from thresholds.decide.names import group_key, require_distinct_keys
-from thresholds.decide.score_matrix import classes_in_names, named_columns, naming_advice
 
 _TILE = 128
 

@@ -13,14 +13,14 @@ from thresholds.analysis.class_columns import ScoreColumns
 from thresholds.analysis.collection import SweepCollection
 from thresholds.analysis.collection_summary import TopOne
 from thresholds.core.arguments import boolean
-from thresholds.core.arrays import Locate, check_indexes, column_name, either, row_number
 from thresholds.core.errors import InputError
-from thresholds.core.labels import Coded, as_labels, encode, mark_positives
-from thresholds.core.rows import NanPolicy, Rows, WeightKind, locate_among, prepare_rows
+from thresholds.core.inputs.arrays import Locate, check_indexes, column_name, either, row_number
+from thresholds.core.inputs.labels import Coded, as_labels, encode, mark_positives
+from thresholds.core.inputs.names import group_key
+from thresholds.core.inputs.rows import NanPolicy, Rows, WeightKind, locate_among, prepare_rows
 from thresholds.core.tally import Array
 from thresholds.core.text import option, plural, printable
-from thresholds.decide.curve_set import Split
-from thresholds.decide.names import group_key
+from thresholds.decide.groups.curve_set import Split
 
 
 def sweep_classes(

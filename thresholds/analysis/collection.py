@@ -14,14 +14,14 @@ from thresholds.analysis.collection_summary import AVERAGES, TopOne, averaged
 from thresholds.core.arguments import boolean, choice
 from thresholds.core.errors import InputError
 from thresholds.core.extras import import_optional
+from thresholds.core.inputs.names import group_key, name_list
 from thresholds.core.text import Readable, option
-from thresholds.decide.curve_set import CurveSet, Split
 from thresholds.decide.goal import Goal, Objective
-from thresholds.decide.group_checking import check_groups
-from thresholds.decide.group_pick import GroupPick
-from thresholds.decide.group_picking import pick_groups
-from thresholds.decide.group_verdict import GroupVerdict
-from thresholds.decide.names import group_key, name_list
+from thresholds.decide.groups.checking import check_groups
+from thresholds.decide.groups.curve_set import CurveSet, Split
+from thresholds.decide.groups.group_pick import GroupPick
+from thresholds.decide.groups.group_verdict import GroupVerdict
+from thresholds.decide.groups.searching import pick_groups
 from thresholds.decide.policy_use import as_policy, keywords_under, projected_under
 
 if TYPE_CHECKING:

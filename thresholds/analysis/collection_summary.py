@@ -8,11 +8,11 @@ import numpy as np
 
 from thresholds.analysis import summary
 from thresholds.core.curve import Curve
+from thresholds.core.inputs.names import group_key, shown_name
 from thresholds.core.output import jsonable
 from thresholds.core.text import count, decimal, percent
-from thresholds.decide import group_text
-from thresholds.decide.curve_set import AREAS, CurveSet
-from thresholds.decide.names import group_key, shown_name
+from thresholds.decide.groups import group_text
+from thresholds.decide.groups.curve_set import AREAS, CurveSet
 
 AVERAGES = ("macro", "weighted", "micro")
 

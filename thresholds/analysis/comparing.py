@@ -7,19 +7,19 @@ from typing import Any
 
 from thresholds.analysis.binary import origin_of, sweep_rows
 from thresholds.analysis.comparison import Comparison
-from thresholds.core import counting
 from thresholds.core.arguments import choice, confidence, whole_number
-from thresholds.core.arrays import column_name
 from thresholds.core.curve import Origin
 from thresholds.core.errors import InputError
-from thresholds.core.rows import NanPolicy, Rows, WeightKind, prepare_rows
+from thresholds.core.inputs.arrays import column_name
+from thresholds.core.inputs.rows import NanPolicy, Rows, WeightKind, prepare_rows
+from thresholds.core.inputs.score_matrix import named_columns
+from thresholds.core.kernel import counting
 from thresholds.core.text import listing, on_command_line, option, stated_percent
-from thresholds.decide.contest import Contest
 from thresholds.decide.evidence import USUAL_CONFIDENCE
 from thresholds.decide.goal import Goal, Objective
-from thresholds.decide.paired_bootstrap import Entrant, fewest_resamples
-from thresholds.decide.score_matrix import named_columns
-from thresholds.decide.standing import standing
+from thresholds.decide.models.contest import Contest
+from thresholds.decide.models.paired_bootstrap import Entrant, fewest_resamples
+from thresholds.decide.models.standing import standing
 from thresholds.stats.paired import Truth
 from thresholds.stats.resampling import generator
 from thresholds.stats.sample import require_weight_kind

@@ -14,13 +14,13 @@ from thresholds.core.arguments import choice, confidence
 from thresholds.core.errors import InputError
 from thresholds.core.output import jsonable
 from thresholds.core.text import Readable, listing
-from thresholds.decide import contest_text, contrast
-from thresholds.decide.contest import Contest
-from thresholds.decide.contrast import Crossings, Flips
-from thresholds.decide.curve_set import ReadOnly
-from thresholds.decide.paired_bootstrap import Difference
+from thresholds.decide.groups.curve_set import ReadOnly
+from thresholds.decide.models import contest_text, contrast
+from thresholds.decide.models.contest import Contest
+from thresholds.decide.models.contrast import Crossings, Flips
+from thresholds.decide.models.paired_bootstrap import Difference
+from thresholds.decide.models.standing import judged_by
 from thresholds.decide.point import OperatingPoint
-from thresholds.decide.standing import judged_by
 from thresholds.stats.binomial import Interval
 from thresholds.stats.paired import AucTest, delong_test
 

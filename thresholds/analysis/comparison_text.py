@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from thresholds.core import text
 from thresholds.core.text import count, decimal, percent, plural, stated_percent
-from thresholds.decide import group_text, point_text
-from thresholds.decide.contest import Contest
-from thresholds.decide.contest_text import all_of, difference, measure, shown, signed
-from thresholds.decide.contrast import Crossings, Flips
-from thresholds.decide.standing import AVERAGE_PRECISION, judged_by
+from thresholds.decide import point_text
+from thresholds.decide.groups import group_text
+from thresholds.decide.models.contest import Contest
+from thresholds.decide.models.contest_text import all_of, difference, measure, shown, signed
+from thresholds.decide.models.contrast import Crossings, Flips
+from thresholds.decide.models.standing import AVERAGE_PRECISION, judged_by
 from thresholds.stats.binomial import Interval
 from thresholds.stats.paired import AucTest
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from thresholds.decide.names import group_key
+from thresholds.core.inputs.names import group_key
 
 _DATE_FORMATS = (
     *("%Y-%m", "%Y/%m", "%Y/%m/%d", "%Y-%m-%d", "%m/%Y", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y"),

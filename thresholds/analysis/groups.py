@@ -9,14 +9,14 @@ import numpy as np
 from thresholds.analysis.binary import Sweep, origin_of, sweep_rows
 from thresholds.analysis.collection import SweepCollection
 from thresholds.analysis.group_order import in_order
-from thresholds.core.arrays import check_indexes, column_name
 from thresholds.core.curve import Origin
 from thresholds.core.errors import InputError
-from thresholds.core.labels import Coded, encode
-from thresholds.core.rows import NanPolicy, Rows, WeightKind, prepare_rows
+from thresholds.core.inputs.arrays import check_indexes, column_name
+from thresholds.core.inputs.labels import Coded, encode
+from thresholds.core.inputs.names import require_distinct_keys
+from thresholds.core.inputs.rows import NanPolicy, Rows, WeightKind, prepare_rows
 from thresholds.core.text import plural
-from thresholds.decide.curve_set import Split
-from thresholds.decide.names import require_distinct_keys
+from thresholds.decide.groups.curve_set import Split
 
 
 def sweep_groups(

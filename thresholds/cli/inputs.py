@@ -11,8 +11,8 @@ from thresholds.cli.outputs import check_outputs
 from thresholds.cli.printing import warn
 from thresholds.core.curve import Projection
 from thresholds.core.errors import InputError
-from thresholds.core.rows import NanPolicy, WeightKind, check_row_options
-from thresholds.sources.reader import Table, open_table
+from thresholds.core.inputs.rows import NanPolicy, WeightKind, check_row_options
+from thresholds.sources.reading.reader import Table, open_table
 from thresholds.sources.request import Chosen, Request
 
 _FILE_FORMAT = ("sheet", "delimiter", "decimal", "encoding", "header")

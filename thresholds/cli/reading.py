@@ -12,9 +12,9 @@ from thresholds.cli.inputs import Inputs
 from thresholds.cli.printing import warn
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InputError
-from thresholds.core.rows import Rows
+from thresholds.core.inputs.rows import Rows
 from thresholds.core.text import listing, plural
-from thresholds.sources.reader import Table
+from thresholds.sources.reading.reader import Table
 from thresholds.sources.request import Chosen
 from thresholds.sources.tables import sweep_open_table
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from thresholds.core import areas, cuts
-from thresholds.core.bins import Bins
+from thresholds.core.binning.bins import Bins
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array, Tally
 from thresholds.core.text import on_command_line, option

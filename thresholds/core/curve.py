@@ -11,8 +11,8 @@ import numpy as np
 from thresholds.core import areas, coarse
 from thresholds.core.arguments import amount, boolean, rate
 from thresholds.core.errors import InputError
+from thresholds.core.inputs.rows import NanPolicy, WeightKind
 from thresholds.core.metrics import Confusion, read_only
-from thresholds.core.rows import NanPolicy, WeightKind
 from thresholds.core.tally import Array, Tally
 from thresholds.core.text import count, option, printable, stated_percent
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from thresholds.core.arguments import number
-from thresholds.core.arrays import as_numbers, row_number
 from thresholds.core.errors import InputError
+from thresholds.core.inputs.arrays import as_numbers, row_number
 from thresholds.core.tally import Array
 from thresholds.core.text import plural
 

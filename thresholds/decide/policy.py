@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from thresholds.core import cuts, text
-from thresholds.core.arrays import as_numbers, check_indexes
 from thresholds.core.curve import COARSE_MARK, Curve
 from thresholds.core.errors import InputError
-from thresholds.core.labels import encode
+from thresholds.core.inputs.arrays import as_numbers, check_indexes
+from thresholds.core.inputs.labels import encode
+from thresholds.core.inputs.names import group_key
+from thresholds.core.inputs.rows import NanPolicy, WeightKind
+from thresholds.core.inputs.score_matrix import columns_for
 from thresholds.core.output import PathLike, jsonable, write_text
-from thresholds.core.rows import NanPolicy, WeightKind
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, option, printable
 from thresholds.decide.goal import Goal
-from thresholds.decide.names import group_key
-from thresholds.decide.score_matrix import columns_for
 from thresholds.stats.sample import Sample
 
 FORMAT = "threshold-sweep policy"

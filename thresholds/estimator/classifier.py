@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from thresholds.analysis.binary import Sweep, sweep
 from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError
-from thresholds.core.rows import WeightKind
+from thresholds.core.inputs.rows import WeightKind
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, plural
 from thresholds.decide.goal import REQUIREMENTS, Goal, Objective

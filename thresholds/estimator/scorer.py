@@ -8,7 +8,7 @@ from sklearn import metrics
 from thresholds.analysis.binary import sweep
 from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError
-from thresholds.core.rows import WeightKind
+from thresholds.core.inputs.rows import WeightKind
 from thresholds.core.text import listing, option
 from thresholds.decide.goal import OBJECTIVES, Goal
 from thresholds.decide.search import best_row

@@ -13,9 +13,10 @@ from thresholds.core.text import option, stated_percent
 from thresholds.decide.goal import Goal
 from thresholds.decide.picking import pick
 from thresholds.decide.resampled import Bootstrap
-from thresholds.plotting import by_threshold, curves, probabilities, style
-from thresholds.plotting.figures import axes_or_new
-from thresholds.plotting.layer import Layer, Point
+from thresholds.plotting import by_threshold, curves, probabilities
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.figures import axes_or_new
+from thresholds.plotting.drawing.layer import Layer, Point
 from thresholds.plotting.matrix import draw_confusion
 from thresholds.plotting.overview import draw_overview
 

@@ -10,13 +10,13 @@ from thresholds.core.curve import Curve
 from thresholds.core.metrics import Matrices
 from thresholds.core.tally import Array
 from thresholds.core.text import count
-from thresholds.plotting import style
-from thresholds.plotting.layer import Layer
-from thresholds.plotting.marks import FEW
-from thresholds.plotting.numbers import written
-from thresholds.plotting.panel import Panel
-from thresholds.plotting.ruler import ScoreAxis
-from thresholds.plotting.thinning import RESOLUTION, counts_at, visible_rows
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.layer import Layer
+from thresholds.plotting.drawing.marks import FEW
+from thresholds.plotting.drawing.numbers import written
+from thresholds.plotting.drawing.panel import Panel
+from thresholds.plotting.drawing.ruler import ScoreAxis
+from thresholds.plotting.drawing.thinning import RESOLUTION, counts_at, visible_rows
 
 _BINS = 40
 

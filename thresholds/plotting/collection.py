@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from thresholds.core.arguments import boolean
-from thresholds.decide.curve_set import CurveSet
-from thresholds.decide.names import group_key
-from thresholds.plotting import overlay, style
-from thresholds.plotting.figures import SINGLE_SIZE, axes_or_new, new_figure
+from thresholds.core.inputs.names import group_key
+from thresholds.decide.groups.curve_set import CurveSet
+from thresholds.plotting import overlay
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.figures import SINGLE_SIZE, axes_or_new, new_figure
+from thresholds.plotting.drawing.layer import Layer
 from thresholds.plotting.group_rates import GroupRates
-from thresholds.plotting.layer import Layer
 
 _MOST_IN_SEQUENCE = 13
 _WORST_FEW = 5

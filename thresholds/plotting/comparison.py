@@ -9,12 +9,13 @@ from matplotlib.ticker import FuncFormatter
 
 from thresholds.core.arguments import boolean
 from thresholds.core.text import stated_percent
-from thresholds.decide import contest_text
-from thresholds.decide.contest import Contest
-from thresholds.plotting import overlay, style
-from thresholds.plotting.estimates import Estimate, draw_listed, span_of
-from thresholds.plotting.figures import axes_or_new
-from thresholds.plotting.layer import Layer
+from thresholds.decide.models import contest_text
+from thresholds.decide.models.contest import Contest
+from thresholds.plotting import overlay
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.estimates import Estimate, draw_listed, span_of
+from thresholds.plotting.drawing.figures import axes_or_new
+from thresholds.plotting.drawing.layer import Layer
 
 
 class ComparisonPlots:

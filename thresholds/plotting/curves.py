@@ -10,12 +10,12 @@ from matplotlib.axes import Axes
 from thresholds.core.metrics import Matrices
 from thresholds.core.tally import Array
 from thresholds.core.text import decimal, percent, stated_percent
-from thresholds.plotting import style
-from thresholds.plotting.layer import Layer
-from thresholds.plotting.marks import mark_thresholds
-from thresholds.plotting.numbers import written
-from thresholds.plotting.panel import Panel
-from thresholds.plotting.thinning import counts_at, visible_rows
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.layer import Layer
+from thresholds.plotting.drawing.marks import mark_thresholds
+from thresholds.plotting.drawing.numbers import written
+from thresholds.plotting.drawing.panel import Panel
+from thresholds.plotting.drawing.thinning import counts_at, visible_rows
 
 _RECALL = "Recall (share of positives caught)"
 _FPR = "False positive rate (share of negatives flagged)"

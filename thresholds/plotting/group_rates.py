@@ -11,21 +11,21 @@ from matplotlib.axes import Axes
 from thresholds.core.arguments import choice
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InfeasibleError
+from thresholds.core.inputs.names import group_key
 from thresholds.core.metrics import METRICS
 from thresholds.core.text import percent, stated_percent
-from thresholds.decide import group_text
-from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.evidence import USUAL_CONFIDENCE
 from thresholds.decide.goal import Goal, Requirement
-from thresholds.decide.group_checking import thresholds_by_name
-from thresholds.decide.group_pick import GroupPick
-from thresholds.decide.names import group_key
+from thresholds.decide.groups import group_text
+from thresholds.decide.groups.checking import thresholds_by_name
+from thresholds.decide.groups.curve_set import CurveSet
+from thresholds.decide.groups.group_pick import GroupPick
 from thresholds.decide.picking import pick
 from thresholds.decide.point import OperatingPoint, point_at_threshold
 from thresholds.decide.policy_use import as_policy
-from thresholds.plotting import style
-from thresholds.plotting.estimates import Estimate, draw_in_order, draw_listed, span_of
-from thresholds.plotting.numbers import written
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.estimates import Estimate, draw_in_order, draw_listed, span_of
+from thresholds.plotting.drawing.numbers import written
 
 _RATES = (
     "precision",

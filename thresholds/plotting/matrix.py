@@ -6,10 +6,10 @@ from matplotlib.patches import Rectangle
 
 from thresholds.core.metrics import ratio
 from thresholds.core.text import count, percent
-from thresholds.plotting import style
-from thresholds.plotting.layer import Layer
-from thresholds.plotting.numbers import written
-from thresholds.plotting.panel import Panel
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.layer import Layer
+from thresholds.plotting.drawing.numbers import written
+from thresholds.plotting.drawing.panel import Panel
 
 _GUTTER = 0.015
 

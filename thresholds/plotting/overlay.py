@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from thresholds.plotting import style
 from thresholds.plotting.by_threshold import draw_tradeoff
 from thresholds.plotting.curves import draw_pr, draw_roc
-from thresholds.plotting.figures import new_figure
-from thresholds.plotting.layer import Layer
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.figures import new_figure
+from thresholds.plotting.drawing.layer import Layer
+from thresholds.plotting.drawing.panel import Panel
 from thresholds.plotting.overview import SIZE
-from thresholds.plotting.panel import Panel
 
 _MOST_CHANCE_LINES = 3
 

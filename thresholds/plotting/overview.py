@@ -5,13 +5,13 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from thresholds.core.text import percent
-from thresholds.plotting import style
 from thresholds.plotting.by_threshold import draw_tradeoff
 from thresholds.plotting.curves import draw_pr, draw_roc
-from thresholds.plotting.figures import new_figure
-from thresholds.plotting.layer import Layer
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.figures import new_figure
+from thresholds.plotting.drawing.layer import Layer
+from thresholds.plotting.drawing.numbers import written
 from thresholds.plotting.matrix import draw_confusion
-from thresholds.plotting.numbers import written
 
 SIZE = (11, 8.6)
 

@@ -8,12 +8,12 @@ from thresholds.core.curve import Curve
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import count, decimal, percent
-from thresholds.plotting import style
-from thresholds.plotting.layer import Layer
-from thresholds.plotting.numbers import written
-from thresholds.plotting.panel import Panel
-from thresholds.plotting.ruler import Ruler, ScoreAxis
-from thresholds.plotting.thinning import RESOLUTION, counts_at, visible_rows
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.layer import Layer
+from thresholds.plotting.drawing.numbers import written
+from thresholds.plotting.drawing.panel import Panel
+from thresholds.plotting.drawing.ruler import Ruler, ScoreAxis
+from thresholds.plotting.drawing.thinning import RESOLUTION, counts_at, visible_rows
 from thresholds.stats.binomial import Side, Trial
 from thresholds.stats.sample import Sample
 

@@ -63,7 +63,7 @@ def save_plot(subject: Any, kind: str, path: PathLike, **keywords: Any) -> None:
 
     from matplotlib import rc_context
 
-    from thresholds.plotting.figures import off_screen
+    from thresholds.plotting.drawing.figures import off_screen
 
     with whole_file(path) as stream, off_screen(), rc_context({"svg.hashsalt": "thresholds"}):
         draw(**given).figure.savefig(stream, format=suffix, dpi=_DPI, metadata=_METADATA[suffix])

@@ -18,9 +18,9 @@ from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.by_threshold import draw_scores, draw_tradeoff
 from thresholds.plotting.curves import draw_pr, draw_roc
-from thresholds.plotting.layer import Layer
-from thresholds.plotting.panel import Panel
-from thresholds.plotting.ruler import ScoreAxis
+from thresholds.plotting.drawing.layer import Layer
+from thresholds.plotting.drawing.panel import Panel
+from thresholds.plotting.drawing.ruler import ScoreAxis
 
 WIDTH, HEIGHT = 324, 240  # in points: small, so that the text is still legible on a phone
 _RARE = 0.02

@@ -9,14 +9,14 @@ from thresholds.core.curve import Curve
 from thresholds.core.errors import InfeasibleError, InputError
 from thresholds.core.text import option, plural
 from thresholds.decide import verdict
-from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.evidence import USUAL_CONFIDENCE, labels_advice
 from thresholds.decide.goal import Goal
-from thresholds.decide.group_checking import check_groups
-from thresholds.decide.group_verdict import GroupVerdict
+from thresholds.decide.groups.checking import check_groups
+from thresholds.decide.groups.curve_set import CurveSet
+from thresholds.decide.groups.group_verdict import GroupVerdict
 from thresholds.decide.picking import pick
 from thresholds.decide.point import OperatingPoint, point_at_threshold
-from thresholds.plotting.style import with_signs
+from thresholds.plotting.drawing.style import with_signs
 from thresholds.report.wording import Finding, among_groups, confidence_text, requirements_text
 
 _IF_CHOSEN_ELSEWHERE = (

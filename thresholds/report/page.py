@@ -17,11 +17,11 @@ from thresholds.core.errors import InputError
 from thresholds.core.output import PathLike, write_text
 from thresholds.core.text import count, percent, printable
 from thresholds.core.version import __version__
-from thresholds.decide.curve_set import CurveSet
 from thresholds.decide.goal import Goal
+from thresholds.decide.groups.curve_set import CurveSet
 from thresholds.decide.search import NOTHING, best_row
-from thresholds.plotting import style
-from thresholds.plotting.thinning import spread_rows
+from thresholds.plotting.drawing import style
+from thresholds.plotting.drawing.thinning import spread_rows
 from thresholds.report import tables, wording
 from thresholds.report.charts import HEIGHT, WIDTH, Charts
 from thresholds.report.opening import Opening, row_of

@@ -14,9 +14,9 @@ from thresholds.core.tally import Array
 from thresholds.decide.evidence import USUAL_CONFIDENCE
 from thresholds.decide.point_text import HANDFUL
 from thresholds.decide.search import NOTHING, unreachable_threshold
-from thresholds.plotting.numbers import roundest
-from thresholds.plotting.ruler import ScoreAxis
-from thresholds.plotting.thinning import spread_rows
+from thresholds.plotting.drawing.numbers import roundest
+from thresholds.plotting.drawing.ruler import ScoreAxis
+from thresholds.plotting.drawing.thinning import spread_rows
 from thresholds.report.wording import RATES
 from thresholds.stats.sample import Sample
 

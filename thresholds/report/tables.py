@@ -11,13 +11,13 @@ import numpy as np
 from thresholds.core import cuts
 from thresholds.core.curve import Curve
 from thresholds.core.errors import InfeasibleError
+from thresholds.core.inputs.names import shown_name
 from thresholds.core.metrics import Matrices
 from thresholds.core.tally import Array
 from thresholds.core.text import count, decimal, printable
-from thresholds.decide.common_threshold import margin, rows_at
 from thresholds.decide.goal import Goal
-from thresholds.decide.group_verdict import GroupVerdict
-from thresholds.decide.names import shown_name
+from thresholds.decide.groups.common_threshold import margin, rows_at
+from thresholds.decide.groups.group_verdict import GroupVerdict
 from thresholds.decide.picking import pick
 from thresholds.decide.search import NOTHING
 from thresholds.report.stops import Stops

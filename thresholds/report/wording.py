@@ -10,7 +10,7 @@ from thresholds.decide.evidence import USUAL_CONFIDENCE
 from thresholds.decide.goal import Goal, Requirement
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.point_text import data_notes
-from thresholds.plotting.style import NAMES, population, with_signs
+from thresholds.plotting.drawing.style import NAMES, population, with_signs
 
 RATES = ("precision", "recall", "fpr")
 

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack, overload
 from thresholds.analysis.binary import Sweep
 from thresholds.analysis.collection import SweepCollection
 from thresholds.core.errors import InputError
-from thresholds.core.rows import NanPolicy, WeightKind
+from thresholds.core.inputs.rows import NanPolicy, WeightKind
 from thresholds.sources.request import ColumnName, Request
 
 
@@ -105,11 +105,11 @@ def sweep_table(
         "keep_thresholds": keep_thresholds,
     }
     if any(kind.__module__.startswith("pyspark.") for kind in type(source).__mro__):
-        from thresholds.sources.spark import sweep_frame
+        from thresholds.sources.spark.sweeping import sweep_frame
 
         return sweep_frame(source, request, **options)
 
-    from thresholds.sources.reader import open_table
+    from thresholds.sources.reading.reader import open_table
     from thresholds.sources.tables import sweep_open_table
 
     with open_table([source], request) as table:

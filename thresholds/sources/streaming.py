@@ -12,15 +12,15 @@ import numpy as np
 
 from thresholds.analysis.binned import Counted
 from thresholds.core import cuts
-from thresholds.core.arrays import as_numbers
-from thresholds.core.batch import Batch, Rules
-from thresholds.core.bins import Bins, Divide, Pile, at_edges, count_rows, each_score
-from thresholds.core.edges import Cap, edges_from_sample, sample_size
+from thresholds.core.binning.bins import Bins, Divide, Pile, at_edges, count_rows, each_score
+from thresholds.core.binning.edges import Cap, edges_from_sample, sample_size
 from thresholds.core.errors import InputError
-from thresholds.core.rows import NO_ROWS_LEFT
+from thresholds.core.inputs.arrays import as_numbers
+from thresholds.core.inputs.batch import Batch, Rules
+from thresholds.core.inputs.rows import NO_ROWS_LEFT
 from thresholds.core.tally import Array
-from thresholds.sources.columns import Columns
-from thresholds.sources.reader import Table
+from thresholds.sources.reading.columns import Columns
+from thresholds.sources.reading.reader import Table
 
 BATCH_ROWS = 1 << 20
 

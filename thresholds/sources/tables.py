@@ -10,14 +10,14 @@ from thresholds.analysis.classes import count_classes
 from thresholds.analysis.collection import SweepCollection
 from thresholds.analysis.groups import group_rows
 from thresholds.core.arguments import boolean
-from thresholds.core.batch import Rules
+from thresholds.core.binning.edges import Cap, named_thresholds
 from thresholds.core.curve import Origin
-from thresholds.core.edges import Cap, named_thresholds
 from thresholds.core.errors import InputError
-from thresholds.core.rows import NanPolicy, WeightKind, check_row_options
+from thresholds.core.inputs.batch import Rules
+from thresholds.core.inputs.rows import NanPolicy, WeightKind, check_row_options
 from thresholds.core.text import option, plural
 from thresholds.sources.memory import available_memory
-from thresholds.sources.reader import Table
+from thresholds.sources.reading.reader import Table
 from thresholds.sources.request import Chosen
 
 # Peak bytes, from reading through to a pick, as benchmarks/large.py measures them.

@@ -7,7 +7,7 @@ from thresholds.cli.ci_files import Case, GateResult
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
 from thresholds.cli.reading import read_sweep
 from thresholds.cli.settings import Settings
-from thresholds.decide.names import group_key
+from thresholds.core.inputs.names import group_key
 from thresholds.decide.verdict import Verdict, require_requirements
 
 

@@ -10,7 +10,7 @@ from thresholds.cli.reading import comparison_of, reading_of, sweep_of, whole
 from thresholds.cli.settings import Settings
 from thresholds.core.errors import InputError
 from thresholds.core.text import printable
-from thresholds.sources.reader import Table
+from thresholds.sources.reading.reader import Table
 
 
 @click.command("report", cls=options.Command)

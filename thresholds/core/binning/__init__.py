@@ -1,0 +1,1 @@
+"""Counts that add up across batches, and the thresholds that a coarse sweep keeps."""

@@ -1,0 +1,161 @@
+"""Counts per score, or per range of scores, in a form that adds up.
+
+A tally's running totals cannot be merged without rounding, so batches and engines make `Bins`,
+and only the final ones become a tally.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from thresholds.core.kernel.sorting import sort_with_rows
+from thresholds.core.tally import Array
+
+Divide = Callable[[Array], Array]
+"""From ascending scores, the places where a bin begins. The first is 0."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Each bin's lowest and highest score, and what it holds. Once merged, bins ascend by group
+    and then by score.
+
+    `sums` has a float64 line for the positive rows and one for the negative rows. Weighted data
+    has two more for their weights, and sampling weights two more for the squares.
+    """
+
+    low: Array
+    high: Array
+    sums: Array
+    groups: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    @property
+    def rows(self) -> Array:
+        return self.sums[0] + self.sums[1]
+
+    def take(self, places: Any) -> Self:
+        low = self.low[places]
+        high = low if self.high is self.low else self.high[places]
+        groups = None if self.groups is None else self.groups[places]
+        return type(self)(low, high, self.sums[:, places], groups)
+
+
+def each_score(ascending: Array) -> Array:
+    """A bin for each distinct score."""
+    return np.flatnonzero(np.concatenate([[True], ascending[1:] != ascending[:-1]]))
+
+
+def at_edges(edges: Array) -> Divide:
+    """A new bin from each of some ascending scores on."""
+
+    def divide(ascending: Array) -> Array:
+        places = np.concatenate([[0], ascending.searchsorted(edges)])
+        places = places[each_score(places)]
+        return places[places < len(ascending)]
+
+    return divide
+
+
+def count_rows(
+    positive: Array,
+    scores: Array,
+    divide: Divide,
+    weights: Array | None = None,
+    groups: Array | None = None,
+    *,
+    squares: bool = False,
+) -> Bins:
+    """Put valid rows, one or more, in bins."""
+    if weights is None and groups is None:
+        return _count_plain_rows(positive, scores, divide)
+    order, starts = _arrange(scores, groups, divide)
+    positive = positive[order]
+    amounts = [positive, ~positive]
+    if weights is not None:
+        weights = weights[order]
+        amounts += [weights * positive, weights * ~positive]
+    if squares:
+        amounts += [np.square(amount) for amount in amounts[-2:]]
+    sums = np.array([np.add.reduceat(amount, starts, dtype=np.float64) for amount in amounts])
+    firsts, lasts = order[starts], order[np.append(starts[1:], len(order)) - 1]
+    return _bins(scores[firsts], scores[lasts], sums, None if groups is None else groups[firsts])
+
+
+def _count_plain_rows(positive: Array, scores: Array, divide: Divide) -> Bins:
+    """With nothing to carry along, two plain sorts do, which is several times faster."""
+    ascending, hits = np.sort(scores), scores[positive]
+    hits.sort()
+    starts = divide(ascending)
+    stops = np.append(starts[1:], len(scores))
+    low = ascending[starts]
+    positives = np.diff(hits.searchsorted(low), append=len(hits))
+    sums = np.array([positives, stops - starts - positives], np.float64)
+    return _bins(low, ascending[stops - 1], sums, None)
+
+
+def merge(pieces: Sequence[Bins], divide: Divide, dtype: Any = None) -> Bins:
+    """Add up bins, none of which `divide` may split. `dtype` must hold every score exactly."""
+
+    def joined(arrays: list[Array]) -> Array:
+        return np.concatenate(arrays, dtype=dtype or arrays[0].dtype, casting="unsafe")
+
+    low = joined([piece.low for piece in pieces])
+    groups = None
+    if pieces[0].groups is not None:
+        groups = np.concatenate([piece.groups for piece in pieces])
+    order, starts = _arrange(low, groups, divide)
+    lines = max(len(piece.sums) for piece in pieces)
+    sums = np.empty((lines, len(starts)))
+    for line in range(lines):
+        # A row without a weight weighs 1, so its count serves as its weight and as its square.
+        amounts = np.concatenate([p.sums[line if line < len(p.sums) else line % 2] for p in pieces])
+        np.add.reduceat(amounts[order], starts, out=sums[line])
+    high = np.maximum.reduceat(joined([piece.high for piece in pieces])[order], starts)
+    firsts = order[starts]
+    return _bins(low[firsts], high, sums, None if groups is None else groups[firsts])
+
+
+def _arrange(scores: Array, groups: Array | None, divide: Divide) -> tuple[Array, Array]:
+    """The order by group and then by score, and the places in it where a bin begins."""
+    ascending, order = sort_with_rows(scores, ascending=True)
+    starts = divide(ascending)
+    if groups is None:
+        return order, starts
+    numbers = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
+    groups = groups[order]
+    # NumPy's stable sort is a radix sort for integers this small.
+    small = groups.astype(np.int16) if groups.max() < 2**15 else groups
+    by_group = small.argsort(kind="stable")
+    cells = groups[by_group].astype(np.int64) * len(starts) + numbers[by_group]
+    return order[by_group], each_score(cells)
+
+
+def _bins(low: Array, high: Array, sums: Array, groups: Array | None) -> Bins:
+    low += 0  # Turns -0.0 into 0.0.
+    return Bins(low, low if np.array_equal(low, high) else high + 0, sums, groups)
+
+
+class Pile:
+    """Bins that wait to be merged until their number has doubled, which keeps the cost linear."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Bins] = []
+        self.size = 0
+
+    def add(self, bins: Bins) -> None:
+        self.pieces.append(bins)
+        self.size += len(bins)
+
+    @property
+    def is_due(self) -> bool:
+        return len(self.pieces) > 1 and self.size >= 2 * len(self.pieces[0])
+
+    def merge(self, divide: Divide, dtype: Any = None) -> Bins:
+        merged = merge(self.pieces, divide, dtype)
+        self.pieces, self.size = [merged], len(merged)
+        return merged

@@ -1,0 +1,109 @@
+"""The growing counts behind an accumulator."""
+
+import copy
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+
+from thresholds.core.binning import grid
+from thresholds.core.binning.bins import Bins, Pile, at_edges, count_rows, each_score, merge
+from thresholds.core.binning.edges import Cap, choose_edges
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array
+
+# Small batches are counted together, since a call to NumPy costs as much as hundreds of rows.
+_WAITING_ROWS = 1 << 16
+_WAITING_BATCHES = 512
+
+Waiting = tuple[Array, Array, Array | None]  # which rows are positive, the scores, the weights
+
+
+class Store:
+    """Arrays in it are never changed, so copies of a store may share them."""
+
+    def __init__(self, cap: Cap | None, lower_is_positive: bool, squares: bool) -> None:
+        self.cap, self.lower_is_positive, self.squares = cap, lower_is_positive, squares
+        self.pile = Pile()
+        self.level = grid.EXACT
+        self.waiting: list[Waiting] = []
+        self.waiting_rows = 0
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.waiting, twin.pile = list(self.waiting), copy.copy(self.pile)
+        twin.pile.pieces = list(self.pile.pieces)
+        return twin
+
+    def add(self, batches: Iterable[Waiting], dtype: np.dtype) -> None:
+        """`dtype` holds these scores and all earlier ones exactly."""
+        for batch in batches:
+            self.waiting.append(batch)
+            self.waiting_rows += len(batch[0])
+        # A waiting row takes a third of the memory of a bin, and sorts faster than bins merge.
+        enough = max(_WAITING_ROWS, 3 * self.pile.size)
+        if self.waiting_rows >= enough or len(self.waiting) >= _WAITING_BATCHES:
+            self._count_waiting(dtype)
+        if self.pile.is_due or (self.cap and self.pile.size > 2 * grid.capacity(self.cap)):
+            self._merge(dtype)
+
+    def absorb(self, other: Self, dtype: np.dtype) -> None:
+        self.level = max(self.level, other.level)
+        for piece in other.pile.pieces:
+            self.pile.add(piece)
+        self.add(other.waiting, dtype)
+
+    def bins(self, dtype: np.dtype) -> Bins:
+        """All the counts, in no more bins than the cap allows."""
+        self._count_waiting(dtype)
+        bins = self._merge(dtype)
+        if self.cap is None or len(bins) <= self.cap.size:
+            return bins
+        edges = choose_edges(bins.low, bins.high, bins.rows, self.cap, self.lower_is_positive)
+        return merge([bins], at_edges(edges))
+
+    def _count_waiting(self, dtype: np.dtype) -> None:
+        if not self.waiting:
+            return
+        positive, scores, given = zip(*self.waiting, strict=True)
+        weights = None
+        if any(each is not None for each in given):
+            weights = np.concatenate(
+                [np.ones(len(p)) if w is None else w for p, w in zip(positive, given, strict=True)]
+            )
+        bins = count_rows(
+            np.concatenate(positive),
+            np.concatenate(scores, dtype=dtype, casting="unsafe"),
+            each_score,
+            weights,
+            squares=self.squares and weights is not None,
+        )
+        self.pile.add(bins)
+        self.waiting, self.waiting_rows = [], 0
+
+    def _merge(self, dtype: np.dtype) -> Bins:
+        def divide(ascending: Array) -> Array:
+            if self.cap is None:
+                return each_score(ascending)
+            self.level = grid.level_for(ascending, self.cap, self.level)
+            return grid.on_grid(self.level, self.cap, self.lower_is_positive)(ascending)
+
+        return self.pile.merge(divide, dtype)
+
+
+def common_type(dtypes: Iterable[np.dtype], lowest: int, highest: int) -> np.dtype:
+    """A type that holds scores of all these types, whose integers span `lowest` to `highest`."""
+    dtypes = list(dtypes)
+    common = np.result_type(*dtypes)
+    if common.kind != "f":
+        return common
+    if all(dtype.kind != "f" for dtype in dtypes):  # NumPy makes floats of int64 with uint64.
+        for whole in (np.int64, np.uint64):
+            if np.iinfo(whole).min <= lowest and highest <= np.iinfo(whole).max:
+                return np.dtype(whole)
+    if max(-lowest, highest) <= 2**53:
+        return common
+    raise InputError(
+        f"The scores come as {' and '.join(sorted(map(str, dtypes)))}, with integers too large "
+        "for any one type to hold them all exactly. Give every batch the same type."
+    )

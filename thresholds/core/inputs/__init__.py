@@ -1,0 +1,1 @@
+"""Users' labels, scores, weights and names, checked and turned into arrays."""

@@ -1,0 +1,1 @@
+"""Running totals from rows, as fast as NumPy can sort."""

@@ -1,0 +1,1 @@
+"""Picks and verdicts over several groups or classes."""

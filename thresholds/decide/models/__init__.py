@@ -1,0 +1,1 @@
+"""Rival models on the same rows: which is better where it counts."""

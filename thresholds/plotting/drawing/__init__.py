@@ -1,0 +1,1 @@
+"""The pieces that every plot is made of."""

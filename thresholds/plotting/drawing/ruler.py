@@ -1,0 +1,226 @@
+"""An axis of scores that stays readable when they crowd, stretch far, or are infinite."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from thresholds.core.curve import Curve
+from thresholds.core.tally import Array
+from thresholds.plotting.drawing.marks import FEW
+from thresholds.plotting.drawing.numbers import roundest, written
+from thresholds.plotting.drawing.panel import Panel
+from thresholds.plotting.drawing.thinning import rows_reaching
+
+FAR = 1e300  # stands in for infinity, which matplotlib would leave out
+_LARGEST = 1e290  # beyond this, a score is an infinity that someone has clipped
+_GAP = 0.09  # between the finite scores and an infinite one, as a share of the axis
+_CHARACTERS = 52  # about how many fit along an axis
+_BINS = 40
+_EVEN_ENOUGH = 0.33
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """A map from scores to positions: 0 at `low`, 1 at `high`.
+
+    "logit" opens up both ends of 0 to 1, down to `widths` from them. "log" is linear within
+    `widths[0]` of `centre` and logarithmic beyond, on either side.
+    """
+
+    low: float
+    high: float
+    infinite: tuple[bool, bool] = (False, False)
+    kind: Literal["linear", "logit", "log"] = "linear"
+    widths: tuple[float, float] = (1.0, 1.0)
+    centre: float = 0.0
+
+    @classmethod
+    def fit(cls, scores: Array) -> Self:
+        """The plainest ruler that spreads a sample of scores well."""
+        finite = np.sort(scores[np.abs(scores) < FAR])
+        infinite = bool((scores <= -FAR).any()), bool((scores >= FAR).any())
+        low, high = finite[[0, -1]].tolist() if len(finite) else (0.0, 0.0)
+        if low == high:
+            margin = abs(low) / 2 or 1.0
+            return cls(low - margin, high + margin, infinite)
+        linear = cls(low, high, infinite)
+        distinct = np.unique(finite)
+        if linear._evenness(distinct) >= _EVEN_ENOUGH * min(1, len(distinct) / _BINS):
+            return linear
+        # A plainer ruler wins unless a later one is clearly better.
+        rulers = [linear, *linear._bent(distinct)]
+        merits = [each._evenness(distinct) * 0.72**place for place, each in enumerate(rulers)]
+        return rulers[int(np.argmax(merits))]
+
+    def _bent(self, scores: Array) -> list[Self]:
+        def width(centre: float) -> float:
+            distances = np.abs(scores - centre)
+            return max(float(np.quantile(distances[distances > 0], 0.02)), 1 / _LARGEST)
+
+        middle = float(np.median(scores))
+        rulers = [replace(self, kind="log", widths=(width(c), 0), centre=c) for c in (0, middle)]
+        if self.low >= 0 and self.high <= 1:
+            rulers.insert(0, replace(self, kind="logit", widths=(width(0), width(1))))
+        return rulers
+
+    def _evenness(self, scores: Array) -> float:
+        """The share of the axis that the scores fill: 1 if evenly, near 0 if in one spot."""
+        shares = np.histogram(self.position(scores), _BINS, (-1e-9, 1 + 1e-9))[0] / len(scores)
+        return float(1 / (shares**2).sum() / _BINS)
+
+    def _bend(self, scores: Any) -> Any:
+        below, above = self.widths
+        if self.kind == "logit":
+            # Each term is a logarithm that turns linear at zero, so 0 and 1 have a place.
+            return np.arcsinh(scores / below) - np.arcsinh((1 - scores) / above)
+        return np.arcsinh((scores - self.centre) / below) if self.kind == "log" else scores
+
+    def position(self, scores: Any) -> Array:
+        scores = np.asarray(scores, float)
+        with np.errstate(over="ignore", invalid="ignore"):
+            start, end = self._bend(np.array([self.low, self.high]))
+            places = ((self._bend(scores) - start) / (end - start)).clip(-9, 9)
+        return np.where(scores >= FAR, 1 + _GAP, np.where(scores <= -FAR, -_GAP, places))
+
+    def score(self, positions: Any) -> Array:
+        """The inverse of `position`."""
+        with np.errstate(over="ignore"):
+            start, end = self._bend(np.array([self.low, self.high]))
+            bent = start + np.asarray(positions, float) * (end - start)
+            if self.kind == "log":
+                return (self.centre + self.widths[0] * np.sinh(bent)).clip(-FAR / 10, FAR / 10)
+        if self.kind == "linear":
+            return bent
+        # The logit ruler has no inverse in closed form, so read it off a fine table.
+        near = [
+            width * np.sinh(np.linspace(-40, np.arcsinh(0.5 / width), 4000))
+            for width in self.widths
+        ]
+        table = np.unique(np.r_[near[0], 1 - near[1]])
+        return np.interp(bent, self._bend(table), table)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The positions of the two ends of the axis."""
+        return -0.02 - _GAP * self.infinite[0], 1.02 + _GAP * self.infinite[1]
+
+    def ticks(self, scores: Array) -> list[float]:
+        """The scores themselves if they are few and short, or else round numbers."""
+        ends = [end for end, shown in zip((-FAR, FAR), self.infinite, strict=True) if shown]
+        own = np.unique(scores[np.abs(scores) < FAR])
+        apart = (np.diff(self.position(own)) > 0.08).all()
+        if len(own) <= FEW and apart and all(len(written(each)) < 6 for each in own.tolist()):
+            return sorted([*own.tolist(), *ends])
+        return sorted([*self._spaced(self._round_ticks(), ends), *ends])
+
+    def _round_ticks(self) -> list[float]:
+        """More ticks than will fit, the most wanted first."""
+        if self.kind == "linear":
+            for count in (6, 4, 2):
+                ticks = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(self.low, self.high)
+                slack = float(ticks[1] - ticks[0]) / 100
+                shown = [roundest(each - slack, each + slack) for each in map(float, ticks)]
+                if count * max(len(written(each)) + 2 for each in shown) < _CHARACTERS:
+                    break
+            return shown
+        powers = [float(f"1e{exponent}") for exponent in sorted(range(-290, 290), key=abs)]
+        if self.kind == "logit":
+            tails = [power for power in powers if power < 1]
+            pairs = [(tail, round(1 - tail, 15)) for tail in tails]
+            return [0.5, 0, 1, *(each for pair in pairs for each in pair if each != 1)]
+        windows = (np.arange(7)[:, None] + [-0.3, 0.3]) / 6
+        nearby = [roundest(*ends) for ends in self.score(windows.clip(-0.015, 1.015)).tolist()]
+        decades = [] if self.centre else [0, *(sign * each for each in powers for sign in (1, -1))]
+        return [*decades, *nearby]
+
+    def _spaced(self, ticks: list[float], ends: list[float]) -> list[float]:
+        """Those ticks that are on the axis and whose text stays clear of the earlier ones."""
+        taken = [(float(self.position(end)), 2) for end in ends]
+        kept = []
+        for tick, place in zip(ticks, self.position(ticks).tolist(), strict=True):
+            if not -0.02 <= place <= 1.02:
+                continue
+            width = len(written(tick))
+            if all(abs(place - p) * _CHARACTERS > (width + w) / 2 + 1.5 for p, w in taken):
+                taken.append((place, width))
+                kept.append(tick)
+        return kept or [self.low]
+
+    @property
+    def remark(self) -> str:
+        if self.kind == "log" and self.centre:
+            return f" (log scale each side of {self.centre:,.5g})"
+        return "" if self.kind == "linear" else f" ({self.kind} scale)"
+
+
+@dataclass(frozen=True)
+class ScoreAxis:
+    """The x axis of a panel, in the scores' own units less any `offset`."""
+
+    ruler: Ruler
+    offset: int
+
+    @classmethod
+    def on(cls, panel: Panel, curve: Curve, name: str, also: Sequence[float] = ()) -> Self:
+        """Fit the axis to this curve, to those before it, and to some thresholds."""
+        if panel.offset is None:
+            ends = curve.thresholds[[0, -1]].tolist()
+            exact = curve.thresholds.dtype.kind == "f" or max(map(abs, ends)) < 2**53
+            panel.offset = 0 if exact else min(ends)
+        shown = [curve.thresholds[_sample_rows(curve)], *(np.array([each]) for each in also)]
+        panel.scores += [_drawable(scores, panel.offset) for scores in shown]
+        axis = cls.fitted(panel)
+        axis._apply(panel, np.concatenate(panel.scores), name)
+        return axis
+
+    @classmethod
+    def fitted(cls, panel: Panel) -> Self:
+        """The axis for what has been drawn on a panel."""
+        return cls(Ruler.fit(np.concatenate(panel.scores)), panel.offset or 0)
+
+    def _apply(self, panel: Panel, scores: Array, name: str) -> None:
+        ax, ruler = panel.ax, self.ruler
+        if ruler.kind == "linear" and not any(ruler.infinite):
+            ax.set_xscale("linear")
+        else:
+            ax.set_xscale("function", functions=(ruler.position, ruler.score))
+        ticks = ruler.ticks(scores)
+        ax.set_xticks(ticks, [written(t if abs(t) < FAR else t * np.inf) for t in ticks])
+        ax.set_xlim(*ruler.score(ruler.span))
+        above = f", less {written(self.offset)}" if self.offset else ""
+        ax.set_xlabel(name + above + ruler.remark)
+
+    def x(self, thresholds: Any) -> Array:
+        return _drawable(np.asarray(thresholds), self.offset)
+
+    def rows_before(self, curve: Curve, positions: Array) -> Array:
+        """For each position, how many rows of the sweep are stricter than the score there."""
+        rising = curve.thresholds if curve.lower_is_positive else curve.thresholds[::-1]
+        scores = self.ruler.score(positions)
+        # Bisecting all positions at once reads a few rows, where searchsorted would copy them all.
+        low, high = np.zeros(len(scores), int), np.full(len(scores), len(curve))
+        for _ in range(len(curve).bit_length()):
+            middle = (low + high) // 2
+            below = (low < high) & (self.x(rising[middle.clip(max=len(curve) - 1)]) < scores)
+            low, high = np.where(below, middle + 1, low), np.where(below, high, middle)
+        return low if curve.lower_is_positive else len(curve) - low
+
+
+def _sample_rows(curve: Curve) -> Array:
+    """Rows that stand for both classes alike, however rare one is, and the ends."""
+    if len(curve) <= FEW:
+        return np.arange(len(curve))
+    shares = np.linspace(0, 1, 200)
+    ends = [0, 1, len(curve) - 2, len(curve) - 1]
+    return np.r_[ends, rows_reaching(curve.tp, shares), rows_reaching(curve.fp, shares)]
+
+
+def _drawable(scores: Array, offset: int) -> Array:
+    if offset:
+        scores = np.asarray(scores.astype(object) - offset)
+    with np.errstate(over="ignore"):
+        scores = scores.astype(float)
+    return np.where(np.abs(scores) > _LARGEST, np.sign(scores) * FAR, scores)

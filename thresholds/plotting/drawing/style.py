@@ -1,0 +1,118 @@
+"""Colours, sizes and wording that all plots share. Nothing here touches global settings."""
+
+from typing import Any
+
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter
+
+from thresholds.core.curve import Curve
+from thresholds.core.text import count, percent, plural, printable
+from thresholds.decide.point import OperatingPoint
+from thresholds.plotting.drawing.numbers import written
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers, darkest first.
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b6b")
+BLUE, ORANGE, GREEN = PALETTE[:3]
+DASHES = ("-", "--", ":", "-.")  # for when the colours run out
+MUTED = "#6f7780"
+FAINT = "#80889026"
+
+TITLE_SIZE, TEXT_SIZE, SMALL_SIZE = 12, 10, 8.5
+LINE_WIDTH = 1.9
+RATE_LIMITS = (-0.02, 1.03)
+
+NAMES = {
+    "precision": "precision",
+    "recall": "recall",
+    "fpr": "false positive rate",
+    "fnr": "miss rate",
+    "flagged_rate": "flagged",
+}
+
+
+def ink() -> Any:
+    """The colour of text, which follows the user's matplotlib style."""
+    return rcParams["text.color"]
+
+
+def as_text(name: object, limit: int = 40) -> str:
+    """A user's name as matplotlib must be given it to show it unchanged."""
+    text = printable(name, limit).replace("$", r"\$")
+    return "\u200b" + text if text.startswith("_") else text  # legends skip "_name"
+
+
+def score_name(curve: Curve) -> str:
+    return "score" if curve._origin.score is None else as_text(curve._origin.score)
+
+
+def sign(curve: Curve) -> str:
+    return "≤" if curve.lower_is_positive else "≥"
+
+
+def describe(point: OperatingPoint, *metrics: str) -> str:
+    """A point's threshold and some of its rates, a line each."""
+    rates = (f"{NAMES[metric]} {percent(getattr(point, metric))}" for metric in metrics)
+    return "\n".join([f"threshold {written(point.short_threshold)}", *rates])
+
+
+def with_signs(requirements: object) -> str:
+    return str(requirements).replace(">=", "≥").replace("<=", "≤")
+
+
+def population(curve: Curve) -> str:
+    """What the counts of a curve are counts of."""
+    coarse = ", coarse sweep" * curve.is_coarse
+    if curve._projection is not None:
+        return f"Expected in {curve._projection.describe(curve.n_samples)}{coarse}"
+    size = plural(curve.n_samples, "row")
+    if curve._tally.rows is not None:
+        size = f"Total weight {count(curve.n_samples)}"
+    return f"{size}, {percent(curve.prevalence)} positive{coarse}"
+
+
+def dress(ax: Axes, title: str, xlabel: str, ylabel: str) -> Text | None:
+    """Give an Axes the common look. Returns the new title, or None if the user has set one."""
+    heading = None
+    if not ax.get_title() and not ax.get_title("left"):
+        heading = ax.set_title(title, loc="left", fontsize=TITLE_SIZE, fontweight="bold", pad=20)
+    ax.set_xlabel(xlabel, fontsize=TEXT_SIZE)
+    ax.set_ylabel(ylabel, fontsize=TEXT_SIZE)
+    ax.spines[["top", "right", "left", "bottom"]].set_visible(False)
+    ax.tick_params(which="both", length=0, pad=4, labelsize=SMALL_SIZE + 0.5, labelcolor=MUTED)
+    ax.grid(visible=True, color=FAINT, alpha=None, linewidth=0.8, linestyle="-")
+    ax.set_axisbelow(True)
+    return heading
+
+
+def subtitle(ax: Axes, text: str) -> Any:
+    """A quiet line between the title and the plot."""
+    return ax.annotate(
+        text,
+        (0, 1),
+        (0, 6),
+        xycoords="axes fraction",
+        textcoords="offset points",
+        fontsize=SMALL_SIZE + 0.5,
+        color=MUTED,
+        gid="subtitle",
+        in_layout=False,
+    )
+
+
+def show_percents(axis: Axis) -> None:
+    axis.set_major_formatter(FuncFormatter(_percent_tick))
+
+
+def _percent_tick(rate: float, _position: object) -> str:
+    return f"{100 * rate:.8f}".rstrip("0").rstrip(".") + "%"
+
+
+def show_counts(axis: Axis) -> None:
+    axis.set_major_formatter(FuncFormatter(_count_tick))
+
+
+def _count_tick(value: float, _position: object) -> str:
+    return f"{value:,.10g}"

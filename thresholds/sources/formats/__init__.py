@@ -1,0 +1,1 @@
+"""Files and frames in each format, as something that DuckDB can scan."""

@@ -1,0 +1,179 @@
+"""One sheet of a workbook, written out as text so that titles and headers are found alike."""
+
+import re
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from thresholds.core.errors import InputError
+from thresholds.core.text import listing, option, plural, printable, suggestion
+from thresholds.sources import vocabulary
+from thresholds.sources.formats.decoding import BLOCK
+from thresholds.sources.formats.delimited import DelimitedPart, write_csv
+from thresholds.sources.request import Request
+from thresholds.sources.workspace import Workspace
+
+MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_CELLS = 100_000_000
+_FAR_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{2,})\d+"[^>]*(?<!/)>')
+_CELL_ROW = re.compile(rb'(?s).*<(?:\w+:)?c r="[A-Z]+(\d{1,9})"[^>]*(?<!/)>')
+
+Grid = list[list[Any]]
+
+
+class SheetPart(DelimitedPart):
+    options = frozenset({"sheet", "header"})
+    unit = "row"
+
+    def __init__(self, path: Path, name: str, request: Request, space: Workspace) -> None:
+        try:
+            _check_size(path, name)
+            with path.open("rb") as file:
+                grid = _choose_sheet(CalamineWorkbook.from_filelike(file), name, request, space)
+        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(
+                f"{name} cannot be read as a workbook ({printable(error)}). If it is damaged or "
+                "has a password, save it again as .xlsx or CSV."
+            ) from None
+        rows = [
+            [_as_text(cell) for cell in row] for row in _less_side_notes(grid, name, request, space)
+        ]
+        if all(len(row) == 1 for row in rows):
+            # A CSV file that Excel opened with the wrong delimiter sits whole in column A.
+            text = space.new_file()
+            text.write_text("\n".join(row[0] for row in rows), encoding="utf-8")
+            super().__init__(text, name, replace(request, delimiter=None), space)
+        else:
+            super().__init__(write_csv(rows, space), name, replace(request, delimiter=","), space)
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        # The 0 keeps 1.234 from ever being taken for a thousand and more.
+        text = repr(cell)
+        return text[:-2] if text.endswith(".0") else text + "0" * (text[-4:-3] == ".")
+    # With no line breaks in cells, lines are the sheet's rows.
+    return str(cell).replace("\r", " ").replace("\n", " ")
+
+
+def _check_size(path: Path, name: str) -> None:
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise InputError(
+                f"{name} unpacks to more than {MAX_UNPACKED_BYTES:,} bytes. Save the sheet as CSV."
+            )
+        for member in archive.namelist():
+            if "worksheets/" in member and _span(archive.open(member)) > MAX_CELLS:
+                raise InputError(
+                    f"{name} has a sheet that spans more than {MAX_CELLS:,} cells. "
+                    "Delete any stray cell far from the table, or save the sheet as CSV."
+                )
+
+
+def _span(xml: IO[bytes]) -> int:
+    """The reader makes room for every cell up to the farthest, however few are filled."""
+    rows, columns, tail = 1, 26, b""
+    while block := xml.read(BLOCK):
+        block, tail = tail + block, block[-200:]
+        for letters in set(_FAR_CELL.findall(block)):
+            columns = max(columns, sum((c - 64) * 26**i for i, c in enumerate(letters[::-1])))
+        if last := _CELL_ROW.match(block):
+            rows = max(rows, int(last[1]))
+    return rows * columns
+
+
+def _choose_sheet(book: CalamineWorkbook, name: str, request: Request, space: Workspace) -> Grid:
+    def read(sheet: str) -> Grid:
+        return _cells(book.get_sheet_by_name(sheet))
+
+    if request.sheet is not None:
+        return read(_named_sheet(book.sheet_names, str(request.sheet), name))
+    grids = {
+        sheet.name: read(sheet.name)
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    }
+    filled = [sheet for sheet, grid in grids.items() if grid]
+    if len(filled) < 2:
+        return grids[filled[0]] if filled else []
+    tables = [sheet for sheet in filled if _may_hold_predictions(grids[sheet])]
+    if len(tables) != 1:
+        raise InputError(
+            f"{name} has the sheets {listing(filled, 20)}. "
+            f"Choose one, as in {option('sheet', (tables or filled)[0])}."
+        )
+    space.note(f"{name}: read the sheet {listing(tables)}; {option('sheet')} chooses another.")
+    return grids[tables[0]]
+
+
+def _cells(sheet: CalamineSheet) -> Grid:
+    """A merged cell speaks for every row that it spans, but a wide title is no row of names."""
+    grid: Grid = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        if top >= len(grid) or column >= len(grid[top]) or grid[top][column] == "":
+            continue
+        for row in range(top + 1, min(bottom + 1, len(grid))):
+            grid[row][column] = grid[top][column]
+    return grid
+
+
+def _less_side_notes(grid: Grid, name: str, request: Request, space: Workspace) -> Grid:
+    """Leave out a few cells that an empty column parts from the table, unless they are wanted."""
+    used = [any(row[i] != "" for row in grid) for i in range(len(grid[0]) if grid else 0)]
+    gaps = (i for i in range(2, len(used) - 1) if used[i + 1] and not used[i])
+    for gap in gaps:
+        beside = [filled for row in grid if (filled := [c for c in row[gap:] if c != ""])]
+        if 4 * len(beside) > len(grid):
+            continue
+        table_rows = sum(sum(cell != "" for cell in row[:gap]) > 1 for row in grid)
+        notes = [cell for row in beside for cell in row]
+        if 4 * len(beside) > table_rows or _may_be_wanted(notes, gap, request):
+            break
+        space.note(
+            f"{name}: skipped {plural(len(notes), 'cell')} to the right of the table: "
+            f"{listing(notes, 3)}."
+        )
+        return [row[:gap] for row in grid]
+    return grid
+
+
+def _may_be_wanted(notes: list[Any], gap: int, request: Request) -> bool:
+    """Whether a column that was asked for, by name or position, could be among these cells."""
+    labels = request.label if isinstance(request.label, tuple) else (request.label,)
+    asked = (*labels, *request.scores, request.weight, request.by, request.id)
+    names = {vocabulary.squeezed(_as_text(cell)) for cell in notes}
+    return any(
+        vocabulary.squeezed(column) in names or (column.isdecimal() and int(column) > gap)
+        for column in (str(each) for each in asked if each is not None)
+    )
+
+
+def _may_hold_predictions(grid: Grid) -> bool:
+    """False for a cover sheet or a few notes."""
+    rows = [row for row in grid[:200] if sum(cell != "" for cell in row) > 1]
+    numeric = sum(any(isinstance(cell, int | float) for cell in row) for row in rows)
+    return numeric > 3 or any(vocabulary.count_known(map(str, row)) > 1 for row in rows)
+
+
+def _named_sheet(sheets: list[str], wanted: str, name: str) -> str:
+    for sheet in sheets:
+        if sheet.strip().casefold() == wanted.strip().casefold():
+            return sheet
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
+        return sheets[int(wanted) - 1]
+    raise InputError(
+        f"{name} has no sheet {listing([wanted])}.{suggestion(wanted, sheets)} "
+        f"Its sheets are {listing(sheets, 20)}."
+    )

@@ -1,0 +1,1 @@
+"""From a scanned table to arrays of labels and scores."""

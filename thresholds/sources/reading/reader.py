@@ -1,0 +1,220 @@
+"""Open files or in-memory tables and read their labels and scores.
+
+The work is done in layers, a module each: `finding` files, `decoding` them, their `dialect`,
+`choosing` and `planning` the columns, `loading` them, `joining` on ids, and `coding` text.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from thresholds.core.errors import InputError
+from thresholds.core.text import option
+from thresholds.sources.formats.opening import Source, open_source
+from thresholds.sources.progress import progress
+from thresholds.sources.reading.coding import Coding, group_coding, label_as_read, label_coding
+from thresholds.sources.reading.columns import Columns
+from thresholds.sources.reading.joining import alias_in, join
+from thresholds.sources.reading.loading import Loaded, load
+from thresholds.sources.reading.parsing import trimmed
+from thresholds.sources.reading.planning import Plan, Use, make_plan
+from thresholds.sources.request import Request
+from thresholds.sources.workspace import Workspace, reading
+
+BATCH_CELLS = 4_000_000
+MIN_BATCH_ROWS = 10_000
+_FORMAT_OPTIONS = {
+    "sheet": "workbooks",
+    "delimiter": "CSV and other delimited text",
+    "encoding": "text files",
+    "header": "delimited text and workbooks",
+}
+
+
+@contextmanager
+def open_table(sources: Sequence[Any], request: Request) -> Iterator["Table"]:
+    """Each source is a path, a glob, a folder, "-" or a table in memory.
+
+    Several sources are joined on `request.id`. Leaving the block removes all temporary files.
+    """
+    request = _checked(request, len(sources))
+    with Workspace() as space:
+        with progress("Opening"):
+            names = [f"table {i}" for i in range(1, len(sources) + 1)]
+            models = [
+                open_source(source, name if len(sources) > 1 else "The table", request, space)
+                for source, name in zip(sources, names, strict=True)
+            ]
+            truth = None
+            if request.labels is not None:
+                truth = open_source(request.labels, "the table of labels", request, space)
+            _check_options_apply(request, [*models, truth] if truth else models)
+            plan = make_plan(models, truth, request, space)
+        yield Table(plan, request, space)
+
+
+def _checked(request: Request, n_sources: int) -> Request:
+    if not n_sources:
+        raise InputError("Give a file or a table to read.")
+    if request.id is None and request.labels is not None:
+        raise InputError(f"{option('labels')} needs {option('id')}, the column to match rows on.")
+    if request.id is None and n_sources > 1:
+        raise InputError(
+            f"Several files are taken as one model each, and need {option('id')}, the column to "
+            "match rows on. If they are parts of one table, give their folder, or a pattern in "
+            "quotes such as 'parts/*.csv'."
+        )
+    label = tuple(request.label) if isinstance(request.label, list) else request.label
+    if n_sources > 1 and (request.classes or (isinstance(label, tuple) and len(label) > 1)):
+        raise InputError("The scores of all the classes must be in one table.")
+    decimal = {"comma": ",", "point": ".", "dot": "."}.get(request.decimal or "", request.decimal)
+    if decimal not in (None, ".", ","):
+        raise InputError(f"{option('decimal', decimal)} must be a point or a comma.")
+    return replace(request, decimal=decimal, label=None if label == () else label)
+
+
+def _check_options_apply(request: Request, sources: list[Source]) -> None:
+    for keyword, formats in _FORMAT_OPTIONS.items():
+        applies = any(keyword in m.part.options for source in sources for m in source.members)
+        if (value := getattr(request, keyword)) is not None and not applies:
+            given = option(keyword, False) if value is False else option(keyword)
+            raise InputError(f"{sources[0].name}: {given} is for {formats} only.")
+
+
+class Table:
+    """An open table. `notes` can grow as it is read, so show them afterwards."""
+
+    def __init__(self, plan: Plan, request: Request, space: Workspace) -> None:
+        self._plan, self._space = plan, space
+        self._codings: dict[Use, Coding | None] = {}
+        self.request = request
+        self.chosen = plan.chosen()
+        self.name = " + ".join(source.name for source in plan.sources)
+        self.paths = [path for source in plan.sources for path in source.paths]
+        self.notes = space.notes
+
+    @property
+    def estimated_rows(self) -> int:
+        """Exact for Parquet and tables in memory; for text, judged from the first lines."""
+        guess = sum(member.part.estimated_rows for member in self._plan.sources[0].members)
+        return guess or self.n_rows
+
+    @cached_property
+    def n_rows(self) -> int:
+        """Exact. Text is parsed to find it, but only once for all reads."""
+        return self._loaded.rows
+
+    def read(self) -> Columns:
+        """All the rows."""
+        uses = self._uses(scores_only=False) + self._plan.ids[:1]
+        with progress(f"Reading {self.name}"):
+            # In pieces, which is quicker than one large fetch and needs half the memory.
+            arrays: dict[Use, np.ndarray] = {}
+            for start, pieces in self._fetch(uses, None):
+                for use, piece in pieces.items():
+                    arrays[use] = _placed(piece, arrays.get(use), start, self.n_rows)
+            return self._columns(arrays, 0)
+
+    def batches(self, size: int | None = None, *, scores_only: bool = False) -> Iterator[Columns]:
+        """The rows in order, at most `size` at a time and without ids. It can be called again.
+
+        Codes of labels and groups, and the types of arrays, are the same in every batch.
+        """
+        uses = self._uses(scores_only)
+        with progress(f"Reading {self.name}", self.n_rows) as advance:
+            for start, arrays in self._fetch(uses, size):
+                yield self._columns(arrays, start)
+                advance(len(arrays[uses[0]]))
+
+    @cached_property
+    def _loaded(self) -> Loaded:
+        plan, request, space = self._plan, self.request, self._space
+        with progress(f"Reading {self.name}"), reading(self.name):
+            loads = [
+                load(source, [use.field for use in plan.uses(source)], request.decimal, space)
+                for source in plan.sources
+            ]
+            if request.decimal and not any(loaded.has_text_numbers for loaded in loads):
+                raise InputError(
+                    f"{option('decimal')} is for numbers written as text, and {self.name} has none."
+                )
+            return join(plan, loads, request.classes, space)
+
+    def _uses(self, scores_only: bool) -> list[Use]:
+        plan = self._plan
+        others = [] if scores_only else [*plan.labels, plan.weight, plan.by]
+        return [*plan.scores.values(), *(use for use in others if use)]
+
+    def _coding(self, use: Use) -> Coding | None:
+        if use not in self._codings:
+            alias, many = alias_in(self._plan, use), self.request.classes
+            where = (alias, use.source.name, use.name)
+            coding = None
+            if use is self._plan.by:
+                coding = group_coding(self._loaded, *where, self._space)
+            elif use.field.kind == "label" and self._loaded.types[alias] == "VARCHAR":
+                coding = label_coding(self._loaded, *where, many, self._space)
+            self._codings[use] = coding
+        return self._codings[use]
+
+    def _select(self, uses: list[Use]) -> str:
+        def expression(use: Use) -> str:
+            alias = alias_in(self._plan, use)
+            if coding := self._coding(use):
+                return coding.numbering(alias)
+            return trimmed(alias) if use.field.kind == "text" else alias
+
+        return ", ".join(f"{expression(use)} AS out{i}" for i, use in enumerate(uses))
+
+    def _fetch(
+        self, uses: list[Use], size: int | None
+    ) -> Iterator[tuple[int, dict[Use, np.ndarray]]]:
+        size = size or max(BATCH_CELLS // len(uses), MIN_BATCH_ROWS)
+        select, offset = self._select(uses), 0
+        for segment in self._loaded.segments:
+            for start in range(0, segment.rows, size):
+                rows = f" WHERE r >= {start} AND r < {start + size}" if size < segment.rows else ""
+                with reading(segment.name):
+                    arrays = self._space.arrays(f"SELECT {select} FROM ({segment.query}){rows}")
+                yield offset + start, dict(zip(uses, arrays, strict=True))
+            offset += segment.rows
+
+    def _columns(self, arrays: dict[Use, np.ndarray], start: int) -> Columns:
+        plan = self._plan
+        values: dict[Use | None, Any] = {
+            use: coding.decode(array) if (coding := self._coding(use)) else array
+            for use, array in arrays.items()
+        }
+        labels, pos_label = values.get(plan.labels[0]), self.request.pos_label
+        if labels is not None:
+            pos_label = label_as_read(pos_label, labels)
+            if plan.multilabel:
+                labels = {use.name: values[use] for use in plan.labels}
+        return Columns(
+            name=self.name,
+            chosen=self.chosen,
+            labels=labels,
+            scores={name: values[use] for name, use in plan.scores.items()},
+            locate=lambda row: self._loaded.locate(start + int(row)),
+            pos_label=pos_label,
+            weights=values.get(plan.weight),
+            groups=values.get(plan.by),
+            ids=values.get(plan.ids[0]) if plan.ids else None,
+        )
+
+
+def _placed(piece: np.ndarray, whole: np.ndarray | None, start: int, rows: int) -> np.ndarray:
+    """The whole column with this piece put in its place."""
+    if len(piece) == rows:
+        return piece
+    if whole is None:
+        whole = np.empty(rows, piece.dtype)
+    # Masked arrays are known by their type, as even a mention of np.ma imports it.
+    if type(piece) is not np.ndarray and type(whole) is np.ndarray:
+        whole = np.ma.array(whole, mask=False)
+    whole[start : start + len(piece)] = piece
+    return whole

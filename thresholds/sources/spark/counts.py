@@ -1,0 +1,97 @@
+"""Count on the executors, with DataFrame operations alone, and collect only the counts."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as sql
+
+from thresholds.analysis.binned import Counted
+from thresholds.core.binning.bins import Bins, at_edges, each_score, merge
+from thresholds.core.binning.edges import Cap, edges_from_sample, sample_size
+from thresholds.core.curve import Origin
+from thresholds.core.tally import Array
+from thresholds.sources.spark.survey import Survey
+
+
+def sampled_edges(found: Survey, cap: Cap, lower_is_positive: bool) -> Array:
+    """Edges from a random sample, and from all the scores at the strict end, which it locates."""
+    scores = found.frame.where("kept").select("score")
+    size = sample_size(found.n_kept, cap)
+    share = min(size / found.n_kept, 1.0)
+    drawn = np.sort(_collect(scores.sample(fraction=share, seed=0)))
+    strictest = drawn
+    if share < 1:
+        rank = max(int(size * share), 1)
+        last = drawn[rank if lower_is_positive else -1 - rank]
+        # Strictly beyond it, so that a score shared by a billion rows is not collected.
+        score = sql.col("score")
+        beyond = score < last.item() if lower_is_positive else score > last.item()
+        strictest = np.append(_collect(scores.where(beyond)), last)
+    return edges_from_sample(strictest, drawn, found.n_kept, cap, lower_is_positive)
+
+
+def _collect(scores: DataFrame) -> Array:
+    return scores.toArrow().column(0).to_numpy()
+
+
+def count(found: Survey, origin: Origin, edges: Array | None, *, grouped: bool) -> Counted:
+    """The counts between `edges`, or at every distinct score without them."""
+    frame = found.frame.withColumn("score", sql.when(sql.col("kept"), sql.col("score")))
+    frame = frame.withColumn("bin", sql.col("score")) if edges is None else _binned(frame, edges)
+    # Rows that do not count meet in a bin of their own, with no score.
+    keys = ["group", "bin", "kept"] if grouped else ["bin", "kept"]
+    ends = {"low": sql.min("score"), "high": sql.max("score")} if edges is not None else {}
+    amounts = _amounts(origin)
+    measures = {**ends, **amounts, "dropped": sql.count_if("missing")}
+    table = frame.groupBy(*keys).agg(*(m.alias(name) for name, m in measures.items())).toArrow()
+
+    names, numbers = _number_groups(table) if grouped else ([None], np.zeros(len(table), np.int32))
+    kept = table["kept"].to_numpy()
+    dropped = Counter(dict.fromkeys(np.unique(numbers).tolist(), 0))
+    for number, lost in zip(numbers[~kept], table["dropped"].to_numpy()[~kept], strict=True):
+        dropped[int(number)] += int(lost)
+    table = table.filter(table["kept"])
+    low, high = (table[name].to_numpy() for name in ends or ("bin", "bin"))
+    sums = np.array([table[name].to_numpy() for name in amounts], np.float64)
+    divide = each_score if edges is None else at_edges(edges)
+    bins = merge([Bins(low, high, sums, numbers[kept] if grouped else None)], divide)
+    return Counted(bins, divide, found.pos_label, names, dropped)
+
+
+def _amounts(origin: Origin) -> dict[str, Column]:
+    """The lines of `Bins.sums`, in order."""
+    sides = {"positive": sql.col("positive"), "negative": ~sql.col("positive")}
+    amounts = {f"{name}_rows": sql.count_if(side) for name, side in sides.items()}
+    weight = sql.col("weight")
+    summed = {} if origin.weight is None else {"weight": weight}
+    if origin.weight_kind == "sampling":
+        summed["squares"] = weight * weight
+    for noun, value in summed.items():
+        for name, side in sides.items():
+            amounts[f"{name}_{noun}"] = sql.sum(sql.when(side, value).otherwise(0.0))
+    return amounts
+
+
+def _binned(frame: DataFrame, edges: Array) -> DataFrame:
+    """Number the bins by a binary search, unrolled into one expression for each step.
+
+    Spark ML's Bucketizer would round integers above 2**53, and needs Spark ML on the cluster.
+    """
+    depth = len(edges).bit_length()
+    padded = np.pad(edges, (0, 2**depth - 1 - len(edges)), "edge")
+    # A subquery of one row. A literal would cross to Java an element at a time, and swell the plan.
+    array = frame.sparkSession.createDataFrame(pa.table({"edges": [padded]})).scalar()
+    frame, place = frame.withColumn("bin", sql.lit(0)), sql.col("bin")
+    for step in (2**level for level in reversed(range(depth))):
+        reached = sql.get(array, place + (step - 1)) <= sql.col("score")
+        frame = frame.withColumn("bin", place + sql.when(reached, step).otherwise(0))
+    return frame
+
+
+def _number_groups(table: Any) -> tuple[list[Any], Array]:
+    """The names, with None first for no group, and the number of each line's."""
+    coded = table["group"].combine_chunks().dictionary_encode()
+    return [None, *coded.dictionary.to_pylist()], coded.indices.fill_null(-1).to_numpy() + 1

@@ -1,0 +1,79 @@
+"""From a Spark DataFrame to a sweep. This module imports without PySpark, to say how to get it."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+from thresholds.analysis.binary import Sweep
+from thresholds.analysis.collection import SweepCollection
+from thresholds.core.binning.edges import Cap, named_thresholds
+from thresholds.core.errors import InputError
+from thresholds.core.extras import import_optional
+from thresholds.core.inputs.batch import Rules
+from thresholds.core.text import plural
+from thresholds.sources.request import Request
+from thresholds.sources.tables import table_origin
+
+# About what Spark's default limit on a result, 1 GB, has room for when there are groups.
+MAX_EXACT_COUNTS = 10_000_000
+# Wide enough that an estimate never makes a sweep coarse that should have been exact.
+_ESTIMATE_MARGIN = 1.5
+_FOR_FILES = ("labels", "id", "sheet", "delimiter", "decimal", "encoding", "header")
+
+
+def sweep_frame(
+    frame: Any,
+    request: Request,
+    *,
+    max_thresholds: int | None,
+    keep_thresholds: float | Iterable[float],
+    **options: Any,
+) -> Sweep | SweepCollection:
+    """`options` are `lower_is_positive`, `nan_policy` and `weight_kind`."""
+    for package in ("pyspark", "pyarrow"):
+        import_optional(package, "A Spark DataFrame")
+    from thresholds.sources.spark import counts as spark_counts
+    from thresholds.sources.spark.columns import NAME, plain_columns
+    from thresholds.sources.spark.survey import survey
+
+    named = named_thresholds(keep_thresholds)
+    cap = Cap.parse(max_thresholds, named)
+    plain = plain_columns(_checked(frame, request), request)
+    origin, by = table_origin(plain.chosen, **options), plain.chosen.by
+    try:
+        found = survey(plain, Rules.of(origin, request.pos_label))
+    except InputError as error:
+        raise InputError(f"{NAME}: {error}") from None
+    if cap is None and found.n_cells > MAX_EXACT_COUNTS:
+        cap = Cap.automatic(MAX_EXACT_COUNTS / (found.n_groups + 1), named)
+        warnings.warn(
+            f"An exact sweep may collect more than {MAX_EXACT_COUNTS:,} counts, so this one "
+            f"keeps at most {plural(cap.size, 'threshold')}. Set that number with max_thresholds.",
+            stacklevel=3,
+        )
+    edges = None
+    if cap is not None and found.n_scores > _ESTIMATE_MARGIN * cap.size + 100:
+        edges = spark_counts.sampled_edges(found, cap, origin.lower_is_positive)
+    counted = spark_counts.count(found, origin, edges, grouped=by is not None)
+    if cap is not None:
+        counted = counted.within(cap, origin.lower_is_positive)
+    return counted.sweep(origin, by)
+
+
+def _checked(frame: Any, request: Request) -> Any:
+    from pyspark.sql import DataFrame
+
+    for keyword in _FOR_FILES:
+        if getattr(request, keyword) is not None:
+            remedy = "Join the tables in Spark." if keyword in _FOR_FILES[:2] else "Leave it out."
+            raise InputError(f"{keyword} is not for a Spark DataFrame. {remedy}")
+    if not isinstance(frame, DataFrame) and hasattr(frame, "to_spark"):  # pandas on Spark
+        frame = frame.to_spark()
+    if not isinstance(frame, DataFrame):
+        raise InputError(f"Cannot read a table from {type(frame).__name__}. Give a DataFrame.")
+    if frame.isStreaming:
+        raise InputError(
+            "A streaming DataFrame has no end to count to. "
+            "In foreachBatch, give each batch's columns to an Accumulator."
+        )
+    return frame
