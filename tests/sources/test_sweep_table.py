@@ -180,3 +180,17 @@ def test_a_spark_frame_without_the_extra(monkeypatch):
     frame = type("DataFrame", (), {"__module__": "pyspark.sql.dataframe"})()
     with pytest.raises(ImportError, match=r"\.\[spark\]"):
         th.sweep_table(frame)
+
+
+@pytest.mark.parametrize("cap", [None, 100])
+def test_only_groups_lost_to_missing_values_hold_up_a_pass(cap):
+    table = {
+        "label": np.array([1, 0, 1, 1]),
+        "score": np.array([0.9, 0.1, np.nan, 0.8]),
+        "w": np.array([1, 1, 1, 0]),
+        "g": np.array(["kept", "kept", "missing", "weightless"]),
+    }
+    columns = {"label": "label", "score": "score", "weight": "w", "by": "g"}
+    groups = th.sweep_table(table, **columns, nan_policy="omit", max_thresholds=cap)
+    verdict = groups.check(0.9, min_precision=0.9)
+    assert (verdict.status, verdict._unjudged) == ("inconclusive", ("missing",))

@@ -44,14 +44,15 @@ class Counted:
             return sweep_bins(self.bins, origin)
         shared = self._shared()
         starts = self.bins.groups.searchsorted(np.arange(len(self.names) + 1))
-        sweeps, emptied = {}, []
+        sweeps, emptied = {}, {}
         for number, lost in sorted(self.dropped.items()):
             name, own = self.names[number], self.bins.take(slice(*starts[number : number + 2]))
             if len(own):
                 sweeps[name] = sweep_bins(own, replace(origin, n_dropped=lost), shared)
             else:
-                emptied.append(name)
-        return collect_groups(sweeps, sweep_bins(shared, origin), by, emptied)
+                emptied[name] = lost
+        weightless = [name for name, lost in emptied.items() if not lost]
+        return collect_groups(sweeps, sweep_bins(shared, origin), by, list(emptied), weightless)
 
 
 def sweep_bins(bins: Bins, origin: Origin, shared: Bins | None = None) -> Sweep:
