@@ -181,3 +181,14 @@ def test_few_thresholds_keep_no_large_buffer_alive(weights):
     scores = np.arange(5000) % 3 / 2
     columns = [*vars(count(scores > 0, scores, weights)).values(), rank(scores)[0]]
     assert all(column.base is None for column in columns if column is not None)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_paging_in_on_a_thread_changes_no_count(monkeypatch, weighted):
+    monkeypatch.setattr("thresholds.core.blocks.WORTH_A_THREAD", 1)
+    rng = np.random.default_rng(0)
+    positive, scores = rng.random(100_000) < 0.5, rng.random(100_000)
+    tally = counting.count(positive, scores, np.ones(100_000) if weighted else None)
+    ranked = positive[np.argsort(-scores)]
+    assert np.array_equal(tally.tp, ranked.cumsum())
+    assert np.array_equal(tally.fp, (~ranked).cumsum())

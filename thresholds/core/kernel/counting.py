@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from thresholds.core.blocks import blocks, gather, gatherable
+from thresholds.core.blocks import blocks, gather, gatherable, paging_in
 from thresholds.core.kernel.repeats import merge_repeats
 from thresholds.core.kernel.sorting import sort_with_labels, sort_with_rows
 from thresholds.core.tally import Array, Tally
@@ -47,8 +47,9 @@ def rank(scores: Array, *, lower_is_positive: bool = False) -> tuple[Array, Arra
 
 
 def _count_unweighted(positive: Array, scores: Array, ascending: bool) -> Tally:
-    ordered, label_blocks = sort_with_labels(scores, positive, ascending)
     tp, fp = np.empty(len(scores), np.int64), np.empty(len(scores), np.int64)
+    with paging_in(tp, fp):
+        ordered, label_blocks = sort_with_labels(scores, positive, ascending)
     carried: float = 0
     # Labels come first: drawing them is what readies a block of `ordered`.
     for labels, (block, ends, found) in zip(label_blocks, _runs(ordered), strict=True):
@@ -61,9 +62,10 @@ def _count_unweighted(positive: Array, scores: Array, ascending: bool) -> Tally:
 def _count_weighted(
     positive: Array, scores: Array, weights: Array, ascending: bool, squares: bool
 ) -> Tally:
-    ordered, rows = sort_with_rows(scores, ascending)
-    positive, weights = gatherable(positive), gatherable(weights)
     sums = [np.empty(len(scores)) for _ in range(4 if squares else 2)]
+    with paging_in(*sums[:2]):
+        ordered, rows = sort_with_rows(scores, ascending)
+    positive, weights = gatherable(positive), gatherable(weights)
     carried = [0.0] * len(sums)
     flagged = rows  # Each block's rows are read before their place is reused.
     for block, ends, found in _runs(ordered):
