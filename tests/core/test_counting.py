@@ -188,7 +188,7 @@ def test_paging_in_on_a_thread_changes_no_count(monkeypatch, weighted):
     monkeypatch.setattr("thresholds.core.blocks.WORTH_A_THREAD", 1)
     rng = np.random.default_rng(0)
     positive, scores = rng.random(100_000) < 0.5, rng.random(100_000)
-    tally = counting.count(positive, scores, np.ones(100_000) if weighted else None)
+    tally = count(positive, scores, np.ones(100_000) if weighted else None)
     ranked = positive[np.argsort(-scores)]
     assert np.array_equal(tally.tp, ranked.cumsum())
     assert np.array_equal(tally.fp, (~ranked).cumsum())
