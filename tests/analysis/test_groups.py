@@ -407,14 +407,16 @@ def test_names_that_would_share_a_key_are_refused():
         th.sweep_groups([1, 0], [2, 1], [1, 1]).check({1: 1, "1.0": 2}, min_recall=1)
 
 
-def test_a_group_may_flag_nothing_under_either_kind_of_pick():
+def test_one_threshold_may_pass_a_group_by_but_its_own_must_flag_something():
     scores, groups = [0.9, 0.8, 0.1, 0.5, 0.4, 0.2], list("aaabbb")
     g = th.sweep_groups([1, 1, 0, 0, 1, 0], scores, groups)
-    for per_group in (False, True):
-        picked = g.pick(max_fpr=0, per_group=per_group)
-        assert picked.predict(scores, groups).tolist() == [True] * 2 + [False] * 4
-        assert g.check(max_fpr=0, per_group=per_group) and g.check(picked)
-        assert "Nothing is flagged in 1 group: 'b'" in str(picked)
+    picked = g.pick(max_fpr=0)
+    assert picked.predict(scores, groups).tolist() == [True] * 2 + [False] * 4
+    assert g.check(max_fpr=0) and g.check(picked)
+    assert "Nothing is flagged in 1 group: 'b'" in str(picked)
+    with pytest.raises(th.InfeasibleError, match="'b'"):
+        g.pick(max_fpr=0, per_group=True)
+    assert not g.check(max_fpr=0, per_group=True)
 
 
 @given(ROWS, st.sampled_from([{"max_fpr": 0}, {"max_flagged": 1}, {"min_precision": 0.6}]))

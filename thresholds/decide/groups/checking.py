@@ -17,7 +17,6 @@ from thresholds.decide.groups.common_threshold import (
     agreement,
     best_of,
     common_point,
-    idle_groups,
     margin,
     nearest_row,
     not_ruled_out,
@@ -30,7 +29,6 @@ from thresholds.decide.groups.searching import why_no_common_threshold
 from thresholds.decide.picking import rests_on_luck
 from thresholds.decide.point import OperatingPoint, point_at_row, point_at_threshold
 from thresholds.decide.policy_use import as_policy, require_same_direction
-from thresholds.decide.search import unreachable_threshold
 from thresholds.decide.verdict import Verdict
 
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
@@ -62,9 +60,7 @@ def check_groups(curves: CurveSet, threshold: Any, goal: Goal, *, per_group: boo
     if threshold is None and not per_group:
         return _check_any_common(curves, goal)
     common, own = None, dict.fromkeys(curves)
-    if threshold is None:
-        own |= dict.fromkeys(idle_groups(curves, goal), unreachable_threshold(curves._first))
-    else:
+    if threshold is not None:
         common, own = thresholds_by_name(curves, threshold)
     point = None if common is None else point_at_threshold(curves.overall, common)
     verdicts = _judge(curves, own, goal) if point is None else _judge_at(curves, point, goal)

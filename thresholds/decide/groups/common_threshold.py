@@ -60,16 +60,6 @@ def _may_flag_nothing(curve: Curve, goal: Goal) -> bool:
     return bool(pvalue_to_pass(Sample.of(curve, NOTHING), goal.rate_limits) <= goal.alpha)
 
 
-def idle_groups(curves: CurveSet, goal: Goal) -> list[Any]:
-    """The groups that meet the goal only by flagging nothing. They may, unless all would."""
-    idle = [
-        name
-        for name, curve in curves.items()
-        if _may_flag_nothing(curve, goal) and not qualifying_rows(curve, goal).any()
-    ]
-    return idle if len(idle) < len(curves) else []
-
-
 def not_ruled_out(curves: CurveSet, goal: Goal, alpha: float) -> Agreement:
     """Where each group has not been shown, at level `alpha`, to miss a requirement."""
     sizes = Goal(tuple(each for each in goal.requirements if not each.is_rate))

@@ -14,7 +14,6 @@ from thresholds.decide.groups.common_threshold import (
     Agreement,
     agreement,
     common_point,
-    idle_groups,
     nearest_row,
     objectors,
     shared_among,
@@ -23,7 +22,7 @@ from thresholds.decide.groups.curve_set import CurveSet
 from thresholds.decide.groups.group_pick import GroupPick
 from thresholds.decide.picking import shortfall
 from thresholds.decide.point import OperatingPoint, point_at_row, point_at_threshold
-from thresholds.decide.search import NOTHING, best_row, qualifying_rows
+from thresholds.decide.search import best_row, qualifying_rows
 
 _MOST_NAMED = 3
 
@@ -59,10 +58,10 @@ def _at(curve: Curve, common: OperatingPoint) -> OperatingPoint:
 
 def _pick_each(curves: CurveSet, goal: Goal) -> GroupPick:
     each = shared_among(goal, len(curves))
-    points, blocked, idle = {}, [], set(idle_groups(curves, each))
+    points, blocked = {}, []
     for name, curve in curves.items():
         allowed = qualifying_rows(curve, each)
-        row = NOTHING if name in idle else best_row(curve, goal, allowed)
+        row = best_row(curve, goal, allowed)
         if row is not None:
             points[name] = point_at_row(curve, row, goal)
         elif allowed.any():
