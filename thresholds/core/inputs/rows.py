@@ -237,7 +237,7 @@ def find_missing(
     if missing is None or nan_policy == "omit":
         return missing
     rows = np.flatnonzero(missing)
-    first = ", ".join(locate(int(row)) for row in rows[:3]) + (", ..." if len(rows) > 3 else "")
+    first = ", ".join(locate(int(row)) for row in rows[:3]) + (" and more" if len(rows) > 3 else "")
     raise InputError(
         f"Missing values (NaN or null) in {' and '.join(name for name, _ in gaps)} on "
         f"{plural(len(rows), 'row')}: {first}. "
