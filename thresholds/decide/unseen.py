@@ -62,7 +62,7 @@ def _may_qualify(curve: Curve, starts: Array, ends: Array, goal: Goal) -> Array:
 def _may_win(best: Matrices, picked: Matrices, goal: Goal) -> Array:
     def value(counts: Matrices) -> Array:
         if goal.costs is not None:
-            return -counts.cost(fp=goal.costs[0], fn=goal.costs[1])
+            return -goal.cost(counts)
         return getattr(counts, goal.objective_name)
 
     if goal.objective_name == "custom":

@@ -97,5 +97,5 @@ def cost_cell(point: OperatingPoint, goal: Goal) -> str:
 def merit(point: OperatingPoint, goal: Goal) -> float:
     """The objective at a point, higher being better. F1 stands in for the user's own function."""
     if goal.costs is not None:
-        return -point.cost(fp=goal.costs[0], fn=goal.costs[1])
+        return -goal.cost(point)
     return getattr(point, "f1" if goal.objective_name == "custom" else goal.objective_name)

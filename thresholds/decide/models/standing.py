@@ -68,7 +68,7 @@ def standing(curve: Curve, goal: Goal) -> Standing:
 
 def _value(counts: Matrices | OperatingPoint, goal: Goal) -> Any:
     if goal.costs is not None:
-        return -counts.cost(fp=goal.costs[0], fn=goal.costs[1])
+        return -goal.cost(counts)
     return getattr(counts, goal.objective_name)
 
 
