@@ -49,6 +49,9 @@ KINDS = {
     "models": f"--score weak --score good --score grade {FLOOR} --by region --id id",
     "models with gaps": f"--score gappy --score good {FLOOR} --drop-missing",
     "costs": "--score weak --score good --cost-fp 149.99 --cost-fn 20",
+    "value": f"--score good {FLOOR} --value amount --by region --volume 5000",
+    "ranked by value": "--score sureness --score good --value amount --rank-by-value "
+    "--cost-fp 9 --cost-fn value",
     "predicted class": f"--score sureness --predicted-class guess {FLOOR} "
     "--label rated --ignore-label 9",
     "crossed groups": f"--score good {FLOOR} --by region --by visit",
@@ -87,6 +90,7 @@ def rows(seed=0, n=700):
             "region": region,
             "shop": np.arange(n) % 220,
             "visit": np.arange(n) // 220,
+            "amount": rng.lognormal(3, 2, n).round(2),
         }
     )
 

@@ -83,6 +83,8 @@ def assert_same_sentence(shown, found, lacks_bounds):
 def assert_same_verdict(shown, found):
     for cell in ("tp", "fp", "fn", "tn"):
         assert shown[cell] == count(found["point"][cell])
+    for total in {"value_caught", "value_missed"} & found["point"].keys():
+        assert shown[total] == count(found["point"][total])
     for name, status in shown["groups"].items():
         assert status in (found["groups"][name]["status"], "not checked", "no verdict")
     if shown["status"] == "none":
@@ -123,7 +125,8 @@ def test_the_page_and_its_command_agree(visit, report, command, kind):
 
 @pytest.mark.parametrize(
     "kind",
-    ["plain", "several limits", "projected", "lower", "clusters", "models", "sampled groups"],
+    ["plain", "several limits", "projected", "lower", "clusters", "models", "sampled groups"]
+    + ["value", "ranked by value"],
 )
 def test_the_script_starts_from_what_python_wrote(visit, report, kind):
     page, still = visit(report(kind)), visit(report(kind), java_script_enabled=False)

@@ -141,6 +141,7 @@ class Accumulator(Stored, Readable):
         *,
         sample_weight: ArrayLike | None = None,
         cluster: None = None,
+        value: None = None,
     ) -> None:
         """Add a batch, which may be empty or of one class.
 
@@ -153,6 +154,8 @@ class Accumulator(Stored, Readable):
             A weight for each row. Beside batches with weights, a row without one weighs 1.
         cluster : None
             Refused, since counts do not tell which rows belong together. Use `sweep`.
+        value : None
+            Refused. `sweep_table` totals amounts in bounded memory.
 
         Raises
         ------
@@ -171,6 +174,11 @@ class Accumulator(Stored, Readable):
             raise InputError(
                 "cluster needs every row, and an accumulator keeps only counts. "
                 "Join the batches, and give them to sweep."
+            )
+        if value is not None:
+            raise InputError(
+                "An accumulator keeps no amounts, so it cannot take value. Join the batches and "
+                "give them to sweep, or write them as Parquet and give sweep_table the folder."
             )
         batch = read_batch(self._origin, y_true, {"y_score": y_score}, sample_weight)
         dtype = self._see(_Seen.of(batch))

@@ -1,13 +1,14 @@
 """From merged bins to sweeps."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from thresholds.api.collection import SweepCollection
-from thresholds.api.groups import collect_groups
+from thresholds.api.groups import Largest, collect_groups
 from thresholds.api.sweep import Sweep
 from thresholds.core.binning.bins import Bins, Divide, at_edges, merge
 from thresholds.core.binning.edges import Cap, choose_edges
@@ -16,6 +17,7 @@ from thresholds.curves.incomplete import Incomplete, context_for
 from thresholds.inputs.crossing import By
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Origin
+from thresholds.inputs.values import few_largest
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Counted:
     names: Sequence[Label]  # of the groups, by number
     dropped: Mapping[int, int]  # rows with a missing value, for every group that had any rows
     incomplete: Incomplete
+    largest: Largest = field(default_factory=dict)
 
     def within(self, cap: Cap) -> Self:
         """The same counts in no more bins than the cap allows."""
@@ -42,7 +45,8 @@ class Counted:
         return merge([replace(self.bins, groups=None)], self.divide)
 
     def sweep(self, by: By) -> Sweep | SweepCollection:
-        origin = replace(self.origin, n_dropped=sum(self.dropped.values()))
+        largest = few_largest(chain(*self.largest.values()))
+        origin = replace(self.origin, n_dropped=sum(self.dropped.values()), largest_values=largest)
         direction = origin.lower_is_positive
         if self.bins.groups is None:
             return Sweep(context_for(tally_of(self.bins, direction), origin, self.incomplete))
@@ -54,4 +58,6 @@ class Counted:
             if len(own := self.bins.take(slice(*starts[number : number + 2])))
         }
         whole = tally_of(shared, direction)
-        return collect_groups(tallies, whole, origin, self.incomplete, self.names, self.dropped, by)
+        return collect_groups(
+            tallies, whole, origin, self.incomplete, self.names, self.dropped, by, self.largest
+        )

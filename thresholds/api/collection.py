@@ -13,6 +13,7 @@ from thresholds.api.sweep import Library, Sweep, columns_of, frame
 from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError, warn
 from thresholds.core.guidance import guided
+from thresholds.core.metrics import Cost
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, option
@@ -68,8 +69,8 @@ class SweepCollection(Readable, CurveSet[Sweep]):
         *,
         per_group: bool | None = None,
         maximize: Objective | None = None,
-        cost_fp: float | None = None,
-        cost_fn: float | None = None,
+        cost_fp: Cost | None = None,
+        cost_fn: Cost | None = None,
         confidence_level: float | None = None,
         **limits: Unpack[GroupLimits],
     ) -> GroupPick:

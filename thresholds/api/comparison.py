@@ -6,36 +6,39 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholds.api.diagnostics import warn_about
-from thresholds.api.sweep import Sweep, sweep_rows
+from thresholds.api.sweep import Library, Sweep, frame, rows_of, sweep_rows
 from thresholds.core.arguments import boolean, choice, confidence, whole_number
 from thresholds.core.errors import InputError
 from thresholds.core.guidance import guided
 from thresholds.core.kernel import counting
-from thresholds.core.metrics import NEGATIVES, POSITIVES
+from thresholds.core.metrics import NEGATIVES, POSITIVES, Cost
 from thresholds.core.output import Json, jsonable
+from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, on_command_line, option, stated_percent
 from thresholds.curves.context import Projection, context_of
 from thresholds.curves.curve_set import ReadOnly
 from thresholds.decide.evidence import Status
-from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Limits, Objective, takes_limits
-from thresholds.decide.models import contrast, text
+from thresholds.decide.goal import USUAL_CONFIDENCE, Limits, Objective, takes_limits
+from thresholds.decide.models import contrast, deployed_text, text
 from thresholds.decide.models.contrast import Contrast, Crossings, Flips
+from thresholds.decide.models.deployed import Deployed, goal_under, judge_at
 from thresholds.decide.models.judging import judge, judged_by, parse_goal
 from thresholds.decide.models.paired_bootstrap import Difference, fewest_resamples
 from thresholds.decide.models.ranking import Ranking
 from thresholds.decide.point import OperatingPoint
-from thresholds.inputs.arrays import check_indexes
+from thresholds.decide.policy import Policy
+from thresholds.decide.policy_use import as_policy, projected_under, warn_if_reused
 from thresholds.inputs.class_columns import named_columns
-from thresholds.inputs.clusters import with_clusters
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Ignored, NanPolicy, Origin
-from thresholds.inputs.rows import Rows, read_rows
+from thresholds.inputs.rows import Rows
 from thresholds.stats.binomial import Interval
 from thresholds.stats.designs import WeightKind
 from thresholds.stats.paired import AucTest, Truth, delong_test
@@ -72,15 +75,24 @@ class Comparison(Readable):
         raise AttributeError(f"A comparison is read-only: cannot set {name}.")
 
     @property
+    def _text(self) -> ModuleType:
+        return deployed_text if isinstance(self._context, Deployed) else text
+
+    @property
     def sweeps(self) -> Mapping[str, Sweep]:
         """Each model's sweep."""
         return ReadOnly({n: cast(Sweep, each.curve) for n, each in self._context.models.items()})
 
     @property
     def points(self) -> Mapping[str, OperatingPoint | None]:
-        """Each model's pick; None where the model is infeasible."""
+        """Each model's pick, or None if it is infeasible. With a policy, its point there."""
         models = self._context.models.items()
         return ReadOnly({name: s.point if s.is_feasible else None for name, s in models})
+
+    @property
+    def matching(self) -> Mapping[str, OperatingPoint]:
+        """With a policy, the point at which each other model flags as many rows as the baseline."""
+        return ReadOnly(self._context.matching if isinstance(self._context, Deployed) else {})
 
     @property
     def winner(self) -> str | None:
@@ -90,7 +102,7 @@ class Comparison(Readable):
     @property
     def reason(self) -> str:
         """Why the winner won, or why there is none."""
-        return text.reason(self._context)
+        return self._text.reason(self._context)
 
     @property
     def baseline(self) -> str | None:
@@ -105,7 +117,7 @@ class Comparison(Readable):
     @property
     def findings(self) -> Mapping[str, str]:
         """A line on how each model did."""
-        return ReadOnly({n: text.finding(self._context, n) for n in self.sweeps})
+        return ReadOnly({n: self._text.finding(self._context, n) for n in self.sweeps})
 
     @property
     def passed(self) -> bool:
@@ -223,16 +235,38 @@ class Comparison(Readable):
         >>> c.flips("a", "b").right, c.flips("a", "b").wrong
         (1, 0)
         """
-        decisions = []
-        for name in self._pair(first, second):
-            model = self._context.models[name]
-            if not model.is_feasible:
-                return None
-            decisions.append(
-                model.row_cuts <= context_of(model.curve).cut_at(model.point.threshold)
-            )
-        before, after = decisions
-        return contrast.flips(self._context.truth, before, after, context_of(self.sweeps[first]))
+        one, other = (self._context.models[name] for name in self._pair(first, second))
+        if not (one.is_feasible and other.is_feasible):
+            return None
+        truth = self._context.truth
+        return contrast.flips(truth, one.flagged, other.flagged, context_of(one.curve))
+
+    def flipped_rows(self, first: str, second: str, library: Library = "pandas") -> Any:
+        """The rows behind `flips`.
+
+        Parameters
+        ----------
+        first, second : str
+            The names of two models.
+        library : {"pandas", "polars"}, default "pandas"
+            Whose frame to make. It must be installed.
+
+        Returns
+        -------
+        DataFrame
+            Each `row` by its position from 0, its `change` under the name that `Flips` has for it,
+            and whether `second` is `right`. It is empty if either model is infeasible.
+
+        Examples
+        --------
+        >>> c = th.compare([1, 0, 1, 0], {"a": [4, 3, 2, 1], "b": [4, 2, 3, 1]})
+        >>> c.flipped_rows("a", "b")
+           row                change  right
+        0    1  cleared_false_alarms   True
+        """
+        return frame(
+            flipped_rows(self._context, *self._pair(first, second)), library, "flipped_rows"
+        )
 
     def _pair(self, first: str, second: str) -> tuple[str, str]:
         names = list(self._context.models)
@@ -266,7 +300,7 @@ class Comparison(Readable):
         """The models' curves overlaid, as `plot.pr()`, `plot.roc()` and `plot.overview()`."""
         from thresholds.plotting.comparison import ComparisonPlots
 
-        return ComparisonPlots(self._context)
+        return ComparisonPlots(self._context, self.reason)
 
     def to_dict(self) -> dict[str, Json]:
         """The comparison as plain values.
@@ -289,6 +323,7 @@ class Comparison(Readable):
                 "status": self.status,
                 "passed": self.passed,
                 "baseline": self.baseline,
+                "threshold": ranking.threshold if isinstance(ranking, Deployed) else None,
                 "judged_by": judged_by(ranking.goal),
                 "confidence_level": ranking.confidence_level,
                 "certified": ranking.goal.confidence_level is not None,
@@ -311,12 +346,13 @@ class Comparison(Readable):
             "roc_auc_interval": self._intervals[name][0],
             "average_precision": sweep.average_precision,
             "average_precision_interval": self._intervals[name][1],
-            "feasible": model.is_feasible,
+            "feasible": self._context.meets(name),
             "point": model.point.to_dict() if model.is_feasible else None,
             "closest": None if model.is_feasible else model.point.to_dict(),
             "regressed": self._context.has_regressed(name),
             "dropped": context_of(sweep).origin.dropped.to_dict(),
-            "finding": text.finding(self._context, name),
+            "finding": self._text.finding(self._context, name),
+            "matching": self.matching[name].to_dict() if name in self.matching else None,
         }
 
     def _pair_dict(self, pair: Contrast) -> dict[str, Json]:
@@ -331,10 +367,20 @@ class Comparison(Readable):
         }
 
     def _brief(self) -> str:
-        return " ".join([*text.gate(self._context), self.reason])
+        return " ".join([*self._text.gate(self._context), self.reason])
 
     def __str__(self) -> str:
-        return text.describe(self._context, self._intervals, self._contrasts())
+        return self._text.describe(self._context, self._intervals, self._contrasts())
+
+
+def flipped_rows(ranking: Ranking, first: str, second: str) -> dict[str, Array]:
+    """With each row's place among those that were given."""
+    one, other = ranking.models[first], ranking.models[second]
+    after = other.flagged if one.is_feasible and other.is_feasible else one.flagged
+    found = contrast.flipped(ranking.truth.positive, one.flagged, after)
+    if ranking.kept is None:
+        return found
+    return found | {"row": np.flatnonzero(ranking.kept)[found["row"]]}
 
 
 @guided
@@ -344,6 +390,7 @@ def compare(
     scores: Any,
     *,
     baseline: str | None = None,
+    policy: Policy | OperatingPoint | None = None,
     pos_label: Label = None,
     sample_weight: ArrayLike | None = None,
     lower_is_positive: bool | Mapping[str, bool] = False,
@@ -351,9 +398,11 @@ def compare(
     weight_kind: WeightKind | None = None,
     cluster: ArrayLike | None = None,
     ignore_label: Ignored = None,
+    value: ArrayLike | None = None,
+    rank_by_value: bool = False,
     maximize: Objective | None = None,
-    cost_fp: float | None = None,
-    cost_fn: float | None = None,
+    cost_fp: Cost | None = None,
+    cost_fn: Cost | None = None,
     confidence_level: float | None = None,
     prevalence: float | None = None,
     volume: float | None = None,
@@ -361,7 +410,7 @@ def compare(
     rng: Seed = 0,
     **limits: Unpack[Limits],
 ) -> Comparison:
-    """Compare models on the same rows, each at its own pick.
+    """Compare models on the same rows, each at its own pick or all at a deployed threshold.
 
     Parameters
     ----------
@@ -371,8 +420,13 @@ def compare(
         Each model's scores under its name.
     baseline : str, optional
         The model to beat. `passed` is False if another is shown to be worse.
+    policy : Policy or OperatingPoint, optional
+        Judge every model at this threshold, by paired tests. It brings its requirements, objective,
+        confidence level and projection. The baseline is then its own model, or else the first.
     pos_label, sample_weight, nan_policy, weight_kind, cluster, ignore_label : optional
         As in `sweep`.
+    value, rank_by_value : optional
+        As in `sweep`. Value is shown beside the counts, but only rows can make a winner.
     lower_is_positive : bool or mapping, default False
         As in `sweep`: for every model, or by name. A model that is not named flags high scores.
     maximize, cost_fp, cost_fn : optional
@@ -434,39 +488,57 @@ def compare(
         weight_kind,
         weighted=sample_weight is not None,
         ignore_label=ignore_label,
+        has_value=value is not None,
+        rank_by_value=rank_by_value,
     )
-    check_indexes({"y_true": y_true, **models, "cluster": cluster})
-    rows = with_clusters(read_rows(origin, y_true, models, sample_weight), cluster)
-    projection = Projection.if_any(prevalence, volume)
-    goal = parse_goal(maximize, cost_fp=cost_fp, cost_fn=cost_fn, **limits)
-    terms = baseline, confidence_level, projection, n_resamples, rng
-    return compare_rows(rows, goal, *terms, lower_is_positive_for=by_name)
+    if (deployed := as_policy(policy)) is None and policy is not None:
+        raise InputError(
+            f"policy takes a pick, or what load_policy returns, and not {listing([policy])}. "
+            "For a bare threshold, give a sweep's at(threshold)."
+        )
+    return compare_rows(
+        rows_of(origin, y_true, models, sample_weight, cluster, value),
+        *(baseline, confidence_level, Projection.if_any(prevalence, volume), n_resamples, rng),
+        lower_is_positive_for=by_name,
+        policy=deployed,
+        maximize=maximize,
+        cost_fp=cost_fp,
+        cost_fn=cost_fn,
+        **limits,
+    )
 
 
 def compare_rows(
     rows: Rows,
-    goal: Goal,
     baseline: str | None = None,
     confidence_level: float | None = None,
     projection: Projection | None = None,
     n_resamples: int | None = None,
     rng: Seed = 0,
     lower_is_positive_for: Mapping[str, bool] | None = None,
+    policy: Policy | None = None,
+    **keywords: object,
 ) -> Comparison:
-    """Compare every model among valid rows."""
+    """Compare every model among valid rows. `keywords` are the objective and the limits."""
     names, origin = list(rows.scores), rows.origin
     _require_two(names)
-    keyword = "lower_is_positive_for" if on_command_line() else "lower_is_positive"
-    is_lower = dict.fromkeys(names, origin.lower_is_positive) | {
-        choice(keyword, name, names): boolean(keyword, value)
-        for name, value in (lower_is_positive_for or {}).items()
-    }
+    is_lower = _directions(names, origin, lower_is_positive_for or {})
+    if policy is None:
+        kind, goal = Ranking, parse_goal(**keywords)
+    else:
+        kind, goal = Deployed, goal_under(policy, **keywords)
+        confidence_level = policy.confidence_level if confidence_level is None else confidence_level
+        if baseline is None:
+            baseline = policy.columns["score"] if policy.columns["score"] in names else names[0]
     if baseline is not None:
         choice("baseline", baseline, names)
     level = USUAL_CONFIDENCE if confidence_level is None else confidence(confidence_level)
-    if goal.rates and confidence_level is not None:
+    goal = goal.for_origin(origin).in_rows
+    if goal.rates and confidence_level is not None and policy is None:
         goal = replace(goal, confidence_level=level)
-    n_resamples = _enough_resamples(n_resamples, level, len(names))
+    n_resamples = _enough_resamples(
+        n_resamples, kind.tail(level, len(names), goal), level, len(names)
+    )
     seed = int(generator(rng).integers(2**63))
     origin.design.require_inference("A comparison")
 
@@ -478,19 +550,36 @@ def compare_rows(
         )
         if projection is not None:
             sweep = sweep.project(projection.prevalence, projection.volume)
+        sweep = projected_under(policy, sweep, projection)
         row_cuts, scored = (
             np.full(len(scores), len(sweep)),
             ~rows.unscored.get(name, np.zeros(len(scores), bool)),
         )
         row_cuts[scored] = counting.rank(scores[scored], lower_is_positive=is_lower[name])[1]
-        models[name] = judge(sweep, row_cuts, goal)
+        if policy is None:
+            models[name] = judge(sweep, row_cuts, goal)
+        else:
+            models[name] = judge_at(sweep, row_cuts, goal, policy)
+            warn_if_reused(policy, context_of(sweep))
     warn_about([model.curve for model in models.values()])
     # Copies, since the caller's arrays may change while the comparison lives.
     weights = None if rows.weights is None else rows.weights.copy()
     squares = None if weights is None else origin.design.squares(weights)
     withheld = context_of(sweep).design.withholds(POSITIVES, NEGATIVES)
     truth = Truth(rows.positive.copy(), weights, squares, withheld)
-    return Comparison(Ranking(truth, models, goal, baseline, level, n_resamples, seed))
+    return Comparison(kind(truth, models, goal, baseline, level, n_resamples, seed, rows.kept))
+
+
+def _directions(names: list[str], origin: Origin, own: Mapping[str, bool]) -> dict[str, bool]:
+    """Whether each model flags low scores."""
+    keyword = "lower_is_positive_for" if on_command_line() else "lower_is_positive"
+    given = {choice(keyword, name, names): boolean(keyword, each) for name, each in own.items()}
+    if origin.rank_by_value and any(given.values()):
+        raise InputError(
+            f"{option('rank_by_value')} needs every model's probability of the positive class, so "
+            f"{option(keyword)} does not apply. Leave out either."
+        )
+    return dict.fromkeys(names, origin.lower_is_positive) | given
 
 
 def _require_two(names: Sequence[str]) -> None:
@@ -500,8 +589,7 @@ def _require_two(names: Sequence[str]) -> None:
         raise InputError(f"A comparison needs two models or more, but has {found}. {remedy}")
 
 
-def _enough_resamples(n_resamples: int | None, level: float, n_models: int) -> int:
-    tail = Ranking.tail(level, n_models)
+def _enough_resamples(n_resamples: int | None, tail: float, level: float, n_models: int) -> int:
     if n_resamples is None:
         return max(_USUAL_RESAMPLES, math.ceil(round(_RESAMPLES_IN_A_TAIL / tail, 6)))
     if whole_number("n_resamples", n_resamples, at_least=2) < fewest_resamples(tail):

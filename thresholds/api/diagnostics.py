@@ -54,6 +54,8 @@ def diagnose(curve: Curve, among_models: bool = False) -> list[str]:
             remedy = f"set {option('lower_is_positive', {name: not curve.lower_is_positive})}"
             if on_command_line():
                 remedy = "which models flag low scores: see `compare --lower-is-positive-for`"
+        if context.origin.rank_by_value:
+            remedy = f"leave out {option('rank_by_value')}"
         found.append(
             f"ROC AUC of {name} is {decimal(curve.roc_auc)}, worse than chance. Check "
             f"{option('pos_label')}, or {remedy}."

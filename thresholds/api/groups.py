@@ -8,19 +8,22 @@ from numpy.typing import ArrayLike
 
 from thresholds.api.collection import SweepCollection
 from thresholds.api.diagnostics import warn_about
-from thresholds.api.sweep import Sweep, tally_rows
+from thresholds.api.sweep import Sweep, rows_of, tally_rows
 from thresholds.core.guidance import guided
 from thresholds.core.tally import Array, Members, Tally
 from thresholds.curves.curve_set import Split
 from thresholds.curves.incomplete import Incomplete, context_for
 from thresholds.inputs.arrays import check_indexes, column_name
-from thresholds.inputs.clusters import members_of, with_clusters
+from thresholds.inputs.clusters import members_of
 from thresholds.inputs.crossing import By, cross, group_columns, one_or_all
 from thresholds.inputs.labels import Coded, Label, encode
 from thresholds.inputs.names import in_order, require_distinct_keys
 from thresholds.inputs.origin import Ignored, NanPolicy, Origin
-from thresholds.inputs.rows import Rows, read_rows
+from thresholds.inputs.rows import Rows
+from thresholds.inputs.values import largest_values
 from thresholds.stats.designs import WeightKind
+
+Largest = Mapping[int, tuple[float, ...]]
 
 
 @guided
@@ -36,6 +39,8 @@ def sweep_groups(
     weight_kind: WeightKind | None = None,
     cluster: ArrayLike | None = None,
     ignore_label: Ignored = None,
+    value: ArrayLike | None = None,
+    rank_by_value: bool = False,
 ) -> SweepCollection:
     """A sweep for each group, and one of all the rows as `overall`.
 
@@ -48,7 +53,7 @@ def sweep_groups(
         Several columns are crossed: each combination that occurs is a group, named by a tuple.
     pos_label, sample_weight, lower_is_positive, nan_policy, weight_kind, cluster : optional
         As in `sweep`.
-    ignore_label : optional
+    ignore_label, value, rank_by_value : optional
         As in `sweep`.
 
     Returns
@@ -68,15 +73,8 @@ def sweep_groups(
     >>> g.overall.at(0.174).precision, g["few"].at(0.174).precision
     (0.9, 0.68...)
     """
-    check_indexes(
-        {
-            "y_true": y_true,
-            "y_score": y_score,
-            "groups": groups,
-            "sample_weight": sample_weight,
-            "cluster": cluster,
-        }
-    )
+    others = {"sample_weight": sample_weight, "cluster": cluster, "value": value}
+    check_indexes({"y_true": y_true, "y_score": y_score, "groups": groups, **others})
     origin = Origin.parse(
         pos_label,
         lower_is_positive,
@@ -84,8 +82,10 @@ def sweep_groups(
         weight_kind,
         weighted=sample_weight is not None,
         ignore_label=ignore_label,
+        has_value=value is not None,
+        rank_by_value=rank_by_value,
     )
-    rows = with_clusters(read_rows(origin, y_true, {"y_score": y_score}, sample_weight), cluster)
+    rows = rows_of(origin, y_true, {"y_score": y_score}, sample_weight, cluster, value)
     if (columns := group_columns(groups)) is None:
         return warn_about(group_rows(rows, _coded(groups), column_name(groups)))
     coded = cross(columns, {"y_true": y_true, "y_score": y_score})
@@ -109,12 +109,19 @@ def group_rows(rows: Rows, groups: Coded, by: By) -> SweepCollection:
         members = {None: everyone} | {
             n: everyone.take(some) for n, some in _places(rows.keep(given))
         }
-    rows = rows.scored()
+    largest, rows = largest_by_group(rows, given), rows.scored()
     tallies = {number: tally_rows(rows.take(some)) for number, some in _places(rows.keep(given))}
     names, incomplete = [None, *groups.values], Incomplete.of(rows, given)
     return collect_groups(
-        tallies, tally_rows(rows), rows.origin, incomplete, names, dropped, by, members
+        tallies, tally_rows(rows), rows.origin, incomplete, names, dropped, by, largest, members
     )
+
+
+def largest_by_group(rows: Rows, numbers: Array) -> Largest:
+    """Each group's `largest_values`. `numbers` are over the rows as given."""
+    if rows.values is None:
+        return {}
+    return {number: largest_values(rows, some) for number, some in _places(rows.keep(numbers))}
 
 
 def _places(numbers: Array) -> Iterator[tuple[int, Array]]:
@@ -131,6 +138,7 @@ def collect_groups(
     names: Sequence[Label],
     dropped: Mapping[int, int],
     by: By,
+    largest: Largest,
     members: Mapping[int | None, Members] | None = None,
 ) -> SweepCollection:
     """A collection of the groups' sweeps, whose thresholds are among those of the `whole`.
@@ -142,7 +150,8 @@ def collect_groups(
     overall = context_for(whole, origin, incomplete, members=members.get(None))
     counted = {*tallies, *parts} if origin.nan_policy == "unflagged" else tallies
     for number in sorted(counted):
-        own, part = replace(origin, n_dropped=dropped[number]), parts.get(number) or Incomplete()
+        own = replace(origin, n_dropped=dropped[number], largest_values=largest.get(number, ()))
+        part = parts.get(number) or Incomplete()
         sweeps[number] = Sweep(
             context_for(tallies.get(number), own, part, overall, len(counted), members.get(number))
         )

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, fields
 import numpy as np
 
 from thresholds.core import areas, text
+from thresholds.core.cuts import NOTHING
 from thresholds.core.output import Json, jsonable
 from thresholds.core.text import count, decimal, percent, plural
 from thresholds.curves.context import Context, context_of
@@ -75,11 +76,14 @@ def _telling_cuts(curve: Curve) -> list[int]:
 def _trade_off_table(curve: Curve) -> str:
     heading = f"flag at {'<=' if curve.lower_is_positive else '>='}"
     rows = [[heading, "precision", "recall", "fpr", "caught", "false alarms", "missed"]]
+    has_value = context_of(curve).data.has_value
+    rows[0] += ["value caught", "share"] * has_value
     for point in (point_at_cut(context_of(curve), cut) for cut in _telling_cuts(curve)):
         rates = map(percent, (point.precision, point.recall, point.fpr))
         rows.append(
             [repr(point.short_threshold), *rates, *map(count, (point.tp, point.fp, point.fn))]
         )
+        rows[-1] += [count(point.value_caught), percent(point.value_recall)] if has_value else []
     return text.table(rows, indent="  ")
 
 
@@ -192,19 +196,21 @@ def _table(curves: CurveSet) -> str:
         ("positives", False),
         ("", False),
     ]
-    columns += [("ROC AUC", False), ("average precision", False)]
+    columns += [("their value", False), ("ROC AUC", False), ("average precision", False)]
 
     def line(name: Label, curve: Curve) -> list[str]:
+        values = context_of(curve).values_at(NOTHING)
         return [
             shown_name(name),
             count(curve.n_samples) if shows_size else "",
             count(curve.n_positives),
             f"({percent(curve.prevalence)})",
+            "" if values is None else count(values.positives),
             *(decimal(getattr(curve, area)) for area in AREAS),
         ]
 
     lines = [line(name, curves[name]) for name in names[:MOST_LINES]]
     for average in () if by_group else AVERAGES:
         values = (decimal(averaged(curves, area, average)) for area in AREAS)
-        lines.append([f"({average})", "", "", "", *values])
+        lines.append([f"({average})", "", "", "", "", *values])
     return grid(columns, lines)

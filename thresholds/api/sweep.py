@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
 from numpy.typing import ArrayLike
@@ -13,7 +15,7 @@ from thresholds.core.arguments import choice, confidence, whole_number
 from thresholds.core.errors import import_optional
 from thresholds.core.guidance import guided
 from thresholds.core.kernel import counting
-from thresholds.core.metrics import COLUMNS, metric_named
+from thresholds.core.metrics import Cost, columns, metric_named
 from thresholds.core.output import Json, PathLike, jsonable, write_text
 from thresholds.core.tally import Array, Tally
 from thresholds.core.text import Readable
@@ -41,6 +43,7 @@ from thresholds.inputs.clusters import members_of, with_clusters
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Ignored, NanPolicy, Origin
 from thresholds.inputs.rows import Rows, read_rows
+from thresholds.inputs.values import with_values
 from thresholds.stats.binomial import Interval
 from thresholds.stats.designs import WeightKind
 from thresholds.stats.resampling import Seed
@@ -153,8 +156,8 @@ class Sweep(Readable, Curve):
         self,
         *,
         maximize: Objective | None = None,
-        cost_fp: float | None = None,
-        cost_fn: float | None = None,
+        cost_fp: Cost | None = None,
+        cost_fn: Cost | None = None,
         confidence_level: float | None = None,
         **limits: Unpack[Limits],
     ) -> OperatingPoint:
@@ -165,9 +168,11 @@ class Sweep(Readable, Curve):
         maximize : str or callable, optional
             A metric's name, or a function from a sweep to an array. Left out, it is recall under
             a limit that calls for a strict threshold, such as `min_precision`; else precision
-            under `min_recall`; else specificity under `min_npv`; else F1.
-        cost_fp, cost_fn : float, optional
-            The cost of one false alarm and of one miss. Given both, it minimises their total.
+            under `min_recall`; else specificity under `min_npv`; else F1. In a sweep with
+            `value`, `value_caught` stands in for recall.
+        cost_fp, cost_fn : float or "value", optional
+            The cost of one false alarm and of one miss, where "value" is the row's own amount.
+            Given both, it minimises their total.
         confidence_level : float, optional
             At 0.95, the chance of returning a threshold whose true rates miss a requirement is at
             most 5%. Left out, the requirements need hold only on this data.
@@ -432,7 +437,12 @@ class Sweep(Readable, Curve):
             "lower_is_positive is_coarse roc_auc_bounds average_precision_bounds"
         )
         values = {name: getattr(self, name) for name in names.split()}
-        dropped = self._context.origin.dropped.to_dict()
+        data = self._context.data
+        if self._values is not None:
+            values.update(
+                total_value=self._values.positives, value_concentration=data.concentration
+            )
+        dropped = data.origin.dropped.to_dict()
         return jsonable({**values, "n_thresholds": len(self), "dropped": dropped})
 
     def to_frame(self, library: Library = "pandas") -> Any:
@@ -461,18 +471,19 @@ class Sweep(Readable, Curve):
         return summarize(self)
 
 
-def frame(columns: Mapping[str, Array], library: Library, needed_for: str) -> Any:
+def frame(table: Mapping[str, Array], library: Library, needed_for: str) -> Any:
     module = import_optional(choice("library", library, get_args(Library)), needed_for)
     # polars would keep an array of names as objects, and not as text.
     return module.DataFrame(
-        {name: each.tolist() if each.dtype == object else each for name, each in columns.items()}
+        {name: each.tolist() if each.dtype == object else each for name, each in table.items()}
     )
 
 
 def columns_of(curve: Curve) -> dict[str, Array]:
     """Every count and metric, worked out afresh so that the curve does not keep them in memory."""
-    counts = context_of(curve).counts_at(slice(None))
-    return {"threshold": curve.thresholds, **{name: getattr(counts, name) for name in COLUMNS}}
+    context = context_of(curve)
+    counts, names = context.counts_at(slice(None)), columns(has_value=context.data.has_value)
+    return {"threshold": curve.thresholds, **{name: getattr(counts, name) for name in names}}
 
 
 @guided
@@ -487,6 +498,8 @@ def sweep(
     weight_kind: WeightKind | None = None,
     cluster: ArrayLike | None = None,
     ignore_label: Ignored = None,
+    value: ArrayLike | None = None,
+    rank_by_value: bool = False,
 ) -> Sweep:
     """Count the confusion matrix at every threshold. A row is flagged when `score >= threshold`.
 
@@ -515,6 +528,11 @@ def sweep(
     ignore_label : label or list of labels, optional
         Rows with such a label, as -100 often is, are no part of the data. They are not counted
         as dropped, and may lack a score.
+    value : array_like, optional
+        The amount at stake in each row, such as money: finite, and zero or more. It is totalled
+        as `value_caught` and `value_missed`. Counts stay in rows, and no guarantee covers amounts.
+    rank_by_value : bool, default False
+        Flag by `score * value >= threshold`. The scores must be probabilities.
 
     Returns
     -------
@@ -539,8 +557,14 @@ def sweep(
     (0.75, array([0.5, 0.5, 1. , 1. ]))
     """
     options = pos_label, lower_is_positive, nan_policy, weight_kind
-    origin = Origin.parse(*options, weighted=sample_weight is not None, ignore_label=ignore_label)
-    return warn_about(sweep_arrays(origin, y_true, y_score, sample_weight, cluster))
+    origin = Origin.parse(
+        *options,
+        weighted=sample_weight is not None,
+        ignore_label=ignore_label,
+        has_value=value is not None,
+        rank_by_value=rank_by_value,
+    )
+    return warn_about(sweep_arrays(origin, y_true, y_score, sample_weight, cluster, value))
 
 
 def sweep_arrays(
@@ -549,11 +573,22 @@ def sweep_arrays(
     y_score: ArrayLike,
     weights: ArrayLike | None,
     cluster: ArrayLike | None = None,
+    value: ArrayLike | None = None,
 ) -> Sweep:
-    check_indexes({"y_true": y_true, "y_score": y_score, "cluster": cluster})
-    return sweep_rows(
-        with_clusters(read_rows(origin, y_true, {"y_score": y_score}, weights), cluster)
-    )
+    return sweep_rows(rows_of(origin, y_true, {"y_score": y_score}, weights, cluster, value))
+
+
+def rows_of(
+    origin: Origin,
+    y_true: ArrayLike,
+    scores: Mapping[str, ArrayLike],
+    weights: ArrayLike | None,
+    cluster: ArrayLike | None,
+    value: ArrayLike | None,
+) -> Rows:
+    """The checked rows of a user's arrays."""
+    check_indexes({"y_true": y_true, **scores, "cluster": cluster, "value": value})
+    return with_values(with_clusters(read_rows(origin, y_true, scores, weights), cluster), value)
 
 
 def sweep_rows(rows: Rows) -> Sweep:
@@ -563,10 +598,11 @@ def sweep_rows(rows: Rows) -> Sweep:
 
 
 def tally_rows(rows: Rows) -> Tally:
-    return counting.count(
-        rows.positive,
-        rows.score,
-        rows.weights,
-        lower_is_positive=rows.origin.lower_is_positive,
-        squares=rows.origin.design.needs_squares,
+    count = partial(
+        counting.count, rows.positive, rows.score, lower_is_positive=rows.origin.lower_is_positive
     )
+    tally = count(rows.weights, squares=rows.origin.design.needs_squares)
+    if rows.values is None:
+        return tally
+    amounts = count(rows.values if rows.weights is None else rows.values * rows.weights)
+    return replace(tally, tp_value=amounts.tp, fp_value=amounts.fp)

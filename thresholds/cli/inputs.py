@@ -26,7 +26,7 @@ from thresholds.stats.designs import WeightKind
 
 Subject = Sweep | SweepCollection
 
-_READ_AS_GIVEN = ("pos_label", "weight", "by", "cluster", *FILE_FORMAT)
+_READ_AS_GIVEN = ("pos_label", "weight", "by", "cluster", "value", *FILE_FORMAT)
 _SHARED_WITH_REQUEST = (*_READ_AS_GIVEN, "labels", "classes", "same_order", "predicted_class")
 
 
@@ -47,6 +47,8 @@ class Inputs:
     drop_missing: bool = False
     by: By = None
     cluster: str | None = None
+    value: str | None = None
+    rank_by_value: bool = False
     classes: bool = False
     labels: str | None = None
     id: tuple[str, ...] | None = None
@@ -80,11 +82,15 @@ class Inputs:
             "nan_policy": self.nan_policy,
             "weight_kind": self.weight_kind,
             "ignore_label": self.ignore_label,
+            "rank_by_value": self.rank_by_value,
         }
 
     @property
     def origin(self) -> Origin:
-        return Origin.parse(self.pos_label, **self.row_options, weighted=self.weight is not None)
+        weighted, has_value = self.weight is not None, self.value is not None
+        return Origin.parse(
+            self.pos_label, **self.row_options, weighted=weighted, has_value=has_value
+        )
 
     @property
     def projection(self) -> Projection | None:
@@ -128,7 +134,13 @@ class Inputs:
         if "classes" not in settings:
             return True
         flags = click.get_current_context().params
-        one_score = (self.by, self.max_thresholds, self.prevalence, self.predicted_class)
+        one_score = (
+            self.by,
+            self.max_thresholds,
+            self.prevalence,
+            self.predicted_class,
+            self.value,
+        )
         return (
             "classes" in flags
             and not self.keep_unscored

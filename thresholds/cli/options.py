@@ -42,6 +42,13 @@ class Number(click.ParamType):
         return number
 
 
+class _Cost(Number):
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Any:
+        return value if value == "value" else super().convert(value, param, ctx)
+
+
 class Limit(click.ParamType):
     """A number, or NAME=number for one group or class."""
 
@@ -71,7 +78,7 @@ class Limit(click.ParamType):
 
 RATE = Number("rate", "0.9 or 90%", percent=True)
 COUNT = Number("n", "5000 or 1e6")
-COST = Number("cost", "2.5")
+COST = _Cost("cost", "2.5, or as the word value for the amount that --value names")
 THRESHOLD = Number("t", "0.62", percent=True)
 PATH = click.Path(readable=False)  # It checks nothing, but lets the shell complete a name.
 
@@ -162,16 +169,19 @@ objective = _together(
     goal_flag(
         "--cost-fp", type=COST, help="Cost of a false alarm. With --cost-fn, minimises cost."
     ),
-    goal_flag("--cost-fn", type=COST, help="Cost of a miss."),
+    goal_flag(
+        "--cost-fn", type=COST, help="Cost of a miss. Either cost may be 'value', the row's own."
+    ),
+)
+policy = goal_flag(
+    "--policy",
+    metavar="FILE",
+    help="Take the threshold, columns and requirements from a file saved by pick. "
+    "Other flags override it.",
 )
 fixed_threshold = _together(
     goal_flag("--threshold", type=THRESHOLD, help="Use this threshold instead of searching."),
-    goal_flag(
-        "--policy",
-        metavar="FILE",
-        help="Take the threshold, columns and requirements from a file saved by pick. "
-        "Other flags override it.",
-    ),
+    policy,
 )
 lower_for_one = goal_flag(
     "--lower-is-positive-for",
@@ -237,6 +247,8 @@ def inputs(*, one_model: bool = True, classes: bool = True) -> Decorator:
             "--ignore-label", metavar="VALUE", multiple=True, help="Leave out rows with this label."
         ),
         _data_flag("--lower-is-positive", is_flag=True, help="Flag when score <= threshold."),
+        _data_flag("--value", metavar="COL", help="Column of amounts at stake, such as money."),
+        _data_flag("--rank-by-value", is_flag=True, help="Flag on probability times --value."),
         _data_flag("--weight", metavar="COL", help="Column of row weights."),
         _data_flag(
             "--weight-kind",

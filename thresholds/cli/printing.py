@@ -78,7 +78,9 @@ def show(as_json: bool, fields: Callable[[], Mapping[str, Json]], *parts: object
 
 def _is_output_taken() -> bool:
     """Whether a file goes to standard output, where the usual text would spoil it."""
-    paths = map(click.get_current_context().params.get, ("output", "save", "junit", "markdown"))
+    paths = map(
+        click.get_current_context().params.get, ("output", "save", "flips", "junit", "markdown")
+    )
     return any(standard_stream(path) is sys.stdout for path in paths if path)
 
 

@@ -13,14 +13,11 @@ from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.text import listing
 from thresholds.curves.context import context_of
-from thresholds.decide.models.judging import parse_goal
 from thresholds.inputs.labels import Label
 from thresholds.inputs.rows import Rows
-from thresholds.sources.reading.reader import Table
+from thresholds.sources.reading.reader import Columns, Table
 from thresholds.sources.request import ColumnRoles
 from thresholds.sources.tables import sweep_open_table
-
-_COMPARISON_TERMS = ("baseline", "confidence_level", "n_resamples", "rng", "lower_is_positive_for")
 
 
 @dataclass(frozen=True)
@@ -50,6 +47,7 @@ class Reading:
             "by": chosen.by,
             "cluster": chosen.cluster,
             "predicted_class": chosen.predicted_class,
+            "value": chosen.value,
         }
         projection = self.inputs.projection
         return {
@@ -57,6 +55,7 @@ class Reading:
             "pos_label": self.pos_label,
             "ignore_label": [str(label) for label in self.inputs.ignore_label],
             "lower_is_positive": self.inputs.lower_is_positive,
+            "rank_by_value": self.inputs.rank_by_value,
             "projection": projection and asdict(projection),
             "n_dropped": self.n_dropped,
         }
@@ -72,6 +71,8 @@ class Reading:
             parts[1] += f" as confidence in {listing([chosen.predicted_class])}"
         if chosen.weight is not None:
             parts.append(f"weights from {listing([chosen.weight])}")
+        if chosen.value is not None:
+            parts.append(f"value from {listing([chosen.value])}")
         if chosen.cluster is not None:
             parts.append(f"clusters from {listing([chosen.cluster])}")
         return f"Read {self.name}: {', '.join(parts)}."
@@ -107,8 +108,8 @@ def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> 
 
 
 def read_comparison(
-    inputs: Inputs, outputs: Iterable[str | None], keywords: Flags
-) -> tuple[Comparison, Reading]:
+    inputs: Inputs, outputs: Iterable[str | None], keywords: Flags, *, uses_ids: bool = False
+) -> tuple[Comparison, Reading, Columns]:
     if keywords.get("lower_is_positive_for") and (
         inputs.lower_is_positive or inputs.predicted_class
     ):
@@ -117,20 +118,19 @@ def read_comparison(
             f"{other} sets every model's direction, and --lower-is-positive-for sets one's. "
             "Leave out either."
         )
-    with replace(inputs, for_claims=True).open(outputs) as table:
-        rows = table.read().rows(**inputs.row_options)
+    with replace(inputs, for_claims=True).open(outputs, uses_ids=uses_ids) as table:
+        columns = table.read()
+        rows = columns.rows(**inputs.row_options)
     reading = Reading(
         table.name, table.chosen, rows.origin.pos_label, rows.origin.n_dropped, inputs
     )
-    return comparison_of(rows, inputs, keywords), reading
+    return comparison_of(rows, inputs, keywords), reading, columns
 
 
 def comparison_of(rows: Rows, inputs: Inputs, keywords: Flags) -> Comparison:
     if inputs.max_thresholds is not None:
         raise InputError("Comparing models needs every row. Leave out --max-thresholds.")
-    terms = {name: value for name, value in keywords.items() if name in _COMPARISON_TERMS}
-    goal = parse_goal(**{name: keywords[name] for name in keywords if name not in terms})
-    return compare_rows(rows, goal, projection=inputs.projection, **terms)
+    return compare_rows(rows, projection=inputs.projection, **keywords)
 
 
 def whole(subject: Subject) -> Sweep | None:

@@ -46,7 +46,7 @@ class Settings:
             taken = [name for name in ("cost_fp", "cost_fn", "confidence_level") if name in flags]
             stored = {name: getattr(policy, name) for name in taken} | dict(policy.requirements)
             keywords = {k: v for k, v in stored.items() if v is not None} | keywords
-            settings = cls(_inputs_from(policy, inputs), keywords, policy.threshold, policy)
+            settings = cls(inputs_under(policy, inputs), keywords, policy.threshold, policy)
         if settings.is_fixed and "maximize" in keywords:
             raise InputError("--maximize picks a threshold, but one is given. Leave out either.")
         has_groups = settings.inputs.by is not None or settings.inputs.classes
@@ -96,10 +96,15 @@ def _first(given: Value | None, stored: Value | None) -> Value | None:
     return stored if given is None else given
 
 
-def _inputs_from(policy: Policy, given: Inputs) -> Inputs:
+def inputs_under(policy: Policy, given: Inputs) -> Inputs:
     name, columns = printable(given.policy), policy.columns
     if given.lower_is_positive and not policy.lower_is_positive:
         raise InputError(f"{name} flags high scores. Leave out --lower-is-positive.")
+    if given.rank_by_value and not policy.rank_by_value:
+        raise InputError(f"{name} flags on the scores alone. Leave out --rank-by-value.")
+    value = _first(given.value, columns.get("value"))
+    if value is None and policy.rank_by_value:
+        raise InputError(f"{name} flags on probability times value. Name its column with --value.")
 
     if policy.by_class is not None:
         labels, scores = (tuple(policy.by_class[key]) for key in ("labels", "scores"))
@@ -122,6 +127,8 @@ def _inputs_from(policy: Policy, given: Inputs) -> Inputs:
         # A score of the user's own choice may well be a plain probability.
         predicted_class=given.predicted_class
         or (None if given.score else columns.get("predicted_class")),
+        value=value,
+        rank_by_value=policy.rank_by_value,
         weight=weight,
         weight_kind=_first(given.weight_kind, policy.weight_kind if weight else None),
         pos_label=_first(given.pos_label, policy.pos_label),

@@ -44,7 +44,7 @@ def tally_of(bins: Bins, lower_is_positive: bool, shared: Bins | None = None) ->
     thresholds, strictest = (outer.high, bins.low) if lower_is_positive else (outer.low, bins.high)
     sums: dict[str, Numbers] = {name: each[::step].cumsum() for name, each in bins.sums.items()}
     tp, fp = (sums.pop(name).astype(np.int64) for name in ("positive_rows", "negative_rows"))
-    sums |= {"rows": tp + fp} if sums else {"tp": tp, "fp": fp}
+    sums |= {"rows": tp + fp} if "tp" in sums else {"tp": tp, "fp": fp}
     sums["positive_rows"] = int(tp[-1])
     if np.array_equal(thresholds, strictest):
         return Tally(thresholds[::step].copy(), **sums)

@@ -22,6 +22,10 @@ class InputError(ValueError):
     __module__ = "thresholds"
 
 
+class NoValueError(InputError, AttributeError):
+    """A metric of value, asked of counts that have no amounts. `hasattr` takes it for a no."""
+
+
 class TooLargeError(MemoryError):
     """A `MemoryError` whose message names its own remedy."""
 

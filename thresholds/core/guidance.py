@@ -29,6 +29,7 @@ _KNOWN_AS = {
     "y_score": "score scores y_pred y_prob y_proba probabilities",
     "sample_weight": "weight weights",
     "weight": "sample_weight",
+    "value": "amount amounts money",
     "pos_label": "positive positive_class",
     "lower_is_positive": "direction reverse greater_is_better",
     "groups": "by",

@@ -5,17 +5,31 @@ Requirements, flags, intervals, text, plots and the report's script all read `ME
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Generic, Literal, Self, TypeVar, overload
+from typing import Generic, Literal, NamedTuple, Self, TypeVar, overload
 
 import numpy as np
 
 from thresholds.core import text
 from thresholds.core.arguments import amount, choice
+from thresholds.core.errors import InputError, NoValueError
 from thresholds.core.tally import Array, Numbers
 
 Values = TypeVar("Values", float, Array)
 Cell = Literal["tp", "fp", "fn", "tn"]
 CELLS: tuple[Cell, ...] = ("tp", "fp", "fn", "tn")
+Cost = float | Literal["value"]  # of one mistake: the same for all, or the row's own amount
+
+
+class ValueTotals(NamedTuple):
+    """The amounts in the positives that are caught, in the false alarms, and in all positives."""
+
+    tp: Numbers
+    fp: Numbers
+    positives: float
+
+    @property
+    def fn(self) -> Numbers:
+        return self.positives - self.tp
 
 
 @dataclass(frozen=True)
@@ -90,7 +104,8 @@ class Metric:
     when_loosened: Literal["rises", "falls"] | None = None  # as a rule, if not at every cut
     limits: tuple[Literal["min", "max"], ...] = ()  # the requirements that can be set on it
     traded_for: str | None = None  # what a pick maximises while it is limited
-    format: Literal["percent", "decimal", "count"] = "percent"
+    format: Literal["percent", "decimal", "count", "amount"] = "percent"
+    of_value: bool = False  # it totals amounts and not rows, so nothing is claimed of it
     label: str = ""  # in plots and the report, if not its name
     aliases: tuple[str, ...] = ()
     symbol: str = ""  # one more name, which no attribute or keyword could have
@@ -137,10 +152,13 @@ class Metric:
         """A value as text. A rate is never rounded onto the limit that it is held `against`."""
         if self.format == "percent":
             return text.percent(value, against=against)
-        return text.count(value) if self.format == "count" else text.decimal(value, 3)
+        return text.decimal(value, 3) if self.format == "decimal" else text.count(value)
 
     def fraction(self, counts: "Confusion[float]") -> str:
         """The counts behind a share, such as "1,755 of 1,950"; empty for any other metric."""
+        if self.name == "value_recall":
+            caught, missed = counts.value_caught, counts.value_missed
+            return f"{text.count(caught)} of {text.count(caught + missed)}"
         if not isinstance(share := self.formula, Share) or self.name == "accuracy":
             return ""
         return f"{text.count(share.part(counts))} of {text.count(share.of.size(counts))}"
@@ -153,7 +171,9 @@ class Metric:
         if self.format == "count":
             return METRICS[f"{self.name}_rate"].behind(counts)
         fraction = self.fraction(counts)
-        return fraction and f"{fraction} {self.share.of.after_count}"
+        return (
+            fraction and f"{fraction} {'in value' if self.of_value else self.share.of.after_count}"
+        )
 
 
 def metric_named(name: object, keyword: str = "metric", among: Iterable[Metric] = ()) -> Metric:
@@ -209,6 +229,7 @@ class Confusion(Generic[Values]):
     tn: Values
     n_positives: float
     n_negatives: float
+    _values: ValueTotals | None = None
 
     precision = Metric(
         "The share of flagged rows that are positive: tp / (tp + fp).",
@@ -315,6 +336,42 @@ class Confusion(Generic[Values]):
         symbol="LR-",
     )
 
+    def _value(self) -> ValueTotals:
+        if self._values is None:
+            raise NoValueError(
+                "These counts have no amounts to total. Give each row's with "
+                f"{text.option('value')}; but resamples, as in a bootstrap, never have them."
+            )
+        return self._values
+
+    def _value_caught(self) -> Numbers:
+        return self._value().tp
+
+    def _value_missed(self) -> Numbers:
+        return self._value().fn
+
+    value_caught = Metric(
+        "The total `value` of the positives that are flagged.",
+        _value_caught,
+        format="amount",
+        of_value=True,
+        label="value caught",
+    )
+    value_missed = Metric(
+        "The total `value` of the positives that are missed.",
+        _value_missed,
+        higher_is_better=False,
+        format="amount",
+        of_value=True,
+        label="value missed",
+    )
+    value_recall = Metric(
+        "The share of the positives' `value` that is caught.",
+        lambda c: ratio(c.value_caught, c.value_caught + c.value_missed),
+        of_value=True,
+        label="share of value caught",
+    )
+
     @property
     def n_samples(self) -> float:
         """The number of rows; their total weight if weighted; the volume if projected."""
@@ -353,13 +410,13 @@ class Confusion(Generic[Values]):
             ratio((1 + weight) * self.tp, weight * self.n_positives + self.tp + self.fp)
         )
 
-    def cost(self, *, fp: float, fn: float) -> Values:
+    def cost(self, *, fp: Cost, fn: Cost) -> Values:
         """The total cost of the mistakes.
 
         Parameters
         ----------
-        fp, fn : float
-            The cost of one false alarm, and of one miss.
+        fp, fn : float or "value"
+            The cost of one false alarm, and of one miss. "value" is the row's own amount.
 
         Returns
         -------
@@ -371,17 +428,39 @@ class Confusion(Generic[Values]):
         >>> th.sweep([1, 0, 1], [0.9, 0.5, 0.2]).cost(fp=1, fn=10)
         array([10., 11.,  1.])
         """
-        return _settled(amount("cost_fp", fp) * self.fp + amount("cost_fn", fn) * self.fn)
+        per_alarm, per_miss = parse_cost("cost_fp", fp), parse_cost("cost_fn", fn)
+        alarms = self._value().fp if per_alarm == "value" else per_alarm * self.fp
+        misses = self._value().fn if per_miss == "value" else per_miss * self.fn
+        return _settled(alarms + misses)
+
+
+def parse_cost(keyword: str, cost: object) -> Cost:
+    if isinstance(cost, str) and cost == "value":
+        return "value"
+    if isinstance(cost, Iterable):
+        raise InputError(
+            f"{keyword} is one number, or 'value' for each row's own amount. Give the amounts to "
+            "the sweep as value."
+        )
+    return amount(keyword, cost)
 
 
 class Counts(Confusion[Array]):
     """Metrics for bare counts of any shape, such as resampled ones."""
 
     def __init__(
-        self, tp: Numbers, fp: Numbers, n_positives: Numbers, n_negatives: Numbers
+        self,
+        tp: Numbers,
+        fp: Numbers,
+        n_positives: Numbers,
+        n_negatives: Numbers,
+        values: ValueTotals | None = None,
     ) -> None:
+        self._values = values
         self.tp, self.fp, self.n_positives, self.n_negatives = tp, fp, n_positives, n_negatives
         self.fn, self.tn = n_positives - tp, n_negatives - fp
 
 
-COLUMNS = (*CELLS, *METRICS)
+def columns(*, has_value: bool) -> list[str]:
+    """The names of the cells, and of every metric that such counts have."""
+    return [*CELLS, *(name for name, each in METRICS.items() if has_value or not each.of_value)]

@@ -43,6 +43,7 @@ class Tally:
 
     `tp` and `fp` are int64, or float64 when weighted. Only weighted tallies have `rows`, the
     number of rows flagged. Only sampling weights need the running sums of squared weights.
+    `tp_value` and `fp_value` total the amounts in the same rows, if there are any.
     """
 
     thresholds: Array
@@ -51,6 +52,8 @@ class Tally:
     rows: Array | None = None
     tp_squares: Array | None = None
     fp_squares: Array | None = None
+    tp_value: Array | None = field(default=None, kw_only=True)
+    fp_value: Array | None = field(default=None, kw_only=True)
     positive_rows: int | None = None  # kept for weighted data, where `tp` does not tell
     # If so, the last entry is no cut. It adds the rows without a score, which nothing flags.
     ends_unscored: bool = field(default=False, kw_only=True)
@@ -83,6 +86,12 @@ class Tally:
             ends[name][-1] += total[-1]
         positive_rows = (self.positive_rows or 0) + (unscored.positive_rows or 0)
         return replace(self, **ends, positive_rows=positive_rows, ends_unscored=True)
+
+
+def values_of(positive: Numbers, weights: Numbers, values: Numbers) -> dict[str, Numbers]:
+    """What rows add to a tally's sums of value. `weights` may be None."""
+    totals = amounts_of(positive, values if weights is None else weights * values, squares=False)
+    return {f"{name}_value": total for name, total in totals.items()}
 
 
 def amounts_of(positive: Numbers, weights: Numbers, squares: bool) -> dict[str, Numbers]:

@@ -12,15 +12,17 @@ import numpy as np
 from thresholds.core import coarse, cuts
 from thresholds.core.arguments import amount, factor, rate
 from thresholds.core.cuts import Cuts, Threshold, total_at
-from thresholds.core.metrics import Counts, ratio, read_only
+from thresholds.core.metrics import Counts, ValueTotals, ratio, read_only
+from thresholds.core.output import Json
 from thresholds.core.tally import Array, Numbers, Tally
-from thresholds.core.text import count, plural, stated_percent
+from thresholds.core.text import count, percent, plural, stated_percent
 from thresholds.inputs.origin import Origin
 from thresholds.stats.designs import Design
 from thresholds.stats.resampling import Resamples
 from thresholds.stats.sample import Sample
 
 COARSE_MARK = "coarse:"  # starts the fingerprint of a coarse sweep
+_FEW_IS_ONE_IN = 5
 EPSILON = float(np.finfo(np.float64).eps)
 
 Inside = TypeVar("Inside", covariant=True)
@@ -83,6 +85,20 @@ class DataSummary:
     score_type: np.dtype
     fingerprint: str
     unscored_rows: int = 0
+    total_value: float = 0.0  # of the real positives
+
+    @property
+    def has_value(self) -> bool:
+        return self.origin.value is not None
+
+    @property
+    def concentration(self) -> dict[str, Json] | None:
+        """The fewest positives that hold most of the value, and their share, if they are few."""
+        shares = np.cumsum(self.origin.largest_values) / (self.total_value or 1)
+        rows = int(np.count_nonzero(shares <= 0.5)) + 1
+        if rows > min(len(shares), max(self.positive_rows // _FEW_IS_ONE_IN, 1)):
+            return None
+        return {"rows": rows, "share": min(float(shares[rows - 1]), 1.0)}
 
     @property
     def design(self) -> Design:
@@ -117,6 +133,18 @@ class DataSummary:
             notes.append(
                 "Coarse sweep: counts are exact, but thresholds between the kept ones were not "
                 "seen."
+            )
+        return notes + self.value_notes()
+
+    def value_notes(self) -> list[str]:
+        if not self.has_value:
+            return []
+        notes = ["Totals of value describe this data, and no guarantee covers them."]
+        if few := self.concentration:
+            notes.append(
+                f"A few rows hold most of the value: {percent(few['share'])} is in "
+                f"{few['rows']} of the {plural(self.positive_rows, 'positive')}. "
+                "New data may differ widely."
             )
         return notes
 
@@ -221,7 +249,20 @@ class Context:
         """Negatives counted at other cuts, `fp_cuts`, give the best or worst case over a range."""
         tp, fp = (self.tp, self.fp) if isinstance(cuts, slice) else self.ranked
         tp, fp = total_at(tp, cuts), total_at(fp, cuts if fp_cuts is None else fp_cuts)
-        return Counts(tp, fp, self.n_positives, self.n_negatives)
+        return Counts(tp, fp, self.n_positives, self.n_negatives, self.values_at(cuts, fp_cuts))
+
+    def values_at(self, cuts: Cuts | slice, fp_cuts: Cuts | None = None) -> ValueTotals | None:
+        """The amounts in those counts. A projection scales each class's as it does its rows."""
+        tp, fp = self.tally.tp_value, self.tally.fp_value
+        if tp is None or fp is None:
+            return None
+        cuts = slice(*cuts.indices(len(self))) if isinstance(cuts, slice) else cuts
+        total = tp[-1].item()
+        tp, fp = total_at(tp, cuts), total_at(fp, cuts if fp_cuts is None else fp_cuts)
+        if self.projection is None:
+            return ValueTotals(tp, fp, total)
+        positive, negative = self.scales
+        return ValueTotals(tp * positive, fp * negative, total * positive)
 
     @property
     def scales(self) -> tuple[float, float]:
@@ -302,6 +343,7 @@ class Context:
             self.thresholds.dtype,
             self._fingerprint(),
             self.n_rows - int(self.rows_flagged(len(self) - 1)),
+            0.0 if self.tally.tp_value is None else self.tally.tp_value[-1].item(),
         )
 
     def _fingerprint(self) -> str:

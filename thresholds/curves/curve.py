@@ -23,7 +23,8 @@ from thresholds.stats.delong import auc_interval
 
 def _attributes(context: Context) -> dict[str, object]:
     counts = ("tp", "fp", "n_positives", "n_negatives")
-    return {name: getattr(context, name) for name in counts} | {"_context": context}
+    own = {"_context": context, "_values": context.values_at(slice(None))}
+    return {name: getattr(context, name) for name in counts} | own
 
 
 @guided
@@ -209,7 +210,8 @@ class Curve(Stored, Confusion[Array]):
 
     def _loss(self, mean: Callable[[Array, Array, Array], float]) -> float:
         """Where low scores are positive, a score is the probability of the negative class."""
-        if self.is_coarse or self._context.tally.ends_unscored:
+        context = self._context
+        if self.is_coarse or context.tally.ends_unscored or context.origin.rank_by_value:
             return math.nan
         classes = (self.fp, self.tp) if self.lower_is_positive else (self.tp, self.fp)
         return mean(self.thresholds, *classes)

@@ -49,7 +49,7 @@ class Incomplete:
         masked = next(iter(partial.scores.values()))
         scores = masked if masked.ndim == 1 else masked[:, column]
         has_score = ~np.ma.getmaskarray(scores)
-        for pile, some, positive, values in [
+        for pile, some, positive, own in [
             (
                 found.unscored,
                 ~has_score & (partial.labels >= 0),
@@ -60,11 +60,18 @@ class Incomplete:
         ]:
             if some.any():
                 weights = None if partial.weights is None else partial.weights[some]
+                values = None if partial.values is None else partial.values[some]
                 numbers = None if groups is None else groups[partial.places[some]]
                 squares = rows.origin.design.needs_squares
                 pile.add(
                     count_rows(
-                        positive[some], values[some], each_score, weights, numbers, squares=squares
+                        positive[some],
+                        own[some],
+                        each_score,
+                        weights,
+                        numbers,
+                        values,
+                        squares=squares,
                     )
                 )
         return found
@@ -105,7 +112,7 @@ class Incomplete:
             bins = self._merged(Pile([replace(piece, groups=None) for piece in pile.pieces]))
             names = ["positive_rows", "negative_rows", *["tp", "fp"] * origin.design.is_weighted]
             names += ["tp_squares", "fp_squares"] * origin.design.needs_squares
-            sums = {name: bins.sum(name) for name in names}
+            sums = bins.sums | {name: bins.sum(name) for name in names}
             return tally_of(replace(bins, sums=sums), origin.lower_is_positive)
 
         return LeftOut(tally(self.unscored), tally(self.unlabelled))

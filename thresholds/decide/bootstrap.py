@@ -283,6 +283,11 @@ class Bootstrap(Readable):
         """
         curve, goal = self._curve, Goal.parse(**keywords)
         point = or_raise(search(curve, goal))
+        if goal.asks_for_value:
+            raise InputError(
+                "Amounts are too uneven to resample, so a bootstrap cannot pick by value. "
+                "Leave it out, or give an objective in rows."
+            )
         drawn = self._draw(around=best_cut(curve, goal))
         picks = [_picked_cut(curve, drawn, line, goal) for line in range(self.n_resamples)]
         cuts = np.array([cut for cut in picks if cut is not None], int)

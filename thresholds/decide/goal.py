@@ -13,12 +13,12 @@ from thresholds.core import text
 from thresholds.core.arguments import amount, as_meant, confidence, rate
 from thresholds.core.errors import InputError
 from thresholds.core.guidance import hint
-from thresholds.core.metrics import METRICS, Confusion, Metric, metric_named
+from thresholds.core.metrics import METRICS, Confusion, Cost, Metric, metric_named, parse_cost
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import option
 from thresholds.curves.context import EPSILON, Context
 from thresholds.inputs.labels import Label
-from thresholds.stats.designs import Design
+from thresholds.inputs.origin import Origin
 
 USUAL_CONFIDENCE = 0.95
 OBJECTIVES = {name: metric for name, metric in METRICS.items() if metric.higher_is_better}
@@ -117,6 +117,13 @@ class Requirement:
         """Whether a stricter threshold helps to meet it, as with precision and unlike recall."""
         return self.is_floor == (self.metric.when_loosened == "falls")
 
+    def as_rate(self, n_samples: float) -> Self:
+        """A limit on a count as one on its share of the rows, which can be tested."""
+        if self.is_rate:
+            return self
+        metric = METRICS[f"{self.metric.name}_rate"]
+        return replace(self, metric=metric, limit=min(self.limit / n_samples, 1))
+
     def is_met(self, counts: Confusion, rounding: float = 0.0) -> Numbers:
         """Whether a point, or each cut of a sweep, meets the limit. NaN never does.
 
@@ -181,8 +188,9 @@ class Goal:
 
     requirements: tuple[Requirement, ...] = ()
     maximize: Objective | None = None
-    costs: tuple[float, float] | None = None  # of a false alarm, of a miss
+    costs: tuple[Cost, Cost] | None = None  # of a false alarm, of a miss
     confidence_level: float | None = None
+    has_value: bool = field(default=False, compare=False)  # whether the rows have amounts
 
     @classmethod
     def parse(
@@ -226,12 +234,21 @@ class Goal:
             )
         return goal
 
-    def validate_for(self, context: Context) -> None:
-        """Refuse what cannot mean anything on this data."""
-        self.validate_for_rows(context.design, context.n_positives + context.n_negatives)
+    def on(self, context: Context) -> Self:
+        """The goal as it applies to some data. What cannot mean anything there is refused."""
+        self.validate_for_rows(context.origin, context.n_positives + context.n_negatives)
+        return self.for_origin(context.origin)
 
-    def validate_for_rows(self, design: Design, n_samples: float) -> None:
+    def for_origin(self, origin: Origin) -> Self:
+        has_value = origin.value is not None
+        return self if has_value == self.has_value else replace(self, has_value=has_value)
+
+    def validate_for_rows(self, origin: Origin, n_samples: float) -> None:
         """The same check, before the rows have scores."""
+        design = origin.design
+        if self.asks_for_value and origin.value is None:
+            asker = "A cost of 'value'" if self.costs else option("maximize", self.maximize)
+            raise InputError(f"{asker} needs an amount for each row. Add {option('value')}.")
         if self.confidence_level is not None:
             design.require_inference()
         for each in self.sizes.requirements:
@@ -243,6 +260,18 @@ class Goal:
                     f"{option(each.keyword)} is a number of rows, not a share. For "
                     f"{text.stated_percent(each.limit)} of these rows write {rows}{other}."
                 )
+
+    @property
+    def asks_for_value(self) -> bool:
+        """Whether the user's own objective totals amounts."""
+        named = METRICS.get(self.maximize) if isinstance(self.maximize, str) else None
+        return "value" in (self.costs or ()) or (named is not None and named.of_value)
+
+    @property
+    def in_rows(self) -> Self:
+        """For resamples and tests, in which value cannot stand in for recall."""
+        stands_in = self.objective == "value_caught" and not self.asks_for_value
+        return replace(self, maximize="recall") if stands_in else self
 
     @property
     def limits(self) -> dict[str, Any]:
@@ -316,7 +345,7 @@ class Goal:
         if self.maximize is not None:
             return "custom" if callable(self.maximize) else self.maximize
         if any(each.wants_strict for each in self.requirements):
-            return "recall"
+            return "value_caught" if self.has_value else "recall"
         return next((each.metric.traded_for for each in self.rates), None) or "f1"
 
     def merit(self, counts: Confusion) -> Numbers:
@@ -337,7 +366,11 @@ class Goal:
         """Precision and recall, and whatever else the goal is about."""
         names = ["precision", "recall", *(each.metric.name for each in self.requirements)]
         names += [self.objective] if with_objective else []
-        return [METRICS[name] for name in dict.fromkeys(names) if name in METRICS]
+        shown = [METRICS[name] for name in dict.fromkeys(names) if name in METRICS]
+        # The share of value is shown with the amounts behind it.
+        return [each for each in shown if not each.of_value] + [
+            Confusion.value_recall
+        ] * self.has_value
 
     @property
     def level(self) -> str:
@@ -351,14 +384,21 @@ class Goal:
             return f"reaches {self}"
         return f"can be certified for {self} at {self.level} confidence"
 
+    @property
+    def aim(self) -> str:
+        """Such as "the best recall"."""
+        if self.objective in METRICS and METRICS[self.objective].of_value:
+            return "the most value caught"
+        aims = {"cost": "the lowest cost", "custom": "your objective"}
+        return aims.get(self.objective, f"the best {self.objective}")
+
     def how_chosen(self) -> str:
         rates = self.rates
         if self.confidence_level is not None:
             return f"Certified at {self.level} confidence: {all_of(rates)} on new data like this."
         if not rates:
-            best = {"cost": "the lowest cost", "custom": "your objective"}
-            aim = best.get(self.objective, f"the best {self.objective}")
-            return f"Chosen for {aim} on this data, so new data may do a little worse."
+            worse = "worse" if self.in_rows != self or self.asks_for_value else "a little worse"
+            return f"Chosen for {self.aim} on this data, so new data may do {worse}."
         risk = "miss these limits"
         if len(rates) == 1 and not self.by_group:
             risk = f"{'fall below' if rates[0].is_floor else 'rise above'} {rates[0].stated_limit}"
@@ -371,7 +411,7 @@ class Goal:
         return all_of(self.requirements)
 
 
-def _parse_costs(cost_fp: object, cost_fn: object, maximize: object) -> tuple[float, float] | None:
+def _parse_costs(cost_fp: object, cost_fn: object, maximize: object) -> tuple[Cost, Cost] | None:
     if cost_fp is None and cost_fn is None:
         return None
     both = f"{option('cost_fp')} and {option('cost_fn')}"
@@ -379,8 +419,8 @@ def _parse_costs(cost_fp: object, cost_fn: object, maximize: object) -> tuple[fl
         raise InputError(f"Give both {both}: the cost of one false alarm and of one miss.")
     if maximize is not None:
         raise InputError(f"A pick has one objective. Give {option('maximize')}, or {both}.")
-    costs = amount("cost_fp", cost_fp), amount("cost_fn", cost_fn)
-    if max(costs) > 1e200:
+    costs = parse_cost("cost_fp", cost_fp), parse_cost("cost_fn", cost_fn)
+    if any(each != "value" and each > 1e200 for each in costs):
         raise InputError(
             f"{both} must be at most 1e200, or their totals overflow. Scale both down."
         )

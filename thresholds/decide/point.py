@@ -13,7 +13,6 @@ from thresholds.core.arguments import confidence
 from thresholds.core.guidance import guided
 from thresholds.core.metrics import (
     CELLS,
-    COLUMNS,
     FLAGGED,
     METRICS,
     NEGATIVES,
@@ -23,6 +22,8 @@ from thresholds.core.metrics import (
     Denominator,
     Metric,
     Share,
+    ValueTotals,
+    columns,
     metric_named,
 )
 from thresholds.core.output import Json, PathLike, jsonable
@@ -33,7 +34,7 @@ from thresholds.curves.context import Context, DataSummary, Projection, context_
 from thresholds.curves.incomplete import cases_of
 from thresholds.decide.coarse_loss import recall_given_up
 from thresholds.decide.goal import Goal, parse_limits
-from thresholds.decide.policy import Policy, decisions
+from thresholds.decide.policy import Policy, decisions, ranked_scores
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Origin
 from thresholds.stats.binomial import Interval
@@ -54,6 +55,7 @@ class PointContext:
     # The sample with the dropped rows at their worst and best, if they are not missing at random.
     completed: tuple[Sample, ...] = ()
     clusters: Mapping[str, int] = field(default_factory=dict, hash=False)  # by denominator's noun
+    values: ValueTotals | None = None  # as projected
 
     @property
     def cases(self) -> tuple[Sample, ...]:
@@ -61,7 +63,7 @@ class PointContext:
 
     def interval(self, metric: Metric, alpha: float) -> Interval | None:
         """Bounds that are each wrong with a chance of `alpha`; None if the design gives none."""
-        if not self.data.design.allows_inference:
+        if not (self.data.design.allows_inference and metric.has_interval):
             return None
         return Interval(*map(float, widest_bounds(self.cases, metric, alpha)))
 
@@ -90,7 +92,8 @@ class PointContext:
         }
         goal = self.goal and vars(self.goal) | {"requirements": self.goal.limits}
         sample, *completed = map(asdict, self.cases)
-        return vars(self) | {"data": data, "sample": sample, "goal": goal, "completed": completed}
+        own = {"data": data, "sample": sample, "goal": goal, "completed": completed}
+        return vars(self) | own | {"values": self.values and tuple(self.values)}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -109,6 +112,7 @@ class PointContext:
             goal,
             tuple(completed),
             state.get("clusters", {}),
+            state.get("values") and ValueTotals(*state["values"]),
         )
 
 
@@ -150,6 +154,10 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
     _context: PointContext
 
     @property
+    def _values(self) -> ValueTotals | None:  # type: ignore[override]
+        return self._context.values
+
+    @property
     def lower_is_positive(self) -> bool:
         """Whether rows are flagged by `score <= threshold`."""
         return self._context.data.origin.lower_is_positive
@@ -164,13 +172,15 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         """The level at which a pick was certified; None if it was not."""
         return goal_of(self).confidence_level
 
-    def predict(self, scores: ArrayLike) -> Array:
+    def predict(self, scores: ArrayLike, *, value: ArrayLike | None = None) -> Array:
         """Decide on new scores.
 
         Parameters
         ----------
         scores : array_like or float
             Scores of the model that the threshold was picked for.
+        value : array_like or float, optional
+            Each row's amount. A sweep made with `rank_by_value` needs it.
 
         Returns
         -------
@@ -187,9 +197,9 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         >>> th.sweep([1, 0], [0.8, 0.3]).at(0.5).predict([0.4, 0.5, 0.6])
         array([False,  True,  True])
         """
-        return decisions(
-            scores, self.threshold, self.lower_is_positive, self._context.data.origin.nan_policy
-        )
+        origin = self._context.data.origin
+        scores = ranked_scores(scores, value, origin.value is not None, origin.rank_by_value)
+        return decisions(scores, self.threshold, self.lower_is_positive, origin.nan_policy)
 
     def interval(self, metric: str, confidence_level: float = 0.95) -> Interval:
         """The two-sided confidence interval for a metric, from the real counts.
@@ -250,15 +260,18 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         >>> th.sweep([1, 0], [0.8, 0.3]).at(0.5).to_dict()["precision"]
         1.0
         """
-        names = ["threshold", "short_threshold", *COLUMNS, "baseline_accuracy", "n_dropped"]
+        data = self._context.data
+        names = ["threshold", "short_threshold", *columns(has_value=data.has_value)]
+        names += ["baseline_accuracy", "n_dropped"]
         return jsonable(
             {
                 **{name: getattr(self, name) for name in names},
                 "cost": goal_of(self).cost(self),
-                "is_coarse": self._context.data.is_coarse,
+                "is_coarse": data.is_coarse,
                 "max_recall_given_up": self.max_recall_given_up,
                 "clusters": clusters_behind(self, Confusion.precision.share),
             }
+            | ({"value_concentration": data.concentration} if data.has_value else {})
         )
 
     def save(self, path: PathLike) -> None:
@@ -342,6 +355,7 @@ def _point(context: Context, cut: int, threshold: float, short: float) -> Operat
             rows,
             completed=tuple(completed),
             clusters=context.design.clusters_in(context.tally, threshold),
+            values=context.values_at(cut),
         ),
     )
 
@@ -355,7 +369,7 @@ def picked_for(point: Point, goal: Goal) -> Point:
 
 def goal_of(point: OperatingPoint) -> Goal:
     """What a point was picked for; an empty goal if it was not."""
-    return context_of(point).goal or Goal()
+    return (context_of(point).goal or Goal()).for_origin(context_of(point).data.origin)
 
 
 def stored_threshold(point: OperatingPoint) -> float:
@@ -373,7 +387,9 @@ def policy_of(point: OperatingPoint) -> Policy:
         pos_label=jsonable(origin.pos_label),
         columns={"label": origin.label, "score": origin.score, "weight": origin.weight, "by": None}
         | ({} if origin.cluster is None else {"cluster": origin.cluster or None})
-        | ({} if origin.predicted_class is None else {"predicted_class": origin.predicted_class}),
+        | ({} if origin.predicted_class is None else {"predicted_class": origin.predicted_class})
+        | ({} if origin.value is None else {"value": origin.value or None}),
+        rank_by_value=origin.rank_by_value,
         ignore_label=tuple(map(jsonable, origin.ignore_label)),
         weighted=origin.design.is_weighted,
         weight_kind=origin.design.weight_kind,
@@ -402,7 +418,7 @@ def behind(point: OperatingPoint, metric: Metric) -> str:
 
 def real_rows(point: OperatingPoint, metric: Metric) -> str:
     """How many rows of the data a rate's denominator holds, if its weighted count hides that."""
-    if not metric.fraction(point):
+    if metric.of_value or not metric.fraction(point):
         return ""
     context = context_of(point)
     return context.data.design.real_rows(context.real_rows(metric.share.of))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from thresholds.core import cuts, text
 from thresholds.core.errors import InputError
 from thresholds.core.guidance import guided
+from thresholds.core.metrics import Cost
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, option, plural, printable
@@ -36,12 +37,14 @@ from thresholds.inputs.crossing import cross, group_columns
 from thresholds.inputs.labels import Coded, Label, encode
 from thresholds.inputs.names import group_key, match_keys
 from thresholds.inputs.origin import NanPolicy
+from thresholds.inputs.values import checked_values, times_value
 from thresholds.stats.designs import WEIGHT_KINDS, WeightKind
 
 _FILE = JsonFormat("policy", 2, "Restore it, or pick and save the threshold again.")
 # The requirements, objectives, `nan_policy` and columns that format 1 knows. A policy that keeps to
 # them is written in it, so that older installs read it.
 _COLUMNS = ("label", "score", "weight", "by")
+_LATER_COLUMNS = {"cluster", "predicted_class", "value"}
 _FORMAT_1_NAMES = {
     *_COLUMNS,
     *("min_precision", "min_recall", "max_fpr", "min_flagged", "max_flagged"),
@@ -77,8 +80,8 @@ class Policy(Readable):
     requirements: Mapping[str, Json]  # each a limit, or the limits by group
     confidence_level: float | None
     objective: str | None
-    cost_fp: float | None
-    cost_fn: float | None
+    cost_fp: Cost | None
+    cost_fn: Cost | None
     prevalence: float | None
     volume: float | None
     counts: Mapping[str, Json]  # a label plan knows no `fn` and `tn`
@@ -86,8 +89,9 @@ class Policy(Readable):
     group_thresholds: Mapping[str, float] | None = None
     by_class: Mapping[str, Sequence[str]] | None = None  # set when the groups are classes
     ignore_label: Sequence[Json] = ()
+    rank_by_value: bool = False
 
-    def predict(self, scores: Any, groups: Any = None) -> Array:
+    def predict(self, scores: Any, groups: Any = None, *, value: ArrayLike | None = None) -> Array:
         """Decide on new scores.
 
         Parameters
@@ -96,6 +100,8 @@ class Policy(Readable):
             One score for each row; for a policy picked by class, the score matrix.
         groups : array_like, DataFrame or mapping, optional
             Each row's group, or a table that has the `by` columns. A threshold per group needs it.
+        value : array_like, optional
+            Each row's amount. A policy with `rank_by_value` needs it.
 
         Returns
         -------
@@ -114,13 +120,14 @@ class Policy(Readable):
         >>> th.load_policy("policy.json").predict([0.5, 0.9])
         array([False,  True])
         """
+        check_indexes({"scores": scores, "groups": groups, "value": value})
+        scores = ranked_scores(scores, value, "value" in self.columns, self.rank_by_value)
         if self.by_class is not None:
             return self._predict_classes(scores, groups, self.by_class)
         if groups is None:
             if self.threshold is None:
                 raise InputError("This policy has a threshold for each group. Pass groups too.")
             return decisions(scores, self.threshold, self.lower_is_positive, self.nan_policy)
-        check_indexes({"scores": scores, "groups": groups})
         loosest = math.inf if self.lower_is_positive else -math.inf
         flagged = decisions(scores, loosest, self.lower_is_positive, self.nan_policy)  # if scored
         array, coded = as_numbers(scores, "scores")[0], self._groups(groups, scores)
@@ -204,6 +211,8 @@ class Policy(Readable):
         score = printable(self.columns["score"] or "score")
         if self.columns.get("predicted_class"):
             score = f"P({printable(self.pos_label)}) from {score}"
+        if self.rank_by_value:
+            score += f" * {printable(self.columns['value'] or 'value')}"
         if self.threshold is None:
             size = text.plural(len(self.group_thresholds or ()), "group")
             line = f"Policy: a threshold on {score} for each of {size}"
@@ -216,17 +225,39 @@ class Policy(Readable):
         return line
 
 
-def decisions(
-    scores: ArrayLike, threshold: float, lower_is_positive: bool, nan_policy: NanPolicy
-) -> Array:
-    """Decisions for new scores. A missing score is a "no" only where the user has said so."""
-    single = np.isscalar(scores)
-    array, missing = as_numbers([scores] if single else scores, "scores")
+def ranked_scores(scores: Any, value: Any, has_value: bool, rank_by_value: bool) -> Any:
+    """What a threshold applies to: the scores, or with `rank_by_value` each times its amount."""
+    if value is None and rank_by_value:
+        raise InputError("This threshold is on probability times value. Pass the amounts as value.")
+    if value is not None and not has_value:
+        raise InputError("This threshold was picked without amounts. Leave out value.")
+    if not rank_by_value:
+        return scores
+    if np.isscalar(scores):
+        return ranked_scores([scores], np.ravel(value), has_value, rank_by_value)[0]
+    check_indexes({"scores": scores, "value": value})
+    array, missing = _as_vector(scores)
+    values = checked_values(value, "value", n_rows=len(array))
+    ranked = times_value(array, missing, values, "scores", row_number)
+    return ranked if missing is None else np.where(missing, np.nan, ranked)
+
+
+def _as_vector(scores: ArrayLike) -> tuple[Array, Array | None]:
+    array, missing = as_numbers(scores, "scores")
     if array.ndim != 1:
         raise InputError(
             f"scores has shape {array.shape}. Pass the positive label's column alone, "
             "the one that the threshold was picked on."
         )
+    return array, missing
+
+
+def decisions(
+    scores: ArrayLike, threshold: float, lower_is_positive: bool, nan_policy: NanPolicy
+) -> Array:
+    """Decisions for new scores. A missing score is a "no" only where the user has said so."""
+    single = np.isscalar(scores)
+    array, missing = _as_vector(np.array([scores]) if single else scores)
     if missing is not None and nan_policy != "unflagged":
         raise InputError(
             f"scores is missing on {plural(int(missing.sum()), 'row')}, first at "
@@ -257,8 +288,12 @@ def _is_limit(value: Json) -> bool:
     return is_number(value) or (bool(value) and mapping_of(optional(is_number))(value))
 
 
+def _is_cost(value: Json) -> bool:
+    return is_number(value) or value == "value"
+
+
 def _are_columns(value: Json) -> bool:
-    if not isinstance(value, dict) or {*value} - {"cluster", "predicted_class"} != {*_COLUMNS}:
+    if not isinstance(value, dict) or {*value} - _LATER_COLUMNS != {*_COLUMNS}:
         return False
     by = value["by"]
     is_crossed = is_list_of_text(by) and len(set(by)) == len(by) > 1
@@ -276,8 +311,8 @@ _FIELDS: dict[str, Test] = {
     "requirements": lambda value: mapping_of(_is_limit)(value) and {*value} <= {*LIMIT_KEYWORDS},
     "confidence_level": optional(is_number),
     "objective": optional(is_text),
-    "cost_fp": optional(is_number),
-    "cost_fn": optional(is_number),
+    "cost_fp": optional(_is_cost),
+    "cost_fn": optional(_is_cost),
     "prevalence": optional(is_number),
     "volume": optional(is_number),
     "counts": mapping_of(optional(lambda n: is_number(n) and n >= 0), ("tp", "fp", "fn", "tn")),
@@ -315,12 +350,23 @@ def load_policy(path: PathLike) -> Policy:
 
 
 def _parse(content: dict[str, Json]) -> Policy:
-    check_keys(content, _FIELDS, others=("format", "format_version", "ignore_label"))
+    check_keys(
+        content, _FIELDS, others=("format", "format_version", "ignore_label", "rank_by_value")
+    )
     ignored = content.get("ignore_label", [])
     if not (isinstance(ignored, list) and all(map(is_label, ignored))):
         raise ValueError("'ignore_label' is not a list of labels")
     values = {key: content[key] for key in _FIELDS}
     values["ignore_label"] = tuple(ignored)
+    values["rank_by_value"] = ranks = content.get("rank_by_value", False)
+    if not isinstance(ranks, bool):
+        raise ValueError("'rank_by_value' is not true or false")
+    if (ranks or "value" in (values["cost_fp"], values["cost_fn"])) and "value" not in values[
+        "columns"
+    ]:
+        raise ValueError("it uses amounts, but 'columns' has no 'value'")
+    if ranks and (values["lower_is_positive"] or values["by_class"]):
+        raise ValueError("'rank_by_value' goes with neither 'lower_is_positive' nor 'by_class'")
     threshold, by_group = decode_threshold(values["threshold"]), values["group_thresholds"]
     if by_group is not None:
         by_group = {name: decode_threshold(value) for name, value in by_group.items()}

@@ -89,6 +89,21 @@ def _require_same_reading(policy: Policy, context: Context) -> None:
             f"The threshold flags {'low' if policy.lower_is_positive else 'high'} scores, but "
             f"this sweep does the opposite. Set {option('lower_is_positive')} as it was."
         )
+    require_same_ranking(policy.rank_by_value, context)
+
+
+def require_same_ranking(rank_by_value: bool, context: Context) -> None:
+    """Refuse a threshold whose scale is not that of the sweep."""
+    if rank_by_value and not context.origin.rank_by_value:
+        raise InputError(
+            "The threshold is on probability times value, but this sweep is on the scores alone. "
+            f"Add {option('value')} and {option('rank_by_value', True)}."
+        )
+    if context.origin.rank_by_value and not rank_by_value:
+        raise InputError(
+            "The threshold is on the scores alone, but this sweep is on probability times value. "
+            f"Leave out {option('rank_by_value')}."
+        )
 
 
 def _require_same_order(policy: Policy, split: Split) -> None:

@@ -151,7 +151,7 @@ class OutOfReach(Shortfall):
 def search(curve: Curve, goal: Goal) -> OperatingPoint | Shortfall:
     """The best point that meets the goal, or why there is none."""
     context = context_of(curve)
-    goal.validate_for(context)
+    goal = goal.on(context)
     allowed = qualifying(context, goal)
     cut = best_cut(curve, goal, allowed)
     if cut is not None:

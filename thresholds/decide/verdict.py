@@ -187,7 +187,7 @@ def check(
     """So many `groups` are checked together. If `on_own_rows`, these rows chose `threshold`."""
     context = context_of(curve)
     require_requirements(goal)
-    goal.validate_for(context)
+    goal = goal.on(context)
     if threshold is None:
         return _check_model(curve, goal, groups)
     point, proved = point_at_threshold(context, threshold), None

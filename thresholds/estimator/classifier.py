@@ -237,7 +237,7 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
         rows = select_rows(origin, [Gaps(origin.label_name, n_rows, None)], weights)
         rows.require_some()
         with_clusters(rows, clusters)  # It names the rows that lack an id.
-        goal.validate_for_rows(origin.design, rows.total_weight or n_rows)
+        goal.validate_for_rows(origin, rows.total_weight or n_rows)
 
     def _from_state(self, state: State) -> State:
         """A pickle lacks the arguments that were added after it was written."""

@@ -111,7 +111,7 @@ def objective_at_pick(
     origin = Origin.parse(pos_label, weight_kind=weight_kind, weighted=sample_weight is not None)
     swept = sweep_arrays(origin, y_true, y_score, sample_weight)
     goal = Goal.parse(**keywords)
-    goal.validate_for(context_of(swept))
+    goal = goal.on(context_of(swept))
     cut = best_cut(swept, goal)
     return 0.0 if cut is None else float(goal.merit(context_of(swept).counts_at(cut)))
 

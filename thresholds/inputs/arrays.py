@@ -20,6 +20,11 @@ def row_number(index: int) -> str:
     return f"row {index}"
 
 
+def first_rows(places: Array, locate: Locate) -> str:
+    """Such as "line 4, line 9, line 12 and more"."""
+    return ", ".join(locate(int(place)) for place in places[:3]) + " and more" * (len(places) > 3)
+
+
 def library_of(values: object) -> str:
     """The package that defines a value's type, found without importing anything."""
     packages = [kind.__module__.partition(".")[0] for kind in type(values).__mro__]

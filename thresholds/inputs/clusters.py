@@ -10,7 +10,7 @@ from thresholds.core.errors import InputError
 from thresholds.core.kernel import counting
 from thresholds.core.tally import Array, Members
 from thresholds.core.text import option, plural, printable
-from thresholds.inputs.arrays import Locate, column_name, row_number
+from thresholds.inputs.arrays import Locate, column_name, first_rows, row_number
 from thresholds.inputs.labels import Coded, as_labels
 from thresholds.inputs.rows import Rows
 from thresholds.stats.clusters.design import Clustered
@@ -64,10 +64,9 @@ def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
 
 def _refuse_missing(places: Array, name: str, locate: Locate) -> None:
     if len(places):
-        first = ", ".join(locate(int(place)) for place in places[:3])
         raise InputError(
-            f"The cluster id in {name} is missing on {plural(len(places), 'row')}: {first}"
-            f"{' and more' * (len(places) > 3)}. Fill them in. A row that is related to no other "
+            f"The cluster id in {name} is missing on {plural(len(places), 'row')}: "
+            f"{first_rows(places, locate)}. Fill them in. A row that is related to no other "
             "needs an id of its own."
         )
 

@@ -29,6 +29,7 @@ class RowOptions(TypedDict, total=False):
     nan_policy: NanPolicy
     weight_kind: WeightKind | None
     ignore_label: Ignored
+    rank_by_value: bool
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class Origin:
     cluster: str | None = None  # empty for ids that came without a name
     ignore_label: tuple[Label, ...] = ()
     predicted_class: str | None = None  # the column, if `score` is the confidence in it
+    value: str | None = None  # empty for amounts that came without a name
+    rank_by_value: bool = False
+    largest_values: tuple[float, ...] = ()  # of single positives, largest first
 
     @classmethod
     def parse(
@@ -61,12 +65,17 @@ class Origin:
         *,
         weighted: bool,
         ignore_label: Ignored = None,
+        has_value: bool = False,
+        rank_by_value: bool = False,
     ) -> Self:
         choice("nan_policy", nan_policy, get_args(NanPolicy))
         design = design_for(weight_kind, weighted=weighted)
         direction = boolean("lower_is_positive", lower_is_positive)
         ignored = _ignored_labels(ignore_label, pos_label)
-        return cls(plain(pos_label), direction, nan_policy, design, ignore_label=ignored)
+        if ranks := boolean("rank_by_value", rank_by_value):
+            _check_ranking(has_value, direction)
+        origin = cls(plain(pos_label), direction, nan_policy, design, ignore_label=ignored)
+        return replace(origin, rank_by_value=True) if ranks else origin
 
     def ignores(self, label: Label) -> bool:
         """In any spelling, since -100 comes from a file as a number and from a flag as text."""
@@ -87,9 +96,18 @@ class Origin:
     @property
     def score_name(self) -> str:
         name = "score" if self.score is None else printable(self.score)
-        return (
-            name if self.predicted_class is None else f"P({printable(self.pos_label)}) from {name}"
-        )
+        if self.predicted_class is not None:
+            name = f"P({printable(self.pos_label)}) from {name}"
+        return f"{name} * {self.value_name}" if self.rank_by_value else name
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether thresholds apply to a score that is worked out from the given one."""
+        return self.rank_by_value or self.predicted_class is not None
+
+    @property
+    def value_name(self) -> str:
+        return printable(self.value or "value")
 
     @property
     def weight_name(self) -> str:
@@ -109,6 +127,18 @@ class Origin:
         design = design_for(**of_rows)
         design = design if clustered is None else Clustered(design, *clustered)
         return replace(cls(**state), design=design, dropped=Dropped(**state["dropped"]))
+
+
+def _check_ranking(has_value: bool, lower_is_positive: bool) -> None:
+    ranking = option("rank_by_value")
+    if not has_value:
+        raise InputError(f"{ranking} needs an amount for each row. Add {option('value')}.")
+    if lower_is_positive:
+        raise InputError(
+            f"{ranking} needs the probability of the positive class, so "
+            f"{option('lower_is_positive')} does not apply. If the scores are that of the other "
+            "class, give 1 minus each."
+        )
 
 
 def _ignored_labels(given: Ignored, pos_label: Label) -> tuple[Label, ...]:

@@ -21,6 +21,7 @@ from thresholds.inputs.arrays import (
     check_indexes,
     column_name,
     either,
+    first_rows,
     row_number,
 )
 from thresholds.inputs.class_columns import named_columns, read_scores
@@ -66,6 +67,7 @@ class PartialRows:
     weights: Array | None
     labels: Array = field(default_factory=lambda: np.zeros(0, np.int8))  # as `label_codes` has them
     scores: Mapping[str, np.ma.MaskedArray] = field(default_factory=dict)
+    values: Array | None = None  # only of rows that count, though they have no score
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,7 @@ class Rows:
     unscored: Mapping[str, Array] = field(default_factory=dict)  # masks of kept rows, by model
     partial: PartialRows | None = None
     clusters: Array | None = None  # over the rows as given
+    values: Array | None = None
 
     def __len__(self) -> int:
         return self.n_given if self.kept is None else int(np.count_nonzero(self.kept))
@@ -170,18 +173,17 @@ class Rows:
         kept = np.ones(self.n_given, bool) if self.kept is None else self.kept.copy()
         places = np.flatnonzero(kept)[gaps]
         kept[places] = False
-        weights, lost = (
-            (None, None) if self.weights is None else (self.weights[~gaps], self.weights[gaps])
-        )
-        no_scores = {name: np.ma.masked_all(len(places))}
+        no_scores, lost = {name: np.ma.masked_all(len(places))}, self.take(np.flatnonzero(gaps))
+        labels = lost.positive.astype(np.int8)
         return replace(
             self,
             kept=kept,
-            weights=weights,
+            weights=_some(self.weights, ~gaps),
+            values=_some(self.values, ~gaps),
             positive=self.positive[~gaps],
             scores={name: self.score[~gaps]},
             unscored={},
-            partial=PartialRows(places, lost, self.positive[gaps].astype(np.int8), no_scores),
+            partial=PartialRows(places, lost.weights, labels, no_scores, lost.values),
         )
 
     def take(self, some: Array) -> Self:
@@ -192,7 +194,8 @@ class Rows:
             missing=None,
             kept=None,
             locate=row_number,
-            weights=None if self.weights is None else self.weights[some],
+            weights=_some(self.weights, some),
+            values=_some(self.values, some),
             positive=self.positive[some],
             scores={name: scores[some] for name, scores in self.scores.items()},
         )
@@ -303,9 +306,14 @@ def select_rows(
 
     # A row without a weight stands for nothing, so it is no loss.
     lost = np.flatnonzero(gone & ~weightless if weightless is not None else gone)
-    partial = PartialRows(lost, None if weights is None else weights[lost]) if len(lost) else None
-    weights = None if weights is None else weights[kept]
-    return Rows(origin, len(kept), missing, kept, locate_kept, weights, partial=partial)
+    partial = PartialRows(lost, _some(weights, lost)) if len(lost) else None
+    return Rows(
+        origin, len(kept), missing, kept, locate_kept, _some(weights, kept), partial=partial
+    )
+
+
+def _some(column: Array | None, rows: Array) -> Array | None:
+    return None if column is None else column[rows]
 
 
 def _masked(scores: Array, missing: Array | None, places: Array) -> np.ma.MaskedArray:
@@ -378,9 +386,8 @@ def _find_missing(columns: list[Gaps], origin: Origin, locate: Locate) -> Array 
     if missing is None or origin.nan_policy == "omit":
         return missing
     rows = np.flatnonzero(missing)
-    first = ", ".join(locate(int(row)) for row in rows[:3]) + (" and more" if len(rows) > 3 else "")
     names, may_stay = [each.name for each in gaps], all(each.may_stay for each in gaps)
-    raise missing_error(origin, names, len(rows), may_stay, f": {first}")
+    raise missing_error(origin, names, len(rows), may_stay, f": {first_rows(rows, locate)}")
 
 
 def missing_error(

@@ -9,11 +9,13 @@ from matplotlib.typing import ColorType
 
 from thresholds.core.arguments import boolean, whole_number
 from thresholds.core.errors import InputError
+from thresholds.core.metrics import Cost
 from thresholds.core.text import on_command_line, option, plural
 from thresholds.curves.context import context_of
 from thresholds.curves.curve import Curve
 from thresholds.decide.bootstrap import Bootstrap
 from thresholds.decide.goal import Goal
+from thresholds.decide.point import goal_of
 from thresholds.decide.search import Shortfall, search
 from thresholds.plotting import by_threshold, curves, outcomes, probabilities
 from thresholds.plotting.calls import PlotMethods, listed_calls, plot_method
@@ -354,6 +356,8 @@ class Plots(PlotMethods):
     ) -> Axes:
         """Recall against the share of items flagged, with the lift marked along the curve.
 
+        A sweep with `value` also gets the share of value caught.
+
         Parameters
         ----------
         ax, label, point, color, title, marks, curve_kwargs : optional
@@ -380,8 +384,8 @@ class Plots(PlotMethods):
         label: str | None = None,
         point: Point = None,
         color: ColorType | None = None,
-        cost_fp: float | None = None,
-        cost_fn: float | None = None,
+        cost_fp: Cost | None = None,
+        cost_fn: Cost | None = None,
         title: str | None = None,
         scale: Scale | None = None,
         curve_kwargs: CurveKwargs = None,
@@ -392,7 +396,7 @@ class Plots(PlotMethods):
         ----------
         ax, label, point, color, title, scale, curve_kwargs : optional
             As for every plot; see `Plots`.
-        cost_fp, cost_fn : float, optional
+        cost_fp, cost_fn : float or "value", optional
             The cost of one false alarm and of one miss; else those that `point` was picked with.
 
         Returns
@@ -417,7 +421,9 @@ class Plots(PlotMethods):
                 f"The cost plot needs {option('cost_fp')} and {option('cost_fn')}: "
                 "the cost of one false alarm and of one miss."
             )
-        layer, _ = _with_point(replace(layer, goal=Goal(costs=costs)), "cost")
+        layer, _ = _with_point(
+            replace(layer, goal=Goal(costs=costs).on(context_of(self._curve))), "cost"
+        )
         return by_threshold.draw_cost(axes_or_new(ax), layer).ax
 
     @plot_method
@@ -519,12 +525,11 @@ def _with_point(layer: Layer, kind: str, most: float = math.inf) -> tuple[Layer,
     if isinstance(found, Shortfall):
         remark = f"No threshold reaches {style.with_signs(layer.goal)}; this is the nearest."
         return replace(layer, points=(found.closest,)), remark
-    return replace(layer, points=(found,)), _how_chosen(layer.goal)
+    return replace(layer, points=(found,)), _how_chosen(goal_of(found))
 
 
 def _how_chosen(goal: Goal) -> str:
-    aims = {"cost": "the lowest cost", "custom": "a custom objective", "f1": "the best F1"}
-    aim = aims.get(goal.objective, f"the best {goal.objective}")
+    aim = {"custom": "a custom objective", "f1": "the best F1"}.get(goal.objective, goal.aim)
     within = f" with {style.with_signs(goal)}" if goal.requirements else ""
     if goal.confidence_level is None:
         return f"Picked for {aim}{within} on this data."

@@ -21,7 +21,6 @@ from thresholds.plotting.drawing.thinning import FEW, RESOLUTION, visible_cuts
 
 _BINS = 40
 _MOST_DOTS = 120
-_DASHED = (0, (3, 1.5))
 
 
 def draw_tradeoff(ax: Axes, layer: Layer) -> Panel:
@@ -56,9 +55,11 @@ def draw_tradeoff(ax: Axes, layer: Layer) -> Panel:
 def draw_cost(ax: Axes, layer: Layer) -> Panel:
     curve = layer.curve
     assert layer.goal.costs is not None
-    per_alarm, per_miss = layer.goal.costs
+    per_alarm, per_miss = (
+        "its value" if each == "value" else count(each) for each in layer.goal.costs
+    )
     cost = layer.goal.cost
-    ylabel = f"Total cost (false alarm {count(per_alarm)}, miss {count(per_miss)})"
+    ylabel = f"Total cost (false alarm {per_alarm}, miss {per_miss})"
     panel = Panel.on(ax, "cost", layer, "Cost by threshold", "", ylabel)
     axis = _threshold_axis(panel, layer)
     cuts = _cuts_along(curve, axis, cost)
@@ -198,7 +199,7 @@ def _pens(panel: Panel, layer: Layer, first: str, second: str) -> dict[str, Pen]
     if layer.label is None and "color" not in layer.pen and panel.n_layers == 1:
         other = style.pen(1) | layer.pen
     else:
-        other = pen | ({} if "linestyle" in pen else {"linestyle": _DASHED})
+        other = pen | ({} if "linestyle" in pen else {"linestyle": style.DASHED})
     if other == pen:
         other = pen | {"alpha": 0.4 * pen.get("alpha", 1)}
     return {first: pen | {"label": prefix + first}, second: other | {"label": prefix + second}}

@@ -43,8 +43,8 @@ class ComparisonPlots(PlotMethods):
     >>> th.compare(spam["label"], models, min_precision=0.9).plot.pr().figure.savefig("pr.png")
     """
 
-    def __init__(self, ranking: Ranking) -> None:
-        self._ranking = ranking
+    def __init__(self, ranking: Ranking, reason: str) -> None:
+        self._ranking, self._reason = ranking, reason
 
     def __repr__(self) -> str:
         return f"Plots of a comparison. Call one of: {listed_calls(self)}"
@@ -78,7 +78,7 @@ class ComparisonPlots(PlotMethods):
         >>> figure = th.compare([1, 0, 1], {"a": [3, 2, 1], "b": [3, 1, 2]}).plot.overview()
         """
         look = Look(title, marks=marks, legend=legend, scale=scale)
-        heading = style.as_text(style.with_signs(text.reason(self._ranking)), 400)
+        heading = style.as_text(style.with_signs(self._reason), 400)
         return self._overlay(look).overview(
             self._draw_differences, heading.removesuffix("."), log_fpr
         )

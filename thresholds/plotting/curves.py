@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
+from thresholds.core.cuts import NOTHING
 from thresholds.core.metrics import METRICS, Confusion, Counts
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import decimal, percent, stated_percent
@@ -22,7 +23,7 @@ from thresholds.plotting.drawing.layer import Layer, can_show
 from thresholds.plotting.drawing.panel import Panel
 from thresholds.plotting.drawing.room import walk
 from thresholds.plotting.drawing.style import Setting
-from thresholds.plotting.drawing.thinning import FEW, visible_cuts
+from thresholds.plotting.drawing.thinning import FEW, RESOLUTION, cuts_reaching, visible_cuts
 
 _RECALL = "Recall (share of positives caught)"
 _FPR = "False positive rate (share of negatives flagged)"
@@ -111,6 +112,7 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
     curve = layer.curve
     xlabel = "Share of all items flagged, strongest scores first"
     panel = Panel.on(ax, "gain", layer, "Gain and lift", xlabel, _RECALL)
+    shows_value = context_of(curve).data.total_value > 0
     _rate_axes(panel)
     _draw_limits(panel, layer, "flagged_rate", "recall")
     if not curve.n_positives:
@@ -119,8 +121,10 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
     counts = context_of(curve).counts_at(visible_cuts(curve))
     heights = np.interp(_TOP_SHARES, np.r_[0, counts.flagged_rate], np.r_[0, counts.recall])
     gains = dict(zip(_TOP_SHARES, heights, strict=True))
-    detail = f"lift {gains[0.1] / 0.1:.3g} in the top 10%"
+    detail = "positives, " * shows_value + f"lift {gains[0.1] / 0.1:.3g} in the top 10%"
     _draw_from_nothing(panel, layer, "flagged_rate", "recall", layer.named(detail))
+    if shows_value:
+        _draw_value_gain(panel, layer)
     if panel.n_layers == 1:
         x, y = (0, curve.prevalence, 1), (0, 1, 1)
         ideal = ax.plot(x, y, color=style.MUTED, linewidth=0.6, label="perfect ranking", zorder=1.8)
@@ -132,10 +136,28 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
             last = share, gain
     for point in layer.points:
         lift = [f"lift {point.lift:.3g}"] if point.flagged else []
-        details = *style.rates(point, "flagged_rate", "recall"), *lift
+        rates = "flagged_rate", "recall", *["value_recall"] * shows_value
+        details = *style.rates(point, *rates), *lift
         panel.point(point, point.flagged_rate, point.recall, *details)
     panel.show_legend()
     return panel
+
+
+def _draw_value_gain(panel: Panel, layer: Layer) -> None:
+    """The share of value caught, dashed in the colour of its curve."""
+    curve, context = layer.curve, context_of(layer.curve)
+    assert context.tally.tp_value is not None
+    # One large amount makes a step that cuts spread by rows would slant.
+    steps = cuts_reaching(context.tally.tp_value, np.linspace(0, 1, RESOLUTION))
+    cuts = np.union1d(visible_cuts(curve), np.r_[steps, steps - 1].clip(0, len(curve) - 1))
+    counts = context.counts_at(np.r_[NOTHING, cuts])
+    pen: style.Pen = {**panel.pen, "linestyle": style.DASHED}
+    top = np.interp(0.1, counts.flagged_rate, counts.value_recall)
+    name = layer.named(f"value, {percent(top)} in the top 10%")
+    panel.ax.plot(counts.flagged_rate, counts.value_recall, label=name, gid="value", **pen)
+    panel.name_axes(y="Share caught, of the positives and of their value")
+    for point in layer.points:
+        panel.dot(point, point.flagged_rate, point.value_recall)
 
 
 def _entry(panel: Panel, layer: Layer, area: str) -> str | None:

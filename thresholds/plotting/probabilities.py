@@ -7,7 +7,7 @@ from thresholds.core.blocks import blocks
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import ALL_ROWS
 from thresholds.core.tally import Array
-from thresholds.core.text import count, decimal, percent
+from thresholds.core.text import count, decimal, option, percent
 from thresholds.curves.context import context_of
 from thresholds.curves.curve import Curve
 from thresholds.plotting.drawing import style
@@ -20,6 +20,11 @@ _UNIT = ScoreAxis(Ruler(0.0, 1.0), 0)
 
 
 def require_probabilities(curve: Curve, kind: str) -> None:
+    if context_of(curve).origin.rank_by_value:
+        raise InputError(
+            f"The {kind} plot needs probabilities, but this sweep is on probability times value. "
+            f"Leave out {option('rank_by_value')}."
+        )
     low, high = sorted(curve.thresholds[[0, -1]].tolist())
     if low < 0 or high > 1:
         raise InputError(

@@ -30,7 +30,7 @@ function path(spots, move = ([x, y]) => `H${x}V${y}`) {
 }
 
 function prPath({ stops: { tp, fp }, totals }) {
-  const spots = tp.map((_, stop) => prSpot(matrix(tp[stop], fp[stop], totals)));
+  const spots = tp.map((_, stop) => prSpot(matrix({ tp: tp[stop], fp: fp[stop] }, totals)));
   const first = spots.find(([, y]) => !Number.isNaN(y)) ?? [];
   return path([[frames.pr.x0, first[1] ?? NaN], ...spots], ([x, y]) => `V${y}H${x}`);
 }

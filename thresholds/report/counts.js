@@ -27,35 +27,48 @@ for (const [name, { hits, of }] of Object.entries(data.shares)) {
 }
 
 // The expected counts and rates. `all` has the size of each class among the rows that are projected.
-function matrix(realTp, realFp, own = view.totals, all = own, projected = isProjected()) {
+function matrix(real, own = view.totals, all = own, projected = isProjected()) {
   const size = all.positives + all.negatives;
   const volume = state.volume ?? size;
   const expected = volume * (state.prevalence ?? all.positives / size);
   const project = (part, whole, total) => (projected ? (part / (whole || 1)) * total : part);
   const ofPositives = (part) => project(part, all.positives, expected);
   const ofNegatives = (part) => project(part, all.negatives, volume - expected);
-  const [tp, positives] = [ofPositives(realTp), ofPositives(own.positives)];
-  const [fp, negatives] = [ofNegatives(realFp), ofNegatives(own.negatives)];
+  const [tp, positives] = [ofPositives(real.tp), ofPositives(own.positives)];
+  const [fp, negatives] = [ofNegatives(real.fp), ofNegatives(own.negatives)];
   const [fn, tn] = [positives - tp, negatives - fp];
+  const [caught, value] = [ofPositives(real.tpValue), ofPositives(own.value)];
+  const costOf = (each, rows, amount) => (each === "value" ? amount : (each ?? 1) * rows);
   return Object.assign(new Rates(), {
     tp, fp, fn, tn, positives, negatives,
     flagged: tp + fp,
     items: positives + negatives,
     f1: (2 * tp) / (positives + tp + fp),
-    cost: (state.alarm ?? 1) * fp + (state.miss ?? 1) * fn,
+    value_caught: caught,
+    value_missed: value - caught,
+    value_recall: caught / value,
+    cost: costOf(state.alarm, fp, ofNegatives(real.fpValue)) + costOf(state.miss, fn, value - caught),
   });
 }
 
-const matrixAt = (stop) => matrix(stops.tp[stop], stops.fp[stop]);
+const realAt = (stop) => ({
+  tp: stops.tp[stop],
+  fp: stops.fp[stop],
+  tpValue: stops.tpValue?.[stop],
+  fpValue: stops.fpValue?.[stop],
+});
+const matrixAt = (stop) => matrix(realAt(stop));
 
-const groupMatrix = (group) =>
-  matrix(valueAt(group.tp, state.stop), valueAt(group.fp, state.stop), group, view.totals);
+function groupMatrix(group) {
+  const [tp, fp, tpValue] = [group.tp, group.fp, group.tpValue].map((runs) => runs && valueAt(runs, state.stop));
+  return matrix({ tp, fp, tpValue }, group, view.totals);
+}
 
 // The counts as seen, and then with any dropped rows at their worst and their best.
 function cases() {
   const completed = stops.completed.map((cells) => {
     const [tp, fp, fn, tn] = ["tp", "fp", "fn", "tn"].map((c) => valueAt(cells[c], state.stop));
-    return matrix(tp, fp, { positives: tp + fn, negatives: fp + tn });
+    return matrix({ tp, fp }, { positives: tp + fn, negatives: fp + tn });
   });
   return [matrixAt(state.stop), ...completed];
 }

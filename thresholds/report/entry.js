@@ -1,6 +1,6 @@
 // Reads what is typed. It is taken as meant, or refused with the earlier value kept and named.
 
-const COST = { advice: "cost", accepts: (value) => value >= 0 };
+const COST = { advice: data.hasValue ? "costOrValue" : "cost", accepts: (value) => value >= 0 };
 const FIELDS = {
   floor: { advice: "floor", isRate: true, accepts: (value) => value >= 0 && value <= 1 },
   prevalence: { advice: "prevalence", isRate: true, accepts: (value) => value > 0 && value < 1 },
@@ -12,13 +12,14 @@ const FIELDS = {
 // Each field's value before the edit in hand, since 15 is only on the way to 150.
 const settled = { ...data.settings };
 
-const fieldText = (name, value) => (FIELDS[name].isRate ? statedPercent : stated)(value);
+const fieldText = (name, value) => (FIELDS[name].isRate ? statedPercent : statedCost)(value);
 
 function readField(name) {
   const [{ isRate, accepts }, input] = [FIELDS[name], find(`#${name}`)];
   const text = plainNumber(isRate ? input.value.replace(/%\s*$/, "") : input.value);
   let value = text === null ? NaN : isRate ? hundredth(text) : Number(text);
   if (input.disabled || !(Number.isFinite(value) && accepts(value, text))) value = undefined;
+  if (data.hasValue && FIELDS[name] === COST && /^\s*value\s*$/i.test(input.value)) value = "value";
   if (input.value.trim() === "") value = null;
   if (input.value === input.defaultValue) value = data.settings[name];
   input.setAttribute("aria-invalid", value === undefined);

@@ -43,7 +43,6 @@ class Opening:
 
     @classmethod
     def of(cls, model: Model, goal: Goal) -> Self:
-        goal.validate_for(context_of(model.curve))
         opening = cls(*_start(model, goal), _picks(model, goal))
         if not goal.requirements:
             return opening

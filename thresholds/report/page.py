@@ -47,6 +47,7 @@ def check_page_name(path: PathLike) -> None:
 
 def render(models: Sequence[Model], goal: Goal, ranking: Ranking | None = None) -> str:
     """The page, which opens on the first of the `models`. Several come with their `ranking`."""
+    goal = goal.on(context_of(models[0].curve))
     openings = [Opening.of(model, goal) for model in models]
     drawn = [model.curve for model in models[: len(style.PALETTE)]]
     charts = draw_charts(drawn, goal, openings[0].point)
@@ -100,6 +101,7 @@ def _settings(goal: Goal, projection: Projection) -> dict[str, Json]:
             "miss": per_miss,
             "confident": goal.alpha is not None,
         },
+        "hasValue": goal.has_value,
         "level": at_confidence(goal).confidence_level,
         "requirements": [
             {

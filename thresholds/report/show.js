@@ -11,6 +11,10 @@ const requirementOn = (rate) => requirements().find(({ metric }) => metric === r
 function countsText(counts) {
   const text = {};
   for (const cell of ["tp", "fp", "fn", "tn", "flagged", "items"]) text[cell] = count(counts[cell]);
+  if (data.hasValue) {
+    for (const total of ["value_caught", "value_missed"]) text[total] = count(counts[total]);
+    text.value_recall = percent(counts.value_recall);
+  }
   for (const rate of data.rates) {
     text[rate] = Number.isNaN(counts[rate])
       ? say("undefined", data.shares[rate])
@@ -41,7 +45,7 @@ function ruleText() {
 
 function projectionText(counts) {
   if (!isProjected()) return "";
-  const real = matrix(stops.tp[state.stop], stops.fp[state.stop], view.totals, view.totals, false);
+  const real = matrix(realAt(state.stop), view.totals, view.totals, false);
   return say(state.prevalence === null ? "volume" : "projection", {
     items: count(counts.items),
     prevalence: statedPercent(state.prevalence),
@@ -91,7 +95,7 @@ function showText(counts, { finding, overall, worth = worthText() }) {
     "flagged-rate": percent(counts.flagged_rate),
     f1: Number.isNaN(counts.f1) ? "undefined" : fixed(counts.f1, 3),
     cost: count(counts.cost),
-    costs: say("costs", { alarm: stated(state.alarm ?? 1), miss: stated(state.miss ?? 1) }),
+    costs: say("costs", { alarm: statedCost(state.alarm ?? 1), miss: statedCost(state.miss ?? 1) }),
   };
   for (const element of findAll("[data-show]")) element.textContent = text[element.dataset.show];
   document.body.dataset.status = finding.status;

@@ -115,7 +115,9 @@ class Stops:
         own = [None if cut == NOTHING else tally.thresholds[cut].item() for cut in cuts]
         after = zip(self._next_scores, [*own[1:], None], strict=True)
         seen, *completed = (counts for _, counts in self.cases_in(self._context.under(None)))
+        values = self._context.under(None).values_at(self.cuts)
         return {
+            **({"tpValue": values.tp.tolist(), "fpValue": values.fp.tolist()} if values else {}),
             "label": [threshold_text(label) for label in self.labels],
             # Zero stands for what the page can work out: the label, and the next stop's own score.
             "own": [_unless(*pair) for pair in zip(own, self.labels, strict=True)],

@@ -56,6 +56,8 @@ def group_rows(
         own = stops.cuts_in(context)
         real = context.under(None).counts_at(own)
         columns: dict[str, Json] = {"tp": runs(real.tp), "fp": runs(real.fp)}
+        if goal.has_value:
+            columns["tpValue"] = runs(real.value_caught)
         columns |= class_totals(context) | {"lacksRows": any(context.left_out)}
         for basis, check in checks.items():
             columns[basis] = runs(outcomes(stops, context, check, len(parts)).max(axis=0))
@@ -70,8 +72,8 @@ def group_rows(
 
 def _remark(group: Context, goal: Goal) -> str:
     """Why a group's rates are undefined, or its claims withheld, at every threshold."""
-    for noun, total in class_totals(group).items():
-        if not total:
+    for noun in ("positives", "negatives"):
+        if not class_totals(group)[noun]:
             return say("undefined", noun=noun)
     is_withheld = group.design.withholds(*(each.metric.share.of for each in goal.rates))
     return say("unclaimed", noun=group.design.noun) if is_withheld else ""
@@ -82,7 +84,8 @@ def status_text(status: str) -> str:
 
 
 def class_totals(context: Context) -> dict[str, float]:
-    return {"positives": context.tally.tp[-1].item(), "negatives": context.tally.fp[-1].item()}
+    totals = {"positives": context.tally.tp[-1].item(), "negatives": context.tally.fp[-1].item()}
+    return totals | ({"value": context.data.total_value} if context.data.has_value else {})
 
 
 def json_size(value: Json) -> int:

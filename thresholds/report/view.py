@@ -93,7 +93,11 @@ class View:
     def score_name(self) -> str:
         """What the thresholds apply to, which may be worked out from the column."""
         origin = self._context.origin
-        return self.name if origin.predicted_class is None else origin.score_name
+        return (
+            origin.score_name.replace(" * ", " \N{MULTIPLICATION SIGN} ")
+            if origin.is_derived
+            else self.name
+        )
 
     @property
     def start(self) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thresholds.core.metrics import CELLS, METRICS, Confusion, Metric
+from thresholds.core.metrics import CELLS, METRICS, Confusion, Cost, Metric
 from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
 from thresholds.curves.context import Projection, context_of
 from thresholds.curves.curve import Curve
@@ -119,6 +119,7 @@ PHRASES = {
     "prevalence": "Prevalence is a percentage above 0 and below 100.",
     "volumeRange": "Volume is a number above zero, such as 100,000.",
     "cost": "A cost is a number, zero or more.",
+    "costOrValue": "A cost is a number, zero or more, or the word value.",
 }
 
 
@@ -159,6 +160,7 @@ def deciding_numbers(goal: Goal) -> dict[str, str]:
     """The two numbers that stay beside the slider, by name, with their labels."""
     numbers = {each.metric.name: each.metric.label for each in goal.requirements}
     numbers |= {"cost": "total cost"} if goal.costs else {}
+    numbers |= {"value_caught": "value caught"} if goal.has_value else {}
     numbers |= {metric.name: metric.label for metric in shown_rates(goal)}
     return dict(islice(numbers.items(), 2))
 
@@ -172,6 +174,9 @@ def counts_text(counts: Confusion, goal: Goal) -> dict[str, str]:
         text[metric.name] = (
             undefined if math.isnan(rate) else metric.show(rate, goal.limit_on(metric))
         )
+    if goal.has_value:
+        of_value = (each for each in METRICS.values() if each.of_value)
+        text |= {each.name: each.show(each.of(counts)) for each in of_value}
     return text | {"items": count(counts.n_samples)}
 
 
@@ -232,10 +237,10 @@ def _projection_text(curve: Curve, point: OperatingPoint) -> str:
     )
 
 
-def field_text(value: float | None, *, is_rate: bool = False) -> str:
+def field_text(value: Cost | None, *, is_rate: bool = False) -> str:
     """A setting as its field first holds it."""
-    if value is None:
-        return ""
+    if value is None or value == "value":
+        return value or ""
     return stated_percent(value).removesuffix("%") if is_rate else f"{value:,.15g}"
 
 

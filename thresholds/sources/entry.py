@@ -21,6 +21,7 @@ class _Keywords(RowOptions, total=False):
     score: ColumnName | None
     weight: ColumnName | None
     cluster: ColumnName | None
+    value: ColumnName | None
     pos_label: Label
     max_thresholds: int | None
     keep_thresholds: float | Iterable[float]
@@ -50,12 +51,14 @@ def sweep_table(
     weight: ColumnName | None = None,
     by: ColumnName | Sequence[ColumnName] | None = None,
     cluster: ColumnName | None = None,
+    value: ColumnName | None = None,
     predicted_class: ColumnName | None = None,
     pos_label: Label = None,
     lower_is_positive: bool = False,
     nan_policy: NanPolicy = "raise",
     weight_kind: WeightKind | None = None,
     ignore_label: Ignored = None,
+    rank_by_value: bool = False,
     max_thresholds: int | None = None,
     keep_thresholds: float | Iterable[float] = (),
     labels: Any = None,
@@ -74,13 +77,13 @@ def sweep_table(
     source : path, table or relation
         A path, glob or folder; a pandas, polars or Arrow table; a dict of arrays; a DuckDB
         relation; or a Spark DataFrame.
-    label, score, weight, by, cluster : str or int, optional
+    label, score, weight, by, cluster, value : str or int, optional
         Columns, by name or by position from 1. The label and the score may be left out where the
         choice is beyond doubt. `by` may be a list, whose columns are crossed.
     predicted_class : str or int, optional
         The column of predicted classes, if the score is the confidence in that class. Thresholds
         are then on the probability of the positive class.
-    pos_label, lower_is_positive, nan_policy, weight_kind, ignore_label : optional
+    pos_label, lower_is_positive, nan_policy, weight_kind, ignore_label, rank_by_value : optional
         As in `sweep`.
     max_thresholds : int, optional
         The most thresholds to keep, which bounds the memory. If there are more distinct scores,
@@ -122,7 +125,11 @@ def sweep_table(
     if not bys:
         raise InputError("by is an empty list. Name a column, or leave it out.")
     columns = {"label": label, "score": score, "weight": weight, "cluster": cluster}
-    for keyword, column in [*columns.items(), ("predicted_class", predicted_class)]:
+    for keyword, column in [
+        *columns.items(),
+        ("predicted_class", predicted_class),
+        ("value", value),
+    ]:
         _check_column(keyword, column)
     for keyword, several in (("id", ids), ("by", bys)):
         for column in several:
@@ -132,8 +139,11 @@ def sweep_table(
         "nan_policy": nan_policy,
         "weight_kind": weight_kind,
         "ignore_label": ignore_label,
+        "rank_by_value": rank_by_value,
     }
-    origin = Origin.parse(pos_label, **options, weighted=weight is not None)
+    origin = Origin.parse(
+        pos_label, **options, weighted=weight is not None, has_value=value is not None
+    )
     options["ignore_label"] = origin.ignore_label  # in case it was an iterator
     request = Request(
         label=label,
@@ -141,6 +151,7 @@ def sweep_table(
         weight=weight,
         by=None if by is None else bys,
         cluster=cluster,
+        value=value,
         id=None if id is None else ids,
         same_order=boolean("same_order", same_order),
         predicted_class=predicted_class,

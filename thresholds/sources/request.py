@@ -19,6 +19,7 @@ class Request:
     weight: ColumnName | None = None
     by: ColumnName | tuple[ColumnName, ...] | None = None
     cluster: ColumnName | None = None
+    value: ColumnName | None = None
     id: ColumnName | tuple[ColumnName, ...] | None = None
     same_order: bool = False
     predicted_class: ColumnName | None = None
@@ -45,7 +46,11 @@ class Request:
     def columns(self) -> list[ColumnName]:
         """Every column that is named."""
         named = (self.label, self.scores, self.weight, self.by, self.cluster, self.id)
-        return [column for names in (*named, self.predicted_class) for column in _each(names)]
+        return [
+            column
+            for names in (*named, self.predicted_class, self.value)
+            for column in _each(names)
+        ]
 
 
 def _each(names: ColumnName | tuple[ColumnName, ...] | None) -> list[ColumnName]:
@@ -69,4 +74,5 @@ class ColumnRoles:
     label_source: int = 0  # which of the files the labels came from
     cluster: str | None = None
     predicted_class: str | None = None
+    value: str | None = None
     label_in_doubt: bool = False  # by their names, the labels could be the model's predictions

@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 
 from thresholds.api.binned import Counted
+from thresholds.api.groups import largest_by_group
 from thresholds.core import cuts
 from thresholds.core.binning.bins import Bins, Divide, Pile, at_edges, count_rows, each_score
 from thresholds.core.binning.edges import Cap, edges_from_sample, sample_size
@@ -21,6 +22,7 @@ from thresholds.inputs.arrays import as_numbers
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Origin
 from thresholds.inputs.rows import NO_ROWS_LEFT, Rows, read_batch
+from thresholds.inputs.values import few_largest, with_values
 from thresholds.sources.reading.reader import Columns, Table
 
 BATCH_ROWS = 1 << 20
@@ -65,7 +67,7 @@ def _edges(table: Table, cap: Cap, lower_is_positive: bool) -> Array:
     strictest, drawn, n_rows = None, [], 0
     with _reading(table, BATCH_ROWS, scores_only=True) as batches:
         for columns in batches:
-            scores = _present(*columns.scores.values())
+            scores = _present(columns)
             n_rows += len(scores)
             drawn.append(rng.choice(scores, rng.binomial(len(scores), share), replace=False))
             strictest = _strictest(scores, strictest, size, lower_is_positive)
@@ -73,8 +75,12 @@ def _edges(table: Table, cap: Cap, lower_is_positive: bool) -> Array:
     return edges_from_sample(strictest, np.concatenate(drawn), n_rows, cap, lower_is_positive)
 
 
-def _present(column: Array) -> Array:
-    scores, missing = as_numbers(column, "score")
+def _present(columns: Columns) -> Array:
+    """The scores that rows have, times any amounts. A later pass refuses the faulty ones."""
+    [column], times = columns.scores.values(), columns.values
+    with np.errstate(invalid="ignore"):
+        ranked = column if times is None else np.multiply(column, times, dtype=np.float64)
+    scores, missing = as_numbers(ranked, "score")
     return scores if missing is None else scores[~missing]
 
 
@@ -102,6 +108,7 @@ class _Scan:
         self.names: list[Label] = [None]
         self.dropped: Counter[int] = Counter()
         self.incomplete = Incomplete()
+        self.largest: dict[int, tuple[float, ...]] = {}
 
     def count(self, divide: Divide, fits: Callable[[Bins], bool]) -> Counted | None:
         """None as soon as some bins do not fit."""
@@ -115,7 +122,9 @@ class _Scan:
             raise InputError(f"{self.table.name}: {NO_ROWS_LEFT}")
         origin = replace(self.origin, pos_label=self.origin.settle(self.labels)[1])
         bins = pile.merge(divide)
-        counted = Counted(bins, divide, origin, self.names, self.dropped, self.incomplete)
+        counted = Counted(
+            bins, divide, origin, self.names, self.dropped, self.incomplete, self.largest
+        )
         return counted if fits(bins) else None
 
     def _bins(self, divide: Divide) -> Generator[Bins, None, None]:
@@ -126,7 +135,7 @@ class _Scan:
             for batch, groups in batches:
                 counted = counting
                 counting = worker.submit(
-                    count, batch.positive, batch.score, divide, batch.weights, groups
+                    count, batch.positive, batch.score, divide, batch.weights, groups, batch.values
                 )
                 if counted is not None:
                     yield counted.result()
@@ -143,6 +152,8 @@ class _Scan:
                     raise self._stopped(error, start, start + len(columns)) from None
                 start += len(columns)
                 groups = self._groups(columns, batch)
+                self._note_largest(batch, groups)
+                batch = batch.scored()
                 self.incomplete.absorb(Incomplete.of(batch, groups))
                 if len(batch):
                     yield batch, None if groups is None else batch.keep(groups)
@@ -155,7 +166,14 @@ class _Scan:
             origin.settle(self.labels)
         self.weight += batch.total_weight
         origin.design.check_total_weight(self.weight, origin.weight_name)
-        return batch.scored()
+        return with_values(batch, columns.values, columns.locate)
+
+    def _note_largest(self, batch: Rows, groups: Array | None) -> None:
+        own = (
+            {0: batch.origin.largest_values} if groups is None else largest_by_group(batch, groups)
+        )
+        for number, values in own.items():
+            self.largest[number] = few_largest(self.largest.get(number, ()) + values)
 
     def _stopped(self, error: InputError, start: int, stop: int) -> InputError:
         scope = ""

@@ -67,7 +67,8 @@ def _needs_every_row(table: Table, cap: Cap | None) -> Exception:
 def _width(table: Table) -> float:
     """The memory that a row takes, as a multiple of what a plain one does."""
     chosen = table.chosen
-    return len(chosen.scores) * 1.5 ** sum(map(bool, (chosen.weight, chosen.by, chosen.cluster)))
+    extras = chosen.weight, chosen.by, chosen.cluster, chosen.value
+    return len(chosen.scores) * 1.5 ** sum(map(bool, extras))
 
 
 def _stream(

@@ -58,7 +58,7 @@ class Resamples:
     def as_tally(self, line: int) -> tuple[Tally, Array]:
         """One resample at the cuts that it drew, and those cuts."""
         tp, fp, outline = self.tp[line], self.fp[line], self.tally
-        tally = replace(outline, tp=tp, fp=fp)
+        tally = replace(outline, tp=tp, fp=fp, tp_value=None, fp_value=None)
         if outline.tp_squares is not None:
             totals, weights = np.diff([tp, fp], prepend=0), effective_weights(outline)
             tp_squares, fp_squares = np.cumsum(totals * weights, axis=1)

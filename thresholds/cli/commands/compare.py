@@ -1,17 +1,26 @@
 import click
+import numpy as np
 
-from thresholds.api.comparison import Comparison
+from thresholds.api.comparison import Comparison, flipped_rows
 from thresholds.cli import options
 from thresholds.cli.ci_files import Case, GateResult
 from thresholds.cli.inputs import Inputs
+from thresholds.cli.outputs import delimiter_for, write_table
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
 from thresholds.cli.reading import read_comparison
+from thresholds.cli.settings import inputs_under
 from thresholds.core.errors import InputError
-from thresholds.core.text import printable
+from thresholds.core.output import destination
+from thresholds.core.tally import Array
+from thresholds.curves.context import context_of
+from thresholds.decide.models.deployed import require_one_threshold
+from thresholds.decide.policy import load_policy
 from thresholds.plotting.saving import image_format, save_plot
+from thresholds.sources.reading.reader import Columns
 
 
 @click.command("compare", cls=options.Command)
+@options.policy
 @options.requirements
 @options.objective
 @options.goal_flag("--baseline", metavar="NAME", help="Fail if a model is worse than this one.")
@@ -20,24 +29,38 @@ from thresholds.plotting.saving import image_format, save_plot
 @options.goal_flag("--rng", type=int, default=0, metavar="SEED", help="Bootstrap seed.")
 @options.inputs(one_model=False)
 @options.output("Also draw the models' curves, as .png, .svg or .pdf.")
+@options.output_flag(
+    "--flips", metavar="FILE", help="Write the rows whose decision changes, as CSV."
+)
 @options.ci_files
 @options.as_json
 def command(
-    output: str | None, junit: str | None, markdown: str | None, as_json: bool, **flags: object
+    output: str | None,
+    flips: str | None,
+    junit: str | None,
+    markdown: str | None,
+    as_json: bool,
+    **flags: object,
 ) -> Exit:
     """Compare models at the operating point.
 
     Repeat --score for each model, or give one FILE for each and --id to match their rows. Exits
     with 1 when no model meets the requirements, or when one is shown to be worse than --baseline;
-    and with 3 when dropped rows could change that. Here --maximize can also be roc_auc.
+    and with 3 when dropped rows could change that. Here --maximize can also be roc_auc. With
+    --policy, every model is judged at the deployed threshold, and not at its own pick.
 
     \b
     Examples:
       thresholds compare scores.csv --score old --score new --min-precision 90%
+      thresholds compare scores.csv --score old --score new --policy policy.json --flips flips.csv
       thresholds compare old.csv new.csv --id id --baseline old --markdown summary.md
       thresholds compare scores.csv --score a --score p --maximize roc_auc --lower-is-positive-for p
     """
     inputs = Inputs.take(flags)
+    if inputs.policy is not None:
+        flags["policy"] = policy = load_policy(inputs.policy)
+        require_one_threshold(policy)
+        inputs = inputs_under(policy, inputs)
     if not inputs.has_several_models:
         raise InputError(
             "A comparison needs two models or more. Repeat --score for each, "
@@ -45,7 +68,12 @@ def command(
         )
     if output is not None:
         image_format(output)
-    comparison, reading = read_comparison(inputs, [output, junit, markdown], flags)
+    if flips is not None:
+        delimiter_for(flips)
+    outputs = [output, flips, junit, markdown]
+    comparison, reading, columns = read_comparison(inputs, outputs, flags, uses_ids=bool(flips))
+    if flips is not None:
+        write_table(flips, _flipped(comparison, columns))
     if output is not None:
         save_plot(comparison, "overview", output)
     if junit is not None or markdown is not None:
@@ -53,9 +81,24 @@ def command(
         GateResult(
             "compare", comparison.status, repr(comparison), _cases(comparison), details
         ).write(junit, markdown)
-    wrote = output and f"Wrote {printable(output)}."
-    show(as_json, lambda: comparison.to_dict() | reading.fields(), comparison, reading, wrote)
+    wrote = [f"Wrote {destination(path)}." for path in (output, flips) if path]
+    show(as_json, lambda: comparison.to_dict() | reading.fields(), comparison, reading, *wrote)
     return EXIT_BY_STATUS[comparison.status]
+
+
+def _flipped(comparison: Comparison, columns: Columns) -> dict[str, Array]:
+    """For each pair that is reported, the changes on going to the model that is named first."""
+    ranking, tables = context_of(comparison), []
+    for new, old in ranking.reported_pairs:
+        found = flipped_rows(ranking, old, new)
+        rows = found.pop("row")
+        table = {"row": rows + 1} if columns.ids is None else {"id": columns.ids[rows]}
+        for side, name in (("from", old), ("to", new)):
+            table[f"{side}_model"] = np.full(len(rows), name, object)
+            table[f"{side}_score"] = columns.scores[name][rows]
+        amounts = {"weight": columns.weights, "value": columns.values}
+        tables.append(table | found | {k: v[rows] for k, v in amounts.items() if v is not None})
+    return {name: np.ma.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 def _cases(comparison: Comparison) -> list[Case]:

@@ -49,7 +49,8 @@ def command(
     if bootstrap and (inputs.by is not None or inputs.classes):
         raise InputError("--bootstrap is for one sweep. Leave it out, or --by and --classes.")
     subject, reading = read_sweep(inputs, [save])
-    goal, data = settings.goal(), context_of(curves_of(subject)[0]).data
+    data = context_of(curves_of(subject)[0]).data
+    goal = settings.goal().for_origin(data.origin)
     asked = {
         "requirements": goal.limits,
         "objective": goal.objective,

@@ -134,9 +134,10 @@ def _draw_models(settings: Settings, kind: str, output: str, look: Flags) -> Out
     if settings.is_fixed or settings.inputs.by is not None:
         raise InputError(
             "Several models are each drawn at their own pick, over all the rows. "
-            "Leave out --at, --threshold, --policy and --by, or give one --score."
+            "Leave out --at, --threshold, --policy and --by, or give one --score. To draw them "
+            "at a policy's threshold, use `compare --policy -o`."
         )
-    comparison, reading = read_comparison(settings.inputs, [output], settings.keywords)
+    comparison, reading, _ = read_comparison(settings.inputs, [output], settings.keywords)
     save_plot(comparison, kind, output, **look)
     notes = data_notes(context_of(comparison))
     fields = {"feasible": comparison.passed, "status": None, "point": None} | reading.fields()

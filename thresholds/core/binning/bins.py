@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from thresholds.core.kernel.sorting import sort_with_rows
-from thresholds.core.tally import Array, amounts_of
+from thresholds.core.tally import Array, amounts_of, values_of
 
 Divide = Callable[[Array], Array]
 """From ascending scores, the places where a bin begins. The first is 0."""
@@ -30,7 +30,7 @@ class Bins:
     """Each bin's lowest and highest score, and what it holds. Once merged, bins ascend by group
     and then by score.
 
-    `sums` are float64: `positive_rows`, `negative_rows`, and with weights those of `amounts_of`.
+    `sums` are float64: `positive_rows`, `negative_rows`, and any of `amounts_of` and `values_of`.
     """
 
     low: Array
@@ -78,17 +78,21 @@ def count_rows(
     divide: Divide,
     weights: Array | None = None,
     groups: Array | None = None,
+    values: Array | None = None,
     *,
     squares: bool = False,
 ) -> Bins:
     """Put valid rows, one or more, in bins."""
-    if weights is None and groups is None:
+    if weights is None and groups is None and values is None:
         return _count_plain_rows(positive, scores, divide)
     order, starts = _arrange(scores, groups, divide)
     positive = positive[order]
     amounts = {"positive_rows": positive, "negative_rows": ~positive}
     if weights is not None:
-        amounts |= amounts_of(positive, weights[order], squares)
+        weights = weights[order]
+        amounts |= amounts_of(positive, weights, squares)
+    if values is not None:
+        amounts |= values_of(positive, weights, values[order])
     sums = {name: np.add.reduceat(each, starts, dtype=np.float64) for name, each in amounts.items()}
     firsts, lasts = order[starts], order[np.append(starts[1:], len(order)) - 1]
     return _bins(scores[firsts], scores[lasts], sums, None if groups is None else groups[firsts])

@@ -25,7 +25,7 @@ def count(
 ) -> Tally:
     """Total the positives and negatives flagged at each distinct score, strictest first.
 
-    `weights` are float64 and above zero. With `squares`, their squares are totalled too.
+    `weights` are float64 and not negative. With `squares`, their squares are totalled too.
     """
     if weights is not None:
         return _count_weighted(positive, scores, weights, lower_is_positive, squares)

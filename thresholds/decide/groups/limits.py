@@ -25,9 +25,9 @@ def goal_for(curves: CurveSet, goal: Goal, absent: Sequence[str] = ()) -> Goal:
                 f"{whole.split.kind}. Add one for {name_list(bare)}."
             )
         for each in own.values():
-            each.validate_for(whole.population)
-    goal.shared.validate_for(whole.population)
-    return goal
+            each.on(whole.population)
+    goal.shared.on(whole.population)
+    return goal.for_origin(whole.population.origin)
 
 
 def under_own_names(curves: CurveSet, goal: Goal, absent: Sequence[str]) -> Goal:

@@ -58,12 +58,12 @@ class GroupPick(Readable):
         """The threshold of each group or class."""
         return {name: point.threshold for name, point in self.points.items()}
 
-    def predict(self, scores: Any, groups: Any = None) -> Array:
+    def predict(self, scores: Any, groups: Any = None, *, value: Any = None) -> Array:
         """Decide on new scores.
 
         Parameters
         ----------
-        scores, groups : array_like
+        scores, groups, value : array_like
             As in `Policy.predict`, which raises the same errors.
 
         Returns
@@ -77,7 +77,7 @@ class GroupPick(Readable):
         >>> g.pick(per_group=True).predict([0.7, 0.7], ["a", "b"])
         array([False,  True])
         """
-        return group_policy_of(self).predict(scores, groups)
+        return group_policy_of(self).predict(scores, groups, value=value)
 
     def to_dict(self) -> dict[str, Json]:
         """The points as plain values.

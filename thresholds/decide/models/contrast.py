@@ -1,6 +1,6 @@
 """How two models differ on this data: where their curves cross, and which decisions flip."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -107,3 +107,11 @@ def flips(truth: Truth, before: Array, after: Array, context: Context) -> Flips:
         total(added & ~truth.positive, per_negative),
         total(removed & ~truth.positive, per_negative),
     )
+
+
+def flipped(positive: Array, before: Array, after: Array) -> dict[str, Array]:
+    """Where two models' decisions differ, which of `Flips` each is, and if the second is right."""
+    rows = np.flatnonzero(before != after)
+    kinds = np.array([each.name for each in fields(Flips)], object)
+    change = kinds[2 * ~positive[rows] + before[rows]]
+    return {"row": rows, "change": change, "right": after[rows] == positive[rows]}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thresholds.core.metrics import METRICS, Counts, ratio
+from thresholds.core.metrics import Counts, ratio
 from thresholds.core.tally import Array
 from thresholds.curves.context import Context, context_of
 from thresholds.curves.curve import Curve
@@ -90,21 +90,13 @@ def _doubts(context: Context, cuts: Array, goal: Goal, tail: float) -> _Doubts:
     if not goal.requirements:
         return _Doubts(*np.zeros((2, len(cuts) + 1), bool))
     sample, counts = context.sample_at(cuts), context.counts_at(cuts)
-    rates = [_as_rate(each, counts.n_samples) for each in goal.requirements]
+    rates = [each.as_rate(counts.n_samples) for each in goal.requirements]
     # Ruling out the best cut in error is a second way to lose, so it gets a smaller risk.
     possible = pvalue_to_fail(sample, rates) > tail / (2 * len(rates))
     odds = ratio(counts.flagged, counts.tn + counts.fn)
     proven = odds[pvalue_to_pass(sample, rates) <= tail]
     none_near = proven.searchsorted(odds / _FLAT_ODDS) == proven.searchsorted(odds * _FLAT_ODDS)
     return _Doubts(_from_nothing(possible), _from_nothing(possible & none_near))
-
-
-def _as_rate(requirement: Requirement, n_samples: float) -> Requirement:
-    """A limit on a count as one on its share of the rows, which can be tested."""
-    if requirement.is_rate:
-        return requirement
-    metric = METRICS[f"{requirement.metric.name}_rate"]
-    return replace(requirement, metric=metric, limit=min(requirement.limit / n_samples, 1))
 
 
 def _pick_merits(

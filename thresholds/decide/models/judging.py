@@ -57,6 +57,11 @@ class JudgedModel:
         return self.status == "pass"
 
     @property
+    def flagged(self) -> Array:
+        """The decision on each row at `point`."""
+        return self.row_cuts <= context_of(self.curve).cut_at(self.point.threshold)
+
+    @property
     def ranked(self) -> Ranked:
         return Ranked(context_of(self.curve).tally, self.row_cuts)
 
@@ -77,7 +82,7 @@ def least_merit(goal: Goal) -> float:
 def swing(curve: Curve, goal: Goal) -> float:
     """The most by which rows that were dropped, and not at random, could move a model's merit."""
     cases = cases_of(context_of(curve))
-    if len(cases) == 1 or callable(goal.maximize):
+    if len(cases) == 1 or callable(goal.maximize) or goal.asks_for_value:
         return 0.0 if len(cases) == 1 else math.inf
     if judged_by(goal) == ROC_AUC:
         return _share_of_pairs_dropped(context_of(curve))

@@ -77,7 +77,7 @@ def bootstrap_difference(
         # The same decisions at every cut.
         return Difference(0.0, Interval(0.0, 0.0), 0.0, 0.0)
     goal, rng = replace(goal, confidence_level=None), np.random.default_rng(seed)
-    estimate = float(_less(*(judge(each.curve, each.row_cuts, goal).merit for each in pair)))
+    estimate = float(less(*(judge(each.curve, each.row_cuts, goal).merit for each in pair)))
     if truth.withheld:
         return Difference(estimate, Interval(-math.inf, math.inf), math.nan, math.nan)
     if judged_by(goal) == ROC_AUC:  # which picks nothing, and has a formula for its variance
@@ -93,10 +93,14 @@ def bootstrap_difference(
         for batch in cells.split(n_resamples, rng)
     ]
     first, second = (Merits(*merits) for merits in np.concatenate(batches, axis=-1))
-    at_least = np.sort(_less(first.cautious, second.generous))
-    at_most = np.sort(_less(first.generous, second.cautious))
+    at_least, at_most = less(first.cautious, second.generous), less(first.generous, second.cautious)
+    return between_draws(estimate, at_least, at_most, tail)
 
-    outside = math.floor(round(tail * (n_resamples + 1), 6))
+
+def between_draws(estimate: float, at_least: Array, at_most: Array, tail: float) -> Difference:
+    """From draws of a difference that err low, and the same draws erring high."""
+    at_least, at_most = np.sort(at_least), np.sort(at_most)
+    outside = math.floor(round(tail * (len(at_least) + 1), 6))
     # The estimate flatters the model with more cuts, so it may lie beyond the resamples.
     low, high = min(float(at_least[outside - 1]), estimate), max(float(at_most[-outside]), estimate)
     ahead, behind = float(np.mean(at_least > 0)), float(np.mean(at_most < 0))
@@ -119,7 +123,7 @@ def _rows_to_split(
     return outlines, cells
 
 
-def _less(first: Numbers, second: Numbers) -> Array:
+def less(first: Numbers, second: Numbers) -> Array:
     """A difference in which rounding settles no tie, and two infeasible models are equal."""
     with np.errstate(invalid="ignore"):
         return np.where(np.isclose(first, second, rtol=1e-12, atol=1e-15), 0.0, first - second)

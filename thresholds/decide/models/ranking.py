@@ -1,10 +1,11 @@
 """Several models on the same rows: which wins, and which has regressed from a baseline."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
+from thresholds.core.tally import Array
 from thresholds.curves.context import DataSummary, context_of
 from thresholds.decide.evidence import Status
 from thresholds.decide.goal import Goal
@@ -28,15 +29,32 @@ class Ranking:
     confidence_level: float
     n_resamples: int
     seed: int
+    kept: Array | None  # which of the rows as given were compared, if not all
     _differences: dict[tuple[str, str], Difference] = field(default_factory=dict)
 
     @staticmethod
-    def tail(confidence_level: float, n_models: int) -> float:
+    def claims_per_model(goal: Goal) -> int:
+        return 1
+
+    @classmethod
+    def tail(cls, confidence_level: float, n_models: int, goal: Goal) -> float:
         """The risk allowed to each claim that one model beats another.
 
         A false winner must seem to beat the truly best of the rest, and any model could be it.
         """
-        return (1 - confidence_level) / n_models
+        return (1 - confidence_level) / n_models / cls.claims_per_model(goal)
+
+    @property
+    def risk(self) -> float:
+        return self.tail(self.confidence_level, len(self.models), self.goal)
+
+    @property
+    def withheld(self) -> str:
+        """Why no model can be shown to beat another; empty if one can."""
+        return self.truth.withheld or "amounts carry no guarantee" * self.goal.asks_for_value
+
+    def meets(self, name: str) -> bool:
+        return self.models[name].is_feasible
 
     def difference(self, first: str, second: str) -> Difference:
         names = list(self.models)
@@ -44,9 +62,9 @@ class Ranking:
             return reversed_difference(self.difference(second, first))
         if (first, second) not in self._differences:
             pair = self.models[first], self.models[second]
-            tail = self.tail(self.confidence_level, len(names))
+            truth = replace(self.truth, withheld=self.withheld)
             self._differences[first, second] = bootstrap_difference(
-                self.truth, pair, self.goal, tail, self.n_resamples, self.seed
+                truth, pair, self.goal, self.risk, self.n_resamples, self.seed
             )
         return self._differences[first, second]
 
@@ -85,12 +103,15 @@ class Ranking:
                 self._swings[name] and each.status != "fail" for name, each in self.models.items()
             )
             return "inconclusive" if is_open else "fail"
+        return "inconclusive" if self.is_gate_open else "pass"
+
+    @property
+    def is_gate_open(self) -> bool:
+        """Whether a model may have regressed in a way that these rows cannot show."""
         others = (name for name in self.models if name != self.baseline)
-        is_open = self.baseline is not None and any(
-            self.truth.withheld or self.turns_on_dropped_rows(self.baseline, name)
-            for name in others
+        return self.baseline is not None and any(
+            self.withheld or self.turns_on_dropped_rows(self.baseline, name) for name in others
         )
-        return "inconclusive" if is_open else "pass"
 
     @cached_property
     def order(self) -> list[str]:

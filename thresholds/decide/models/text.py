@@ -47,6 +47,8 @@ def _merit(ranking: Ranking, name: str) -> str:
         return count(0.0 - value)
     if kind == "custom":
         return f"{value:.6g}"
+    if kind == "value_caught":
+        return count(value)
     return percent(value) if unit(ranking.goal) else decimal(value)
 
 
@@ -54,9 +56,16 @@ def _gap(goal: Goal, value: float) -> str:
     """A difference of merits in the measure's own units: a higher cost is a plus."""
     kind = judged_by(goal)
     value = 0.0 - value if kind == "cost" else value
-    if kind in ("cost", "custom") or math.isinf(value):
+    if kind in ("cost", "custom"):
+        return signed_as("count", value)
+    return signed_as(METRICS[kind].format if kind in METRICS else "decimal", value)
+
+
+def signed_as(form: str, value: float) -> str:
+    """A difference in the format of a metric. That of two percentages is in points."""
+    if form in ("count", "amount") or math.isinf(value):
         return f"{value:+,.0f}" if abs(value) >= 100 else f"{value:+.3g}"
-    return signed(100 * value, 1) if unit(goal) else signed(value, 4)
+    return signed(100 * value, 1) if form == "percent" else signed(value, 4)
 
 
 def unit(goal: Goal) -> str:
@@ -73,7 +82,7 @@ def signed(value: float, digits: int) -> str:
 
 def difference(ranking: Ranking, first: str, second: str) -> str:
     goal, found = ranking.goal, ranking.difference(first, second)
-    if ranking.truth.withheld:
+    if ranking.withheld:
         return f"{_gap(goal, found.estimate)}{unit(goal)} on this data"
     for able, unable, share in ((first, second, found.ahead), (second, first, found.behind)):
         if ranking.models[able].is_feasible and not ranking.models[unable].is_feasible:
@@ -94,11 +103,32 @@ def _reach(goal: Goal) -> str:
 
 
 def reason(ranking: Ranking) -> str:
+    return " ".join([_outcome(ranking), *lead_in_value(ranking)])
+
+
+def lead_in_value(ranking: Ranking) -> list[str]:
+    """Which model does best by the amounts, as a fact about this data and never as a claim."""
+    goal = ranking.goal
+    points = {name: ranking.models[name].point for name in ranking.order if ranking.meets(name)}
+    if not goal.has_value or len(points) < 2:
+        return []
+    by_cost = bool(goal.costs) and goal.asks_for_value
+    totals = {name: goal.cost(at) if by_cost else at.value_caught for name, at in points.items()}
+    best, second = sorted(totals, key=totals.__getitem__, reverse=not by_cost)[:2]
+    if totals[best] == totals[second]:
+        return []
+    return [
+        f"On this data {shown(best)} {'costs the least' if by_cost else 'catches the most value'}: "
+        f"{count(totals[best])} against {count(totals[second])} for {shown(second)}."
+    ]
+
+
+def _outcome(ranking: Ranking) -> str:
     goal, leader = ranking.goal, ranking.leader
     feasible = [name for name in ranking.order if ranking.models[name].is_feasible]
     level = f"{stated_percent(ranking.confidence_level)} confidence"
-    if ranking.truth.withheld:
-        return f"No winner, because {ranking.truth.withheld}."
+    if ranking.withheld:
+        return f"No winner, because {ranking.withheld}."
     is_open = leader is not None and any(
         ranking.turns_on_dropped_rows(leader, each) for each in ranking.rivals
     )
@@ -149,10 +179,13 @@ def relation(ranking: Ranking, name: str, other: str) -> str:
 
 def describe(ranking: Ranking, areas: AreaIntervals, contrasts: Sequence[Contrast]) -> str:
     lines = [*gate(ranking), text.wrap(reason(ranking)), _points_table(ranking)]
-    lines += ["", _areas_table(ranking, areas)]
+    lines += ["", areas_table(ranking, areas)]
     for each in contrasts:
-        lines += ["", f"{shown(each.first)} against {shown(each.second)}", _pair(ranking, each)]
-    return "\n".join([*lines, "", *_notes(ranking)])
+        names, tests = (each.first, each.second), {}
+        if any(map(ranking.meets, names)):
+            tests[measure(ranking.goal)] = difference(ranking, *names)
+        lines += ["", pair(ranking, each, tests)]
+    return "\n".join([*lines, "", *map(text.wrap, _method(ranking)), *basis(ranking)])
 
 
 def gate(ranking: Ranking) -> list[str]:
@@ -162,7 +195,7 @@ def gate(ranking: Ranking) -> list[str]:
     if worse := ranking.regressed:
         return [f"FAIL: {all_of(worse)} {'are' if worse[1:] else 'is'} worse than {baseline}."]
     if ranking.status == "inconclusive":
-        why = f"because {ranking.truth.withheld}" if ranking.truth.withheld else BECAUSE_DROPPED
+        why = f"because {ranking.withheld}" if ranking.withheld else BECAUSE_DROPPED
         return [f"INCONCLUSIVE: a model may be worse than {baseline}, {why}."]
     if ranking.leader is None:
         return [f"FAIL: no model is feasible, not even {baseline}."]
@@ -194,7 +227,7 @@ def _span(interval: Interval) -> str:
     return "" if math.isnan(interval.low) else f"({' to '.join(map(decimal, interval))})"
 
 
-def _areas_table(ranking: Ranking, intervals: AreaIntervals) -> str:
+def areas_table(ranking: Ranking, intervals: AreaIntervals) -> str:
     columns = [("model", True), ("ROC AUC", False), ("", True)]
     columns += [("average precision", False), ("", True)]
     lines = []
@@ -205,10 +238,12 @@ def _areas_table(ranking: Ranking, intervals: AreaIntervals) -> str:
     return grid(columns, lines)
 
 
-def _pair(ranking: Ranking, contrast: Contrast) -> str:
-    pair, lines = (contrast.first, contrast.second), []
-    if any(ranking.models[name].is_feasible for name in pair):
-        lines.append([measure(ranking.goal), difference(ranking, *pair)])
+def pair(ranking: Ranking, contrast: Contrast, tests: Mapping[str, str]) -> str:
+    """All on one pair of models, starting with the differences that were tested."""
+    pair, lines = (contrast.first, contrast.second), list(map(list, tests.items()))
+    if ranking.goal.has_value and contrast.flips is not None and "value caught" not in tests:
+        first, second = (ranking.models[name].point.value_caught for name in pair)
+        lines.append(["value caught", f"{signed_as('amount', first - second)} on this data"])
     lines.append(
         [
             "plain test" if judged_by(ranking.goal) == ROC_AUC else "ROC AUC",
@@ -218,7 +253,8 @@ def _pair(ranking: Ranking, contrast: Contrast) -> str:
     lines.append(["curves", _crossings(contrast.crossings, *map(shown, pair))])
     if contrast.flips is not None:
         lines.append(["decisions", _flips(contrast.flips, *map(shown, pair))])
-    return text.table(lines, left=(0, 1), indent="  ")
+    heading = " against ".join(map(shown, pair))
+    return f"{heading}\n{text.table(lines, left=(0, 1), indent='  ')}"
 
 
 def _auc_test(test: AucTest, author: str) -> str:
@@ -253,8 +289,13 @@ def _flips(flips: Flips, first: str, second: str) -> str:
     )
 
 
-def _notes(ranking: Ranking) -> list[str]:
+def _method(ranking: Ranking) -> list[str]:
     goal = ranking.goal
+    if goal.asks_for_value:
+        return [
+            f"Intervals are at {stated_percent(ranking.confidence_level)}. For a winner that holds "
+            "on new data, compare by an objective in rows, such as recall."
+        ]
     source = f"come from {ranking.n_resamples:,} paired resamples"
     if judged_by(goal) == ROC_AUC:
         source = "widen the plain test's for rare mistakes"
@@ -277,7 +318,12 @@ def _notes(ranking: Ranking) -> list[str]:
         )
     if goal.confidence_level is not None and ranking.leader is not None:
         notes.append(goal.how_chosen())
-    notes += basis_notes(ranking.data, shows_bounds=True)
+    return notes
+
+
+def basis(ranking: Ranking) -> list[str]:
+    """What the comparison rests on."""
+    notes = basis_notes(ranking.data, shows_bounds=True) + ranking.data.value_notes()
     for name, model in ranking.models.items():
         if model.is_feasible:
             notes += [f"{shown(name)}: {each}" for each in thin_evidence(model.point)]

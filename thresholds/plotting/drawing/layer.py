@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -20,6 +21,7 @@ from thresholds.curves.curve import Curve
 from thresholds.decide.bootstrap import Bootstrap
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import OperatingPoint, goal_of, picked_for, point_at_threshold
+from thresholds.decide.policy_use import require_same_ranking
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.style import Pen, Setting
 
@@ -179,7 +181,8 @@ def _goal_of(points: Sequence[OperatingPoint], min_precision: float | None) -> G
 
 def _is_same(curve: Curve, other: DataSummary) -> bool:
     data = context_of(curve).data
-    return (data.fingerprint, data.projection) == (other.fingerprint, other.projection)
+    traits = attrgetter("fingerprint", "projection", "total_value")
+    return traits(data) == traits(other)
 
 
 def _point_on(curve: Curve, point: OperatingPoint | float) -> OperatingPoint:
@@ -191,6 +194,7 @@ def _point_on(curve: Curve, point: OperatingPoint | float) -> OperatingPoint:
             "point flags scores on the other side of its threshold than this sweep does. "
             "Make both with the same lower_is_positive."
         )
+    require_same_ranking(context_of(point).data.origin.rank_by_value, context_of(curve))
     if _is_same(curve, context_of(point).data):
         return point
     is_same_rows = context_of(curve).data.fingerprint == context_of(point).data.fingerprint

@@ -36,6 +36,7 @@ FAINT = "#80889026"
 
 SINGLE_SIZE = (6.4, 4.8)
 TEXT_SIZE, SMALL_SIZE = 10, 8.5  # before they are `scaled`
+DASHED = (0, (3, 1.5))
 RATE_LIMITS = (-0.02, 1.03)
 
 Setting = Any  # the value of a matplotlib keyword, whose type depends on the keyword
@@ -100,9 +101,9 @@ def as_text(name: object, limit: int = 40) -> str:
 
 def score_name(curve: Curve, unnamed: str = "score") -> str:
     origin = context_of(curve).origin
-    if origin.score is None:
-        return unnamed
-    return as_text(origin.score_name if origin.predicted_class else origin.score)
+    if origin.is_derived:
+        return as_text(origin.score_name.replace(" * ", " \N{MULTIPLICATION SIGN} "))
+    return unnamed if origin.score is None else as_text(origin.score)
 
 
 def sign(curve: Curve) -> str:

@@ -25,6 +25,7 @@ from thresholds.sources.workspace import Workspace, reading
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ARFF = re.compile(rb"(?im)^[ \t]*@attribute[ \t]+\S+[ \t]+(?:numeric|real|integer|\{)")
 _SAMPLED_PARTS = 4
+_CURRENCY = re.compile(r"[A-Z]{0,2}[$\xa3\xa5\u20a0-\u20c0]")
 
 Kind = Literal["number", "label", "text"]
 
@@ -36,6 +37,7 @@ class Field:
     source: "Source"
     column: int
     kind: Kind
+    currency: str = ""  # a sign that its cells may hold beside the number
 
     @property
     def name(self) -> str:
@@ -54,6 +56,12 @@ class Field:
     def address(self) -> tuple[int, Steps]:
         """The stored column that it comes from, and the way into that column's cells."""
         return self.source.addresses.get(self.column, (self.column, ()))
+
+
+def amount_field(source: "Source", column: int) -> Field:
+    """Numbers that may be written as money. A second currency stays unreadable, as it should."""
+    signs = (found[0] for found in map(_CURRENCY.search, source.sample[column]) if found)
+    return Field(source, column, "number", next(signs, ""))
 
 
 @dataclass(eq=False)

@@ -9,7 +9,7 @@ from thresholds.core.text import listing, option
 from thresholds.inputs.class_columns import without_affixes
 from thresholds.inputs.crossing import one_or_all
 from thresholds.sources import vocabulary
-from thresholds.sources.formats.opening import Field, Kind, Source
+from thresholds.sources.formats.opening import Field, Kind, Source, amount_field
 from thresholds.sources.reading.choosing import (
     ScoreChoice,
     choose_label,
@@ -32,6 +32,7 @@ class Plan:
         self.weight: Field | None = None
         self.by: list[Field] = []
         self.cluster: Field | None = None
+        self.value: Field | None = None
         self.ids: list[Field] = []
         self.predicted: list[Field] = []  # one for each score, if they are confidences
         self.classes: tuple | None = None
@@ -45,7 +46,7 @@ class Plan:
         fields = [*self.labels, *copies, *self.scores.values(), self.weight, *self.by, self.cluster]
         return [
             field
-            for field in [*fields, *self.ids, *self.predicted]
+            for field in [*fields, self.value, *self.ids, *self.predicted]
             if field and field.source is source
         ]
 
@@ -60,6 +61,7 @@ class Plan:
             weight=self.weight.name if self.weight else None,
             by=one_or_all([field.name for field in self.by]),
             cluster=self.cluster.name if self.cluster else None,
+            value=self.value.name if self.value else None,
             classes=self.classes,
             score_columns=tuple(field.name for field in self.scores.values()),
             label_source=self.sources.index(self.labels[0].source),
@@ -84,6 +86,9 @@ def make_plan(
         raise InputError(f"A column is given more than once with {option('by')}.")
     if request.cluster is not None:
         plan.cluster = _all(plan.sources, request.cluster, "text")[0]
+    if request.value is not None:
+        found = _all(plan.sources, request.value, "number")[0]
+        plan.value = amount_field(found.source, found.column)
     named = _named_scores(models, request.scores)
     scores = [field for fields in named for field in fields]
     plan.scores = {field.alias: field for field in scores}

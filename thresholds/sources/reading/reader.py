@@ -21,6 +21,7 @@ from thresholds.inputs.labels import Coded, Label, split_labels
 from thresholds.inputs.origin import Origin, RowOptions
 from thresholds.inputs.positive_class import TwoClasses, from_confidence
 from thresholds.inputs.rows import Rows, read_rows
+from thresholds.inputs.values import with_values
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source, open_source
 from thresholds.sources.progress import progress
@@ -80,6 +81,11 @@ def _checked(request: Request, n_sources: int) -> Request:
         raise InputError(
             f"{option('predicted_class')} gives the probability of the positive one of two "
             f"classes, so {other} does not apply. Leave out either."
+        )
+    if request.value is not None and request.classes:
+        raise InputError(
+            f"{option('value')} is for two classes, and not for {option('classes')}. "
+            "Sweep one class at a time, with its own column of labels."
         )
     if absent := [each for each in request.origin.ignore_label if cells.label_key(each) is None]:
         raise InputError(
@@ -142,6 +148,7 @@ class Columns:
     groups: Coded | None = None
     ids: np.ndarray | None = None
     clusters: np.ndarray | None = None
+    values: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(next(iter(self.scores.values())))
@@ -151,17 +158,21 @@ class Columns:
         origin = table_origin(self.chosen, self.pos_label, **options)
         try:
             rows = read_rows(origin, self.labels, self.scores, self.weights, self.locate)
-            return with_clusters(rows, self.clusters, self.locate)
+            rows = with_clusters(rows, self.clusters, self.locate)
+            return with_values(rows, self.values, self.locate)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None
 
 
 def table_origin(chosen: ColumnRoles, pos_label: Label, **options: Unpack[RowOptions]) -> Origin:
     """What is known of a table's sweep before any row is read."""
-    origin = Origin.parse(pos_label, **options, weighted=chosen.weight is not None)
+    weighted, has_value = chosen.weight is not None, chosen.value is not None
+    origin = Origin.parse(pos_label, **options, weighted=weighted, has_value=has_value)
     label = chosen.label if isinstance(chosen.label, str) else None
     named = replace(origin, label=label, score=chosen.scores[0], weight=chosen.weight)
-    return replace(named, cluster=chosen.cluster, predicted_class=chosen.predicted_class)
+    return replace(
+        named, cluster=chosen.cluster, predicted_class=chosen.predicted_class, value=chosen.value
+    )
 
 
 class Table:
@@ -232,6 +243,7 @@ class Table:
     def _fields(self, scores_only: bool) -> list[Field]:
         plan = self._plan
         others = [] if scores_only else [*plan.labels, plan.weight, *plan.by]
+        others += [plan.value] * (self.request.origin.rank_by_value or not scores_only)
         return [*plan.scores.values(), *plan.predicted, *(field for field in others if field)]
 
     @cached_property
@@ -325,6 +337,7 @@ class Table:
             locate=locate,
             pos_label=cells.label_among(self.request.pos_label, spellings),
             weights=arrays.get(plan.weight) if plan.weight else None,
+            values=arrays.get(plan.value) if plan.value else None,
             groups=self._crossing.groups(by) if len(by) > 1 else next(iter(by), None),
             ids=arrays.get(plan.ids[0]) if plan.ids else None,
         )

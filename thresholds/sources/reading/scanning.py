@@ -30,7 +30,8 @@ class Scan:
 
     @staticmethod
     def text(field: Field) -> str:
-        return f"CAST({Scan.cell(field)} AS VARCHAR)"
+        text = f"CAST({Scan.cell(field)} AS VARCHAR)"
+        return f"replace({text}, {literal(field.currency)}, '')" if field.currency else text
 
     def rows(self, before: str, after: str = "") -> list[tuple]:
         """The result of a query, given as what comes before and after its FROM clause."""

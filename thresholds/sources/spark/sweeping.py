@@ -71,6 +71,11 @@ def _checked(frame: Any, request: Request) -> Any:
             "cluster needs every row, and Spark sends only counts. Write the columns as Parquet, "
             "or a random sample of whole clusters, and give sweep_table the folder."
         )
+    if request.value is not None:
+        raise InputError(
+            "value is not for a Spark DataFrame. Write the columns as Parquet, and give "
+            "sweep_table the folder, which it reads in bounded memory."
+        )
     if request.same_order:
         raise InputError("A Spark DataFrame's rows have no order. Join the tables in Spark.")
     if request.predicted_class is not None:

@@ -1,0 +1,107 @@
+"""The amount at stake in each row, such as money. It is totalled beside the counts."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array
+from thresholds.core.text import option, plural, printable
+from thresholds.inputs.arrays import Locate, as_numbers, column_name, first_rows, row_number
+from thresholds.inputs.rows import Rows
+
+FEW_ROWS = 20
+_LARGEST = 1e100  # so that no total overflows, however it is weighted
+
+
+def with_values(rows: Rows, given: Any, locate: Locate = row_number) -> Rows:
+    """With each row's amount, if any are `given`. `locate` is for the rows as given."""
+    if given is None:
+        return rows
+    origin = replace(rows.origin, value=rows.origin.value or column_name(given) or "")
+    values = checked_values(given, origin.value_name, locate, rows.n_given, rows.kept)
+    rows = replace(rows, origin=origin, values=rows.keep(values))
+    if origin.rank_by_value:
+        rows = _ranked_by_value(rows, values)
+    return replace(rows, origin=replace(origin, largest_values=largest_values(rows)))
+
+
+def checked_values(
+    given: Any,
+    name: str,
+    locate: Locate = row_number,
+    n_rows: int | None = None,
+    kept: Array | None = None,
+) -> Array:
+    """Amounts as float64. Only a row that is not `kept` may lack a valid one, and has NaN."""
+    if isinstance(given, str):
+        raise InputError("value takes an amount for each row. To name a column, use sweep_table.")
+    array, missing = as_numbers(given, name, locate)
+    if array.ndim != 1 or n_rows not in (None, len(array)):
+        expected = "each row" if n_rows is None else f"each of the {plural(n_rows, 'row')}"
+        raise InputError(f"{name} has shape {array.shape}. Give one amount for {expected}.")
+    values = array.astype(np.float64, copy=False)
+    if missing is not None:
+        values = np.where(missing, np.nan, values)
+    if values.min(initial=0) >= 0 and values.max(initial=0) <= _LARGEST:
+        return values
+    faults = [
+        ("missing", np.isnan(values), "Fill them in, with 0 where nothing is at stake."),
+        ("infinite", np.isinf(values), "Correct them."),
+        ("negative", values < 0, "Give the size of each, or remove such rows if they are refunds."),
+        (f"over {_LARGEST:g}", values > _LARGEST, "Give them in a larger unit."),
+    ]
+    for fault, is_faulty, remedy in faults:
+        if len(places := np.flatnonzero(is_faulty if kept is None else is_faulty & kept)):
+            raise InputError(
+                f"The amount in {name} is {fault} on {plural(len(places), 'row')}: "
+                f"{first_rows(places, locate)}. {remedy}"
+            )
+    return np.where((values >= 0) & (values <= _LARGEST), values, np.nan)
+
+
+def times_value(
+    probabilities: Array, missing: Array | None, values: Array, name: str, locate: Locate
+) -> Array:
+    """Each row's expected value, in float64 whatever the type of the probabilities."""
+    is_outside = (probabilities < 0) | (probabilities > 1)
+    if len(places := np.flatnonzero(is_outside if missing is None else is_outside & ~missing)):
+        raise InputError(
+            f"{option('rank_by_value')} needs probabilities, but {name} is outside 0 to 1 on "
+            f"{plural(len(places), 'row')}: {locate(int(places[0]))} is "
+            f"{probabilities[places[0]]:g}. Give the probability of the positive class."
+        )
+    return np.multiply(probabilities, values, dtype=np.float64)
+
+
+def _ranked_by_value(rows: Rows, given: Array) -> Rows:
+    scores = {
+        name: times_value(
+            own, rows.unscored.get(name), rows.keep(given), printable(name), rows.locate
+        )
+        for name, own in rows.scores.items()
+    }
+    if (partial := rows.partial) is not None:
+        values = np.ma.masked_invalid(given[partial.places])
+        partial = replace(partial, scores={n: own * values for n, own in partial.scores.items()})
+    return replace(rows, scores=scores, partial=partial)
+
+
+def largest_values(rows: Rows, among: Array | slice = slice(None)) -> tuple[float, ...]:
+    """The most that single positives add to the value, among some of the kept rows."""
+    if rows.values is None:
+        return ()
+    positive, design = rows.positive[among], rows.origin.design
+    values = rows.values[among][positive]
+    weights = np.ones(len(values)) if rows.weights is None else rows.weights[among][positive]
+    # A frequency weight of 3 is three rows. A row with any other weight is one heavy row.
+    each = design.squares(weights) / weights if design.allows_inference else weights
+    values, copies = values * each, np.rint(weights / each).clip(max=FEW_ROWS).astype(int)
+    top = np.argpartition(-values, min(FEW_ROWS, len(values)) - 1)[:FEW_ROWS]
+    return few_largest(values[top].repeat(copies[top]).tolist())
+
+
+def few_largest(values: Iterable[float]) -> tuple[float, ...]:
+    return tuple(sorted(values, reverse=True)[:FEW_ROWS])

@@ -1,0 +1,74 @@
+"""Two models' fixed decisions on the same rows, and how their counts could have come out.
+
+Each row is in one of eight cells, by its class and by which models flag it. A draw gives each cell
+a gamma weight, and adds one unseen row of each class on which the models disagree. For a rate
+within one class, that makes the bounds those of the exact McNemar test.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+
+from thresholds.core.metrics import ratio
+from thresholds.core.tally import Array, Members
+from thresholds.stats.clusters.sums import bundle
+from thresholds.stats.designs import Design
+from thresholds.stats.paired import Truth
+
+_CELLS = (2, 2, 2)  # whether positive, flagged by the first model, flagged by the second
+
+# One model's positives and negatives in each draw: those that it flags, and then all of them.
+Totals = tuple[Array, Array]
+
+
+def draw_decisions(
+    truth: Truth,
+    flagged: tuple[Array, Array],
+    design: Design,
+    members: Members | None,
+    n_draws: int,
+    rng: np.random.Generator,
+) -> Iterator[tuple[Totals, Totals]]:
+    """The same draws four times: for each model that each class's unseen row could favour."""
+    cells = np.ravel_multi_index((truth.positive, *flagged), _CELLS)
+    units = _heaviest_rows(truth)
+    if members is None:
+        totals, squares = (np.bincount(cells, each, 8) for each in (truth.weights, truth.squares))
+        scale = np.nan_to_num(ratio(squares, totals), nan=1)
+        drawn = rng.gamma(totals / scale, scale, (n_draws, 8))
+    else:
+        by_bundle = _by_draw(bundle(members.clusters, rng), cells, truth.weights)
+        drawn = rng.gamma(1 / design.caution, design.caution, (n_draws, len(by_bundle))) @ by_bundle
+        flips = _usual_flips(_by_draw(members.clusters, cells, truth.weights))
+        units = np.maximum(units * design.class_effects[::-1], flips)
+    unseen = rng.exponential(units, (n_draws, 2))
+    for sides in product((0, 1), repeat=2):
+        table = drawn.reshape(-1, *_CELLS).copy()
+        for positive, first in enumerate(sides):
+            table[:, positive, first, 1 - first] += unseen[:, positive]
+        yield _totals(table.sum(axis=3)), _totals(table.sum(axis=2))
+
+
+def _heaviest_rows(truth: Truth) -> Array:
+    """What one negative, and one positive, may weigh. Nothing is invented of an absent class."""
+    each = np.ones(len(truth.positive)) if truth.weights is None else truth.squares / truth.weights
+    return np.array([each[rows].max(initial=0) for rows in (~truth.positive, truth.positive)])
+
+
+def _by_draw(draws: Array, cells: Array, weights: Array | None) -> Array:
+    """The eight totals of each cluster, or of each bundle of clusters."""
+    size = 8 * (int(draws.max()) + 1)
+    return np.bincount(8 * draws.astype(np.intp) + cells, weights, size).reshape(-1, 8) * 1.0
+
+
+def _usual_flips(by_cluster: Array) -> Array:
+    """For each class, the flipped rows in the cluster of a flipped row, on average."""
+    table = by_cluster.reshape(-1, *_CELLS)
+    flips = np.concatenate([table[..., 0, 1], table[..., 1, 0]])
+    return np.nan_to_num(ratio((flips**2).sum(axis=0), flips.sum(axis=0)))
+
+
+def _totals(table: Array) -> Totals:
+    negatives, positives = table[..., ::-1].cumsum(axis=-1).transpose(1, 0, 2)
+    return positives, negatives
