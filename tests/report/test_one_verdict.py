@@ -125,8 +125,17 @@ def test_the_page_and_its_command_agree(visit, report, command, kind):
 
 @pytest.mark.parametrize(
     "kind",
-    ["plain", "several limits", "projected", "lower", "clusters", "models", "sampled groups"]
-    + ["value", "ranked by value"],
+    [
+        "plain",
+        "several limits",
+        "projected",
+        "lower",
+        "clusters",
+        "models",
+        "sampled groups",
+        "value",
+        "ranked by value",
+    ],
 )
 def test_the_script_starts_from_what_python_wrote(visit, report, kind):
     page, still = visit(report(kind)), visit(report(kind), java_script_enabled=False)

@@ -136,8 +136,8 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
             last = share, gain
     for point in layer.points:
         lift = [f"lift {point.lift:.3g}"] if point.flagged else []
-        rates = "flagged_rate", "recall", *["value_recall"] * shows_value
-        details = *style.rates(point, *rates), *lift
+        last_line = [f"value caught {percent(point.value_recall)}"] if shows_value else lift
+        details = *style.rates(point, "flagged_rate", "recall"), *last_line
         panel.point(point, point.flagged_rate, point.recall, *details)
     panel.show_legend()
     return panel
@@ -155,7 +155,7 @@ def _draw_value_gain(panel: Panel, layer: Layer) -> None:
     top = np.interp(0.1, counts.flagged_rate, counts.value_recall)
     name = layer.named(f"value, {percent(top)} in the top 10%")
     panel.ax.plot(counts.flagged_rate, counts.value_recall, label=name, gid="value", **pen)
-    panel.name_axes(y="Share caught, of the positives and of their value")
+    panel.name_axes(y="Share of positives, or of their value, caught")
     for point in layer.points:
         panel.dot(point, point.flagged_rate, point.value_recall)
 
