@@ -13,17 +13,19 @@ from thresholds.api.diagnostics import warn_about
 from thresholds.api.sweep import Sweep
 from thresholds.core.binning.edges import Cap
 from thresholds.core.binning.store import Store, Waiting, common_type
-from thresholds.core.coarse import tally_of
 from thresholds.core.errors import InputError
 from thresholds.core.guidance import guided
 from thresholds.core.stored import State, Stored
 from thresholds.core.text import Readable, plural
 from thresholds.curves.incomplete import Incomplete, context_for
+from thresholds.inputs.arrays import as_array, library_of
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Ignored, NanPolicy, Origin
 from thresholds.inputs.positive_class import TwoClasses
 from thresholds.inputs.rows import NO_SCORES, Rows, read_batch
 from thresholds.stats.designs import WeightKind, design_for
+
+_NO_NAMES = (None, None, None)
 
 
 @dataclass(frozen=True)
@@ -180,6 +182,8 @@ class Accumulator(Stored, Readable):
                 "An accumulator keeps no amounts, so it cannot take value. Join the batches and "
                 "give them to sweep, or write them as Parquet and give sweep_table the folder."
             )
+        if sample_weight is None and self._add_if_usual(y_true, y_score):
+            return
         batch = read_batch(self._origin, y_true, {"y_score": y_score}, sample_weight)
         dtype = self._see(_Seen.of(batch))
         batch = batch.scored()
@@ -189,6 +193,36 @@ class Accumulator(Stored, Readable):
         if len(batch):
             weights = None if batch.weights is None else batch.weights.copy()
             self._keep([(batch.positive.copy(), batch.score.copy(), weights)], dtype)
+
+    def _add_if_usual(self, y_true: ArrayLike, y_score: ArrayLike) -> bool:
+        """Add a batch that the earlier ones show to be sound, as nearly all of a long run are.
+
+        For a few dozen rows, the full checks take many times as long as this.
+        """
+        seen, origin = self._seen, self._origin
+        if not {library_of(y_true), library_of(y_score)} <= {"numpy", "torch"}:
+            return False
+        (labels, gaps), (scores, nulls) = as_array(y_true, "y_true"), as_array(y_score, "y_score")
+        is_usual = (
+            gaps is nulls is None
+            and labels.shape == scores.shape == (len(scores),)
+            and labels.dtype.kind in "biuf"
+            and scores.dtype.kind == "f"
+            and seen.dtypes == {scores.dtype}
+            and seen.labels == {0, 1}
+            and origin.pos_label in (None, 1)
+            and _NO_NAMES in seen.names
+        )
+        if not is_usual:
+            return False
+        positive = labels == 1
+        if np.count_nonzero(positive) != np.count_nonzero(labels) or np.count_nonzero(
+            np.isnan(scores)
+        ):
+            return False
+        self._seen = _Seen(**vars(seen) | {"rows": seen.rows + len(scores)})
+        self._store.add([(positive, scores.copy(), None)] * bool(len(scores)), scores.dtype)
+        return True
 
     def _see(self, more: _Seen) -> np.dtype:
         """Make every check between batches before any change. Returns the scores' common type."""
@@ -259,7 +293,7 @@ class Accumulator(Stored, Readable):
         )
         if not (store.pile.pieces or store.waiting):
             raise InputError(NO_SCORES)
-        tally, column = tally_of(store.bins(seen.dtype()), origin.lower_is_positive), 1
+        tally, column = store.tally(seen.dtype()), 1
         with suppress(InputError):  # which arises only if no scores came as a matrix
             column = self._positive_column()
         return warn_about(Sweep(context_for(tally, origin, self._incomplete[column])))

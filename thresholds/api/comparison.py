@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from thresholds.plotting.comparison import ComparisonPlots
 
 _USUAL_RESAMPLES = 2000
-_RESAMPLES_IN_A_TAIL = 10
+_RESAMPLES_IN_A_TAIL = 5
 
 
 @guided

@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from thresholds.api.collection import SweepCollection
 from thresholds.api.diagnostics import warn_about
 from thresholds.api.sweep import Sweep, rows_of, tally_rows
+from thresholds.core.blocks import BLOCK_SIZE
 from thresholds.core.guidance import guided
 from thresholds.core.tally import Array, Members, Tally
+from thresholds.core.threads import in_parallel
 from thresholds.curves.curve_set import Split
 from thresholds.curves.incomplete import Incomplete, context_for
 from thresholds.inputs.arrays import check_indexes, column_name
@@ -110,7 +112,11 @@ def group_rows(rows: Rows, groups: Coded, by: By) -> SweepCollection:
             n: everyone.take(some) for n, some in _places(rows.keep(given))
         }
     largest, rows = largest_by_group(rows, given), rows.scored()
-    tallies = {number: tally_rows(rows.take(some)) for number, some in _places(rows.keep(given))}
+    places = dict(_places(rows.keep(given)))
+    # Small groups take little but the interpreter's time, which threads cannot share.
+    large = sum(len(some) for some in places.values() if len(some) >= BLOCK_SIZE)
+    counted = in_parallel(lambda some: tally_rows(rows.take(some)), list(places.values()), large)
+    tallies = dict(zip(places, counted, strict=True))
     names, incomplete = [None, *groups.values], Incomplete.of(rows, given)
     return collect_groups(
         tallies, tally_rows(rows), rows.origin, incomplete, names, dropped, by, largest, members

@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeVar, cast
 
 from thresholds.core.errors import InputError
@@ -83,13 +83,17 @@ def _guided_function(function: Callable[..., Any]) -> Callable[..., Any]:
         f"For a table, call {for_a_table}."
     )
 
+    @lru_cache(maxsize=64)  # a loop makes one kind of call many times
+    def bind(n_arguments: int, *keywords: str) -> None:
+        signature.bind(*[None] * n_arguments, **dict.fromkeys(keywords))
+
     @wraps(function)
     def checked(*arguments: object, **keywords: object) -> object:
         given = arguments[n_self:]
         has_table = for_a_table and any(map(_is_table, [*given[:1], keywords.get("data")]))
         names_columns = has_table and any(isinstance(each, str) for each in given[1:])
         try:
-            signature.bind(*arguments, **keywords)
+            bind(len(arguments), *keywords)
         except TypeError as error:
             if names_columns or (has_table and len(given) < 2):
                 raise TypeError(not_a_table) from None

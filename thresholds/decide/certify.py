@@ -9,7 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ HoldsThroughout = Callable[[Array, Array], Array]
 
 _BLOCKS = 64
 _SINGLE_STEPS = 4096
+_SHORT = 2048  # cuts, which are quicker to test all at once
 # These say where walks start. They were tuned by simulation, and affect power but never validity.
 _FIRST_RUNG = 5.0  # as the variance of the hits at the floor: about 60 rows at a floor of 0.9
 _FIRST_RUNG_SHARE = 0.12  # the k-th rung has a k-th of this
@@ -85,7 +86,8 @@ def rules_out(context: Context, rates: Sequence[Requirement], alpha: float, cuts
         pvalues = [pvalue_to_fail(best_case(context, rate, first, last), [rate]) for rate in rates]
         return np.min(pvalues, axis=0) <= alpha
 
-    return _first_exception(context, all_fail, cuts.start, cuts.stop) == cuts.stop
+    by_blocks = context.sample_at(0).is_monotone
+    return _first_exception(all_fail, cuts.start, cuts.stop, by_blocks) == cuts.stop
 
 
 class Starts(NamedTuple):
@@ -142,7 +144,7 @@ class Walk:
         def all_pass(first: Array, last: Array) -> Array:
             return self._worst_pvalue(first, last) <= budget
 
-        return _first_exception(self.context, all_pass, start, end)
+        return _first_exception(all_pass, start, end, self._by_blocks)
 
     def _back(self, start: int, end: int, budget: float) -> int:
         """The earliest step, down to `end`, from which all those before `start` pass."""
@@ -150,7 +152,7 @@ class Walk:
         def all_pass(first: Array, last: Array) -> Array:
             return self._worst_pvalue(start - last, start - first) <= budget
 
-        return start + 1 - _first_exception(self.context, all_pass, 1, start - end + 1)
+        return start + 1 - _first_exception(all_pass, 1, start - end + 1, self._by_blocks)
 
     def starts(self, alpha: float) -> Starts | None:
         """None if one walk from the first step will do. A rate over few rows proves nothing."""
@@ -175,9 +177,7 @@ class Walk:
 
         # The main walk takes the last stretch after which the rows come near the floor. The proof
         # needs this choice to read no label up to the end of that stretch.
-        near_rate, far_rate = (
-            times_odds(self._rate_between(lasts, end), 1 / hit_weight) for end in (near, far)
-        )
+        near_rate, far_rate = times_odds(self._rates_after(lasts, near, far), 1 / hit_weight)
         # Where the rate falls fast, a stretch is much better than the rows after it.
         enough = times_odds(floor, _LEAST_ODDS + _ODDS_BY_FAR_RATE * far_rate / floor)
         chosen = np.flatnonzero((near_rate >= enough) & self._suits_the_rest(near)).max(initial=0)
@@ -207,25 +207,45 @@ class Walk:
     def _rate_at(self, steps: Numbers) -> Proportion:
         return self.context.sample_at(self._cut(steps)).proportion(self._growing.metric.share)
 
-    def _rate_between(self, steps: Array, later: Array) -> Array:
-        before, after = self._rate_at(steps), self._rate_at(later)
-        hits = after.hits.total - before.hits.total
-        return ratio(hits, hits + after.misses.total - before.misses.total)
+    def _rates_after(self, steps: Array, *ends: Array) -> Array:
+        """Among the rows from some steps on, as far as each of several ends."""
+        found = self._rate_at(np.concatenate([steps, *ends]))
+        hits, misses = (side.total.reshape(-1, len(steps)) for side in (found.hits, found.misses))
+        gained = hits[1:] - hits[0]
+        return ratio(gained, gained + misses[1:] - misses[0])
 
     def _cut(self, steps: Numbers) -> Numbers:
         return steps if self.from_strict_end else len(self.context) - 1 - steps
 
+    def _rows_behind(self, steps: Array) -> Array:
+        flagged = self.context.rows_flagged(self._cut(steps))
+        return flagged if self.from_strict_end else self.context.n_rows - flagged
+
     def _steps_with(self, rows: Array) -> Array:
         """For each number of rows, the first step that has so many behind it, or the last step."""
         low, high = np.zeros(rows.shape, int), np.full(rows.shape, len(self.context) - 1)
+        if len(self.context) <= _SHORT:
+            return self._rows_behind(np.arange(len(self.context) - 1)).searchsorted(rows)
         while (low < high).any():
             middle = (low + high) // 2
-            flagged = self.context.rows_flagged(self._cut(middle))
-            too_few = (flagged if self.from_strict_end else self.context.n_rows - flagged) < rows
+            too_few = self._rows_behind(middle) < rows
             low, high = np.where(too_few, middle + 1, low), np.where(too_few, high, middle)
         return high
 
+    @cached_property
+    def _by_blocks(self) -> bool:
+        """Blocks pay on a long sweep, and work where some counts are a block's least favourable."""
+        return len(self.context) > _SHORT and self.context.sample_at(0).is_monotone
+
+    @cached_property
+    def _every_pvalue(self) -> Array:
+        return pvalue_to_pass(
+            self.context.sample_at(self._cut(np.arange(len(self.context)))), self.rates
+        )
+
     def _worst_pvalue(self, first: Array, last: Array) -> Array:
+        if len(self.context) <= _SHORT:  # as with each of many groups, where calls cost most
+            return self._every_pvalue[first]
         span = (first, last) if self.from_strict_end else (self._cut(last), self._cut(first))
         worst = (pvalue_to_pass(worst_case(self.context, r, *span), [r]) for r in self.rates)
         return np.max(list(worst), axis=0)
@@ -247,11 +267,10 @@ def _ladder(floor: float, alpha: float, n_rungs: int) -> tuple[Array, Array, Arr
     return rungs, shares, np.array([starts, starts * _STRETCH, near, near * _FAR_WINDOW])
 
 
-def _first_exception(context: Context, holds: HoldsThroughout, start: int, stop: int) -> int:
+def _first_exception(holds: HoldsThroughout, start: int, stop: int, by_blocks: bool) -> int:
     """The first step at which a test does not hold, or `stop`."""
-    if context.sample_at(0).is_monotone:
+    if by_blocks:
         return _first_exception_by_blocks(holds, start, stop)
-    # No counts are the least favourable of a block, so every step is tested.
     for first in range(start, stop, _SINGLE_STEPS):
         steps = np.arange(first, min(first + _SINGLE_STEPS, stop))
         if len(failed := steps[~holds(steps, steps)]):

@@ -320,7 +320,7 @@ def point_at_threshold(
     plain = cuts.portable(given, *around, context.lower_is_positive)
     # A threshold that someone typed is already short, and should be shown as typed.
     short = plain if float(f"{plain:.6g}") == plain else context.shorten(plain, cut, groups)
-    return _point(context, cut, plain, short)
+    return point_at(context, cut, plain, short)
 
 
 def point_at_cut(
@@ -332,14 +332,14 @@ def point_at_cut(
     """A cut of a sweep, as picked for `goal`: in each of `groups`, if they are given."""
     threshold = context.threshold_at(cut)
     short = context.shorten(threshold, cut, list((groups or {}).values()))
-    point = _point(context, cut, threshold, short)
+    point = point_at(context, cut, threshold, short)
     if goal is None:
         return point
     given_up = recall_given_up(context, cut, goal, groups)
     return replace(picked_for(point, goal), max_recall_given_up=given_up)
 
 
-def _point(context: Context, cut: int, threshold: float, short: float) -> OperatingPoint:
+def point_at(context: Context, cut: int, threshold: float, short: float) -> OperatingPoint:
     counts, rows = context.counts_at(cut), int(context.rows_flagged(cut))
     sample, *completed = (case.sample_at(cut, threshold=threshold) for case in cases_of(context))
     return OperatingPoint(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from functools import lru_cache, reduce
 from itertools import combinations
 from numbers import Integral, Real
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing
+from thresholds.core.threads import each_block
 
 Locate = Callable[[int], str]
 
@@ -27,7 +29,12 @@ def first_rows(places: Array, locate: Locate) -> str:
 
 def library_of(values: object) -> str:
     """The package that defines a value's type, found without importing anything."""
-    packages = [kind.__module__.partition(".")[0] for kind in type(values).__mro__]
+    return _library_of_type(type(values))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=64)
+def _library_of_type(own: type) -> str:
+    packages = [kind.__module__.partition(".")[0] for kind in own.__mro__]
     known = (name for name in packages if name in ("pandas", "polars", "pyarrow", "torch"))
     return next(known, packages[0])
 
@@ -58,7 +65,9 @@ def as_array(values: Any, name: str) -> tuple[Array, Array | None]:
     """An array of one or two dimensions, and the mask of its nulls if its type marks them."""
     try:
         array, nulls = _convert(values)
-        if array.dtype.name.startswith(("bfloat", "float8")):  # as JAX and TensorFlow have them
+        if array.dtype.type.__name__.startswith(
+            ("bfloat", "float8")
+        ):  # as JAX and TensorFlow have them
             array = array.astype(np.float32)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(
@@ -107,6 +116,8 @@ def _around_nulls(present: Any, nulls: Any) -> tuple[Array, Array]:
 
 
 def _from_sequence(values: Any) -> Array:
+    if values and isinstance(values[0], str):
+        return np.fromiter(values, object, len(values))
     array = np.asarray(values)
     # NumPy makes text of numbers that stand beside text, and floats of integers beside floats.
     if array.dtype.kind in "US" or (array.dtype == np.float64 and (abs(array) >= 2**53).any()):
@@ -125,9 +136,14 @@ def as_numbers(values: Any, name: str, locate: Locate = row_number) -> tuple[Arr
         raise InputError(f"{name} holds {array.dtype} values. Convert them to real numbers.")
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     # One NaN makes the minimum NaN, which spares clean data a mask.
-    if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
+    if array.dtype.kind == "f" and array.size and np.isnan(least(array)):
         missing = either(missing, np.isnan(array))
     return array, missing if missing is not None and missing.any() else None
+
+
+def least(array: Array) -> float:
+    """The minimum of some numbers, which is NaN if any of them is."""
+    return reduce(np.minimum, each_block(lambda block: array[block].min(), len(array)))
 
 
 def _spread(array: Array, nulls: Array | None, name: str) -> tuple[Array, Array | None]:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from thresholds.core.blocks import blocks
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, option, plural
+from thresholds.core.threads import each_block
 from thresholds.inputs.arrays import Locate, as_array, either, is_missing, library_of
 
 Label = Hashable  # a value in a column of labels, or the name of a group or class
@@ -95,11 +95,30 @@ def as_labels(y_true: Any, name: str) -> tuple[Array | Coded, Array | None]:
     if isinstance(y_true, Coded) or (library_of(y_true) == "pandas" and _is_text(dtype)):
         coded = encode(y_true, name)
         return coded, coded.codes < 0
+    is_polars_text = library_of(y_true) == "polars" and str(dtype) == "String"
+    if is_polars_text and not y_true.null_count() and (words := _two_words(y_true)):
+        return words, None
     array, nulls = _as_vector(y_true, name)
     if array.dtype.kind in "biuf":
         return array, either(nulls, np.isnan(array) if array.dtype.kind == "f" else None)
+    if nulls is None and (words := _two_words(array)):
+        return words, None
     coded = _encode_array(array, nulls, name)
     return coded, coded.codes < 0
+
+
+def _two_words(column: Any) -> Coded | None:
+    """Codes for a long column of two words, by comparing, which is far quicker than looking up."""
+    sample = list(column[:: len(column) // 100]) if len(column) >= 1000 else [None]
+    if not all(isinstance(each, str) for each in sample) or len(set(sample)) > 2:
+        return None
+    usual = plain(max(sample, key=sample.count))
+    with suppress(TypeError, ValueError):  # from a cell such as pandas.NA, or an array
+        is_other = np.asarray(column != usual)
+        others = column[np.flatnonzero(is_other)]
+        if len(others) and isinstance(others[0], str) and (others == others[0]).all():
+            return Coded(is_other.view(np.int8), [usual, plain(others[0])])
+    return None
 
 
 def _is_text(dtype: object) -> bool:
@@ -146,11 +165,12 @@ def _as_booleans(array: Array) -> Array | None:
     if array.dtype.kind not in "iu":
         return array if array.dtype.kind == "b" else None
     is_one = np.empty(len(array), bool)
-    for block in blocks(len(array)):
-        if np.bitwise_or.reduce(array[block]) not in (0, 1):
-            return None
+
+    def convert(block: slice) -> bool:
         is_one[block] = array[block]
-    return is_one
+        return int(np.bitwise_or.reduce(array[block])) in (0, 1)
+
+    return is_one if all(each_block(convert, len(array))) else None
 
 
 def too_many_labels(

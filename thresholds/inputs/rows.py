@@ -22,6 +22,7 @@ from thresholds.inputs.arrays import (
     column_name,
     either,
     first_rows,
+    least,
     row_number,
 )
 from thresholds.inputs.class_columns import named_columns, read_scores
@@ -286,7 +287,7 @@ def select_rows(
     if given is not None:
         weights, weights_missing = _as_weights(given, origin, locate)
         columns = [*columns, Gaps(origin.weight_name, len(weights), weights_missing)]
-        weightless = weights == 0 if weights.min(initial=1) == 0 else None
+        weightless = weights == 0 if len(weights) and least(weights) == 0 else None
     _check_lengths(columns)
     if ignored is not None:  # such a row is no part of the data, so it may lack anything
         columns = [
@@ -357,7 +358,9 @@ def _as_weights(values: ArrayLike, origin: Origin, locate: Locate) -> tuple[Arra
 
     with np.errstate(over="ignore", invalid="ignore"):
         total = weights.sum()
-    if not np.isfinite(total) or weights.min(initial=0) < 0:  # spares clean data the masks
+    if not np.isfinite(total) or (
+        len(weights) and least(weights) < 0
+    ):  # spares clean data the masks
         enforce(FINITE_WEIGHTS)
     origin.design.check_total_weight(float(total), name)
     for rule in origin.design.weight_rules():

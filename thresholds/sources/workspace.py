@@ -17,6 +17,7 @@ import numpy as np
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import printable
+from thresholds.core.threads import n_cores
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -105,7 +106,7 @@ class Workspace(ExitStack):
             "autoload_known_extensions": False,
             "temp_directory": str(self.folder / "spill"),
             "memory_limit": MEMORY_LIMIT,
-            "threads": min(MAX_THREADS, os.cpu_count() or 1),
+            "threads": min(MAX_THREADS, n_cores()),
         }
         connection = duckdb.connect(config=settings)
         self.callback(connection.close)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thresholds.core.kernel.counting import rank
 from thresholds.core.tally import Array, Tally
 from thresholds.stats.binomial import Interval
 from thresholds.stats.clusters import sums
@@ -149,23 +150,23 @@ class JointCells:
 
     def __init__(self, truth: Truth, models: Sequence[Ranked], outlines: Sequence[Array]) -> None:
         self._tallies = [m.tally.take(cuts) for m, cuts in zip(models, outlines, strict=True)]
-        shape = (2, *map(len, outlines))
-        keys = (~truth.positive).astype(np.int32)
-        for model, cuts in zip(models, outlines, strict=True):
-            bins = np.repeat(np.arange(len(cuts), dtype=np.int32), np.diff(cuts, prepend=-1))
-            keys = keys * len(cuts) + bins[model.row_cuts]
-        self._sizes: Array
-        if truth.weights is None:
-            filled, self._sizes = np.unique(keys, return_counts=True)
-            self._units = np.ones(len(filled))
-        else:
-            filled, cell_of_row = np.unique(keys, return_inverse=True)
+        bins = [np.arange(len(cuts)).repeat(np.diff(cuts, prepend=-1)) for cuts in outlines]
+        cell_of_row = 1 * ~truth.positive
+        for model, own in zip(models, bins, strict=True):
+            keys = cell_of_row * (own[-1] + 1) + own[model.row_cuts]
+            cell_of_row = rank(keys, lower_is_positive=True)[1]
+        self._sizes: Array = np.bincount(cell_of_row)
+        self._units = np.ones(len(self._sizes))
+        if truth.weights is not None:
             totals = np.bincount(cell_of_row, truth.weights)
             # A cell stands for equal rows that have the same sum, and no less variance.
             sizes = totals / (np.bincount(cell_of_row, truth.squares) / totals)
             self._sizes = np.floor(sizes + 1e-9).astype(np.int64)
             self._units = totals / self._sizes
-        self._is_negative, *self._bins = np.unravel_index(filled, shape)
+        one_row = np.empty(len(self._sizes), np.intp)
+        one_row[cell_of_row] = np.arange(len(cell_of_row))
+        self._is_negative = ~truth.positive[one_row]
+        self._bins = [own[m.row_cuts[one_row]] for m, own in zip(models, bins, strict=True)]
 
     def __len__(self) -> int:
         return len(self._sizes)

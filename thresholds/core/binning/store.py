@@ -8,9 +8,12 @@ import numpy as np
 from thresholds.core.binning import grid
 from thresholds.core.binning.bins import Bins, Pile, at_edges, count_rows, each_score, merge
 from thresholds.core.binning.edges import Cap, choose_edges
+from thresholds.core.coarse import tally_of
 from thresholds.core.errors import InputError
+from thresholds.core.kernel.counting import count
+from thresholds.core.kernel.repeats import about_how_many
 from thresholds.core.stored import State
-from thresholds.core.tally import Array
+from thresholds.core.tally import Array, Tally
 
 # Small batches are counted together, since a call to NumPy costs as much as hundreds of rows.
 _WAITING_ROWS = 1 << 16
@@ -28,6 +31,8 @@ class Store:
         self.level = grid.EXACT
         self.waiting: list[Waiting] = []
         self.waiting_rows = 0
+        self._n_joined = 0  # the first so many waiting batches are not joined again
+        self._patience = _WAITING_ROWS  # the waiting rows at which bins may next pay
 
     def to_state(self) -> State:
         return {
@@ -56,10 +61,15 @@ class Store:
         for batch in batches:
             self.waiting.append(batch)
             self.waiting_rows += len(batch[0])
+        if len(self.waiting) >= self._n_joined + _WAITING_BATCHES:
+            self.waiting[self._n_joined :] = [_joined(self.waiting[self._n_joined :], dtype)]
+            self._n_joined += 1
         # A waiting row takes a third of the memory of a bin, and sorts faster than bins merge.
-        enough = max(_WAITING_ROWS, 3 * self.pile.size)
-        if self.waiting_rows >= enough or len(self.waiting) >= _WAITING_BATCHES:
-            self._count_waiting(dtype)
+        if self.waiting_rows >= max(self._patience, 3 * self.pile.size):
+            n_bins = 0 if self.cap else about_how_many(scores for _, scores, _ in self.waiting)
+            self._patience = max(_WAITING_ROWS, 4 * n_bins)
+            if self.waiting_rows >= 2 * n_bins:
+                self._count_waiting(dtype)
         if self.pile.is_due or (self.cap and self.pile.size > 2 * grid.capacity(self.cap)):
             self._merge(dtype)
 
@@ -69,42 +79,44 @@ class Store:
             self.pile.add(piece)
         self.add(other.waiting, dtype)
 
-    def bins(self, dtype: np.dtype) -> Bins:
-        """All the counts, in no more bins than the cap allows."""
+    def tally(self, dtype: np.dtype) -> Tally:
+        """All the counts, at no more thresholds than the cap allows."""
+        lower = self.lower_is_positive
+        if self.cap is None and not self.pile.pieces:
+            return count(
+                *_joined(self.waiting, dtype), lower_is_positive=lower, squares=self.squares
+            )
         self._count_waiting(dtype)
         bins = self._merge(dtype)
-        if self.cap is None or len(bins) <= self.cap.size:
-            return bins
-        edges = choose_edges(bins.low, bins.high, bins.rows, self.cap, self.lower_is_positive)
-        return merge([bins], at_edges(edges))
+        if self.cap is not None and len(bins) > self.cap.size:
+            edges = choose_edges(bins.low, bins.high, bins.rows, self.cap, lower)
+            bins = merge([bins], at_edges(edges))
+        return tally_of(bins, lower)
 
     def _count_waiting(self, dtype: np.dtype) -> None:
-        if not self.waiting:
-            return
-        positive, scores, given = zip(*self.waiting, strict=True)
-        weights = None
-        if any(each is not None for each in given):
-            weights = np.concatenate(
-                [np.ones(len(p)) if w is None else w for p, w in zip(positive, given, strict=True)]
-            )
-        bins = count_rows(
-            np.concatenate(positive),
-            np.concatenate(scores, dtype=dtype, casting="unsafe"),
-            each_score,
-            weights,
-            squares=self.squares,
-        )
-        self.pile.add(bins)
-        self.waiting, self.waiting_rows = [], 0
+        if self.waiting:
+            positive, scores, weights = _joined(self.waiting, dtype)
+            self.pile.add(count_rows(positive, scores, self._divide, weights, squares=self.squares))
+            self.waiting, self.waiting_rows, self._n_joined = [], 0, 0
 
     def _merge(self, dtype: np.dtype) -> Bins:
-        def divide(ascending: Array) -> Array:
-            if self.cap is None:
-                return each_score(ascending)
-            self.level = grid.level_for(ascending, self.cap, self.level)
-            return grid.on_grid(self.level, self.cap, self.lower_is_positive)(ascending)
+        return self.pile.merge(self._divide, dtype)
 
-        return self.pile.merge(divide, dtype)
+    def _divide(self, ascending: Array) -> Array:
+        if self.cap is None:
+            return each_score(ascending)
+        self.level = grid.level_for(ascending, self.cap, self.level)
+        return grid.on_grid(self.level, self.cap, self.lower_is_positive)(ascending)
+
+
+def _joined(batches: list[Waiting], dtype: np.dtype) -> Waiting:
+    positive, scores, given = zip(*batches, strict=True)
+    weights = None
+    if any(each is not None for each in given):
+        weights = np.concatenate(
+            [np.ones(len(p)) if w is None else w for p, w in zip(positive, given, strict=True)]
+        )
+    return np.concatenate(positive), np.concatenate(scores, dtype=dtype, casting="unsafe"), weights
 
 
 def common_type(dtypes: Iterable[np.dtype], lowest: int, highest: int) -> np.dtype:

@@ -6,13 +6,16 @@ Heavily tied scores skip most of the sort (see `repeats`).
 """
 
 from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from thresholds.core.blocks import blocks, gather, gatherable, paging_in
+from thresholds.core.blocks import blocks, gather, gatherable
 from thresholds.core.kernel.repeats import merge_repeats
 from thresholds.core.kernel.sorting import sort_with_labels, sort_with_rows
 from thresholds.core.tally import Array, Numbers, Tally, amounts_of
+from thresholds.core.threads import each_block, in_parallel
 
 
 def count(
@@ -27,104 +30,140 @@ def count(
 
     `weights` are float64 and not negative. With `squares`, their squares are totalled too.
     """
-    if weights is not None:
-        return _count_weighted(positive, scores, weights, lower_is_positive, squares)
-    if merged := merge_repeats(positive, scores):
-        tally = _count_weighted(*merged, lower_is_positive, squares=False)
-        return Tally(tally.thresholds, tally.tp.astype(np.int64), tally.fp.astype(np.int64))
-    return _count_unweighted(positive, scores, lower_is_positive)
+    if merged := merge_repeats(positive, scores, weights, squares):
+        thresholds, sums = running_totals(*merged, lower_is_positive=lower_is_positive)
+    elif weights is None:
+        thresholds, sums = _count_unweighted(positive, scores, lower_is_positive)
+    else:
+        thresholds, sums = _count_weighted(positive, scores, weights, lower_is_positive, squares)
+    positive_rows = None if weights is None else int(np.count_nonzero(positive))
+    return Tally(thresholds, positive_rows=positive_rows, **sums)
+
+
+def running_totals(
+    scores: Array, amounts: Mapping[str, Array], *, lower_is_positive: bool
+) -> tuple[Array, dict[str, Numbers]]:
+    """The distinct scores, strictest first, and the total of each kind of amount as far as each."""
+    thresholds, cuts = rank(scores, lower_is_positive=lower_is_positive)
+    steps = {name: np.bincount(cuts, each).astype(each.dtype) for name, each in amounts.items()}
+    return thresholds, {name: each.cumsum() for name, each in steps.items()}
 
 
 def rank(scores: Array, *, lower_is_positive: bool = False) -> tuple[Array, Array]:
     """The distinct scores, strictest first, and the cut at which each row is first flagged."""
     ordered, rows = sort_with_rows(scores, lower_is_positive)
-    cut_of_row = np.empty(len(scores), np.int64)
-    runs = _Runs(ordered)
-    for block in blocks(len(ordered)):
-        ends, found = runs.ending_in(block)
-        lengths = np.diff(ends, prepend=-1)
-        cut_of_row[rows[block]] = np.arange(found.start, found.stop).repeat(lengths)
-    return runs.thresholds(), cut_of_row
+    runs, cut_of_row = _Runs(ordered), np.empty(len(scores), np.int64)
+
+    def number(block: slice, found: slice) -> None:
+        is_last = runs.is_last[block]
+        cut_of_row[rows[block]] = found.start + is_last.cumsum() - is_last
+
+    runs.each(number)
+    return runs.thresholds(ordered), cut_of_row
 
 
-def _count_unweighted(positive: Array, scores: Array, ascending: bool) -> Tally:
-    tp, fp = np.empty(len(scores), np.int64), np.empty(len(scores), np.int64)
-    with paging_in(tp, fp):
-        ordered, ready_blocks = sort_with_labels(scores, positive, ascending)
+def _count_unweighted(
+    positive: Array, scores: Array, ascending: bool
+) -> tuple[Array, dict[str, Numbers]]:
+    ordered, labels = sort_with_labels(scores, positive, ascending)
     runs = _Runs(ordered)
-    carried: float = 0
-    for block, labels in ready_blocks:
-        ends, found = runs.ending_in(block)
-        carried = _accumulate(labels.astype(np.int64, copy=False), carried, ends, tp[found])
+    thresholds = runs.thresholds(ordered).astype(scores.dtype, copy=False)
+    del ordered  # before the totals take their memory
+    tp, fp = np.empty(len(thresholds), np.int64), np.empty(len(thresholds), np.int64)
+    hits = accumulate((np.count_nonzero(labels[block]) for block, _ in runs.blocks), initial=0)
+    hits_before = {block.start: n for (block, _), n in zip(runs.blocks, hits, strict=False)}
+
+    def total(block: slice, found: slice) -> None:
+        ends = runs.ends(block, found)
+        _accumulate(labels[block].astype(np.int64), hits_before[block.start], ends, tp[found])
         np.subtract(ends + (block.start + 1), tp[found], out=fp[found])
-    thresholds = runs.thresholds().astype(scores.dtype, copy=False)
-    return Tally(thresholds, _head(tp, found.stop), _head(fp, found.stop))
+
+    runs.each(total)
+    return thresholds, {"tp": tp, "fp": fp}
 
 
 def _count_weighted(
     positive: Array, scores: Array, weights: Array, ascending: bool, squares: bool
-) -> Tally:
-    carried = dict.fromkeys(amounts_of(0, 0, squares), 0.0)
-    sums: dict[str, Numbers] = {name: np.empty(len(scores)) for name in carried}
-    with paging_in(sums["tp"], sums["fp"]):
-        ordered, rows = sort_with_rows(scores, ascending)
+) -> tuple[Array, dict[str, Numbers]]:
+    ordered, rows = sort_with_rows(scores, ascending)
     positive, weights, runs = gatherable(positive), gatherable(weights), _Runs(ordered)
-    for block in blocks(len(ordered)):
-        ends, found = runs.ending_in(block)
+    thresholds = runs.thresholds(ordered)
+    del ordered
+    # Once a block's row numbers have been read, their place can hold one of the sums.
+    first, *others = amounts_of(0, 0, squares)
+    sums = {first: rows.view(np.float64)} | {name: np.empty(len(rows)) for name in others}
+
+    def arrange(block: slice) -> None:
         amounts = amounts_of(gather(positive, rows[block]), gather(weights, rows[block]), squares)
         for name, amount in amounts.items():
-            carried[name] = _accumulate(amount, carried[name], ends, sums[name][found])
-        # The block's row numbers have been read, so their place can hold the rows flagged.
-        np.add(ends, block.start + 1, out=rows[found])
-    thresholds, sums["rows"] = runs.thresholds(), rows
-    del ordered, rows, runs  # Each buffer goes before the next is copied, which keeps the peak low.
-    for name in sums:
-        sums[name] = _head(sums[name], found.stop)
-    return Tally(thresholds, positive_rows=int(positive.sum()), **sums)
+            sums[name][block] = amount
+
+    def total(name: str) -> None:
+        """From end to end on one thread, since a sum's rounding depends on its order."""
+        amounts, carried = sums[name], 0.0
+        for block, found in runs.blocks:
+            carried = _accumulate(
+                amounts[block].copy(), carried, runs.ends(block, found), amounts[found]
+            )
+        # A view would keep the rest alive.
+        sums[name] = (
+            amounts[: runs.size].copy() if runs.size <= len(amounts) // 2 else amounts[: runs.size]
+        )
+
+    each_block(arrange, len(rows))
+    in_parallel(total, list(sums), len(rows))
+    flagged = np.empty(runs.size, np.int32 if len(scores) < 2**30 else np.int64)
+    runs.each(lambda block, found: np.add(runs.ends(block, found), block.start + 1, flagged[found]))
+    return thresholds, sums | {"rows": flagged}
 
 
 class _Runs:
-    """Walks the runs of equal scores, moving one score of each to the front of `ordered`."""
+    """The runs of equal scores in a sorted array."""
 
     def __init__(self, ordered: Array) -> None:
-        self.ordered, self.n_found = ordered, 0
-        self.everywhere = np.arange(next(blocks(len(ordered))).stop)
+        self.is_last = np.ones(len(ordered), bool)
 
-    def ending_in(self, block: slice) -> tuple[Array, slice]:
-        """The places in the next block where a run ends, and which runs those are.
+        def mark(block: slice) -> int:
+            pairs = ordered[block.start : block.stop + 1]
+            np.not_equal(pairs[:-1], pairs[1:], out=self.is_last[block][: len(pairs) - 1])
+            return int(np.count_nonzero(self.is_last[block]))
 
-        A run that goes on into the block after is found there again, and its totals overwritten.
-        """
-        ordered, scores = self.ordered, self.ordered[block]
-        is_last = np.append(scores[:-1] != scores[1:], True)
-        ends = self.everywhere[: len(scores)] if is_last.all() else np.flatnonzero(is_last)
-        if self.n_found and scores[0] == ordered[self.n_found - 1]:
-            self.n_found -= 1
-        found = slice(self.n_found, self.n_found + len(ends))
-        if found != block:
-            ordered[found] = scores if len(ends) == len(scores) else gather(scores, ends)
-        self.n_found = found.stop
-        return ends, found
+        firsts = list(accumulate(each_block(mark, len(ordered)), initial=0))
+        self.size = firsts[-1]
+        # Each block of the array, with the numbers of the runs that end in it.
+        found = (slice(*span) for span in pairwise(firsts))
+        self.blocks = list(zip(blocks(len(ordered)), found, strict=True))
+        self._everywhere = np.arange(self.blocks[0][0].stop)
 
-    def thresholds(self) -> Array:
-        """The distinct scores, once every block has been walked."""
-        thresholds = _head(self.ordered, self.n_found)
-        rising = thresholds if thresholds[0] < thresholds[-1] else thresholds[::-1]
+    def each(self, work: Callable[[slice, slice], object]) -> None:
+        in_parallel(lambda pair: work(*pair), self.blocks, len(self.is_last))
+
+    def ends(self, block: slice, found: slice) -> Array:
+        """The places in a block where a run ends."""
+        if (length := block.stop - block.start) == found.stop - found.start:
+            return self._everywhere[:length]
+        return np.flatnonzero(self.is_last[block])
+
+    def thresholds(self, ordered: Array) -> Array:
+        """The distinct scores, which are `ordered` itself if none is tied."""
+        distinct = ordered
+        if self.size < len(ordered):
+            distinct = np.empty(self.size, ordered.dtype)
+            self.each(
+                lambda block, found: gather(
+                    ordered[block], self.ends(block, found), distinct[found]
+                )
+            )
+        rising = distinct if distinct[0] < distinct[-1] else distinct[::-1]
         zero = bisect_left(rising, 0)
         rising[zero : zero + 1] += 0  # Turns -0.0 into 0.0.
-        return thresholds
+        return distinct
 
 
 def _accumulate(amounts: Array, carried: float, ends: Array, out: Array) -> float:
     """Continue a running sum through `amounts`, write its values at `ends`, and return its last."""
     amounts[0] += carried
     if len(ends) == len(amounts):
-        amounts.cumsum(out=out)
-    else:
-        gather(amounts.cumsum(out=amounts), ends, out)
-    return out[-1]
-
-
-def _head(buffer: Array, length: int) -> Array:
-    """The first items of a work buffer, copied if a view would keep much unused memory alive."""
-    return buffer[:length] if length > len(buffer) // 2 else buffer[:length].copy()
+        return amounts.cumsum(out=out)[-1]
+    gather(amounts.cumsum(out=amounts), ends, out)
+    return amounts[-1]

@@ -12,11 +12,11 @@ from thresholds.core.tally import Array, Numbers, Tally
 def pool(tallies: Sequence[Tally], *, lower_is_positive: bool) -> Tally:
     """The tally of all their rows together."""
     scores = np.concatenate([tally.thresholds for tally in tallies])
-    thresholds, places = counting.rank(scores, lower_is_positive=lower_is_positive)
-    sums: dict[str, Numbers] = {}
-    for name in tallies[0].sums:
-        steps = np.concatenate([np.diff(tally.sums[name], prepend=0) for tally in tallies])
-        sums[name] = np.bincount(places, steps).astype(steps.dtype).cumsum()
+    steps = {
+        name: np.concatenate([np.diff(tally.sums[name], prepend=0) for tally in tallies])
+        for name in tallies[0].sums
+    }
+    thresholds, sums = counting.running_totals(scores, steps, lower_is_positive=lower_is_positive)
     positive_rows = sum(tally.positive_rows or 0 for tally in tallies)
     if members := tallies[0].members:
         parts = [tally.members.columns for tally in tallies if tally.members]

@@ -6,40 +6,37 @@ the label in `sort_with_labels`, the row number in `sort_with_rows`. Both are ex
 """
 
 import math
-from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, pairwise
 
 import numpy as np
 
 from thresholds.core.blocks import blocks, gather, gatherable
 from thresholds.core.tally import Array
+from thresholds.core.threads import each_block, in_parallel, threads_for
 
 # Tried in turn: for probabilities, for logits, and for any integer that a float holds exactly.
 _SCALES = (1.0, 2.0**-16, 2.0**-52)
+_INFINITE = 1.25  # stands in for infinity: beyond every scaled score, and still fit for a key
 
 
-def sort_with_labels(
-    scores: Array, positive: Array, ascending: bool
-) -> tuple[Array, Iterator[tuple[slice, Array]]]:
-    """A new array for the sorted scores, perhaps in a wider type, and each block with its labels.
+def sort_with_labels(scores: Array, positive: Array, ascending: bool) -> tuple[Array, Array]:
+    """The sorted scores, perhaps in a wider type, and their labels, as new arrays.
 
-    A block of the array holds scores only once its labels have been drawn, so that the caller
-    meets both while they are in the cache.
-
-    A float no larger than 1 never uses the top bit of its exponent. Scaling by a power of two
-    makes every score that small, so its magnitude can move up a bit and leave the lowest to the
-    label. The result is another finite float, which sorts where the score would.
+    A float under 1.5 never uses the top bit of its exponent. Scaling by a power of two makes every
+    score that small, so its magnitude can move up a bit and leave the lowest to the label. The
+    result is another finite float, which sorts where the score would.
     """
     # Some keys are subnormal, and a library built with -ffast-math makes those compare as zero.
-    if math.ulp(0.0) > 0:
-        for size in _SCALES:
-            scale = size if ascending else -size
+    for size in _SCALES if math.ulp(0.0) > 0 else ():
+        scale = size if ascending else -size
+        with suppress(FloatingPointError):
             keys = _pack_labels(scores, positive, scale)
-            if keys is not None:
-                keys.sort()
-                return keys, _unpack_labels(keys, scale)
-    # Infinite scores, and those that span most of their type's range, have no bit to spare.
+            _sort(keys)
+            return keys, _unpack_labels(keys, scale)
+    # Scores that span most of their type's range have no bit to spare.
     ordered, rows = sort_with_rows(scores, ascending)
-    return ordered, ((block, positive[rows[block]]) for block in blocks(len(rows)))
+    return ordered, positive[rows]
 
 
 def sort_with_rows(scores: Array, ascending: bool) -> tuple[Array, Array]:
@@ -52,66 +49,96 @@ def sort_with_rows(scores: Array, ascending: bool) -> tuple[Array, Array]:
     row_bits = (len(scores) - 1).bit_length()
     row_mask = np.uint64((1 << row_bits) - 1)
     keys = _pack_rows(scores, row_mask, ascending)
-    keys.sort()
+    _sort(keys)
     ordered, rows = np.empty(len(scores), scores.dtype), keys.view(np.int64)
-    start = 0
-    for block in blocks(len(keys)):
-        if start < block.stop:
-            # Reach past the block for every score that the keys cannot tell from its last.
-            last_key = keys[block.stop - 1] | row_mask
-            stop = block.stop + int(keys[block.stop :].searchsorted(last_key, side="right"))
-            keys[start:stop] &= row_mask
-            ordered[start:stop] = gather(scores, rows[start:stop])
-            _repair(ordered[start:stop], rows[start:stop], ascending)
-            start = stop
+
+    def finish(span: slice) -> None:
+        keys[span] &= row_mask
+        gather(scores, rows[span], ordered[span])
+        _repair(ordered[span], rows[span], ascending)
+
+    # Each block reaches on to every score that the keys cannot tell from its last.
+    lasts = keys[[block.stop - 1 for block in blocks(len(keys))]] | row_mask
+    stops = dict.fromkeys([0, *keys.searchsorted(lasts, side="right").tolist()])
+    in_parallel(finish, [slice(*span) for span in pairwise(stops)], len(keys))
     return ordered, rows
 
 
-def _pack_labels(scores: Array, positive: Array, scale: float) -> Array | None:
-    """Floats of sign, magnitude and label. None if `scale` rounds a score or leaves it large."""
+def _sort(keys: Array) -> None:
+    """In place. The keys are halved at their median until each thread has a part to sort."""
+
+    def halve(part: tuple[Array, int]) -> list[tuple[Array, int]]:
+        some, n_threads = part
+        if n_threads == 1:
+            return [part]
+        middle = len(some) * (n_threads // 2) // n_threads
+        some.partition(middle)
+        return [(some[:middle], n_threads // 2), (some[middle:], n_threads - n_threads // 2)]
+
+    parts = [(keys, threads_for(len(keys)))]
+    while any(n_threads > 1 for _, n_threads in parts):
+        parts = list(chain(*in_parallel(halve, parts, len(keys))))
+    in_parallel(np.ndarray.sort, [some for some, _ in parts], len(keys))
+
+
+def _pack_labels(scores: Array, positive: Array, scale: float) -> Array:
+    """Floats of sign, magnitude and label. It raises if `scale` rounds a score or leaves it large."""
     keys = np.empty(len(scores), np.result_type(scores.dtype, np.float32))
     bits = keys.view(f"i{keys.itemsize}")
     all_but_sign = np.iinfo(bits.dtype).max
     one = keys.dtype.type(1).view(bits.dtype)
-    try:
+
+    def pack(block: slice) -> None:
+        scaled, part = keys[block], bits[block]
         with np.errstate(under="raise"):
-            for block in blocks(len(keys)):
-                np.multiply(scores[block], scale, out=keys[block], dtype=keys.dtype)
-                part = bits[block]
-                magnitude = part & all_but_sign
-                if magnitude.max() > one:
-                    return None
-                part += magnitude
-                part |= positive[block]
-    except FloatingPointError:
-        return None
+            np.multiply(scores[block], scale, out=scaled, dtype=keys.dtype)
+        magnitude = part & all_but_sign
+        if magnitude.max() > one:
+            large = np.flatnonzero(magnitude > one)
+            if np.isfinite(scaled[large]).any():
+                raise FloatingPointError
+            scaled[large] = np.copysign(_INFINITE, scaled[large])
+            magnitude[large] = part[large] & all_but_sign
+        part += magnitude
+        part |= positive[block]
+
+    each_block(pack, len(keys))
     return keys
 
 
-def _unpack_labels(keys: Array, scale: float) -> Iterator[tuple[slice, Array]]:
-    """Turn each block of keys back into scores, in place, and yield it with its labels."""
-    bits = keys.view(f"i{keys.itemsize}")
+def _unpack_labels(keys: Array, scale: float) -> Array:
+    """Turn sorted keys back into scores, in place, and return their labels."""
+    bits, labels = keys.view(f"i{keys.itemsize}"), np.empty(len(keys), bool)
     spare_bit = 1 << (8 * keys.itemsize - 2)
-    for block in blocks(len(keys)):
-        part = bits[block]
-        labels = part & 1
+
+    def unpack(block: slice) -> None:
+        scaled, part = keys[block], bits[block]
+        np.bitwise_and(part, 1, out=labels[block].view(np.int8), casting="unsafe")
         part >>= 1
         part &= ~spare_bit  # The shift copied the sign into it.
-        keys[block] *= 1 / scale
-        yield block, labels
+        if scaled[0] < -1 or scaled[-1] > 1:
+            scaled[abs(scaled) > 1] *= np.inf
+        scaled *= 1 / scale
+
+    each_block(unpack, len(keys))
+    return labels
 
 
 def _pack_rows(scores: Array, row_mask: np.uint64, ascending: bool) -> Array:
     """Unsigned keys: the leading bits of the distance from the strictest score, then the row."""
-    lowest, highest = _ordinals(np.array([scores.min(), scores.max()]))
+    ends = np.array(each_block(lambda b: (scores[b].min(), scores[b].max()), len(scores)))
+    lowest, highest = _ordinals(np.array([ends.min(), ends.max()]))
     unused_bits = 64 - ((int(highest) - int(lowest)) % 2**64).bit_length()
     keys = np.empty(len(scores), np.uint64)
-    for block in blocks(len(keys)):
+
+    def pack(block: slice) -> None:
         ordinals = _ordinals(scores[block])
         distance = ordinals - lowest if ascending else highest - ordinals
         distance <<= unused_bits
         distance &= ~row_mask
         np.add(distance, np.arange(block.start, block.stop, dtype=np.uint64), out=keys[block])
+
+    each_block(pack, len(keys))
     return keys
 
 

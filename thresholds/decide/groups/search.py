@@ -21,8 +21,8 @@ from thresholds.decide.point import (
     OperatingPoint,
     behind,
     picked_for,
+    point_at,
     point_at_cut,
-    point_at_threshold,
     rule,
 )
 from thresholds.decide.search import (
@@ -195,8 +195,9 @@ def common_point(curves: CurveSet, cut: int, goal: Goal) -> OperatingPoint:
 
 def _at(context: Context, common: OperatingPoint, goal: Goal) -> OperatingPoint:
     """One group's counts at the overall point, under the same thresholds."""
-    point = picked_for(point_at_threshold(context, common.short_threshold), goal)
-    return replace(point, threshold=common.threshold, short_threshold=common.short_threshold)
+    short = common.short_threshold
+    point = point_at(context, context.cut_at(short), short, short)
+    return replace(picked_for(point, goal), threshold=common.threshold)
 
 
 def no_common_threshold(curves: CurveSet, goal: Goal, found: Agreement) -> GroupShortfall:

@@ -27,6 +27,7 @@ from thresholds.stats.paired import JointCells, JointClusters, Truth, auc_differ
 from thresholds.stats.resampling import outline_cuts
 
 _MOST_CELLS = 6000
+_MOST_SHARED_ROWS = 20_000  # among many models, nearly every row is a cell of its own
 _OUTLINE_SIZES = (1024, 512, 256, 160, 100, 64)
 _CLUSTERED_OUTLINE = 256
 _PILOT_RESAMPLES = 200
@@ -65,9 +66,13 @@ def fewest_resamples(tail: float) -> int:
 
 
 def bootstrap_difference(
-    truth: Truth, pair: Sequence[JudgedModel], goal: Goal, tail: float, n_resamples: int, seed: int
+    truth: Truth,
+    pair: Sequence[JudgedModel],
+    goal: Goal,
+    tail: float,
+    merits: Callable[[], Sequence[Merits]],
 ) -> Difference:
-    """`tail` is the chance left beyond each end of the interval.
+    """`tail` is the chance left beyond each end of the interval. `merits` splits the rows.
 
     The merit is that of the observed rates, which estimates the true one. A certified pick would
     add its own caution and its own noise, which say nothing about which model is better.
@@ -76,7 +81,7 @@ def bootstrap_difference(
     if len(one.curve) == len(other.curve) and np.array_equal(one.row_cuts, other.row_cuts):
         # The same decisions at every cut.
         return Difference(0.0, Interval(0.0, 0.0), 0.0, 0.0)
-    goal, rng = replace(goal, confidence_level=None), np.random.default_rng(seed)
+    goal = replace(goal, confidence_level=None)
     estimate = float(less(*(judge(each.curve, each.row_cuts, goal).merit for each in pair)))
     if truth.withheld:
         return Difference(estimate, Interval(-math.inf, math.inf), math.nan, math.nan)
@@ -86,15 +91,28 @@ def bootstrap_difference(
         size = min(smaller_class(m.ranked.tally, context_of(m.curve).design) for m in pair)
         bounds = auc_difference_bounds(truth, one.ranked, other.ranked, estimate, size, tail)
         return Difference(estimate, bounds, math.nan, math.nan)
-    outlines, cells = _rows_to_split(truth, pair, goal, rng)
-    scorers = [scorer(m.curve, cuts, goal, tail) for m, cuts in zip(pair, outlines, strict=True)]
-    batches = [
-        [score(halves, rng) for score, halves in zip(scorers, batch, strict=True)]
-        for batch in cells.split(n_resamples, rng)
-    ]
-    first, second = (Merits(*merits) for merits in np.concatenate(batches, axis=-1))
+    first, second = merits()
     at_least, at_most = less(first.cautious, second.generous), less(first.generous, second.cautious)
     return between_draws(estimate, at_least, at_most, tail)
+
+
+def can_split_together(model: JudgedModel) -> bool:
+    """Whether any number of such models can share their splits, which is quicker than by pairs."""
+    return model.ranked.tally.members is not None or len(model.row_cuts) <= _MOST_SHARED_ROWS
+
+
+def merits_in_splits(
+    truth: Truth, models: Sequence[JudgedModel], goal: Goal, tail: float, n_splits: int, seed: int
+) -> list[Merits]:
+    """Each model's, in the same random halves of the rows."""
+    goal, rng = replace(goal, confidence_level=None), np.random.default_rng(seed)
+    outlines, cells = _rows_to_split(truth, models, goal, rng)
+    scorers = [scorer(m.curve, cuts, goal, tail) for m, cuts in zip(models, outlines, strict=True)]
+    batches = [
+        [score(halves, rng) for score, halves in zip(scorers, batch, strict=True)]
+        for batch in cells.split(n_splits, rng)
+    ]
+    return [Merits(*merits) for merits in np.concatenate(batches, axis=-1)]
 
 
 def between_draws(estimate: float, at_least: Array, at_most: Array, tail: float) -> Difference:
@@ -108,17 +126,17 @@ def between_draws(estimate: float, at_least: Array, at_most: Array, tail: float)
 
 
 def _rows_to_split(
-    truth: Truth, pair: Sequence[JudgedModel], goal: Goal, rng: np.random.Generator
+    truth: Truth, judged: Sequence[JudgedModel], goal: Goal, rng: np.random.Generator
 ) -> tuple[list[Array], JointCells | JointClusters]:
     """The cuts at which each model is totalled, as many as is quick, and the rows counted there."""
-    outliners, models = [_outliner(m.curve, goal, rng) for m in pair], [m.ranked for m in pair]
+    outliners, models = [_outliner(m.curve, goal, rng) for m in judged], [m.ranked for m in judged]
     if models[0].tally.members is not None:
         outlines = [outline(_CLUSTERED_OUTLINE) for outline in outliners]
         tallies = [m.tally.take(cuts) for m, cuts in zip(models, outlines, strict=True)]
-        return outlines, JointClusters(tallies, context_of(pair[0].curve).design.caution, rng)
+        return outlines, JointClusters(tallies, context_of(judged[0].curve).design.caution, rng)
     for size in _OUTLINE_SIZES:
         outlines = [outline(size) for outline in outliners]
-        if len(cells := JointCells(truth, models, outlines)) <= _MOST_CELLS:
+        if len(cells := JointCells(truth, models, outlines)) <= _MOST_CELLS or len(models) > 2:
             break
     return outlines, cells
 

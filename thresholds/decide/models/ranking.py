@@ -1,18 +1,21 @@
 """Several models on the same rows: which wins, and which has regressed from a baseline."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 from thresholds.core.tally import Array
 from thresholds.curves.context import DataSummary, context_of
 from thresholds.decide.evidence import Status
 from thresholds.decide.goal import Goal
+from thresholds.decide.models.held_out import Merits
 from thresholds.decide.models.judging import JudgedModel, swing
 from thresholds.decide.models.paired_bootstrap import (
     Difference,
     bootstrap_difference,
+    can_split_together,
+    merits_in_splits,
     reversed_difference,
 )
 from thresholds.stats.paired import Truth
@@ -64,9 +67,24 @@ class Ranking:
             pair = self.models[first], self.models[second]
             truth = replace(self.truth, withheld=self.withheld)
             self._differences[first, second] = bootstrap_difference(
-                truth, pair, self.goal, self.risk, self.n_resamples, self.seed
+                truth, pair, self.goal, self.risk, partial(self._merits, first, second)
             )
         return self._differences[first, second]
+
+    def _merits(self, *pair: str) -> list[Merits]:
+        if can_split_together(self.models[pair[0]]):
+            return [self._merits_of_all[name] for name in pair]
+        return self._split(pair)
+
+    @cached_property
+    def _merits_of_all(self) -> dict[str, Merits]:
+        return dict(zip(self.models, self._split(self.models), strict=True))
+
+    def _split(self, names: Iterable[str]) -> list[Merits]:
+        models = [self.models[name] for name in names]
+        return merits_in_splits(
+            self.truth, models, self.goal, self.risk, self.n_resamples, self.seed
+        )
 
     def __getstate__(self) -> dict[str, object]:
         """A lambda does not pickle, so what needs the user's objective is worked out first."""

@@ -1,0 +1,74 @@
+"""Large jobs on several cores, which works because NumPy releases the interpreter lock.
+
+Threads last only as long as one call, so a fork inherits none. No result depends on their number.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from thresholds.core.blocks import blocks
+
+ROWS_FOR_A_THREAD = 1 << 18
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_current = threading.local()
+
+
+def n_cores() -> int:
+    """The cores that this process may use: its CPU affinity, capped by OMP_NUM_THREADS."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores or 1, int(limit)) if limit.isdecimal() and int(limit) else cores or 1
+
+
+def threads_for(n_rows: int) -> int:
+    """One for a small job, and for a job inside another, which already has the cores."""
+    if n_rows < 2 * ROWS_FOR_A_THREAD or getattr(_current, "is_busy", False):
+        return 1
+    return min(n_cores(), n_rows // ROWS_FOR_A_THREAD)
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], n_rows: int) -> list[Result]:
+    """`work` on each item of a job of so many rows. A thread takes neighbouring items."""
+    n_threads = min(threads_for(n_rows), len(items))
+    if n_threads <= 1:
+        return [work(item) for item in items]
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
+
+    def run(share: int) -> None:
+        _current.is_busy = True
+        try:
+            for place in range(
+                len(items) * share // n_threads, len(items) * (share + 1) // n_threads
+            ):
+                if not errors:
+                    results[place] = work(items[place])
+        except BaseException as error:
+            errors.append(error)
+        finally:
+            _current.is_busy = False
+
+    started = []
+    for share in range(1, n_threads):
+        thread = threading.Thread(target=run, args=(share,))
+        try:
+            thread.start()
+            started.append(thread)
+        except RuntimeError:  # the system allows no more threads
+            run(share)
+    run(0)
+    for thread in started:
+        thread.join()
+    if errors:
+        raise errors.pop(0)
+    return [results[place] for place in range(len(items))]
+
+
+def each_block(work: Callable[[slice], Result], length: int) -> list[Result]:
+    """`work` on each block of an array."""
+    return in_parallel(work, list(blocks(length)), length)
