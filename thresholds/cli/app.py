@@ -16,7 +16,7 @@ from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.text import command_line_wording, option, printable, suggestion
 from thresholds.core.version import __version__
 
-COMMANDS = ("demo", "sweep", "pick", "check", "plot", "compare", "report", "label")
+COMMANDS = ("demo", "sweep", "pick", "check", "apply", "plot", "compare", "report", "label")
 
 
 class _LazyGroup(click.Group):
@@ -50,6 +50,7 @@ def application() -> None:
       thresholds demo
       thresholds pick scores.csv --min-precision 90% --confidence 95% --save policy.json
       thresholds check next_month.csv --policy policy.json
+      thresholds apply today.csv --policy policy.json -o decisions.csv
 
     \b
     Exit status:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import click
 import numpy as np
@@ -22,6 +23,7 @@ from thresholds.core.output import (
 )
 from thresholds.core.tally import Array
 from thresholds.core.text import printable
+from thresholds.sources.formulas import defused
 from thresholds.sources.progress import progress
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", "": ","}
@@ -69,6 +71,21 @@ def delimiter_for(path: str) -> str:
     return delimiter
 
 
+def delimiter_unless_parquet(path: str) -> str | None:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (*_DELIMITERS, ".parquet", ".pq"):
+        raise InputError(
+            f"Cannot write rows as {printable(path)}. End it in .csv, .tsv or .parquet."
+        )
+    return _DELIMITERS.get(suffix)
+
+
+def header_line(path: str, headings: Iterable[str]) -> bytes:
+    lines: list[str] = []
+    _writer(lines.append, path).writerow(map(defused, headings))
+    return "".join(lines).encode("utf-8", "backslashreplace")
+
+
 def write_table(path: str, columns: Mapping[str, Array]) -> None:
     """As CSV or TSV."""
     with text_file(path) as write:
@@ -82,13 +99,17 @@ def table_text(path: str, columns: Mapping[str, Array]) -> str:
     return "".join(lines)
 
 
+def _writer(write: Callable[[str], object], path: str) -> Any:
+    # The writer quotes a cell for a carriage return only if its own lines end in one.
+    lines = SimpleNamespace(write=lambda line: write(line.removesuffix("\r\n") + "\n"))
+    return csv.writer(lines, delimiter=delimiter_for(path), lineterminator="\r\n")
+
+
 def _write_lines(write: Callable[[str], object], path: str, columns: Mapping[str, Array]) -> None:
     length = len(next(iter(columns.values())))
     with progress(f"Writing {destination(path)}", length) as advance:
-        # The writer quotes a cell for a carriage return only if its own lines end in one.
-        lines = SimpleNamespace(write=lambda line: write(line.removesuffix("\r\n") + "\n"))
-        writer = csv.writer(lines, delimiter=delimiter_for(path), lineterminator="\r\n")
-        writer.writerow(map(_defused, columns))
+        writer = _writer(write, path)
+        writer.writerow(map(defused, columns))
         for start in range(0, length, _LINES_AT_ONCE):
             block = (column[start : start + _LINES_AT_ONCE] for column in columns.values())
             writer.writerows(zip(*map(_cells, block), strict=True))
@@ -98,15 +119,8 @@ def _write_lines(write: Callable[[str], object], path: str, columns: Mapping[str
 def _cells(column: Array) -> list[object]:
     """Numbers in full, an undefined metric as an empty cell, and names that stay text."""
     if column.dtype.kind in "OU":
-        return [_defused(name) for name in column.tolist()]
+        return [defused(name) for name in column.tolist()]
     cells = column.tolist()
     for cut in np.flatnonzero(column != column):
         cells[cut] = None
     return cells
-
-
-def _defused(name: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
-    if not isinstance(name, str) or not name.startswith(tuple("=+-@\t\r\n")):
-        return name
-    return name if name[1:].replace(".", "", 1).isdecimal() and name[0] == "-" else f"'{name}"

@@ -9,8 +9,10 @@ from thresholds.core.errors import InputError
 from thresholds.core.text import count, listing, option
 from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats.opening import Field, Source, open_source
+from thresholds.sources.progress import progress
 from thresholds.sources.reading.joining import id_text, keyed
 from thresholds.sources.reading.loading import load
+from thresholds.sources.reading.reader import _check_options_apply, _checked
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, reading
 
@@ -19,11 +21,20 @@ _ROW_COLUMN = "row"  # which counts from 1, and stands in for an id
 _ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+|\d{15}0+", re.IGNORECASE)
 
 
+def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Source, Request]:
+    """The source, and the request as checked."""
+    request = _checked(request, 1)
+    with progress("Opening"):
+        source = open_source(path, path, request, space)
+    _check_options_apply(request, [source])
+    return source, request
+
+
 class PoolTable:
     """The scores, and for any rows their ids and carried cells."""
 
     def __init__(self, path: str, request: Request, carry: Sequence[str], space: Workspace) -> None:
-        source = open_source(path, path, request, space)
+        source, decimal = open_source(path, path, request, space), _checked(request, 1).decimal
         ids = [Field(source, source.require(name), "text") for name in request.ids]
         score = Field(source, _score_column(source, request, ids), "number")
         self._carried = [Field(source, source.require(name), "text") for name in carry]
@@ -40,7 +51,7 @@ class PoolTable:
                 f"and must not show the score. Change {option('carry')} or {option('id')}."
             )
         with reading(source.name):
-            loaded = load([score, *ids, *self._carried], request.decimal, space)
+            loaded = load([score, *ids, *self._carried], decimal, space)
             self._space, self._table, self.locate = space, keyed(loaded, ids, space), loaded.locate
             places, values = space.arrays(f"SELECT r, {score.alias} FROM {self._table}")
         self.scores = values.copy()

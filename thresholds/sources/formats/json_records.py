@@ -79,8 +79,16 @@ class JsonPart(Part):
         if self._is_lines:
             deque(chain(rows, self._noted(self._later_records(request))), maxlen=0)
         else:
-            table = write_csv(chain([first], rows), space, len(first))
-            self._table = table if len(first) == len(self.columns) else None
+            self._rewrite(first, rows)
+
+    def _rewrite(self, first: list[str], rest: Iterator[list[str]]) -> None:
+        table = write_csv(chain([first], rest), self.space, len(first))
+        self._table = table if len(first) == len(self.columns) else None
+
+    def find_all_columns(self) -> None:
+        if self.tidy():  # which also keeps every number as it was written
+            rows = self._noted(self._records())
+            self._rewrite(next(rows, []), rows)
 
     def _noted(self, records: Records) -> Iterator[list[str]]:
         """Each row, as wide as the keys so far. Evenly spaced ones go into the sample."""

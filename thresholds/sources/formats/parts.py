@@ -69,6 +69,9 @@ class Part:
         """Whether a scan that gave this many rows gave all that are present."""
         return rows == self.estimated_rows
 
+    def find_all_columns(self) -> None:
+        """Add to `columns` any that only rows outside the sample have."""
+
     def add_column(self, name: str) -> int | None:
         """The position of one more column, if the format leaves out what is missing."""
         return None

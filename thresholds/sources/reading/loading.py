@@ -5,7 +5,7 @@ to the temporary folder when it outgrows its share of memory. Columns of text ar
 that mean the same in every batch.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -59,6 +59,18 @@ class Loaded:
                 self.space.rows(f"{verb} {query(rows)}")
             start += segment.rows
         return table
+
+    def batches(self, cells: Sequence[str], size: int) -> Iterator[tuple[int, list[np.ndarray]]]:
+        """An array for each SQL expression, at most `size` rows at a time, and where they start."""
+        select = ", ".join(f"{cell} AS out{i}" for i, cell in enumerate(cells))
+        offset = 0
+        for segment in self.segments:
+            for start in range(0, segment.rows, size):
+                rows = f" WHERE r >= {start} AND r < {start + size}" if size < segment.rows else ""
+                with reading(segment.name):
+                    arrays = self.space.arrays(f"SELECT {select} FROM ({segment.query}){rows}")
+                yield offset + start, arrays
+            offset += segment.rows
 
     def locate(self, row: int) -> str:
         for segment in self.segments:

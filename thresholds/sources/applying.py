@@ -1,0 +1,169 @@
+"""Run a policy over a file that has no labels, a batch of rows at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array
+from thresholds.core.text import listing, option, plural, printable
+from thresholds.decide.policy import Policy
+from thresholds.inputs.arrays import Locate, as_numbers
+from thresholds.inputs.crossing import cross
+from thresholds.inputs.labels import Coded
+from thresholds.inputs.names import match_keys, name_list
+from thresholds.inputs.positive_class import TwoClasses, from_confidence
+from thresholds.sources.formats.opening import Field
+from thresholds.sources.policy_columns import PolicyColumns
+from thresholds.sources.progress import progress
+from thresholds.sources.reading.loading import group_coding, label_coding, load
+from thresholds.sources.workspace import Workspace, engine_errors, reading
+
+BATCH_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """`table` has a line for each row, in order, and `aliases` are its columns: one a score."""
+
+    table: str
+    aliases: list[str]
+    n_rows: int
+    n_unscored: int
+    n_flagged: int  # rows with any flag
+    flagged_by_score: list[int]
+
+
+class Applier:
+    def __init__(
+        self, policy: Policy, columns: PolicyColumns, decimal: str | None, space: Workspace
+    ) -> None:
+        # The groups are crossed here already, whatever their columns are called.
+        self._policy = replace(policy, columns={**policy.columns, "by": None})
+        self._columns, self._space = columns, space
+        self._name = columns.scores[0].source.name
+        self._fields = [*columns.scores, *columns.by, *filter(None, [columns.predicted])]
+        with progress(f"Reading {self._name}"), reading(self._name):
+            self._loaded = loaded = load(self._fields, decimal, space)
+            self._codings = {field: group_coding(loaded, field) for field in columns.by}
+            if columns.predicted:
+                self._codings[columns.predicted] = label_coding(loaded, [columns.predicted], False)
+        if decimal and not loaded.has_text_numbers:
+            raise InputError(
+                f"{option('decimal')} is for numbers written as text, and {self._name} has none."
+            )
+
+    def decide(self) -> Decisions:
+        space, n_rows = self._space, self._loaded.rows
+        table, view = space.new_name(), space.new_name()
+        aliases = [f"flag{i}" for i in range(len(self._columns.scores))]
+        space.rows(f"CREATE TABLE {table} ({', '.join(f'{each} BOOLEAN' for each in aliases)})")
+        select = [
+            self._codings[field].numbering(field.alias) if field in self._codings else field.alias
+            for field in self._fields
+        ]
+        n_unscored, n_flagged, by_score = 0, 0, np.zeros(len(aliases), int)
+        with progress("Deciding", n_rows) as advance:
+            for start, arrays in self._loaded.batches(select, BATCH_CELLS // len(select)):
+                flags, unscored = self._batch(dict(zip(self._fields, arrays, strict=True)), start)
+                with engine_errors():
+                    space.connection.register(view, dict(zip(aliases, flags, strict=True)))
+                space.rows(f"INSERT INTO {table} FROM {view}")
+                n_unscored += unscored
+                n_flagged += int(np.count_nonzero(flags.any(axis=0)))
+                by_score += [np.count_nonzero(line) for line in flags]
+                advance(len(arrays[0]))
+        return Decisions(table, aliases, n_rows, n_unscored, n_flagged, by_score.tolist())
+
+    def _batch(self, arrays: dict[Field, Array], start: int) -> tuple[Array, int]:
+        """A line of decisions for each score, and how many rows lack a score."""
+
+        def locate(row: int) -> str:
+            return self._loaded.locate(start + int(row))
+
+        try:
+            scores = [self._scores(field, arrays, locate) for field in self._columns.scores]
+            unscored = self._count_unscored(scores, locate)
+            groups = self._groups(arrays, locate)
+            if (by_class := self._policy.by_class) is not None:
+                named = dict(zip(by_class["scores"] or by_class["classes"], scores, strict=True))
+                return np.ascontiguousarray(self._policy.predict(named).T), unscored
+            return self._policy.predict(scores[0], groups)[np.newaxis], unscored
+        except InputError as error:
+            stop, n_rows = start + len(arrays[self._fields[0]]), self._loaded.rows
+            scope = f" Reading stopped after {stop:,} of {n_rows:,} rows." * (stop < n_rows)
+            raise InputError(f"{self._name}: {error}{scope}") from None
+
+    def _scores(self, field: Field, arrays: dict[Field, Array], locate: Locate) -> Array:
+        scores, predicted = arrays[field], self._columns.predicted
+        if predicted is None:
+            return scores
+        codes = self._codings[predicted].decode(arrays[predicted]).codes
+        confidence = scores if scores.dtype.kind == "f" else scores * 1.0
+        confidence = np.where(codes < 0, np.nan, np.ma.filled(confidence, np.nan))
+        says_positive = np.array([*self._predicted_sides, False])[codes]
+        return from_confidence(confidence, says_positive, listing([field.name]), locate)
+
+    @cached_property
+    def _predicted_sides(self) -> list[bool]:
+        """Whether each predicted class is the positive one. A policy does not name the other."""
+        field, positive = self._columns.predicted, self._policy.pos_label
+        assert field is not None
+        found, classes = self._codings[field].values, TwoClasses([], positive)
+        said = f"predicted classes in {listing([field.name])} are {listing(found)}"
+        if len(found) <= 2:
+            if (sides := classes.predictions(found)) is not None:
+                return sides
+            named = next(iter(classes.families(dict(enumerate(map(str, found)))).values()), {})
+            if any(named.values()):
+                return [place in named for place in range(len(found))]
+        if len(found) < 2:
+            self._space.note(
+                f"{self._name}: all the {said}, which is taken as the negative class, since the "
+                f"positive one is {listing([positive])}."
+            )
+            return [False] * len(found)
+        raise InputError(
+            f"The {said}, but the policy is for {listing([positive])} and one other class. "
+            "Name the right column, or spell the classes alike."
+        )
+
+    def _count_unscored(self, scores: Sequence[Array], locate: Locate) -> int:
+        gaps = {
+            printable(field.name): missing
+            for field, column in zip(self._columns.scores, scores, strict=True)
+            if (missing := as_numbers(column, field.name)[1]) is not None
+        }
+        rows = np.flatnonzero(np.any(list(gaps.values()), axis=0))
+        if len(rows) and self._policy.nan_policy != "unflagged":
+            names = [*gaps, *(printable(f.name) for f in [self._columns.predicted] if f)]
+            raise InputError(
+                f"Missing values (NaN or null) in {' or '.join(names)} on "
+                f"{plural(len(rows), 'row')}: {_some(rows, locate)}. Fill them in or remove those "
+                f"rows, or pick the policy with {option('nan_policy', 'unflagged')}, which leaves "
+                "them unflagged."
+            )
+        return len(rows)
+
+    def _groups(self, arrays: dict[Field, Array], locate: Locate) -> Coded | None:
+        if not (by := self._columns.by):
+            return None
+        groups = cross({field.name: self._codings[field].decode(arrays[field]) for field in by}, {})
+        known, values = self._policy.group_thresholds or {}, [None, *groups.values]
+        present = np.flatnonzero(np.bincount(groups.codes.astype(np.intp) + 1))
+        keys = match_keys([values[number] for number in present], known)
+        if unseen := [number for number in present if values[number] not in keys]:
+            rows = np.flatnonzero(np.isin(groups.codes, np.array(unseen) - 1))
+            raise InputError(
+                f"The policy has not seen the group{'s' * (len(unseen) > 1)} "
+                f"{name_list(values[number] for number in unseen)}, on {_some(rows, locate)}. It "
+                f"knows {listing(list(known))}. Remove those rows, or pick again on data that has "
+                "every group."
+            )
+        return groups
+
+
+def _some(rows: Array, locate: Locate) -> str:
+    return ", ".join(map(locate, rows[:3].tolist())) + " and more" * (len(rows) > 3)
