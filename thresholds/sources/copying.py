@@ -13,9 +13,8 @@ from thresholds.sources.workspace import Workspace, identifier, literal, reading
 
 _SIGNED = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
 _NEVER_A_FORMULA = {*_SIGNED, *(f"U{kind}" for kind in _SIGNED), "FLOAT", "DOUBLE", "BOOLEAN"}
-# DuckDB holds whole row groups while it writes, so those of a wide table must be shorter.
-_CELLS_IN_ROW_GROUP = 2_000_000
-_MOST_IN_ROW_GROUP = 122_880
+_ROW_GROUP_BYTES = 16_000_000
+_FEWEST_ROWS, _MOST_ROWS = 2_048, 122_880  # in a row group: DuckDB's least, and its usual
 
 
 class Copy:
@@ -53,29 +52,32 @@ class Copy:
         `decisions` is a table with a line for each row, whose columns `flags` are the added ones.
         """
         cells = [*(f"k{i}" for i in self._columns), *flags]
-        if self.delimiter is None:
-            named = zip(cells, self.headings, strict=True)
-            cells = [f"{cell} AS {identifier(name)}" for cell, name in named]
-            options = self._parquet_options
-        else:
-            options = f"FORMAT csv, HEADER false, DELIMITER {literal(self.delimiter)}"
         # The join would pad the shorter side, and leave rows with the decisions of others.
         test = f"""CASE WHEN is_row IS NULL OR {flags[0]} IS NULL
             THEN error('its rows changed while it was read')
             ELSE {" OR ".join(flags) if only_flagged else "true"} END"""
         with reading(self._source.name):
-            rows = f"(SELECT *, true AS is_row FROM ({self._rows()})) POSITIONAL JOIN {decisions}"
-            return self._saved(f"SELECT {', '.join(cells)} FROM {rows} WHERE {test}", options)
-
-    @property
-    def _parquet_options(self) -> str:
-        size = min(_CELLS_IN_ROW_GROUP // len(self._columns), _MOST_IN_ROW_GROUP)
-        return f"FORMAT parquet, ROW_GROUP_SIZE {size}"
+            rows = self._rows()
+            if self.delimiter is None:
+                named = zip(cells, self.headings, strict=True)
+                cells = [f"{cell} AS {identifier(name)}" for cell, name in named]
+                options = self._parquet_options(rows)
+            else:
+                options = f"FORMAT csv, HEADER false, DELIMITER {literal(self.delimiter)}"
+            joined = f"(SELECT *, true AS is_row FROM ({rows})) POSITIONAL JOIN {decisions}"
+            return self._saved(f"SELECT {', '.join(cells)} FROM {joined} WHERE {test}", options)
 
     def _saved(self, query: str, options: str) -> Path:
         path = self._space.new_file()
         self._space.rows(f"COPY ({query}) TO {literal(str(path))} ({options})")
         return path
+
+    def _parquet_options(self, rows: str) -> str:
+        """DuckDB holds whole row groups while it writes, so long rows need short ones."""
+        some = f"(FROM ({rows}) LIMIT 100) AS line"
+        [(longest,)] = self._space.rows(f"SELECT max(strlen(CAST(line AS VARCHAR))) FROM {some}")
+        size = min(max(_ROW_GROUP_BYTES // (longest or 1), _FEWEST_ROWS), _MOST_ROWS)
+        return f"FORMAT parquet, ROW_GROUP_SIZE {size}"
 
     def _rows(self) -> str:
         """A query of all the parts, in which column i is named ki."""
@@ -92,7 +94,7 @@ class Copy:
         pieces = []  # A union of a thousand parts would hold them all open, and be slow to plan.
         for part, query in zip(parts, queries, strict=True):
             with reading(part.name):
-                pieces.append(space.file_literal(self._saved(query, self._parquet_options)))
+                pieces.append(space.file_literal(self._saved(query, self._parquet_options(query))))
         return f"FROM read_parquet([{', '.join(pieces)}], hive_partitioning = false)"
 
     def _stored(self, part: Part) -> tuple[str, dict[int, tuple[str, str]]]:
@@ -104,7 +106,7 @@ class Copy:
         for column, own in part.layout.items():
             if isinstance(own, str):
                 cells[column] = f"nullif({literal(own)}, '')", "VARCHAR"
-            elif problem := part.unusable.get(own):
+            elif problem := part.unusable.get(own) or part.uncopyable.get(own):
                 raise InputError(
                     f"{part.name}: the column {listing([part.columns[own]])} {problem}"
                 )

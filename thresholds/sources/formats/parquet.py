@@ -25,12 +25,12 @@ class ParquetPart(Part):
         self._types = list(space.types(f"FROM {self._file})").values())
         [(rows,)] = space.rows(f"SELECT count(*) FROM {self._file})")
         # DuckDB renames a column that differs from another only in case, so ask the file.
-        schema = iter(
-            space.rows(f"SELECT name, num_children, precision FROM parquet_schema({file})")
-        )
-        columns = [_next_column(schema) for _ in range(next(schema)[1])]
+        schema = space.rows(f"SELECT name, num_children, precision FROM parquet_schema({file})")
+        columns = _columns(schema, may_round=True)
         super().__init__(name, [column for column, _ in columns], rows, space)
         self.unusable = {i: problem for i, (_, problem) in enumerate(columns) if problem}
+        exact = enumerate(_columns(schema, may_round=False))
+        self.uncopyable = {i: problem for i, (_, problem) in exact if problem}
         self.seekable = "file_row_number" not in map(str.lower, self.columns)
         written = _pandas_types(file, space)
         for i, (column, kind) in enumerate(zip(self.columns, self._types, strict=True)):
@@ -78,14 +78,25 @@ class ParquetPart(Part):
         ]
 
 
-def _next_column(schema: Iterator[tuple]) -> tuple[str, str | None]:
+def _columns(schema: list[tuple], *, may_round: bool) -> list[tuple[str, str | None]]:
+    nodes = iter(schema)
+    return [_next_column(nodes, may_round) for _ in range(next(nodes)[1])]
+
+
+def _next_column(schema: Iterator[tuple], may_round: bool) -> tuple[str, str | None]:
     """The name of the next column of a schema's tree, and why DuckDB would misread it, if so."""
     import duckdb
 
     name, n_children, precision = next(schema)
-    children = [_next_column(schema) for _ in range(n_children or 0)]
-    if (precision or 0) > _WIDEST_DECIMAL and duckdb.__version__.startswith("1."):
-        return name, f"holds decimals of over {_WIDEST_DECIMAL} digits. Save them as doubles."
+    children = [_next_column(schema, may_round) for _ in range(n_children or 0)]
+    # DuckDB 1 misreads these, and later versions round them to doubles.
+    if (precision or 0) > _WIDEST_DECIMAL and (
+        duckdb.__version__.startswith("1.") or not may_round
+    ):
+        return (
+            name,
+            f"holds decimals of over {_WIDEST_DECIMAL} digits. Save them as doubles or text.",
+        )
     if len({child.lower() for child, _ in children}) < len(children):
         return name, "is in a struct whose members' names differ only in case. Rename one."
     return name, next((problem for _, problem in children if problem), None)

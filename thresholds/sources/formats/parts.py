@@ -49,6 +49,8 @@ class Part:
         self.namers: dict[int, Callable[[str], str]] = {}
         # Why a column cannot be used, as the end of a sentence about it.
         self.unusable: dict[int, str] = {}
+        # The same for one that can be read, but not written again as it was.
+        self.uncopyable: dict[int, str] = {}
 
     def scan(self, wanted: Wanted) -> str:
         """A table for SQL's FROM in which column i, for at least those wanted, is named ci."""
