@@ -161,3 +161,8 @@ def test_an_audit_without_ids_exits_as_a_check_does(run, pool):
             not status,
             True,
         )
+
+
+def test_the_decimal_mark_may_be_named_in_words(run, pool):
+    pool.reset_index()[["item", "score"]].to_csv("pool.csv", sep=";", decimal=",", index=False)
+    assert run(f"{START} --decimal comma -o round1.csv").status == 0

@@ -47,6 +47,7 @@ class FlaggedShare:
     def bounds(self) -> tuple[float, float]:
         low = high = 0.0
         for part, *counts in self.samples:
-            ends = Proportion(*(WeightedCount(n, n, 1) for n in counts)).bounds(ALPHA)
+            hits, misses = (WeightedCount(n, n, 1) for n in counts)
+            ends = Proportion(hits, misses).bounds(ALPHA)
             low, high = low + part * float(ends[0]), high + part * float(ends[1])
         return low, high

@@ -10,11 +10,12 @@ from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option, plural, printable
 from thresholds.decide.policy import Policy
-from thresholds.inputs.arrays import Locate, as_numbers
+from thresholds.inputs.arrays import Locate, as_numbers, first_rows
 from thresholds.inputs.crossing import cross
 from thresholds.inputs.labels import Coded
 from thresholds.inputs.names import match_keys, name_list
 from thresholds.inputs.positive_class import TwoClasses, from_confidence
+from thresholds.inputs.values import checked_values, times_value
 from thresholds.sources.formats.opening import Field
 from thresholds.sources.policy_columns import PolicyColumns
 from thresholds.sources.progress import progress
@@ -44,7 +45,11 @@ class Applier:
         self._policy = replace(policy, columns={**policy.columns, "by": None})
         self._columns, self._space = columns, space
         self._name = columns.scores[0].source.name
-        self._fields = [*columns.scores, *columns.by, *filter(None, [columns.predicted])]
+        self._fields = [
+            *columns.scores,
+            *columns.by,
+            *filter(None, [columns.predicted, columns.value]),
+        ]
         with progress(f"Reading {self._name}"), reading(self._name):
             self._loaded = loaded = load(self._fields, decimal, space)
             self._codings = {field: group_coding(loaded, field) for field in columns.by}
@@ -90,7 +95,8 @@ class Applier:
             if (by_class := self._policy.by_class) is not None:
                 named = dict(zip(by_class["scores"] or by_class["classes"], scores, strict=True))
                 return np.ascontiguousarray(self._policy.predict(named).T), unscored
-            return self._policy.predict(scores[0], groups)[np.newaxis], unscored
+            value = self._amounts(scores[0], arrays, locate)
+            return self._policy.predict(scores[0], groups, value=value)[np.newaxis], unscored
         except InputError as error:
             stop, n_rows = start + len(arrays[self._fields[0]]), self._loaded.rows
             scope = f" Reading stopped after {stop:,} of {n_rows:,} rows." * (stop < n_rows)
@@ -141,11 +147,20 @@ class Applier:
             names = [*gaps, *(printable(f.name) for f in [self._columns.predicted] if f)]
             raise InputError(
                 f"Missing values (NaN or null) in {' or '.join(names)} on "
-                f"{plural(len(rows), 'row')}: {_some(rows, locate)}. Fill them in or remove those "
-                f"rows, or pick the policy with {option('nan_policy', 'unflagged')}, which leaves "
-                "them unflagged."
+                f"{plural(len(rows), 'row')}: {first_rows(rows, locate)}. Fill them in or remove "
+                "those rows. To leave such rows unflagged, pick the policy with "
+                f"{option('nan_policy', 'unflagged')}."
             )
         return len(rows)
+
+    def _amounts(self, scores: Array, arrays: dict[Field, Array], locate: Locate) -> Array | None:
+        """Checked here too, where the message can name the file's own columns and lines."""
+        if (field := self._columns.value) is None:
+            return None
+        name = printable(self._columns.scores[0].name)
+        values = checked_values(arrays[field], printable(field.name), locate)
+        times_value(*as_numbers(scores, name), values, name, locate)
+        return values
 
     def _groups(self, arrays: dict[Field, Array], locate: Locate) -> Coded | None:
         if not (by := self._columns.by):
@@ -158,12 +173,8 @@ class Applier:
             rows = np.flatnonzero(np.isin(groups.codes, np.array(unseen) - 1))
             raise InputError(
                 f"The policy has not seen the group{'s' * (len(unseen) > 1)} "
-                f"{name_list(values[number] for number in unseen)}, on {_some(rows, locate)}. It "
-                f"knows {listing(list(known))}. Remove those rows, or pick again on data that has "
-                "every group."
+                f"{name_list(values[number] for number in unseen)}, on "
+                f"{first_rows(rows, locate)}. It knows {listing(list(known))}. Remove those rows, "
+                "or pick again on data that has every group."
             )
         return groups
-
-
-def _some(rows: Array, locate: Locate) -> str:
-    return ", ".join(map(locate, rows[:3].tolist())) + " and more" * (len(rows) > 3)

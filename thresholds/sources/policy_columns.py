@@ -9,7 +9,7 @@ from thresholds.core.text import listing, option
 from thresholds.decide.policy import Policy
 from thresholds.inputs.class_columns import columns_for
 from thresholds.inputs.crossing import one_or_all
-from thresholds.sources.formats.opening import Field, Source
+from thresholds.sources.formats.opening import Field, Source, amount_field
 from thresholds.sources.reading.choosing import order_doubt
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace
@@ -20,6 +20,7 @@ class PolicyColumns:
     scores: list[Field]  # by class, in the order of the classes
     by: list[Field]
     predicted: Field | None
+    value: Field | None
 
     @classmethod
     def find(cls, policy: Policy, source: Source, request: Request, space: Workspace) -> Self:
@@ -27,7 +28,8 @@ class PolicyColumns:
         if doubt := order_doubt(scores[0], []):
             space.note(doubt)
         predicted = _predicted_field(policy, source, request, scores[0], space)
-        return cls(scores, _group_fields(policy, source, request), predicted)
+        by, value = _group_fields(policy, source, request), _value_field(policy, source, request)
+        return cls(scores, by, predicted, value)
 
     def fields(self) -> dict[str, Json]:
         """With the keys that other commands' `columns` have."""
@@ -37,12 +39,15 @@ class PolicyColumns:
             "scores": scores,
             "by": one_or_all([field.name for field in self.by]),
             "predicted_class": self.predicted and self.predicted.name,
+            "value": self.value and self.value.name,
         }
 
     def __str__(self) -> str:
         text = f"scores from {listing([field.name for field in self.scores])}"
         if self.predicted:
             text += f" as confidence in {listing([self.predicted.name])}"
+        if self.value:
+            text += f", value from {listing([self.value.name])}"
         if self.by:
             text += f", groups from {listing([field.name for field in self.by])}"
         return text
@@ -92,6 +97,18 @@ def _group_fields(policy: Policy, source: Source, request: Request) -> list[Fiel
         each = f" for each of {listing(stored)}, in that order" if len(stored) > 1 else ""
         raise InputError(f"To match the policy's groups, give {option('by')} once{each}.")
     return fields
+
+
+def _value_field(policy: Policy, source: Source, request: Request) -> Field | None:
+    if not policy.rank_by_value:
+        if request.value is not None:
+            raise InputError(f"The policy flags on the scores alone. Leave out {option('value')}.")
+        return None
+    if (name := request.value or policy.columns["value"]) is None:
+        raise InputError(
+            f"The policy flags on probability times value. Name its column with {option('value')}."
+        )
+    return amount_field(source, _column(source, name, "value"))
 
 
 def _predicted_field(

@@ -35,6 +35,7 @@ _column_flag = options.section("Columns (the policy's when left out)")
     "--score", metavar="COL", multiple=True, help="Column of scores. Repeat it for each class."
 )
 @_column_flag("--by", metavar="COL", multiple=True, help="Column of groups. Repeat it if crossed.")
+@_column_flag("--value", metavar="COL", help="Column of amounts, if the policy ranks by value.")
 @_column_flag(
     "--predicted-class",
     metavar="COL",
