@@ -175,6 +175,17 @@ def test_untidy_text_is_read_as_a_check_reads_it(run):
     ]
 
 
+@pytest.mark.parametrize(
+    "text", ["score\n0.9\n0.1\n0.9\n0.1\n", "note\tscore\n" + "so, it is\t0.9\nplain\t0.1\n" * 2]
+)
+def test_scores_may_stand_alone_or_beside_free_text(run, text):
+    save_policy()
+    Path("new.txt").write_text(text)
+    assert run(f"{APPLY} new.txt -o out.csv").status == 0
+    assert [line[:-1] for line in lines("out.csv")] == lines("new.txt", "\t")
+    assert flags_in("out.csv") == [True, False] * 2
+
+
 def test_a_sheet_and_an_array_are_applied(run):
     save_policy()
     pd.DataFrame({"id": ["007", "8"], "score": [0.125, 0.875]}).to_excel("new.xlsx", index=False)

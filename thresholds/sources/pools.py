@@ -25,7 +25,8 @@ def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Sour
     """The source, and the request as checked."""
     request = _checked(request, 1)
     with progress("Opening"):
-        source = open_source(path, path, request, space)
+        # Scores may stand alone in the file, as when labels come in the same order from another.
+        source = open_source(path, path, replace(request, same_order=True), space)
     _check_options_apply(request, [source])
     return source, request
 

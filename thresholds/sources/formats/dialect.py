@@ -179,6 +179,10 @@ def _given_delimiter(given: str | None) -> str | None:
 def _likeliest_delimiter(lines: list[str], escape: bool) -> str:
     text = "".join(lines)
     present = [delimiter for delimiter in _DELIMITERS if delimiter in text]
+    if {"\t", " "} <= {*present}:
+        by_tabs, by_spaces = (head(lines, delimiter, escape) for delimiter in "\t ")
+        if by_spaces and {len(record.cells) for record in by_tabs} == {usual_width(by_spaces)}:
+            present.remove(" ")  # Spaces would only cut up the rows that have some text.
     if len(present) < 2:
         return present[0] if present else ","
     return max(present, key=lambda delimiter: _fit(head(lines, delimiter, escape), delimiter))
