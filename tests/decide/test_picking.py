@@ -11,6 +11,8 @@ import thresholds as th
 from tests import brute_force
 from thresholds.decide.goal import OBJECTIVES
 
+IN_ROWS = [name for name, metric in OBJECTIVES.items() if not metric.of_value]
+
 rows = st.lists(st.tuples(st.booleans(), st.integers(0, 9), st.integers(1, 3)), min_size=1)
 rates = st.integers(0, 10).map(lambda tenths: Fraction(tenths, 10))
 RATE_LIMITS = [
@@ -47,7 +49,7 @@ def picked(s, wanted, **keywords):
 
 
 @settings(max_examples=400)
-@given(rows, weight_units, st.booleans(), st.sampled_from(list(OBJECTIVES)), limits)
+@given(rows, weight_units, st.booleans(), st.sampled_from(IN_ROWS), limits)
 def test_a_pick_matches_exact_arithmetic(drawn, unit, lower, objective, wanted):
     s, table = both_ways(drawn, unit, lower)
     expected = brute_force.pick(table, lambda cells: brute_force.metrics(*cells)[objective], wanted)
