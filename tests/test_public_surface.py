@@ -33,6 +33,10 @@ JSON_RUNS = {
     "plot": f"plot {FLOOR} --kind confusion",
     "plot --at": "plot --score boosting --kind pr --at 0.3 --at 0.5",
     "report": f"report {FLOOR}",
+    "pick --value": f"pick {FLOOR} --value logistic --save policy.json",
+    "sweep --value": "sweep --score boosting --value logistic",
+    "compare --policy": "compare --policy policy.json --score boosting --score logistic",
+    "apply": "apply --policy policy.json -o decisions.csv",
     "label": f"label {FLOOR} --plan plan.json --budget 400",
 }
 

@@ -60,7 +60,7 @@ def interval(population, name, threshold=1.5, shift=0.4, **objective):
         found = th.compare(labels, {"old": first, "new": second + shift}, policy=policy, **keywords)
         scale = found.sweeps["old"].n_samples if "cost_fp" in objective else 1
         low, high = np.array(found.difference("new", "old").interval) / scale
-        return not low <= new - old <= high, high - low
+        return not low <= new - old <= high, min(high - low, 2)
 
     return Case(f"Interval for the change in {name}", population.name, trial, "width {:.3f}")
 

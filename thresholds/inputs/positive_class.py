@@ -221,8 +221,16 @@ def _association(values: Array, truth: Array) -> float:
     return float(np.corrcoef(values, truth)[0, 1] * np.sqrt(len(truth)))
 
 
-def from_confidence(confidence: Array, says_positive: Array, name: str, locate: Locate) -> Array:
-    """The probability of the positive class, from the confidence in the predicted one."""
+def from_confidence(
+    given: Array, codes: Array, sides: Sequence[bool], name: str, locate: Locate
+) -> Array:
+    """The probability of the positive class, from the confidence in the predicted one.
+
+    `codes` are each row's place in `sides`, which says if a class is positive; or -1 for none.
+    """
+    given = given if given.dtype.kind == "f" else given * 1.0
+    confidence = np.where(codes < 0, np.nan, np.ma.filled(given, np.nan))
+    says_positive = np.array([*sides, False])[codes]
     if (row := _confidence_fault(confidence, says_positive)) is not None:
         raise InputError(
             f"{name} is not confidence in the predicted one of two classes: it is only "

@@ -19,7 +19,12 @@ from thresholds.inputs.values import checked_values, times_value
 from thresholds.sources.formats.opening import Field
 from thresholds.sources.policy_columns import PolicyColumns
 from thresholds.sources.progress import progress
-from thresholds.sources.reading.loading import group_coding, label_coding, load
+from thresholds.sources.reading.loading import (
+    check_decimal_applies,
+    group_coding,
+    label_coding,
+    load,
+)
 from thresholds.sources.workspace import Workspace, engine_errors, reading
 
 BATCH_CELLS = 2_000_000
@@ -55,10 +60,7 @@ class Applier:
             self._codings = {field: group_coding(loaded, field) for field in columns.by}
             if columns.predicted:
                 self._codings[columns.predicted] = label_coding(loaded, [columns.predicted], False)
-        if decimal and not loaded.has_text_numbers:
-            raise InputError(
-                f"{option('decimal')} is for numbers written as text, and {self._name} has none."
-            )
+        check_decimal_applies(decimal, [loaded], self._name)
 
     def decide(self) -> Decisions:
         space, n_rows = self._space, self._loaded.rows
@@ -107,10 +109,7 @@ class Applier:
         if predicted is None:
             return scores
         codes = self._codings[predicted].decode(arrays[predicted]).codes
-        confidence = scores if scores.dtype.kind == "f" else scores * 1.0
-        confidence = np.where(codes < 0, np.nan, np.ma.filled(confidence, np.nan))
-        says_positive = np.array([*self._predicted_sides, False])[codes]
-        return from_confidence(confidence, says_positive, listing([field.name]), locate)
+        return from_confidence(scores, codes, self._predicted_sides, listing([field.name]), locate)
 
     @cached_property
     def _predicted_sides(self) -> list[bool]:

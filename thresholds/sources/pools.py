@@ -12,7 +12,7 @@ from thresholds.sources.formats.opening import Field, Source, open_source
 from thresholds.sources.progress import progress
 from thresholds.sources.reading.joining import id_text, keyed
 from thresholds.sources.reading.loading import load
-from thresholds.sources.reading.reader import _check_options_apply, _checked
+from thresholds.sources.reading.reader import check_options_apply, checked_request
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, reading
 
@@ -23,11 +23,10 @@ _ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+|\d{15}0+", re.IGNORECASE)
 
 def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Source, Request]:
     """The source, and the request as checked."""
-    request = _checked(request, 1)
+    request = checked_request(request, 1)
     with progress("Opening"):
-        # Scores may stand alone in the file, as when labels come in the same order from another.
-        source = open_source(path, path, replace(request, same_order=True), space)
-    _check_options_apply(request, [source])
+        source = open_source(path, path, replace(request, needs_labels=False), space)
+    check_options_apply(request, [source])
     return source, request
 
 
@@ -35,7 +34,7 @@ class PoolTable:
     """The scores, and for any rows their ids and carried cells."""
 
     def __init__(self, path: str, request: Request, carry: Sequence[str], space: Workspace) -> None:
-        source, decimal = open_source(path, path, request, space), _checked(request, 1).decimal
+        source, request = open_unlabelled(path, request, space)
         ids = [Field(source, source.require(name), "text") for name in request.ids]
         score = Field(source, _score_column(source, request, ids), "number")
         self._carried = [Field(source, source.require(name), "text") for name in carry]
@@ -52,7 +51,7 @@ class PoolTable:
                 f"and must not show the score. Change {option('carry')} or {option('id')}."
             )
         with reading(source.name):
-            loaded = load([score, *ids, *self._carried], decimal, space)
+            loaded = load([score, *ids, *self._carried], request.decimal, space)
             self._space, self._table, self.locate = space, keyed(loaded, ids, space), loaded.locate
             places, values = space.arrays(f"SELECT r, {score.alias} FROM {self._table}")
         self.scores = values.copy()

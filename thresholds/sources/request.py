@@ -22,6 +22,7 @@ class Request:
     value: ColumnName | None = None
     id: ColumnName | tuple[ColumnName, ...] | None = None
     same_order: bool = False
+    needs_labels: bool = True
     predicted_class: ColumnName | None = None
     labels: Any = None
     pos_label: object = None

@@ -1,8 +1,8 @@
 """Two models' fixed decisions on the same rows, and how their counts could have come out.
 
-Each row is in one of eight cells, by its class and by which models flag it. A draw gives each cell
-a gamma weight, and adds one unseen row of each class on which the models disagree. For a rate
-within one class, that makes the bounds those of the exact McNemar test.
+Each row is in one of eight cells, by its class and by which models flag it. A draw gives each row,
+or each cluster, an exponential weight, and adds an unseen one of each class on which the models
+disagree. For a rate within one class, that makes the bounds those of the exact McNemar test.
 """
 
 from collections.abc import Iterator
@@ -39,9 +39,9 @@ def draw_decisions(
         drawn = rng.gamma(totals / scale, scale, (n_draws, 8))
     else:
         by_bundle = _by_draw(bundle(members.clusters, rng), cells, truth.weights)
-        drawn = rng.gamma(1 / design.caution, design.caution, (n_draws, len(by_bundle))) @ by_bundle
+        drawn = rng.standard_exponential((n_draws, len(by_bundle))) @ by_bundle
         flips = _usual_flips(_by_draw(members.clusters, cells, truth.weights))
-        units = np.maximum(units * design.class_effects[::-1], flips)
+        units = np.maximum(units * design.class_effects[::-1] / design.caution, flips)
     unseen = rng.exponential(units, (n_draws, 2))
     for sides in product((0, 1), repeat=2):
         table = drawn.reshape(-1, *_CELLS).copy()

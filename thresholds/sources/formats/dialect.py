@@ -132,7 +132,7 @@ def find_dialect(lines: list[str], name: str, request: Request) -> Dialect:
     width = usual_width(records)
     check_width(width, name)
     if width < 2 and len(records[0].cells) < 2:
-        if request.labels is not None or request.same_order:
+        if request.labels is not None or request.same_order or not request.needs_labels:
             return _one_column(records, delimiter, escape, request.header)
         raise InputError(
             f"{name} seems to have one column, starting {listing(records[0].cells)}. "

@@ -111,6 +111,13 @@ def load(fields: Sequence[Field], decimal: str | None, space: Workspace) -> Load
     return Loaded(segments, types, space, has_text_numbers)
 
 
+def check_decimal_applies(decimal: str | None, loads: Sequence[Loaded], name: str) -> None:
+    if decimal and not any(loaded.has_text_numbers for loaded in loads):
+        raise InputError(
+            f"{option('decimal')} is for numbers written as text, and {name} has none."
+        )
+
+
 def _common_type(types: set[str]) -> str:
     if "VARCHAR" in types:
         return "VARCHAR"

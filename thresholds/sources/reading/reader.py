@@ -30,6 +30,7 @@ from thresholds.sources.reading.joining import id_text, join
 from thresholds.sources.reading.loading import (
     Coding,
     Loaded,
+    check_decimal_applies,
     group_coding,
     label_coding,
     load,
@@ -54,7 +55,7 @@ def open_table(sources: Sequence[Any], request: Request) -> Iterator["Table"]:
 
     Several sources are joined by id or by order. Leaving the block removes all temporary files.
     """
-    request = _checked(request, len(sources))
+    request = checked_request(request, len(sources))
     with Workspace() as space:
         with progress("Opening"):
             names = [f"table {i}" for i in range(1, len(sources) + 1)]
@@ -65,12 +66,12 @@ def open_table(sources: Sequence[Any], request: Request) -> Iterator["Table"]:
             truth = None
             if request.labels is not None:
                 truth = open_source(request.labels, "the table of labels", request, space)
-            _check_options_apply(request, [*models, truth] if truth else models)
+            check_options_apply(request, [*models, truth] if truth else models)
             plan = make_plan(models, truth, request, space)
         yield Table(plan, request, space)
 
 
-def _checked(request: Request, n_sources: int) -> Request:
+def checked_request(request: Request, n_sources: int) -> Request:
     if not n_sources:
         raise InputError("Give a file or a table to read.")
     _check_matching(request, n_sources)
@@ -121,7 +122,7 @@ def _check_matching(request: Request, n_sources: int) -> None:
         )
 
 
-def _check_options_apply(request: Request, sources: list[Source]) -> None:
+def check_options_apply(request: Request, sources: list[Source]) -> None:
     for keyword, formats in _FORMAT_OPTIONS.items():
         applies = any(keyword in part.options for source in sources for part in source.parts)
         if (value := getattr(request, keyword)) is not None and not applies:
@@ -234,10 +235,7 @@ class Table:
         plan, request, space = self._plan, self.request, self._space
         with progress(f"Reading {self.name}"), reading(self.name):
             loads = [load(plan.fields(source), request.decimal, space) for source in plan.sources]
-            if request.decimal and not any(loaded.has_text_numbers for loaded in loads):
-                raise InputError(
-                    f"{option('decimal')} is for numbers written as text, and {self.name} has none."
-                )
+            check_decimal_applies(request.decimal, loads, self.name)
             return join(plan, loads, request, space)
 
     def _fields(self, scores_only: bool) -> list[Field]:
@@ -294,24 +292,15 @@ class Table:
                 f"{listing(predicted.values)}, but the labels are {listing(classes.labels)}. "
                 "Name the right column, or spell the classes alike."
             )
-        confidence = arrays[score] if arrays[score].dtype.kind == "f" else arrays[score] * 1.0
-        confidence = np.where(predicted.codes < 0, np.nan, np.ma.filled(confidence, np.nan))
         name = f"{score.source.name}: {listing([score.name])}"
-        return from_confidence(confidence, np.array([*sides, False])[predicted.codes], name, locate)
+        return from_confidence(arrays[score], predicted.codes, sides, name, locate)
 
     def _fetch(
         self, fields: list[Field], size: int | None
     ) -> Iterator[tuple[int, dict[Field, np.ndarray]]]:
         size = size or max(BATCH_CELLS // len(fields), MIN_BATCH_ROWS)
-        select = ", ".join(f"{self._expression(f)} AS out{i}" for i, f in enumerate(fields))
-        offset = 0
-        for segment in self._loaded.segments:
-            for start in range(0, segment.rows, size):
-                rows = f" WHERE r >= {start} AND r < {start + size}" if size < segment.rows else ""
-                with reading(segment.name):
-                    arrays = self._space.arrays(f"SELECT {select} FROM ({segment.query}){rows}")
-                yield offset + start, dict(zip(fields, arrays, strict=True))
-            offset += segment.rows
+        for start, arrays in self._loaded.batches(list(map(self._expression, fields)), size):
+            yield start, dict(zip(fields, arrays, strict=True))
 
     def _columns(self, arrays: dict[Field, np.ndarray], start: int) -> Columns:
         plan = self._plan
