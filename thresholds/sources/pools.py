@@ -9,8 +9,10 @@ from thresholds.core.errors import InputError
 from thresholds.core.text import count, listing, option
 from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats.opening import Field, Source, open_source
+from thresholds.sources.progress import progress
 from thresholds.sources.reading.joining import id_text, keyed
 from thresholds.sources.reading.loading import load
+from thresholds.sources.reading.reader import check_options_apply, checked_request
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, reading
 
@@ -19,11 +21,20 @@ _ROW_COLUMN = "row"  # which counts from 1, and stands in for an id
 _ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+|\d{15}0+", re.IGNORECASE)
 
 
+def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Source, Request]:
+    """The source, and the request as checked."""
+    request = checked_request(request, 1)
+    with progress("Opening"):
+        source = open_source(path, path, replace(request, needs_labels=False), space)
+    check_options_apply(request, [source])
+    return source, request
+
+
 class PoolTable:
     """The scores, and for any rows their ids and carried cells."""
 
     def __init__(self, path: str, request: Request, carry: Sequence[str], space: Workspace) -> None:
-        source = open_source(path, path, request, space)
+        source, request = open_unlabelled(path, request, space)
         ids = [Field(source, source.require(name), "text") for name in request.ids]
         score = Field(source, _score_column(source, request, ids), "number")
         self._carried = [Field(source, source.require(name), "text") for name in carry]

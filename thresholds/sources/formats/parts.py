@@ -49,6 +49,8 @@ class Part:
         self.namers: dict[int, Callable[[str], str]] = {}
         # Why a column cannot be used, as the end of a sentence about it.
         self.unusable: dict[int, str] = {}
+        # The same for one that can be read, but not written again as it was.
+        self.uncopyable: dict[int, str] = {}
 
     def scan(self, wanted: Wanted) -> str:
         """A table for SQL's FROM in which column i, for at least those wanted, is named ci."""
@@ -68,6 +70,9 @@ class Part:
     def agrees_on(self, rows: int) -> bool:
         """Whether a scan that gave this many rows gave all that are present."""
         return rows == self.estimated_rows
+
+    def find_all_columns(self) -> None:
+        """Add to `columns` any that only rows outside the sample have."""
 
     def add_column(self, name: str) -> int | None:
         """The position of one more column, if the format leaves out what is missing."""

@@ -5,7 +5,7 @@ to the temporary folder when it outgrows its share of memory. Columns of text ar
 that mean the same in every batch.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,6 +60,18 @@ class Loaded:
             start += segment.rows
         return table
 
+    def batches(self, cells: Sequence[str], size: int) -> Iterator[tuple[int, list[np.ndarray]]]:
+        """An array for each SQL expression, at most `size` rows at a time, and where they start."""
+        select = ", ".join(f"{cell} AS out{i}" for i, cell in enumerate(cells))
+        offset = 0
+        for segment in self.segments:
+            for start in range(0, segment.rows, size):
+                rows = f" WHERE r >= {start} AND r < {start + size}" if size < segment.rows else ""
+                with reading(segment.name):
+                    arrays = self.space.arrays(f"SELECT {select} FROM ({segment.query}){rows}")
+                yield offset + start, arrays
+            offset += segment.rows
+
     def locate(self, row: int) -> str:
         for segment in self.segments:
             if row < segment.rows:
@@ -97,6 +109,13 @@ def load(fields: Sequence[Field], decimal: str | None, space: Workspace) -> Load
     casts = ", ".join(f"CAST({alias} AS {kind}) AS {alias}" for alias, kind in types.items())
     segments = [replace(s, query=f"SELECT r, {casts} FROM ({s.query})") for s in segments]
     return Loaded(segments, types, space, has_text_numbers)
+
+
+def check_decimal_applies(decimal: str | None, loads: Sequence[Loaded], name: str) -> None:
+    if decimal and not any(loaded.has_text_numbers for loaded in loads):
+        raise InputError(
+            f"{option('decimal')} is for numbers written as text, and {name} has none."
+        )
 
 
 def _common_type(types: set[str]) -> str:
