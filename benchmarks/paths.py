@@ -68,6 +68,7 @@ def grouped(y, scores, rng):
 
 
 PATHS = {
+    "Boolean labels": lambda y, scores, rng: plain(y == 1, scores, rng),
     "Labels 0 and 1": plain,
     "Text labels, in a NumPy array": text_labels(np.asarray),
     "Text labels, as Python objects": text_labels(lambda labels: labels.astype(object)),

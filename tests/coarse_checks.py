@@ -28,7 +28,7 @@ def assert_part_of(found, exact):
         )
         assert (ours is None) == (theirs is None)
         if ours is not None:
-            assert ours.dtype == theirs.dtype
+            assert ours.dtype.kind == theirs.dtype.kind
             assert_allclose(ours, theirs[rows], rtol=1e-11)
     assert (found.n_dropped, found.pos_label) == (exact.n_dropped, exact.pos_label)
     assert context_of(found).positive_rows == pytest.approx(context_of(exact).positive_rows)

@@ -177,3 +177,37 @@ def test_only_like_accumulators_add():
         th.Accumulator() + th.Accumulator(lower_is_positive=True, max_thresholds=9)
     with pytest.raises(TypeError):
         1 + th.Accumulator()
+
+
+@pytest.mark.parametrize(
+    ("labels", "scores", "message"),
+    [
+        ([0, 2], [0.1, 0.2], "labels in y_true are 0, 2"),
+        ([1, -1], [0.1, 0.2], "two labels"),
+        ([0, np.nan], [0.1, 0.2], "Missing"),
+        ([0, 1], [0.1, np.nan], "Missing"),
+        ([0, 1], [0.1], "Lengths"),
+    ],
+)
+def test_a_late_batch_is_checked_like_the_first(labels, scores, message):
+    counts = th.Accumulator()
+    for _ in range(3):
+        counts.update(np.array([0, 1, 1]), np.array([0.2, 0.9, 0.5]))
+    with pytest.raises(th.InputError, match=message):
+        counts.update(np.array(labels), np.array(scores))
+    assert counts.sweep().tp.tolist() == [3, 6, 6]
+
+
+@pytest.mark.parametrize("pos_label", [None, 0])
+@pytest.mark.parametrize("digits", [1, 4, 17])
+def test_thousands_of_small_batches_in_one_buffer(pos_label, digits):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=160_000)
+    scores = (rng.random(len(y)) + (y == (pos_label is None))).round(digits)
+    counts, buffer = th.Accumulator(pos_label=pos_label), np.empty(64)
+    for start in range(0, len(y), 64):
+        buffer[:] = scores[start : start + 64]
+        counts.update(y[start : start + 64], buffer)
+    found, expected = counts.sweep(), th.sweep(y, scores, pos_label=pos_label)
+    assert found.to_dict() == expected.to_dict() and np.array_equal(found.fp, expected.fp)
+    assert (len(pickle.dumps(counts)) < 1_000_000) == (digits < 17)

@@ -295,11 +295,23 @@ def test_equal_models_seldom_get_a_winner_and_unequal_ones_do():
     assert winners([3.5, 2], 5).count("a") == 5
 
 
-def test_more_models_widen_the_interval(spam, at_floor):
-    two = th.compare(spam["label"], {n: spam[n] for n in MODELS[:2]}, min_precision=0.9, **QUICK)
-    narrow, wide = (c.difference(*MODELS[:2]).interval for c in (two, at_floor))
-    assert wide.low <= narrow.low < narrow.high <= wide.high and wide != narrow
-    assert at_floor.difference("logistic", "boosting").interval == (-wide.high, -wide.low)
+def test_more_models_widen_the_interval(spam):
+    two = {n: spam[n] for n in MODELS[:2]}
+    ten = two | {f"copy {place}": spam["logistic"] for place in range(8)}
+    few, many = (th.compare(spam["label"], each, min_precision=0.9) for each in (two, ten))
+    narrow, wide = (c.difference(*two).interval for c in (few, many))
+    assert wide.low < narrow.low < narrow.high < wide.high
+    assert many.difference("logistic", "boosting").interval == (-wide.high, -wide.low)
+
+
+def test_models_that_share_their_splits_differ_as_they_do_by_pairs(spam, monkeypatch):
+    def interval():
+        c = th.compare(spam["label"], {n: spam[n] for n in MODELS}, min_precision=0.9)
+        return c.difference(*MODELS[:2]).interval
+
+    together = interval()
+    monkeypatch.setattr("thresholds.decide.models.paired_bootstrap._MOST_SHARED_ROWS", 0)
+    assert together == pytest.approx(interval(), abs=0.004)
 
 
 def test_projection_and_certification_reach_the_points(spam):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import from_dtype
 from sklearn.metrics import roc_curve
 
-from thresholds.core import blocks
+from thresholds.core import blocks, threads
 from thresholds.core.kernel import repeats, sorting
 from thresholds.core.kernel.counting import count, rank
 
@@ -50,7 +50,7 @@ def assert_exact(positive, scores, lower):
     columns["thresholds"] = weighted.thresholds.tolist()
     assert weighted.positive_rows == positive.sum()
     assert columns == brute_force(positive, scores, weights, lower)
-    assert (weighted.tp.dtype, weighted.rows.dtype) == (np.float64, np.int64)
+    assert (weighted.tp.dtype, weighted.rows.dtype.kind) == (np.float64, "i")
 
     distinct, row_index = rank(scores, lower_is_positive=lower)
     assert distinct.tolist() == expected["thresholds"]
@@ -92,9 +92,18 @@ def labelled_scores(draw):
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(labelled_scores(), st.booleans(), st.sampled_from([1, 3, 8, 64]), st.sampled_from([0, 1, 4]))
-def test_any_scores_match_brute_force(data, lower, block_size, slot_bits):
+@given(
+    labelled_scores(),
+    st.booleans(),
+    st.sampled_from([1, 3, 8, 64]),
+    st.sampled_from([0, 1, 4]),
+    st.integers(1, 5),
+)
+def test_any_scores_match_brute_force(data, lower, block_size, slot_bits, n_cores):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(threads, "ROWS_FOR_A_THREAD", 1)
+        patch.setattr(threads, "n_cores", lambda: n_cores)
+        patch.setattr(repeats, "SPAN", 20)
         patch.setattr(blocks, "BLOCK_SIZE", block_size)
         if slot_bits:  # A tiny table that is never given up on: collisions and misses abound.
             patch.setattr(repeats, "MIN_ROWS", 1)
@@ -149,7 +158,9 @@ def test_full_size_blocks_match_scikit_learn(shape, weighted):
     positive = rng.random(repeats.MIN_ROWS + 5) < 0.3
     scores = SHAPES[shape](rng.normal(size=len(positive)) + positive)
     weights = rng.random(len(scores)) + 0.01 if weighted else None
-    assert (repeats.merge_repeats(positive, scores) is not None) == (shape == "rounded")
+    assert (repeats.merge_repeats(positive, scores, weights, False) is not None) == (
+        shape == "rounded"
+    )
     tally = count(positive, scores, weights)
     fpr, tpr, thresholds = roc_curve(
         positive, scores, sample_weight=weights, drop_intermediate=False
@@ -186,12 +197,42 @@ def test_few_thresholds_keep_no_large_buffer_alive(weights):
     assert all(column.base is None for column in columns)
 
 
+@pytest.mark.parametrize("shape", [*SHAPES, "infinite", "huge"])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_paging_in_on_a_thread_changes_no_count(monkeypatch, weighted):
-    monkeypatch.setattr("thresholds.core.blocks.WORTH_A_THREAD", 1)
+def test_any_number_of_threads_gives_the_same_bits(monkeypatch, shape, weighted):
+    for module, name, small in [(blocks, "BLOCK_SIZE", 500), (threads, "ROWS_FOR_A_THREAD", 1000)]:
+        monkeypatch.setattr(module, name, small)
+    monkeypatch.setattr(repeats, "MIN_ROWS", 1)
+    monkeypatch.setattr(repeats, "SPAN", 3000)
+    monkeypatch.setattr(repeats, "SAMPLE_SIZE", 2000)
     rng = np.random.default_rng(0)
-    positive, scores = rng.random(100_000) < 0.5, rng.random(100_000)
-    tally = count(positive, scores, np.ones(100_000) if weighted else None)
-    ranked = positive[np.argsort(-scores)]
-    assert np.array_equal(tally.tp, ranked.cumsum())
-    assert np.array_equal(tally.fp, (~ranked).cumsum())
+    positive, z = rng.random(20_011) < 0.3, rng.normal(size=20_011)
+    odd = {"infinite": np.inf, "huge": 1e300}
+    scores = SHAPES[shape](z) if shape in SHAPES else np.where(abs(z) > 2, z * odd[shape], z)
+    weights = rng.lognormal(size=len(z)) if weighted else None
+
+    def columns(n_cores):
+        monkeypatch.setattr(threads, "n_cores", lambda: n_cores)
+        tally = count(positive, scores, weights, squares=True)
+        return [each.tobytes() for each in (tally.thresholds, *tally.sums.values(), *rank(scores))]
+
+    assert columns(1) == columns(2) == columns(3) == columns(7) == columns(64)
+
+
+def test_infinite_scores_keep_the_quick_sort(monkeypatch):
+    monkeypatch.delattr(sorting, "_pack_rows")
+    scores = np.array([np.inf, -30.0, 0.5, -np.inf, np.inf])
+    tally = count(np.array([True, False, True, False, False]), scores)
+    assert (tally.thresholds.tolist(), tally.tp.tolist()) == (
+        [np.inf, 0.5, -30, -np.inf],
+        [1, 2, 2, 2],
+    )
+
+
+@pytest.mark.parametrize("n_distinct", [5_000, 200_000])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
+def test_the_estimate_of_distinct_scores_is_near(n_distinct, dtype):
+    scores = np.random.default_rng(0).integers(n_distinct, size=400_000)
+    scores = (scores if dtype == "i8" else scores / n_distinct).astype(dtype)
+    found = repeats.about_how_many(np.array_split(scores, 7))
+    assert found == pytest.approx(len(np.unique(scores)), rel=0.3)

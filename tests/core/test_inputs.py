@@ -152,3 +152,29 @@ def test_frequency_weights_must_add_up_exactly():
     with pytest.raises(th.InputError, match=r"less than 2\*\*53"):
         counts.update([1], [2], sample_weight=[2**52])
     assert counts.sweep().n_positives == 2**52
+
+
+@pytest.mark.parametrize("convert", [np.array, list, pl.Series, lambda x: np.array(x, object)])
+@pytest.mark.parametrize("n_spam", [1, 900, 1999])
+def test_long_columns_of_two_words(convert, n_spam):
+    is_spam = np.random.default_rng(0).permutation(2000) < n_spam
+    words, scores = np.where(is_spam, "spam", "ham").tolist(), is_spam + np.arange(2000) / 1500
+    s = th.sweep(convert(words), scores, pos_label="spam")
+    assert (s.tp.tolist(), type(s.pos_label)) == (th.sweep(is_spam, scores).tp.tolist(), str)
+
+
+@pytest.mark.parametrize(
+    ("stray", "message"),
+    [
+        ("eggs", "found 3"),
+        (None, "row 7"),
+        (np.nan, "row 7"),
+        (pd.NA, "row 7"),
+        (np.ones(2), "lists"),
+    ],
+)
+def test_one_stray_cell_among_many_words_is_seen(stray, message):
+    words = ["ham", "ham", "spam"] * 1000
+    words[7] = stray
+    with pytest.raises(th.InputError, match=message):
+        th.sweep(words, range(3000), pos_label="spam")

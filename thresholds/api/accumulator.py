@@ -220,7 +220,7 @@ class Accumulator(Stored, Readable):
             np.isnan(scores)
         ):
             return False
-        self._seen = _Seen(**vars(seen) | {"rows": seen.rows + len(scores)})
+        self._seen = replace(seen, rows=seen.rows + len(scores))
         self._store.add([(positive, scores.copy(), None)] * bool(len(scores)), scores.dtype)
         return True
 

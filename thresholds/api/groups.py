@@ -99,7 +99,9 @@ def _coded(groups: object) -> Coded:
     if type(groups) is np.ndarray and groups.dtype.kind == "i" and groups.ndim == 1 and len(groups):
         low, high = int(groups.min()), int(groups.max())
         if high - low < min(len(groups), 2**16 - 2):
-            return Coded(np.subtract(groups, low, dtype=np.int64), range(low, high + 1))
+            codes = np.empty(len(groups), np.int8 if high - low < 127 else np.int32)
+            np.subtract(groups, low, out=codes, dtype=np.int64, casting="unsafe")
+            return Coded(codes, range(low, high + 1))
     return encode(groups, "groups")
 
 
@@ -132,7 +134,9 @@ def largest_by_group(rows: Rows, numbers: Array) -> Largest:
 
 def _places(numbers: Array) -> Iterator[tuple[int, Array]]:
     """Each group's number, and where its rows are."""
-    places = np.split(np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum()[:-1])
+    order = np.argsort(numbers, kind="stable")
+    every = np.arange(numbers.max(initial=0), dtype=numbers.dtype)
+    places = np.split(order, numbers.searchsorted(every, "right", sorter=order))
     return ((number, some) for number, some in enumerate(places) if len(some))
 
 

@@ -92,6 +92,11 @@ class _Flag(click.Option):
 class Command(click.Command):
     """A command that refuses a repeated flag, and whose help lists its flags in sections."""
 
+    def __init__(self, *, first: str = "", **settings: Any) -> None:
+        """`first` names the few flags that a newcomer needs, which the help starts with."""
+        super().__init__(**settings)
+        self.first = first.split()
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Left alone, click keeps the last value and drops the others without a word.
         *_, given = self.make_parser(ctx).parse_args(list(args))
@@ -103,10 +108,14 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        flags = {name: param for param in self.get_params(ctx) for name in param.opts}
+        titles = {flags[name]: "Start here" for name in self.first}
+        for param in flags.values():
+            titles.setdefault(param, getattr(param, "section", "Output"))
         sections: dict[str, list[tuple[str, str]]] = {}
-        for param in self.get_params(ctx):
+        for param, title in titles.items():
             if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
-                sections.setdefault(getattr(param, "section", "Output"), []).append(record)
+                sections.setdefault(title, []).append(record)
         for title, records in sorted(sections.items(), key=lambda item: item[0] == "Output"):
             with formatter.section(title):
                 formatter.write_dl(records)
@@ -132,8 +141,10 @@ def _together(*decorators: Decorator) -> Decorator:
 
 goal_flag = section("Goal")
 output_flag = section("Output")
-_production_flag = section("Production")
-_data_flag = section("Data")
+_production_flag = section("Production conditions")
+_column_flag = section("Columns")
+_sampling_flag = section("How the rows came about")
+_join_flag = section("Several files")
 _file_flag = section("File format (worked out when left out)")
 
 
@@ -214,18 +225,18 @@ def output(help: str, default: str | None = None, metavar: str = "FILE") -> Deco
 
 def inputs(*, one_model: bool = True, classes: bool = True) -> Decorator:
     """The files and how to read them. Each name here is a field of `Inputs`."""
-    by = _data_flag(
+    by = _column_flag(
         "--by",
         metavar="COL",
         multiple=True,
         help="Give results for each group in this column. Repeat it to cross columns.",
     )
-    per_class = _data_flag(
+    per_class = _column_flag(
         "--classes",
         is_flag=True,
         help="Multiclass or multilabel scores: judge each class against the rest.",
     )
-    bounded = _data_flag(
+    bounded = output_flag(
         "--max-thresholds",
         type=int,
         metavar="N",
@@ -235,49 +246,49 @@ def inputs(*, one_model: bool = True, classes: bool = True) -> Decorator:
         click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE"),
         _production_flag("--prevalence", type=RATE, help="Share of positives in production."),
         _production_flag("--volume", type=COUNT, help="Number of items in production."),
-        _data_flag("--label", metavar="COL", multiple=True, help="Column of true labels."),
-        _data_flag("--score", metavar="COL", multiple=True, help="Column of the model's scores."),
-        _data_flag(
+        _column_flag("--label", metavar="COL", multiple=True, help="Column of true labels."),
+        _column_flag("--score", metavar="COL", multiple=True, help="Column of the model's scores."),
+        _column_flag(
             "--predicted-class",
             metavar="COL",
             help="Column of predicted classes, if the score is the confidence in that class.",
         ),
-        _data_flag("--pos-label", metavar="VALUE", help="The label that counts as positive."),
-        _data_flag(
+        _column_flag("--pos-label", metavar="VALUE", help="The label that counts as positive."),
+        _sampling_flag(
             "--ignore-label", metavar="VALUE", multiple=True, help="Leave out rows with this label."
         ),
-        _data_flag("--lower-is-positive", is_flag=True, help="Flag when score <= threshold."),
-        _data_flag("--value", metavar="COL", help="Column of amounts at stake, such as money."),
-        _data_flag("--rank-by-value", is_flag=True, help="Flag on probability times --value."),
-        _data_flag("--weight", metavar="COL", help="Column of row weights."),
-        _data_flag(
+        _column_flag("--lower-is-positive", is_flag=True, help="Flag when score <= threshold."),
+        _column_flag("--value", metavar="COL", help="Column of amounts at stake, such as money."),
+        _column_flag("--rank-by-value", is_flag=True, help="Flag on probability times --value."),
+        _sampling_flag("--weight", metavar="COL", help="Column of row weights."),
+        _sampling_flag(
             "--weight-kind",
             type=click.Choice(WEIGHT_KINDS),
             metavar="KIND",
             help="frequency (a weight of 3 is three rows) or sampling (inverse sampling rates).",
         ),
-        _data_flag(
+        _sampling_flag(
             "--cluster",
             metavar="COL",
             help="Column of ids whose rows are related, such as a customer's.",
         ),
-        _data_flag(
+        _sampling_flag(
             "--keep-unscored", is_flag=True, help="Count rows with no score as never flagged."
         ),
-        _data_flag("--drop-missing", is_flag=True, help="Drop rows with a missing value."),
+        _sampling_flag("--drop-missing", is_flag=True, help="Drop rows with a missing value."),
         *([by, bounded] if one_model else []),
         *([per_class] if one_model and classes else []),
-        _data_flag(
+        _join_flag(
             "--labels",
             metavar="FILE",
             help="Take the labels from this file. Needs --id or --same-order.",
         ),
-        _data_flag(
+        _join_flag(
             "--id",
             metavar="COL",
             multiple=True,
             help="Column that identifies a row across files. Repeat it for several.",
         ),
-        _data_flag("--same-order", is_flag=True, help="Match rows across files by their order."),
+        _join_flag("--same-order", is_flag=True, help="Match rows across files by their order."),
         file_format,
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import combinations
 from numbers import Integral, Real
 from typing import Any
@@ -135,15 +135,14 @@ def as_numbers(values: Any, name: str, locate: Locate = row_number) -> tuple[Arr
     if array.dtype.kind not in "iuf":
         raise InputError(f"{name} holds {array.dtype} values. Convert them to real numbers.")
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    # One NaN makes the minimum NaN, which spares clean data a mask.
-    if array.dtype.kind == "f" and array.size and np.isnan(least(array)):
+    if array.dtype.kind == "f" and array.size and _has_nan(array):
         missing = either(missing, np.isnan(array))
     return array, missing if missing is not None and missing.any() else None
 
 
-def least(array: Array) -> float:
-    """The minimum of some numbers, which is NaN if any of them is."""
-    return reduce(np.minimum, each_block(lambda block: array[block].min(), len(array)))
+def _has_nan(array: Array) -> bool:
+    """One NaN makes the minimum NaN, which spares clean data a mask."""
+    return any(each_block(lambda block: math.isnan(array[block].min()), len(array)))
 
 
 def _spread(array: Array, nulls: Array | None, name: str) -> tuple[Array, Array | None]:

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import option, plural, printable
+from thresholds.core.threads import each_block
 from thresholds.inputs.arrays import (
     Locate,
     as_numbers,
@@ -22,7 +23,6 @@ from thresholds.inputs.arrays import (
     column_name,
     either,
     first_rows,
-    least,
     row_number,
 )
 from thresholds.inputs.class_columns import named_columns, read_scores
@@ -209,8 +209,11 @@ class Rows:
         numbers = groups.codes.astype(np.min_scalar_type(n_numbers)) + 1  # -1 wraps round to 0
         lost = numbers[slice(0) if self.missing is None else self.missing]
         dropped = np.bincount(lost, minlength=n_numbers)
-        given = np.flatnonzero(np.bincount(numbers)).tolist()
-        return numbers, {number: int(dropped[number]) for number in given}
+        is_given = np.zeros(n_numbers, bool)
+        each_block(lambda block: is_given.put(numbers[block], True), len(numbers))
+        return numbers, {
+            number: int(dropped[number]) for number in np.flatnonzero(is_given).tolist()
+        }
 
 
 def read_rows(
@@ -285,9 +288,8 @@ def select_rows(
     """Check the weights, if any are `given`, and find the rows that count."""
     weights = weightless = None
     if given is not None:
-        weights, weights_missing = _as_weights(given, origin, locate)
+        weights, weights_missing, weightless = _as_weights(given, origin, locate)
         columns = [*columns, Gaps(origin.weight_name, len(weights), weights_missing)]
-        weightless = weights == 0 if len(weights) and least(weights) == 0 else None
     _check_lengths(columns)
     if ignored is not None:  # such a row is no part of the data, so it may lack anything
         columns = [
@@ -341,8 +343,10 @@ def _as_scores(
     return array, None if missing is None else missing[:, 0] | missing[:, 1]
 
 
-def _as_weights(values: ArrayLike, origin: Origin, locate: Locate) -> tuple[Array, Array | None]:
-    """Valid float64 weights, and the mask of the missing ones."""
+def _as_weights(
+    values: ArrayLike, origin: Origin, locate: Locate
+) -> tuple[Array, Array | None, Array | None]:
+    """Valid float64 weights, with a mask of the missing ones and one of those that are zero."""
     name = origin.weight_name
     array, missing = as_numbers(values, name, locate)
     if array.ndim != 1:
@@ -356,16 +360,18 @@ def _as_weights(values: ArrayLike, origin: Origin, locate: Locate) -> tuple[Arra
         if len(bad):
             raise weight_error(rule, name, len(bad), locate(int(bad[0])), weights[bad[0]])
 
-    with np.errstate(over="ignore", invalid="ignore"):
-        total = weights.sum()
-    if not np.isfinite(total) or (
-        len(weights) and least(weights) < 0
-    ):  # spares clean data the masks
+    def survey(block: slice) -> tuple[float, float]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return float(weights[block].sum()), float(weights[block].min())
+
+    found = each_block(survey, len(weights))
+    total, lightest = sum(each for each, _ in found), min((each for _, each in found), default=1)
+    if not math.isfinite(total) or lightest < 0:  # spares clean data the masks
         enforce(FINITE_WEIGHTS)
     origin.design.check_total_weight(float(total), name)
     for rule in origin.design.weight_rules():
         enforce(rule)
-    return weights, missing
+    return weights, missing, weights == 0 if lightest == 0 else None
 
 
 def weight_error(rule: WeightRule, name: str, n_rows: int, row: str, weight: float) -> InputError:

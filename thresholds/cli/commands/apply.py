@@ -26,7 +26,7 @@ _DECISION_COLUMN = "flagged"
 _column_flag = options.section("Columns (the policy's when left out)")
 
 
-@click.command("apply", cls=options.Command)
+@click.command("apply", cls=options.Command, first="--policy --output --only-flagged")
 @click.argument("file", type=options.PATH)
 @options.goal_flag(
     "--policy", "policy_path", metavar="FILE", required=True, help="A file saved by pick or label."

@@ -13,7 +13,11 @@ from thresholds.decide.verdict import Verdict, require_requirements
 from thresholds.inputs.names import group_key
 
 
-@click.command("check", cls=options.Command)
+@click.command(
+    "check",
+    cls=options.Command,
+    first="--policy --label --score --threshold --min-precision --confidence",
+)
 @options.fixed_threshold
 @options.requirements
 @options.per_group
@@ -23,8 +27,9 @@ from thresholds.inputs.names import group_key
 def command(
     per_group: bool, junit: str | None, markdown: str | None, as_json: bool, **flags: object
 ) -> Exit:
-    """Check that a threshold, or a model at its best, meets requirements.
+    """Check that a threshold meets your requirements.
 
+    Without a threshold, it checks the model at its best.
     Exits with 0 on a pass, 1 on a failure, and 3 when the data cannot tell.
 
     \b

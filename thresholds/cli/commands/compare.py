@@ -19,7 +19,9 @@ from thresholds.plotting.saving import image_format, save_plot
 from thresholds.sources.reading.reader import Columns
 
 
-@click.command("compare", cls=options.Command)
+@click.command(
+    "compare", cls=options.Command, first="--label --score --min-precision --baseline --policy"
+)
 @options.policy
 @options.requirements
 @options.objective

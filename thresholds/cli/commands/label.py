@@ -32,7 +32,9 @@ from thresholds.sources.workspace import Workspace
 _flag = options.section("A new plan (remembered afterwards)")
 
 
-@click.command("label", cls=options.Command)
+@click.command(
+    "label", cls=options.Command, first="--plan --id --budget --min-precision --output --labels"
+)
 @click.argument("file", type=options.PATH)
 @options.goal_flag(
     "--plan", "plan_path", metavar="FILE", required=True, help="The plan. It is made if it is new."
@@ -73,7 +75,7 @@ def command(
     as_json: bool,
     **flags: Json,
 ) -> Exit:
-    """Choose which rows to label, and certify a threshold with few labels.
+    """Choose a few rows to label, and certify a threshold.
 
     FILE holds the scores. Fill in each round's `label` column with yes or no, and give it back.
     Exits with 0 when it has written a round. Otherwise it exits as pick does, or as check does

@@ -19,7 +19,9 @@ from thresholds.decide.policy import Policy
 from thresholds.decide.search import Shortfall
 
 
-@click.command("pick", cls=options.Command)
+@click.command(
+    "pick", cls=options.Command, first="--label --score --min-precision --confidence --save"
+)
 @options.requirements
 @options.objective
 @options.per_group

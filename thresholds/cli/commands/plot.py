@@ -22,7 +22,7 @@ _SWITCHES = ("bands", "log_fpr", "counts", "mean")
 _OF_THE_LOOK = ("title", "marks", "legend", "scale")
 
 
-@click.command("plot", cls=options.Command)
+@click.command("plot", cls=options.Command, first="--label --score --min-precision --kind --output")
 @options.fixed_threshold
 @options.goal_flag(
     "--at",

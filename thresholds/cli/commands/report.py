@@ -22,7 +22,7 @@ from thresholds.sources.request import ColumnRoles
 _SET_ON_THE_PAGE = ("prevalence", "volume", "policy")
 
 
-@click.command("report", cls=options.Command)
+@click.command("report", cls=options.Command, first="--label --score --min-precision --output")
 @options.fixed_threshold
 @options.requirements
 @options.objective

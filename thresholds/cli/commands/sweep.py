@@ -30,7 +30,7 @@ class _ThresholdOrRate(click.ParamType):
         )
 
 
-@click.command("sweep", cls=options.Command)
+@click.command("sweep", cls=options.Command, first="--label --score --by --output")
 @options.goal_flag(
     "--at",
     type=_ThresholdOrRate(),

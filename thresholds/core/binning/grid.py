@@ -43,7 +43,8 @@ def on_grid(level: int, cap: Cap, lower_is_positive: bool) -> Divide:
 
     def divide(ascending: Array) -> Array:
         parted = at_edges(named_edges(named, ascending.dtype, lower_is_positive))(ascending)
-        return np.union1d(each_score(_keys(ascending) >> level), parted)
+        starts = np.sort(np.concatenate([each_score(_keys(ascending) >> level), parted]))
+        return starts[each_score(starts)]  # np.union1d hashes them, which takes ten times as long
 
     return divide
 

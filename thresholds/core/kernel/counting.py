@@ -70,13 +70,14 @@ def _count_unweighted(
     thresholds = runs.thresholds(ordered).astype(scores.dtype, copy=False)
     del ordered  # before the totals take their memory
     tp, fp = np.empty(len(thresholds), np.int64), np.empty(len(thresholds), np.int64)
-    hits = accumulate((np.count_nonzero(labels[block]) for block, _ in runs.blocks), initial=0)
+    hits = accumulate((int(np.count_nonzero(labels[block])) for block, _ in runs.blocks), initial=0)
     hits_before = {block.start: n for (block, _), n in zip(runs.blocks, hits, strict=False)}
 
     def total(block: slice, found: slice) -> None:
         ends = runs.ends(block, found)
         _accumulate(labels[block].astype(np.int64), hits_before[block.start], ends, tp[found])
-        np.subtract(ends + (block.start + 1), tp[found], out=fp[found])
+        np.subtract(ends, tp[found], out=fp[found])
+        fp[found] += block.start + 1
 
     runs.each(total)
     return thresholds, {"tp": tp, "fp": fp}
@@ -112,6 +113,7 @@ def _count_weighted(
 
     each_block(arrange, len(rows))
     in_parallel(total, list(sums), len(rows))
+    # The narrower type keeps a weighted sweep within 32 bytes a row.
     flagged = np.empty(runs.size, np.int32 if len(scores) < 2**30 else np.int64)
     runs.each(lambda block, found: np.add(runs.ends(block, found), block.start + 1, flagged[found]))
     return thresholds, sums | {"rows": flagged}

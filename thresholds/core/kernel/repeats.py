@@ -6,6 +6,7 @@ costs time and never exactness.
 """
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -65,7 +66,8 @@ def merge_repeats(
         found = in_parallel(count, range(0, len(scores), SPAN), len(scores))
     except _TooManyMissesError:
         return None
-    sums, rest = sum(each for each, _ in found), np.concatenate([each for _, each in found])
+    sums = reduce(np.add, (each for each, _ in found))
+    rest = np.concatenate([each for _, each in found])
     used = np.flatnonzero(sums[0])
     rows, *weighed = (
         np.concatenate([line[used], np.broadcast_to(_to_power(weights, rest, power), len(rest))])

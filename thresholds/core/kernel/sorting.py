@@ -82,7 +82,7 @@ def _sort(keys: Array) -> None:
 
 
 def _pack_labels(scores: Array, positive: Array, scale: float) -> Array:
-    """Floats of sign, magnitude and label. It raises if `scale` rounds a score or leaves it large."""
+    """Floats of sign, magnitude and label. An error if `scale` rounds a score or leaves it big."""
     keys = np.empty(len(scores), np.result_type(scores.dtype, np.float32))
     bits = keys.view(f"i{keys.itemsize}")
     all_but_sign = np.iinfo(bits.dtype).max
