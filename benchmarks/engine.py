@@ -3,7 +3,7 @@
     python benchmarks/engine.py [TABLE ...] [--rows N] [--repeats N]
 
 Every tool gets the same int64 labels and scores and is timed by its best of the same number of
-calls. rapidstats computes on every core; `th.sweep` uses a second only to page in its output.
+calls. rapidstats and `th.sweep` compute on every core, and scikit-learn on one.
 """
 
 import argparse

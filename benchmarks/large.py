@@ -116,8 +116,7 @@ def accumulate(labels: np.ndarray, scores: np.ndarray, size: int, cap: int | Non
 
 
 def batches() -> Iterator[dict[str, object]]:
-    runs = [(10_000, 32, None), (100_000, 32, None), (100, 100_000, None), (100, 100_000, CAP)]
-    for number, size, cap in runs:
+    for number, size, cap in [(100_000, 32, None), (100_000, 32, CAP)]:
         rows = generate(number * size, 0)
         seconds, _ = timed(partial(accumulate, *rows, size, cap), repeats=1)
         at_once, _ = timed(partial(th.sweep, *rows), repeats=1)
@@ -135,4 +134,4 @@ if __name__ == "__main__":
     print_table(f"Continuous scores in Parquet, {CAP:,} thresholds", streaming(millions))
     print_table("Coarse against exact, 5 million rows, picking at 90% precision", accuracy())
     print_table("An exact sweep and picks, 10 million distinct scores", exact_memory())
-    print_table("Accumulator", batches())
+    print_table("An accumulator fed small batches", batches())

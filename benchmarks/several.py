@@ -7,6 +7,7 @@ import sys
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,16 @@ def speed() -> list[Row]:
         ),
         "The same by average precision": _time(lambda: str(th.compare(y, two))),
     }
+    y, twenty = models(np.random.default_rng(1), 5000, [2.5] * 20)
+    pair = dict(list(twenty.items())[:2])
+    for name, finish in [("find the winner", attrgetter("winner")), ("print", str)]:
+        few, many = (
+            timed(lambda each=each, finish=finish: finish(th.compare(y, each, **FLOOR)), 2)[0]
+            for each in (pair, twenty)
+        )
+        times[f"Compare 20 models on 5,000 rows, and {name}"] = (
+            f"{duration(many)} ({ratio(many, few)} two models)"
+        )
     y, one = models(rng, 10**7, [3.5])
     groups = rng.integers(10_000, size=len(y))
     seconds, g = timed(lambda: th.sweep_groups(y, one["model 0"], groups), repeats=1)
