@@ -211,3 +211,30 @@ def test_thousands_of_small_batches_in_one_buffer(pos_label, digits):
     found, expected = counts.sweep(), th.sweep(y, scores, pos_label=pos_label)
     assert found.to_dict() == expected.to_dict() and np.array_equal(found.fp, expected.fp)
     assert (len(pickle.dumps(counts)) < 1_000_000) == (digits < 17)
+
+
+@pytest.mark.parametrize("cap", [None, 2])
+@pytest.mark.parametrize("kind", [None, "frequency", "sampling"])
+@pytest.mark.parametrize("nan_policy", ["unflagged", "omit"])
+def test_only_rows_without_a_score_have_weights(nan_policy, kind, cap):
+    options = {"nan_policy": nan_policy, "weight_kind": kind}
+    y, scores = [1, 0, 1, 1, 0], [0.9, 0.6, 0.4, np.nan, np.nan]
+    batches = (y[:3], scores[:3]), (y[3:], scores[3:], [2, 5])
+    found = fed(*batches, max_thresholds=cap, **options).sweep()
+    whole = th.sweep(y, scores, sample_weight=[1, 1, 1, 2, 5], **options)
+    assert (found.n_positives, found.n_negatives) == (
+        (4, 6) if nan_policy == "unflagged" else (2, 1)
+    )
+    assert found.at(0.4).recall == whole.at(0.4).recall
+    if kind is not None:
+        assert found.at(0.4).interval("recall") == whole.at(0.4).interval("recall")
+
+
+@pytest.mark.parametrize("first, second", [([[0.2, 0.8]], [0.1]), ([0.8], [[0.9, 0.1]])])
+def test_a_batch_that_leaves_the_positive_column_unclear_changes_nothing(first, second):
+    counts = fed(([1], first), pos_label=1)
+    with pytest.raises(th.InputError, match="which column"):
+        counts.update([1, "other"], second * 2)
+    counts.update([0], [0.3])
+    assert str(counts) == "Accumulator of 2 rows"
+    assert counts.sweep().thresholds.tolist() == [0.8, 0.3]

@@ -34,7 +34,7 @@ class _Seen:
 
     rows: int = 0
     dropped: int = 0
-    weight: float = 0.0  # of the batches that have weights
+    weight: float = 0.0  # of the batches that have weights, with their dropped rows
     labels: frozenset[Label] = frozenset()
     names: frozenset[tuple[str | None, ...]] = frozenset()
     dtypes: frozenset[np.dtype] = frozenset()
@@ -43,13 +43,15 @@ class _Seen:
 
     @classmethod
     def of(cls, batch: Rows) -> Self:
-        origin, scores = batch.origin, batch.score
+        origin, scores, weight = batch.origin, batch.score, batch.total_weight
+        if batch.partial is not None and batch.partial.weights is not None:
+            weight += float(batch.partial.weights.sum())
         if not len(scores):
-            return cls(dropped=origin.n_dropped)
+            return cls(dropped=origin.n_dropped, weight=weight)
         span = (int(scores.min()), int(scores.max())) if scores.dtype.kind != "f" else (0, 0)
         names = frozenset([(origin.label, origin.score, origin.weight)])
         sets = frozenset(batch.labels), names, frozenset([scores.dtype])
-        return cls(len(scores), origin.n_dropped, batch.total_weight, *sets, *span)
+        return cls(len(scores), origin.n_dropped, weight, *sets, *span)
 
     def dtype(self) -> np.dtype:
         """A type that holds all the scores."""
@@ -185,7 +187,7 @@ class Accumulator(Stored, Readable):
         if sample_weight is None and self._add_if_usual(y_true, y_score):
             return
         batch = read_batch(self._origin, y_true, {"y_score": y_score}, sample_weight)
-        dtype = self._see(_Seen.of(batch))
+        dtype = self._see(_Seen.of(batch), has_matrix=batch.score.ndim == 2)
         batch = batch.scored()
         if batch.partial is not None:
             for column, incomplete in enumerate(self._incomplete):
@@ -216,38 +218,42 @@ class Accumulator(Stored, Readable):
         if not is_usual:
             return False
         positive = labels == 1
-        if np.count_nonzero(positive) != np.count_nonzero(labels) or np.count_nonzero(
-            np.isnan(scores)
-        ):
+        has_other_labels = np.count_nonzero(positive) != np.count_nonzero(labels)
+        if has_other_labels or np.count_nonzero(np.isnan(scores)):
             return False
         self._seen = replace(seen, rows=seen.rows + len(scores))
         self._store.add([(positive, scores.copy(), None)] * bool(len(scores)), scores.dtype)
         return True
 
-    def _see(self, more: _Seen) -> np.dtype:
+    def _see(self, more: _Seen, *, has_matrix: bool) -> np.dtype:
         """Make every check between batches before any change. Returns the scores' common type."""
         seen, origin = self._seen + more, self._origin
         origin.design.check_total_weight(seen.weight, origin.weight_name)
         dtype = seen.dtype()
         if seen.labels != self._seen.labels:
             origin.settle(seen.labels)
+        if (has_matrix or self._matrices) and self._has_both_classes(seen):
+            self._positive_column(seen)
         self._seen = seen
         return dtype
+
+    def _has_both_classes(self, seen: _Seen) -> bool:
+        return bool(seen.labels) and len(set(self._origin.settle(seen.labels)[0])) == 2
 
     def _keep(self, batches: list[Waiting], dtype: np.dtype) -> None:
         self._matrices += [batch for batch in batches if batch[1].ndim == 2]
         ready = [batch for batch in batches if batch[1].ndim == 1]
-        if self._matrices and len(set(self._origin.settle(self._seen.labels)[0])) == 2:
+        if self._matrices and self._has_both_classes(self._seen):
             ready += self._positive_columns()
             self._matrices = []
         self._store.add(ready, dtype)
 
     def _positive_columns(self) -> list[Waiting]:
-        column = self._positive_column()
+        column = self._positive_column(self._seen)
         return [(hits, matrix[:, column], weights) for hits, matrix, weights in self._matrices]
 
-    def _positive_column(self) -> int:
-        labels = sorted(self._seen.labels, key=str)
+    def _positive_column(self, seen: _Seen) -> int:
+        labels = sorted(seen.labels, key=str)
         return TwoClasses(labels, self._origin.settle(labels)[1]).column_in_order()
 
     def sweep(self) -> Sweep:
@@ -294,8 +300,10 @@ class Accumulator(Stored, Readable):
         if not (store.pile.pieces or store.waiting):
             raise InputError(NO_SCORES)
         tally, column = store.tally(seen.dtype()), 1
+        if origin.design.is_weighted and tally.rows is None:  # only incomplete rows had weights
+            tally = tally.with_unit_weights(store.squares)
         with suppress(InputError):  # which arises only if no scores came as a matrix
-            column = self._positive_column()
+            column = self._positive_column(seen)
         return warn_about(Sweep(context_for(tally, origin, self._incomplete[column])))
 
     def _to_state(self) -> State:
@@ -329,7 +337,7 @@ class Accumulator(Stored, Readable):
                 "add up. Make both with the same keywords."
             )
         total = copy.copy(self)
-        dtype = total._see(other._seen)
+        dtype = total._see(other._seen, has_matrix=bool(other._matrices))
         total._store.absorb(other._store, dtype)
         total._keep(other._matrices, dtype)
         for ours_so_far, more in zip(total._incomplete, other._incomplete, strict=True):

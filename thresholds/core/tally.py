@@ -75,6 +75,14 @@ class Tally:
             self, thresholds=self.thresholds[indices], ends_unscored=ends_unscored, **sums
         )
 
+    def with_unit_weights(self, squares: bool) -> Self:
+        """Unweighted totals as they would be if every row had a weight of 1."""
+        tp, fp = self.tp.astype(np.float64), self.fp.astype(np.float64)
+        sums: dict[str, Numbers] = {"tp": tp, "fp": fp, "rows": self.tp + self.fp}
+        if squares:
+            sums |= {"tp_squares": tp, "fp_squares": fp}
+        return replace(self, positive_rows=int(self.tp[-1]), **sums)
+
     def followed_by(self, unscored: "Tally") -> Self:
         """With the rows of a tally that has no scores added at the end."""
         ends: dict[str, Numbers] = {
