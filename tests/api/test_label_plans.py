@@ -257,3 +257,42 @@ def test_the_plot_shows_every_label_and_the_bound_at_the_pick(finished):
     assert lines["point"].get_xdata()[0] == plan.pick().flagged
     bound = np.interp(plan.pick().flagged, *lines["bound"].get_data())
     assert bound == pytest.approx(plan.pick().to_dict()["precision_bounds"][0], abs=0.004)
+
+
+def test_an_audit_without_labels_knows_what_is_flagged():
+    verdict = th.plan_labels(range(10_000), threshold=6000, **TERMS).check()
+    assert (verdict.point.flagged, verdict.point.flagged_rate) == (4000, 0.4)
+    assert verdict.point.interval("precision") == verdict.evidence[0].interval == (0, 1)
+    assert verdict.point.to_dict()["precision_bounds"] == [0, 1]
+
+
+def test_a_budget_that_steering_uses_up():
+    plan = th.plan_labels(range(30), budget=2, min_precision=0.01)
+    assert sum(map(len, finish(plan, np.ones(30, bool)))) == 2
+    assert plan.pick().threshold == 0
+
+
+def test_a_plan_with_ids_pickles_and_keeps_its_own():
+    y, scores = pool()
+    ids = np.arange(len(y))
+    plan = th.plan_labels(scores, **TERMS, ids=ids)
+    ids[:] = 0
+    plan = pickle.loads(pickle.dumps(plan))
+    finish(plan, y)
+    frame = plan.to_frame()
+    assert frame["id"].tolist() == list(map(str, frame["position"]))
+
+
+@pytest.mark.parametrize(
+    "ids", [pd.Series([7, None], dtype="Int64"), pd.Series(["7", None]), [7.0, math.nan]]
+)
+def test_a_missing_id_is_not_made_up(ids, tmp_path):
+    plan = th.plan_labels([0.9, 0.2], ids=ids, budget=2, min_precision=0.9)
+    rows = content(plan, tmp_path / "plan.json")["rounds"][0]["rows"]
+    assert {each["row"]: each["id"] for each in rows} == {0: "7", 1: None}
+
+
+def test_a_missing_position_is_not_the_first_row():
+    plan = th.plan_labels([0.9, 0.2], budget=2, min_precision=0.9)
+    with pytest.raises(th.InputError, match="whole numbers"):
+        plan.record(pd.Series([1, None], dtype="Int64"), [0, 1])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -23,7 +25,7 @@ from thresholds.decide.labelling.pool import pool_of
 from thresholds.decide.labelling.rounds import Terms, start
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.verdict import Verdict
-from thresholds.inputs.arrays import as_array, check_indexes, column_name
+from thresholds.inputs.arrays import as_array, check_indexes, column_name, is_missing
 from thresholds.inputs.labels import Label, encode
 from thresholds.inputs.names import group_key
 from thresholds.inputs.origin import Origin
@@ -91,8 +93,10 @@ class LabelPlan(Readable):
         98
         """
         check_indexes({"rows": rows, "labels": labels})
-        places, coded, state = as_array(rows, "rows")[0], encode(labels, "labels"), self._context
-        if places.ndim != 1 or (len(places) and places.dtype.kind not in "iu"):
+        places, nulls = as_array(rows, "rows")
+        coded, state = encode(labels, "labels"), self._context
+        are_whole = places.dtype.kind in "iu" and (nulls is None or not nulls.any())
+        if places.ndim != 1 or (len(places) and not are_whole):
             raise InputError("rows must be whole numbers: positions, as next_rows() gives them.")
         if len(places) != len(coded):
             raise InputError(
@@ -364,9 +368,15 @@ def _lookup(ids: ArrayLike | None, scores: ArrayLike) -> IdsOf | None:
     if ids is None:
         return None
     check_indexes({"scores": scores, "ids": ids})
-    column, n_rows = as_array(ids, "ids")[0], len(as_array(scores, "scores")[0])
+    (column, nulls), n_rows = as_array(ids, "ids"), len(as_array(scores, "scores")[0])
     if column.shape != (n_rows,):
         raise InputError(
             f"ids has shape {column.shape}. Give one for each of {plural(n_rows, 'score')}."
         )
-    return lambda rows: [group_key(each) for each in column[np.array(rows, np.intp)].tolist()]
+    # A copy, since the caller may reuse the array.
+    return partial(_ids_at, np.ma.array(column, mask=False if nulls is None else nulls, copy=True))
+
+
+def _ids_at(column: np.ma.MaskedArray, rows: Sequence[int]) -> list[str | None]:
+    ids = column[np.array(rows, np.intp)].tolist()
+    return [None if is_missing(each) else group_key(each) for each in ids]

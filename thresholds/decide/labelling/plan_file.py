@@ -16,7 +16,7 @@ from thresholds.decide.labelling.rounds import Progress, Round, Terms
 from thresholds.inputs.origin import Origin
 
 FILE = files.JsonFormat("label plan", 1, "Restore it from a copy.")
-IdsOf = Callable[[Sequence[int]], list[str]]
+IdsOf = Callable[[Sequence[int]], Sequence[str | None]]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class PlanState:
                 f"where it had the id {listing([self.ids[moved[0]]])}, there is now "
                 f"{listing([ids[moved[0]]])}"
             )
-        return replace(found, ids=ids)
+        return replace(found, ids={row: each for row, each in ids.items() if each is not None})
 
     def to_json(self) -> Json:
         progress, origin = self.progress, self.origin

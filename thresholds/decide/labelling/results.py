@@ -34,6 +34,15 @@ class PoolPoint(OperatingPoint):
     def n_samples(self) -> float:
         return self._context.data.n_rows
 
+    @property
+    def flagged(self) -> float:  # type: ignore[override]
+        """It is known even where no label gives an estimate of `tp` and `fp`."""
+        return self._seen.rows
+
+    @property
+    def flagged_rate(self) -> float:  # type: ignore[override]
+        return self.flagged / self.n_samples
+
     @cached_property
     def _caught(self) -> Interval:
         return Interval(*map(int, self._seen.bounds(self._risk)))

@@ -64,7 +64,7 @@ class Guesses:
         from scipy.special import ndtr, ndtri
 
         reaches, rest = self.reaches[: last + 1], self.unlabelled[: last + 1].clip(1)
-        drawn = min(n_labels / rest[-1], 1 - 1e-9)
+        drawn = np.clip(n_labels / rest[-1], 1e-9, 1 - 1e-9)
         # An exact test costs about half a label.
         rates = self.hits[:, : last + 1] / reaches - (1 - drawn) / (2 * drawn * rest)
         # The arcsine of a rate's root has the same variance at every rate.
@@ -81,7 +81,7 @@ class Guesses:
             chances = self.chances(last, n_labels, floor, alpha)
             this_far = np.maximum.accumulate(chances[:, ::-1], axis=1)[:, ::-1]
             gains[:, last] = (steps[:, : last + 1] * this_far).sum(axis=1)
-        return gains / np.maximum(gains.max(axis=1, keepdims=True), n_labels * floor)
+        return gains / np.maximum(gains.max(axis=1, keepdims=True), max(n_labels, 1) * floor)
 
 
 def _likely_shares(n_rows: int, seen: Array, rng: np.random.Generator) -> Array:
