@@ -106,3 +106,13 @@ def test_rows_dropped_for_a_reason_withhold_it():
 def test_a_wrong_question_is_refused(keywords, message):
     with pytest.raises(th.InputError, match=message):
         th.sweep(*marker()).interval_at("recall", **keywords)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_rate_that_infinite_scores_put_out_of_reach_is_refused(sign):
+    y, scores = marker()
+    scores[np.flatnonzero(~y)[:40]] = np.inf
+    s = th.sweep(y, sign * scores, lower_is_positive=sign < 0)
+    with pytest.raises(th.InputError, match=r"specificity past 80\.0%.*infinite"):
+        s.interval_at("recall", specificity=0.9)
+    assert s.interval_at("recall", specificity=0.8).low == 0

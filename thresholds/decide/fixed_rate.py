@@ -61,16 +61,22 @@ class FixedRate:
 
     def cut_in(self, context: Context) -> int:
         """The nearest cut at which the rate is at least as good as asked."""
-        reached = float(self.metric.of(loosest := context.counts_at(len(context) - 1)))
-        if np.isnan(reached):
+        loosest = context.counts_at(len(context) - 1)
+        if np.isnan(self.metric.of(loosest)):
             raise InputError(f"There are no {self.metric.share.of.noun}, so {self} has no meaning.")
         if self.beyond(loosest) < -_ROUNDING:
-            raise InputError(
-                f"No threshold takes {self.metric.label} past "
-                f"{self.metric.show(reached, self.value)}, because rows without a score are never "
-                "flagged. Hold it at a value that can be reached."
-            )
-        return self.cuts_before(context.counts_at(slice(None))).item() - (not self.calls_for_looser)
+            raise self._out_of_reach(loosest, "rows without a score are never flagged")
+        cut = self.cuts_before(context.counts_at(slice(None))).item() - (not self.calls_for_looser)
+        if cut == NOTHING and not context.can_flag_nothing:
+            raise self._out_of_reach(context.counts_at(0), "infinite scores are always flagged")
+        return cut
+
+    def _out_of_reach(self, nearest: Counts, reason: str) -> InputError:
+        reached = self.metric.show(float(self.metric.of(nearest)), self.value)
+        return InputError(
+            f"No threshold takes {self.metric.label} past {reached}, because {reason}. "
+            "Hold it at a value that can be reached."
+        )
 
     def settles(self, metric: Metric) -> bool:
         """Whether the metric follows from this rate alone, as fpr does from specificity."""
