@@ -222,7 +222,8 @@ class Accumulator(Stored, Readable):
         if has_other_labels or np.count_nonzero(np.isnan(scores)):
             return False
         self._seen = replace(seen, rows=seen.rows + len(scores))
-        self._store.add([(positive, scores.copy(), None)] * bool(len(scores)), scores.dtype)
+        if len(scores):
+            self._store.add([(positive, scores.copy(), None)], scores.dtype)
         return True
 
     def _see(self, more: _Seen, *, has_matrix: bool) -> np.dtype:

@@ -498,7 +498,11 @@ def compare(
         )
     return compare_rows(
         rows_of(origin, y_true, models, sample_weight, cluster, value),
-        *(baseline, confidence_level, Projection.if_any(prevalence, volume), n_resamples, rng),
+        baseline=baseline,
+        confidence_level=confidence_level,
+        projection=Projection.if_any(prevalence, volume),
+        n_resamples=n_resamples,
+        rng=rng,
         lower_is_positive_for=by_name,
         policy=deployed,
         maximize=maximize,
@@ -543,19 +547,14 @@ def compare_rows(
     origin.design.require_inference("A comparison")
 
     models = {}
-    for name, scores in rows.scores.items():
+    for name in names:
         own = rows.of_model(name)
-        sweep = sweep_rows(
-            replace(own, origin=replace(own.origin, lower_is_positive=is_lower[name]))
-        )
+        own = replace(own, origin=replace(own.origin, lower_is_positive=is_lower[name]))
+        sweep = sweep_rows(own)
         if projection is not None:
             sweep = sweep.project(projection.prevalence, projection.volume)
         sweep = projected_under(policy, sweep, projection)
-        row_cuts, scored = (
-            np.full(len(scores), len(sweep)),
-            ~rows.unscored.get(name, np.zeros(len(scores), bool)),
-        )
-        row_cuts[scored] = counting.rank(scores[scored], lower_is_positive=is_lower[name])[1]
+        row_cuts = _row_cuts(own, len(sweep))
         if policy is None:
             models[name] = judge(sweep, row_cuts, goal)
         else:
@@ -568,6 +567,15 @@ def compare_rows(
     withheld = context_of(sweep).design.withholds(POSITIVES, NEGATIVES)
     truth = Truth(rows.positive.copy(), weights, squares, withheld)
     return Comparison(kind(truth, models, goal, baseline, level, n_resamples, seed, rows.kept))
+
+
+def _row_cuts(rows: Rows, n_cuts: int) -> Array:
+    """The strictest cut that flags each of one model's rows: past the last if it has no score."""
+    ((name, scores),) = rows.scores.items()
+    scored = ~rows.unscored[name] if name in rows.unscored else slice(None)
+    cuts = np.full(len(scores), n_cuts)
+    cuts[scored] = counting.rank(scores[scored], lower_is_positive=rows.origin.lower_is_positive)[1]
+    return cuts
 
 
 def _directions(names: list[str], origin: Origin, own: Mapping[str, bool]) -> dict[str, bool]:

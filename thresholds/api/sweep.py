@@ -325,10 +325,8 @@ class Sweep(Readable, Curve):
         Interval(low=0.8..., high=0.9...)
         """
         asked, at = metric_named(metric), FixedRate.parse(fixed)
-        level, draws = (
-            confidence(confidence_level),
-            whole_number("n_resamples", n_resamples, at_least=2),
-        )
+        level = confidence(confidence_level)
+        draws = whole_number("n_resamples", n_resamples, at_least=2)
         return intervals_at(self._context, [asked], at, level, draws, rng)[asked]
 
     def bootstrap(

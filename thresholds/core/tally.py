@@ -68,12 +68,9 @@ class Tally:
     def take(self, indices: Array | slice) -> Self:
         """The same totals at fewer thresholds."""
         sums = {name: total[indices] for name, total in self.sums.items()}
-        ends_unscored = (
-            self.ends_unscored and np.arange(len(self.tp))[indices][-1] == len(self.tp) - 1
-        )
-        return replace(
-            self, thresholds=self.thresholds[indices], ends_unscored=ends_unscored, **sums
-        )
+        last = len(self.tp) - 1
+        keeps_end = self.ends_unscored and np.arange(last + 1)[indices][-1] == last
+        return replace(self, thresholds=self.thresholds[indices], ends_unscored=keeps_end, **sums)
 
     def with_unit_weights(self, squares: bool) -> Self:
         """Unweighted totals as they would be if every row had a weight of 1."""

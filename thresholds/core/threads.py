@@ -22,7 +22,8 @@ def n_cores() -> int:
     """The cores that this process may use: its CPU affinity, capped by OMP_NUM_THREADS."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores or 1, int(limit)) if limit.isdecimal() and int(limit) else cores or 1
+    cores = cores or 1
+    return min(cores, int(limit)) if limit.isdecimal() and int(limit) else cores
 
 
 def threads_for(n_rows: int) -> int:
@@ -42,10 +43,9 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], n_rows: i
 
     def run(share: int) -> None:
         _current.is_busy = True
+        start, stop = (len(items) * each // n_threads for each in (share, share + 1))
         try:
-            for place in range(
-                len(items) * share // n_threads, len(items) * (share + 1) // n_threads
-            ):
+            for place in range(start, stop):
                 if not errors:
                     results[place] = work(items[place])
         except BaseException as error:

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -172,12 +172,8 @@ class Context:
         projection: Projection | None = None,
         left_out: LeftOut = NONE_LEFT_OUT,
     ) -> None:
-        self.tally, self.origin, self.projection, self.left_out = (
-            tally,
-            origin,
-            projection,
-            left_out,
-        )
+        self.tally, self.origin = tally, origin
+        self.projection, self.left_out = projection, left_out
         self.design, self.lower_is_positive = origin.design, origin.lower_is_positive
         self.is_coarse = isinstance(tally, coarse.CoarseTally)
         self.scored = scored = tally.take(slice(-1)) if tally.ends_unscored else tally
@@ -226,15 +222,8 @@ class Context:
         around = coarse.scores_around(self.scored, cut)
         short = cuts.shorten(threshold, *around, self.lower_is_positive)
         for lost in filter(None, (each.left_out.unlabelled for each in (self, *groups))):
-            if (
-                len(
-                    {
-                        cuts.cut_at(lost.thresholds, at, self.lower_is_positive)
-                        for at in (short, threshold)
-                    }
-                )
-                > 1
-            ):
+            cut_at = partial(cuts.cut_at, lost.thresholds, lower_is_positive=self.lower_is_positive)
+            if cut_at(short) != cut_at(threshold):
                 return threshold  # rounding would flag rows whose labels are unknown
         if self.design.is_approximate:  # rounding may carry it into another stratum of weights
             for each in (self, *groups):
@@ -267,15 +256,12 @@ class Context:
     @property
     def scales(self) -> tuple[float, float]:
         """What the projection makes of one positive, and of one negative."""
-        # A resample may lack a class of which its projection still expects some.
-        positive, negative = (
-            expected / real[-1].item() if expected and real[-1] else 1.0
-            for expected, real in [
-                (self.n_positives, self.tally.tp),
-                (self.n_negatives, self.tally.fp),
-            ]
-        )
-        return positive, negative
+
+        def scale(expected: float, real: Array) -> float:
+            # A resample may lack a class of which its projection still expects some.
+            return expected / real[-1].item() if expected and real[-1] else 1.0
+
+        return scale(self.n_positives, self.tally.tp), scale(self.n_negatives, self.tally.fp)
 
     @cached_property
     def rounding(self) -> float:

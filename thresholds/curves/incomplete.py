@@ -49,31 +49,22 @@ class Incomplete:
         masked = next(iter(partial.scores.values()))
         scores = masked if masked.ndim == 1 else masked[:, column]
         has_score = ~np.ma.getmaskarray(scores)
-        for pile, some, positive, own in [
-            (
-                found.unscored,
-                ~has_score & (partial.labels >= 0),
-                partial.labels > 0,
-                np.zeros(len(scores)),
-            ),
-            (found.unlabelled, has_score, np.zeros(len(scores), bool), scores.data),
-        ]:
-            if some.any():
-                weights = None if partial.weights is None else partial.weights[some]
-                values = None if partial.values is None else partial.values[some]
-                numbers = None if groups is None else groups[partial.places[some]]
-                squares = rows.origin.design.needs_squares
-                pile.add(
-                    count_rows(
-                        positive[some],
-                        own[some],
-                        each_score,
-                        weights,
-                        numbers,
-                        values,
-                        squares=squares,
-                    )
-                )
+        squares = rows.origin.design.needs_squares
+
+        def add(pile: Pile, some: Array, positive: Array, scores: Array) -> None:
+            if not some.any():
+                return
+            weights = None if partial.weights is None else partial.weights[some]
+            values = None if partial.values is None else partial.values[some]
+            numbers = None if groups is None else groups[partial.places[some]]
+            bins = count_rows(
+                positive[some], scores[some], each_score, weights, numbers, values, squares=squares
+            )
+            pile.add(bins)
+
+        has_only_label = ~has_score & (partial.labels >= 0)
+        add(found.unscored, has_only_label, partial.labels > 0, np.zeros(len(scores)))
+        add(found.unlabelled, has_score, np.zeros(len(scores), bool), scores.data)
         return found
 
     def absorb(self, other: Self) -> None:
@@ -97,12 +88,10 @@ class Incomplete:
             if (pile := getattr(self, name)).pieces:
                 bins = self._merged(pile)
                 numbers, starts = np.unique(np.asarray(bins.groups), return_index=True)
-                for number, *span in zip(
-                    numbers.tolist(), starts, [*starts[1:], None], strict=True
-                ):
-                    getattr(found.setdefault(number, Incomplete()), name).add(
-                        bins.take(slice(*span))
-                    )
+                stops = [*starts[1:], None]
+                for number, start, stop in zip(numbers.tolist(), starts, stops, strict=True):
+                    own = found.setdefault(number, Incomplete())
+                    getattr(own, name).add(bins.take(slice(start, stop)))
         return found
 
     def tallies(self, origin: Origin) -> LeftOut:
@@ -119,9 +108,8 @@ class Incomplete:
 
     def to_state(self) -> State:
         piles = {"unscored": self.unscored, "unlabelled": self.unlabelled}
-        return {name: list(map(vars, pile.pieces)) for name, pile in piles.items()} | {
-            "level": self.level
-        }
+        pieces = {name: list(map(vars, pile.pieces)) for name, pile in piles.items()}
+        return {**pieces, "level": self.level}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -191,10 +179,8 @@ def _most_unlike(kept: Context, lost: Context) -> tuple[float, tuple[float, floa
     )
     flagged = np.array([each.rows_flagged(each.cuts_at(scores)) for each in (lost, kept)], float)
     unflagged = np.array([[lost.n_rows], [kept.n_rows]]) - flagged
-    dropped, rows = (
-        np.array([flagged[0], unflagged[0]]),
-        np.array([flagged.sum(0), unflagged.sum(0)]),
-    )
+    dropped = np.array([flagged[0], unflagged[0]])
+    rows = np.array([flagged.sum(0), unflagged.sum(0)])
     best = int(np.argmax(list(map(_half_g, dropped.T, rows.T))))
     above, below = np.nan_to_num(ratio(dropped, rows))[:, best].tolist()
     pvalue = _pvalue(dropped[:, best], rows[:, best]) * len(scores)
@@ -239,15 +225,14 @@ class _Completed(Context):
     def sample_at(
         self, cuts: Cuts, fp_cuts: Cuts | None = None, *, threshold: Numbers = None
     ) -> Sample:
-        seen, (unscored, _) = super().sample_at(cuts, fp_cuts, threshold=threshold), self.left_out
+        seen = super().sample_at(cuts, fp_cuts, threshold=threshold)
+        unscored, unlabelled = self.left_out
         cells = {name: getattr(seen, name) for name in ("tp", "fp", "fn", "tn")}
         if unscored is not None:
             never_flagged = self.design.sample(unscored, NOTHING, NOTHING)
-            cells["fn"], cells["tn"] = (
-                _join(seen.fn, never_flagged.fn),
-                _join(seen.tn, never_flagged.tn),
-            )
-        if self.left_out.unlabelled is not None:
+            cells["fn"] = _join(seen.fn, never_flagged.fn)
+            cells["tn"] = _join(seen.tn, never_flagged.tn)
+        if unlabelled is not None:
             as_positive, as_negative = (
                 self._unlabelled_at(at, threshold)
                 for at in (cuts, cuts if fp_cuts is None else fp_cuts)

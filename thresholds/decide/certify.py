@@ -159,17 +159,15 @@ class Walk:
         if all(rate.metric.is_monotone for rate in self.rates):
             return None
         sample = self.context.sample_at(self._cut(len(self.context) - 1))
-        whole = replace(sample, effects=None).proportion(self._growing.metric.share)
+        share = self._growing.metric.share
+        whole = replace(sample, effects=None).proportion(share)
         hit_weight = whole.hits.unit / whole.misses.unit
         floor = float(times_odds(self._growing.limit, 1 / hit_weight))  # among the real rows
         if not 0 < floor < 1:
             return None
-        effect = 1 + _LATER_IN_CLUSTERS * (
-            sample.usual_effect(self._growing.metric.share, floor) - 1
-        )
-        n_rungs = int(
-            math.log2(max(1, self.context.n_rows / effect * floor * (1 - floor) / _FIRST_RUNG))
-        )
+        effect = 1 + _LATER_IN_CLUSTERS * (sample.usual_effect(share, floor) - 1)
+        variance = self.context.n_rows / effect * floor * (1 - floor)  # of all the hits
+        n_rungs = int(math.log2(max(1, variance / _FIRST_RUNG)))
         rungs, shares, stretches = _ladder(floor, alpha, n_rungs)
         steps = self._steps_with(effect * np.append(rungs, stretches))
         firsts, lasts, near, far = steps[n_rungs:].reshape(stretches.shape)
@@ -239,9 +237,8 @@ class Walk:
 
     @cached_property
     def _every_pvalue(self) -> Array:
-        return pvalue_to_pass(
-            self.context.sample_at(self._cut(np.arange(len(self.context)))), self.rates
-        )
+        every_cut = self._cut(np.arange(len(self.context)))
+        return pvalue_to_pass(self.context.sample_at(every_cut), self.rates)
 
     def _worst_pvalue(self, first: Array, last: Array) -> Array:
         if len(self.context) <= _SHORT:  # as with each of many groups, where calls cost most

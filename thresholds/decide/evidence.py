@@ -135,12 +135,9 @@ def evidence_fields(
     evidence: Evidence, point: OperatingPoint, *, with_plan: bool
 ) -> dict[str, Json]:
     """Working out the labels needed takes milliseconds, which is much for each of many groups."""
-    names, planned = (
-        ("requirement", "limit", "observed", "status", "interval"),
-        ("labels", "rows", "clusters"),
-    )
+    names = ("requirement", "limit", "observed", "status", "interval")
     fields = {name: getattr(evidence, name) for name in names}
-    for name in (f"{what}_needed" for what in planned):
+    for name in ("labels_needed", "rows_needed", "clusters_needed"):
         fields[name] = getattr(evidence, name) if with_plan else None
     requirement = requirement_of(evidence)
     fields["clusters"] = (

@@ -368,9 +368,8 @@ class Goal:
         names += [self.objective] if with_objective else []
         shown = [METRICS[name] for name in dict.fromkeys(names) if name in METRICS]
         # The share of value is shown with the amounts behind it.
-        return [each for each in shown if not each.of_value] + [
-            Confusion.value_recall
-        ] * self.has_value
+        of_rows = [each for each in shown if not each.of_value]
+        return [*of_rows, Confusion.value_recall] if self.has_value else of_rows
 
     @property
     def level(self) -> str:

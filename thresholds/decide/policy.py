@@ -361,9 +361,8 @@ def _parse(content: dict[str, Json]) -> Policy:
     values["rank_by_value"] = ranks = content.get("rank_by_value", False)
     if not isinstance(ranks, bool):
         raise ValueError("'rank_by_value' is not true or false")
-    if (ranks or "value" in (values["cost_fp"], values["cost_fn"])) and "value" not in values[
-        "columns"
-    ]:
+    uses_amounts = ranks or "value" in (values["cost_fp"], values["cost_fn"])
+    if uses_amounts and "value" not in values["columns"]:
         raise ValueError("it uses amounts, but 'columns' has no 'value'")
     if ranks and (values["lower_is_positive"] or values["by_class"]):
         raise ValueError("'rank_by_value' goes with neither 'lower_is_positive' nor 'by_class'")
@@ -380,10 +379,8 @@ def _parse(content: dict[str, Json]) -> Policy:
     # Both refuse values out of range.
     options = {key: values[key] for key in ("confidence_level", "cost_fp", "cost_fn")}
     Goal.parse_for_groups(**options, **policy.requirements)
-    if any(
-        isinstance(each, dict) and each.keys() != {*(by_group or ())}
-        for each in policy.requirements.values()
-    ):
+    limits_by_group = [each for each in policy.requirements.values() if isinstance(each, dict)]
+    if any(each.keys() != set(by_group or ()) for each in limits_by_group):
         raise ValueError("'requirements' and 'group_thresholds' disagree")
     Projection(policy.prevalence, policy.volume)
     return policy

@@ -164,11 +164,10 @@ def search(curve: Curve, goal: Goal) -> OperatingPoint | Shortfall:
 def explain(curve: Curve, goal: Goal, groups: int = 1) -> Shortfall:
     """Why no cut qualifies. So many `groups` share the risk of a false failure."""
     context, *completed = cases_of(context_of(curve))
-    if (
-        completed
-        and (alone := qualifying_as_counted(context, goal.shared_among(groups)).cuts).any()
-    ):
-        return Withheld(goal, point_at_cut(context, reported_cut(curve, goal, alone)))
+    if completed:
+        alone = qualifying_as_counted(context, goal.shared_among(groups)).cuts
+        if alone.any():
+            return Withheld(goal, point_at_cut(context, reported_cut(curve, goal, alone)))
     found = _explain_as_counted(curve, goal, groups)
     if found.status == "inconclusive" and (reason := why_withheld(found.closest, goal)):
         return Withheld(goal, found.closest, f"because {reason}")

@@ -44,9 +44,8 @@ class Line:
             free = [metric for metric in metrics if not at.settles(metric)]
             return cls(group, point, intervals_at(context, free, at, level) if level else {}, at)
         point = point_at_threshold(context, at)
-        return cls(
-            group, point, {each: point.interval(each.name, level) for each in metrics if level}
-        )
+        intervals = {each: point.interval(each.name, level) for each in metrics} if level else {}
+        return cls(group, point, intervals)
 
     def span(self, metric: Metric) -> str:
         interval = self.intervals.get(metric, _NO_INTERVAL)
@@ -170,14 +169,12 @@ class MetricTable:
     def notes(self) -> list[str]:
         notes = []
         if self.confidence_level is not None:
-            are_fixed = {line.fixed is not None for line in self.lines}
-            notes.append(
-                "Each interval stands alone"
-                + ", and takes a given threshold as set in advance" * (False in are_fixed)
-                + "."
-                + " Those for a fixed rate allow for its threshold being estimated."
-                * (True in are_fixed)
-            )
+            note = "Each interval stands alone"
+            if any(line.fixed is None for line in self.lines):
+                note += ", and takes a given threshold as set in advance"
+            if any(line.fixed for line in self.lines):
+                note += ". Those for a fixed rate allow for its threshold being estimated"
+            notes.append(f"{note}.")
             if lacking := [name for name, each in self.metrics.items() if not each.has_interval]:
                 notes.append(f"There is no interval for {listing(lacking)}.")
         notes += basis_notes(self.data, shows_bounds=self.confidence_level is not None)

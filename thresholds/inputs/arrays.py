@@ -65,9 +65,8 @@ def as_array(values: Any, name: str) -> tuple[Array, Array | None]:
     """An array of one or two dimensions, and the mask of its nulls if its type marks them."""
     try:
         array, nulls = _convert(values)
-        if array.dtype.type.__name__.startswith(
-            ("bfloat", "float8")
-        ):  # as JAX and TensorFlow have them
+        # JAX and TensorFlow have these types.
+        if array.dtype.type.__name__.startswith(("bfloat", "float8")):
             array = array.astype(np.float32)
     except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(

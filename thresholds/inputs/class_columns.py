@@ -133,9 +133,8 @@ def multiclass_order(found: Sequence[Label], scores: ScoreColumns, labels: Class
         _refuse_contradiction(classes, scores.names)
         return classes
     named = None if scores.names is None else classes_in_names(scores.names, found)
-    if named is None and (
-        len(found) != n_columns or len({isinstance(label, str) for label in found}) > 1
-    ):
+    are_sortable = len({isinstance(label, str) for label in found}) <= 1
+    if named is None and not (are_sortable and len(found) == n_columns):
         raise InputError(
             f"There are {plural(n_columns, 'score column')} and {plural(len(found), 'label')} "
             f"({listing(found)}), so it is not clear which column is which. {naming_advice()}"

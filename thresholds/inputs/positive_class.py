@@ -79,9 +79,8 @@ class TwoClasses:
         if are_positions and stems[0] in ("0", "1"):
             return None
         for affixes, sides in self.families(dict(enumerate(texts))).items():
-            if all(stem_of(text, affixes) for text in texts) and len({*sides.values()}) == len(
-                sides
-            ):
+            sides_differ = len(set(sides.values())) == len(sides)
+            if sides_differ and all(stem_of(text, affixes) for text in texts):
                 column, side = next(iter(sides.items()))
                 return column if side else 1 - column
         if not are_positions:
@@ -108,9 +107,9 @@ class TwoClasses:
                 continue
             kin = [] if is_number else [c for c, name in names.items() if stem_of(name, affixes)]
             for columns in (list(sides), list(filter(is_score, kin))):
-                if len(columns) > 1 and _are_probabilities(
-                    np.column_stack([*map(values, columns)])
-                ):
+                if len(columns) < 2:
+                    continue
+                if _are_probabilities(np.column_stack([*map(values, columns)])):
                     found[positive] = ClassColumns(columns, positive, True, is_number)
                     break
             if len(sides) == 2:

@@ -269,11 +269,8 @@ def read_batch(
     )
     rows = replace(rows, origin=named).labelled(labels, labels_missing, label_name)
     for name, table in tables.items():
-        if (
-            table
-            and len(table) == 2
-            and (column := rows.classes.named_column([*table])) is not None
-        ):
+        column = rows.classes.named_column([*table]) if table and len(table) == 2 else None
+        if column is not None:
             rows = rows.with_column(name, column)
     return rows
 

@@ -106,10 +106,8 @@ def _count_weighted(
             carried = _accumulate(
                 amounts[block].copy(), carried, runs.ends(block, found), amounts[found]
             )
-        # A view would keep the rest alive.
-        sums[name] = (
-            amounts[: runs.size].copy() if runs.size <= len(amounts) // 2 else amounts[: runs.size]
-        )
+        used = amounts[: runs.size]  # a view, which would keep the rest alive
+        sums[name] = used.copy() if runs.size <= len(amounts) // 2 else used
 
     each_block(arrange, len(rows))
     in_parallel(total, list(sums), len(rows))
@@ -151,11 +149,11 @@ class _Runs:
         distinct = ordered
         if self.size < len(ordered):
             distinct = np.empty(self.size, ordered.dtype)
-            self.each(
-                lambda block, found: gather(
-                    ordered[block], self.ends(block, found), distinct[found]
-                )
-            )
+
+            def keep_lasts(block: slice, found: slice) -> None:
+                gather(ordered[block], self.ends(block, found), distinct[found])
+
+            self.each(keep_lasts)
         rising = distinct if distinct[0] < distinct[-1] else distinct[::-1]
         zero = bisect_left(rising, 0)
         rising[zero : zero + 1] += 0  # Turns -0.0 into 0.0.

@@ -231,9 +231,8 @@ def _no_common_threshold(curves: CurveSet, goal: Goal, found: search.Agreement) 
     shortfall = search.no_common_threshold(curves, goal, found)
     point, reason = shortfall.closest, shortfall.reason()
     verdicts = _judge_at(curves, point, goal)
-    if goal.alpha is None and all(
-        each.origin.dropped.is_at_random for each in context_of(curves).parts.values()
-    ):
+    parts = context_of(curves).parts.values()
+    if goal.alpha is None and all(each.origin.dropped.is_at_random for each in parts):
         return _result(curves, goal, point, verdicts, "fail", reason)
     possible = search.Agreement.of(curves, goal, partial(_possible, groups=len(curves)))
     status: Status = "inconclusive" if possible.unanimous.cuts.any() else "fail"

@@ -47,16 +47,11 @@ class PlanState:
 
     def to_json(self) -> Json:
         progress, origin = self.progress, self.origin
-        rounds = [
-            asdict(each)
-            | {
-                "rows": [
-                    {"row": row, "id": self.ids.get(row), "label": progress.labels.get(row)}
-                    for row in each.rows
-                ]
-            }
-            for each in progress.rounds
-        ]
+
+        def entry(row: int) -> Json:
+            return {"row": row, "id": self.ids.get(row), "label": progress.labels.get(row)}
+
+        rounds = [asdict(each) | {"rows": list(map(entry, each.rows))} for each in progress.rounds]
         return jsonable(
             {
                 "format": FILE.name,
@@ -97,9 +92,8 @@ class SavedPlan:
             raise _other_pool(
                 f"it had {plural(self.n_rows, 'row')}, and this has {count(len(pool.scores))}"
             )
-        if pool.fingerprint != self.fingerprint or not all(
-            _fits(each, pool) for each in self.rounds
-        ):
+        has_same_scores = pool.fingerprint == self.fingerprint
+        if not (has_same_scores and all(_fits(each, pool) for each in self.rounds)):
             raise _other_pool("the scores, or their order, have changed")
         progress = Progress(self.terms, pool, self.rounds, self.labels)
         state = PlanState(progress, self.origin, self.ids, self.id_columns, self.carry)
@@ -206,12 +200,10 @@ def _check_rounds(rounds: list[Round], terms: Terms, n_rows: int) -> None:
     if len(set(rows)) < len(rows) or len(rows) > terms.budget or max(rows, default=0) >= n_rows:
         raise ValueError("its rows repeat, or do not fit the budget or the pool")
     with_evidence = rounds if terms.threshold is not None else [r for r in rounds[-1:] if r.reach]
-    starts = [start for each in rounds for start in each.starts]
-    if (
-        [each for each in rounds if each.reach or each.starts] != with_evidence
-        or not all(
-            each.starts and max(each.starts)[0] <= (each.reach or 0) for each in with_evidence
-        )
-        or sum(share for _, share in starts) > 1 + 1e-9
-    ):
+    are_in_place = [each for each in rounds if each.reach or each.starts] == with_evidence
+    start_within_reach = all(
+        each.starts and max(each.starts)[0] <= (each.reach or 0) for each in with_evidence
+    )
+    risk_spent = sum(share for each in rounds for _, share in each.starts)
+    if not (are_in_place and start_within_reach and risk_spent <= 1 + 1e-9):
         raise ValueError("its rounds' reaches and starts do not fit together")

@@ -66,9 +66,8 @@ class Pool:
     def draw(self, reaches: Array, taken: Collection[int], rng: np.random.Generator) -> list[int]:
         """For each reach, one row at random from those within it that are left, if any is."""
         rows, used = self._scored, np.fromiter(taken, np.int64)
-        for reach, size in reversed(
-            list(zip(*np.unique(reaches, return_counts=True), strict=True))
-        ):
+        distinct, sizes = np.unique(reaches, return_counts=True)
+        for reach, size in zip(distinct[::-1], sizes[::-1], strict=True):
             if reach < len(self):  # each reach looks only through the rows of the last
                 scores = self.scores if rows is None else self.scores[rows]
                 within = cuts.flags(scores, self.ranked[reach - 1], self.lower_is_positive)

@@ -187,7 +187,8 @@ class Progress:
             added[reaches.searchsorted(first)] += share * self.terms.alpha
         for reach, pvalue, more in zip(reaches, pvalues, added, strict=True):
             risk = risk + more if pvalue <= risk + more else 0.0  # a walk ends at its first failure
-            passed += [reach] * bool(risk)
+            if risk:
+                passed.append(reach)
         # Where the labelled positives alone meet the floor, nothing is left to chance.
         ends = self.pool.reach_of(np.fromiter(self.labels, np.int64))
         are_sure = self.count_within(ends).least_hits >= hits_needed(ends, floor)
@@ -212,10 +213,8 @@ class Progress:
         """The verdict after the finished rounds, and the risk of the last look."""
         risks = [self.terms.alpha * each.starts[0][1] for each in self.finished_rounds]
         risk = risks[-1] if risks else 0.0
-        seen, needed = (
-            self.count_within(self.audited),
-            hits_needed(self.audited, self.terms.min_precision),
-        )
+        seen = self.count_within(self.audited)
+        needed = hits_needed(self.audited, self.terms.min_precision)
         if seen.pvalue(needed) <= risk:
             return "pass", risk
         is_short = seen.reversed().pvalue(self.audited - needed + 1) <= risk

@@ -9,7 +9,7 @@ import numpy as np
 
 from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import Confusion, ratio
+from thresholds.core.metrics import Confusion, Cost, ratio
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import on_command_line, option
 from thresholds.curves.context import Context, context_of
@@ -80,13 +80,13 @@ def _tested_goal(goal: Goal, context: Context) -> Goal:
     totals = context.tally
     if goal.costs is None or totals.tp_value is None or totals.fp_value is None:
         return goal
-    means = np.nan_to_num(
-        ratio([totals.fp_value[-1], totals.tp_value[-1]], [totals.fp[-1], totals.tp[-1]])
-    )
-    alarm, miss = (
-        m if cost == "value" else cost for cost, m in zip(goal.costs, means, strict=True)
-    )
-    return replace(goal, costs=(float(alarm), float(miss)))
+
+    def in_rows(cost: Cost, amounts: Array, rows: Array) -> float:
+        return float(np.nan_to_num(ratio(amounts[-1], rows[-1])) if cost == "value" else cost)
+
+    alarm = in_rows(goal.costs[0], totals.fp_value, totals.fp)
+    miss = in_rows(goal.costs[1], totals.tp_value, totals.tp)
+    return replace(goal, costs=(alarm, miss))
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +182,8 @@ class Deployed(Ranking):
         return name != self.reference and bool(self.worse_in(name, self.reference))
 
     def turns_on_dropped_rows(self, first: str, second: str) -> bool:
-        return any(0 < most >= abs(gap) for gap, most in self._deficits(second, first).values())
+        deficits = self._deficits(second, first).values()
+        return any(most > 0 and abs(gap) <= most for gap, most in deficits)
 
     @cached_property
     def all_fall_short(self) -> bool:

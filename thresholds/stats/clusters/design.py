@@ -56,16 +56,13 @@ class Clustered(RelatedRows):
         cuts = measured_cuts(tally)
         outline, apart = tally.take(cuts), self.rows.sample(tally, cuts, cuts)
         cells = [getattr(apart, cell) for cell in CELLS]
-        totals, squares = np.array([(cell.total, cell.squares) for cell in cells], float).transpose(
-            1, 2, 0
-        )
+        by_cell = np.array([(cell.total, cell.squares) for cell in cells], float)
+        totals, squares = by_cell.transpose(1, 2, 0)
         products, sizes = sums.cell_products(tally.members, outline)
         parts = [*sizes, sizes.sum(axis=0)]
         counts = tuple(int(np.count_nonzero(part)) for part in parts)
-        n_rows, positives = (
-            int(self.rows_flagged(tally, len(tally.tp) - 1)),
-            self.positive_rows(tally),
-        )
+        n_rows = int(self.rows_flagged(tally, len(tally.tp) - 1))
+        positives = self.positive_rows(tally)
         largest = tuple(
             float(part.max() / part.sum()) if rows > count else 0.0
             for part, count, rows in zip(
