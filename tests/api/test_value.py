@@ -296,3 +296,8 @@ def test_the_plots_draw_the_amounts(fraud):
         heights(s.plot.cost(cost_fp=4, cost_fn="value"), "curve")
         == (4 * s.fp + s.value_missed).tolist()
     )
+
+
+def test_weighted_amounts_that_overflow_are_refused():
+    with pytest.raises(th.InputError, match="value times sample_weight overflows"):
+        th.sweep([1, 0], [0.9, 0.1], value=[1e100, 1], sample_weight=[1e250, 1])

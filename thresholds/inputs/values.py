@@ -13,7 +13,7 @@ from thresholds.inputs.arrays import Locate, as_numbers, column_name, first_rows
 from thresholds.inputs.rows import Rows
 
 FEW_ROWS = 20
-_LARGEST = 1e100  # so that no total overflows, however it is weighted
+_LARGEST = 1e100  # so that no total overflows, short of weights that are far larger still
 
 
 def with_values(rows: Rows, given: Any, locate: Locate = row_number) -> Rows:
@@ -22,7 +22,14 @@ def with_values(rows: Rows, given: Any, locate: Locate = row_number) -> Rows:
         return rows
     origin = replace(rows.origin, value=rows.origin.value or column_name(given) or "")
     values = checked_values(given, origin.value_name, locate, rows.n_given, rows.kept)
-    rows = replace(rows, origin=origin, values=rows.keep(values))
+    amounts = rows.keep(values)
+    rows = replace(rows, origin=origin, values=amounts)
+    with np.errstate(over="ignore"):
+        if rows.weights is not None and np.isinf(rows.weights @ amounts):
+            raise InputError(
+                f"The sum of {origin.value_name} times {origin.weight_name} overflows. "
+                "Divide the weights by a constant."
+            )
     if origin.rank_by_value:
         rows = _ranked_by_value(rows, values)
     return replace(rows, origin=replace(origin, largest_values=largest_values(rows)))
