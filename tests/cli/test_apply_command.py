@@ -314,6 +314,22 @@ def test_bad_input_is_named_and_leaves_the_old_output(run, policy, last, flags, 
     assert (Path("out.csv").read_text(), set(Path().iterdir())) == ("old", before)
 
 
+def test_an_unscored_row_whose_id_starts_like_a_comment_is_kept(run):
+    Path("new.csv").write_text("order,score\n#1001,0.9\n#1002,\n#A-17,\n#remark,\n#1004,0.1\n")
+    save_policy()
+    assert "line 3, line 4" in run(f"{APPLY} new.csv").err
+    save_policy(nan_policy="unflagged")
+    assert "skipped 1 comment" in run(f"{APPLY} new.csv -o out.csv").err
+    assert [line[0] for line in lines("out.csv")[1:]] == ["#1001", "#1002", "#A-17", "#1004"]
+
+
+def test_an_unreadable_score_is_not_met_with_a_flag_that_apply_lacks(run):
+    save_policy()
+    Path("new.csv").write_text("id,score\n1,0.9\n2,high\n3,0.1\n")
+    refused = run(f"{APPLY} new.csv")
+    assert "'high' on line 3" in refused.err and "--drop-missing" not in refused.err
+
+
 def test_outputs_that_cannot_work_are_refused(run, rows):
     save_policy()
     for flags, message in {

@@ -104,7 +104,8 @@ def _value_field(policy: Policy, source: Source, request: Request) -> Field | No
         if request.value is not None:
             raise InputError(f"The policy flags on the scores alone. Leave out {option('value')}.")
         return None
-    if (name := request.value or policy.columns["value"]) is None:
+    name = policy.columns["value"] if request.value is None else request.value
+    if name is None:
         raise InputError(
             f"The policy flags on probability times value. Name its column with {option('value')}."
         )

@@ -1,6 +1,7 @@
 """Text tables. DuckDB reads a regular file as it is; any other is first rewritten as one."""
 
 import csv
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -21,6 +22,7 @@ from thresholds.sources.workspace import Workspace, literal
 _HEAD_LINES = 2_000
 _PROBES = 8
 _BLANKS = cells.SPACES + "\x1a"  # With the mark that ends a DOS file.
+_NUMBERED_ID = re.compile(r"#[\w-]*\d[\w-]*")  # Such as the order #1001.
 
 
 def bounded_lines(text: IO[str], name: str) -> Iterator[str]:
@@ -135,7 +137,7 @@ class DelimitedPart(Part):
                 continue
             elif last_name in text and [cell.strip(cells.SPACES) for cell in row] == header:
                 skipped["repeated header"] += 1
-            elif is_comment(row) and (len(row) != width or not "".join(row[1:]).strip()):
+            elif is_comment(row) and not _could_be_row(row, width):
                 skipped["comment"] += 1
             else:
                 yield line, row if len(row) == width else self._fitted(line, row)
@@ -205,6 +207,11 @@ class DelimitedPart(Part):
         dialect = self._dialect
         rows = split(lines, dialect.delimiter, dialect.escape)
         return [row for row in rows if len(row) == len(self.columns) and row != dialect.header]
+
+
+def _could_be_row(row: list[str], width: int) -> bool:
+    """Whether a line that starts like a comment has every cell, and more to show than a remark."""
+    return len(row) == width and bool("".join(row[1:]).strip() or _NUMBERED_ID.fullmatch(row[0]))
 
 
 def _first_lines(path: Path, name: str) -> list[str]:

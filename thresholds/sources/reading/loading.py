@@ -96,6 +96,8 @@ def load(fields: Sequence[Field], decimal: str | None, space: Workspace) -> Load
         if found.has_unreadable_numbers:
             for field in parsing.text_numbers(notation.parsers(scan)):
                 _check_readable(field, scan, table, decimal)
+    for doubt in filter(None, map(notation.doubt_about, fields)):
+        space.note(doubt)
     segments = [segment for segment, _ in staged if segment.rows]
     own_types = [space.types(segment.query) for segment in segments]
     has_text_numbers = any(
@@ -158,9 +160,10 @@ def _check_readable(field: Field, scan: Scan, table: str, decimal: str | None) -
     )
     if not count:
         return
-    [(cell,)] = scan.rows(f"SELECT {scan.text(field)}", f"LIMIT 1 OFFSET {row}")
+    select = f"SELECT {scan.text(field)}, CAST({scan.cell(field)} AS VARCHAR)"
+    [(cell, as_written)] = scan.rows(select, f"LIMIT 1 OFFSET {row}")
     others = f", the first of {count:,} such cells" if count > 1 else ""
-    advice = f"Correct it, or empty it and drop such rows with {option('nan_policy', 'omit')}."
+    advice = "Correct it, or empty it if the number is missing."
     if decimal and cells.number(cell) is not None:
         advice = f"Check {option('decimal', 'point' if decimal == '.' else 'comma')}."
     elif members := field.source.members.get(field.column):
@@ -168,7 +171,7 @@ def _check_readable(field: Field, scan: Scan, table: str, decimal: str | None) -
     elif cell.lstrip().startswith(("[", "{")):
         advice = "Save the positive class's score in a column of its own."
     raise InputError(
-        f"{part.name}: {listing([cell])} on {part.place(row)} of "
+        f"{part.name}: {listing([as_written])} on {part.place(row)} of "
         f"the column {listing([field.name])} is not a number{others}. {advice}"
     )
 

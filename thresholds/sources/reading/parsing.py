@@ -23,6 +23,7 @@ NUMPY_TYPES = {
     **{"UTINYINT": "u1", "USMALLINT": "u2", "UINTEGER": "u4", "UBIGINT": "u8"},
 }
 _SURE_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))%?")
+_POINT_OR_THOUSANDS = re.compile(r"[^\d.,]*[1-9]\d{0,2}\.\d{3}[^\d.,]*")
 _NAN = "'nan'::DOUBLE"
 # A pattern, since DuckDB plans a join for every long IN list.
 _MISSING = "(?i)" + "|".join(
@@ -63,6 +64,7 @@ class Notation:
         form = partial(_any_form, decimal=decimal) if decimal else usual
         self._forms: dict[Field, Callable[[str], str]] = dict.fromkeys(numbers, form)
         self._whole: dict[Field, str] = {}
+        self._found_marks: dict[Field, str] = {}
 
     def _is_text(self, field: Field, scan: Scan) -> bool:
         """Integers beside another type go by their text too, which keeps large ones exact."""
@@ -105,9 +107,22 @@ class Notation:
     def correct(self, surveys: list[Survey]) -> None:
         """Suit all the rows of all the parts."""
         if self._decimal is None and any(found.has_unreadable_numbers for found in surveys):
-            self._forms = {f: partial(_any_form, decimal=m) for f, m in self._marks().items()}
+            self._found_marks = self._marks()
+            self._forms = {f: partial(_any_form, decimal=m) for f, m in self._found_marks.items()}
         for field in {field for found in surveys for field in found.huge}:
             self._keep_exact(field)
+
+    def doubt_about(self, field: Field) -> str | None:
+        """Money seldom has three decimals, so a column of such as 1.234 € may be in thousands."""
+        if not field.currency or self._decimal or self._found_marks.get(field) == ",":
+            return None
+        marked = [cell for cell in field.sample if "." in cell or "," in cell]
+        if not marked or not all(map(_POINT_OR_THOUSANDS.fullmatch, marked)):
+            return None
+        return (
+            f"{_the_column(field)} has amounts such as {listing(marked[:1])}, whose point is taken "
+            "as the decimal mark. If it separates thousands, save the amounts without it."
+        )
 
     def _marks(self) -> dict[Field, str]:
         texts = {field: self._in_text(field) for field in self._forms}
@@ -159,11 +174,10 @@ def survey(parsers: list[Parser], scan: Scan, table: str) -> Survey:
     texts = [parser.field for parser in parsers if parser.form == "text"]
     stray = [f"coalesce(isnan({field.alias}), true)" for field in numbers]
     stray += [_may_be_stray(field) for field in texts if field in scan.stored]
+    looks_for_strays = stray and not labels and scan.part.may_have_stray_rows
     tests = [
         [f"{field.alias} IS NULL" for field in labels],
-        [" AND ".join(stray[:100])]
-        if stray and not labels and scan.part.may_have_stray_rows
-        else [],
+        [" AND ".join(stray[:100])] if looks_for_strays else [],
         [f"{field.alias} IS NULL" for field in numbers],
         [f"isfinite({field.alias}) AND abs({field.alias}) >= {2**53}" for field in numbers],
     ]

@@ -30,8 +30,13 @@ class Scan:
 
     @staticmethod
     def text(field: Field) -> str:
-        text = f"CAST({Scan.cell(field)} AS VARCHAR)"
-        return f"replace({text}, {literal(field.currency)}, '')" if field.currency else text
+        """Without its currency sign, unless that stands between digits: 1€50 is not 150."""
+        text, sign = f"CAST({Scan.cell(field)} AS VARCHAR)", field.currency
+        if not sign:
+            return text
+        inside = literal(rf"[0-9].*\Q{sign}\E.*[0-9]")
+        unsigned = f"replace({text}, {literal(sign)}, '')"
+        return f"CASE WHEN regexp_matches({text}, {inside}) THEN {text} ELSE {unsigned} END"
 
     def rows(self, before: str, after: str = "") -> list[tuple]:
         """The result of a query, given as what comes before and after its FROM clause."""
