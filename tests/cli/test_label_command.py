@@ -166,3 +166,29 @@ def test_an_audit_without_ids_exits_as_a_check_does(run, pool):
 def test_the_decimal_mark_may_be_named_in_words(run, pool):
     pool.reset_index()[["item", "score"]].to_csv("pool.csv", sep=";", decimal=",", index=False)
     assert run(f"{START} --decimal comma -o round1.csv").status == 0
+
+
+def test_the_format_flags_describe_the_pool_and_not_the_round(run, pool):
+    pool.to_csv("pool.csv", sep=";", encoding="cp1252")
+    flags = "--delimiter ; --encoding cp1252"
+    run(f"{START} {flags} --carry text -o 1.csv")
+    filled("1.csv", pool).to_csv("1.csv", index=False, encoding="utf-8-sig")
+    assert run(f"{PLAN} {flags} --labels 1.csv --json").json["labelled"] == 30
+
+
+def test_a_decimal_mark_is_refused_where_no_number_is_text(run, pool):
+    pool.reset_index().to_parquet("pool.csv")
+    assert "numbers written as text" in run(f"{START} --decimal comma").err
+
+
+def test_labels_sent_to_standard_output_stand_alone(run, pool):
+    run(f"{START} -o 1.csv")
+    filled("1.csv", pool).to_csv("1.csv", index=False)
+    done = run(f"{PLAN} --labels 1.csv --export -")
+    assert len(done.out.splitlines()) == 31 and "Recorded 30 labels" in done.err
+
+
+def test_a_skipped_title_is_mentioned_beside_an_error(run):
+    Path("pool.csv").write_text("Export of May\n\nitem,score\na,0.5\na,0.7\n")
+    refused = run(START)
+    assert "above the table" in refused.err and "repeats 1 id" in refused.err

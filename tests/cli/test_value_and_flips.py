@@ -26,6 +26,9 @@ def test_money_as_people_write_it(run, write, amounts):
     ("amounts", "flags", "message"),
     [
         (["$5", "€7", "$1", "$1"], "", "'€7' on line 3"),
+        (["5€", "1€50", "1€", "1€"], "", "'1€50' on line 3"),
+        (["$5", "1 $ 500", "$1", "$1"], "", "'1 $ 500' on line 3"),
+        (["$5", "($7)", "$1", "$1"], "", "'($7)' on line 3"),
         (["$5", "-$7", "$1", "$1"], "", "negative on 1 row: line 3"),
         ([5, 7, "", 1], "--drop-missing", "missing on 1 row: line 4"),
         ([5, 7, "", 1], "--max-thresholds 2 --rank-by-value", "missing on 1 row: line 4"),
@@ -36,6 +39,22 @@ def test_amounts_that_cannot_be_totalled(run, write, amounts, flags, message):
     write("f.csv", **FRAUD, amount=amounts)
     found = run(f"pick f.csv --value amount {flags}")
     assert found.status == 2 and message in found.err
+
+
+@pytest.mark.parametrize(
+    ("last", "flags", "total", "is_in_doubt"),
+    [
+        ("50 €", "", 3.734, True),
+        ("50 €", "--decimal point", 3.734, False),
+        ("0.50 €", "", 3.734, False),
+        ('"0,50 €"', "", 3734, False),
+    ],
+)
+def test_a_point_in_money_that_may_separate_thousands(run, write, last, flags, total, is_in_doubt):
+    write("f.csv", **FRAUD, amount=["1.234 €", "7 €", "2.500 €", last])
+    found = run(f"pick f.csv --value amount --min-recall 1 --json {flags}")
+    assert found.json["point"]["value_caught"] == pytest.approx(total)
+    assert ("separates thousands" in found.err) == is_in_doubt
 
 
 def test_a_policy_brings_its_amounts_to_a_check(run, write):
@@ -68,6 +87,18 @@ def test_flips_without_ids_or_scores(run, write):
         "1,p,0.9,new,,newly_missed,False",
         "2,p,0.8,new,0.7,cleared_false_alarms,True",
     ]
+
+
+def test_flips_that_cannot_be_known_do_not_pass_for_none(run, write):
+    write("f.csv", **FRAUD, new=[0.2, 0.99, 0.95, 0.05])
+    found = run("compare f.csv --score p --score new --min-precision 1 --flips -")
+    assert len(found.out.splitlines()) == 1 and "no rows for 'p', 'new'" in found.err
+
+
+def test_the_report_names_the_product_that_ranks_its_mistakes(run, write):
+    write("f.csv", **FRAUD, amount=[5, 10, 1000, 0])
+    run("report f.csv --value amount --rank-by-value --id id")
+    assert ">Score \N{MULTIPLICATION SIGN} value</th>" in Path("report.html").read_text("utf-8")
 
 
 def test_the_gate_at_a_policy_sets_the_status_and_the_junit_cases(run):

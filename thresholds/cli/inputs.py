@@ -13,7 +13,7 @@ from thresholds.api.collection import SweepCollection
 from thresholds.api.sweep import Sweep
 from thresholds.cli.options import FILE_FORMAT, Flags
 from thresholds.cli.outputs import check_outputs
-from thresholds.cli.printing import warn
+from thresholds.cli.printing import printed_notes
 from thresholds.core.errors import InputError
 from thresholds.curves.context import Projection
 from thresholds.inputs.crossing import By, one_or_all
@@ -166,10 +166,7 @@ class Inputs:
                 raise
             named = [path for path in (*self.files, self.labels, self.policy) if path is not None]
             check_outputs(outputs, [*table.paths, *named])
-            try:
+            with printed_notes(table.notes):
                 yield table
                 if self.for_claims:
                     table.note_overlooked_clusters()
-            finally:  # a skipped title line may be what explains an error
-                for note in table.notes:
-                    warn(note)

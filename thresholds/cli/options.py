@@ -16,6 +16,8 @@ Flags = dict[str, Any]  # a command's values by name, as click hands them over
 Handler = Callable[..., object]
 Decorator = Callable[[Handler], Handler]
 
+_OUTPUT = "Output"  # the last section of a command's help
+
 
 class Number(click.ParamType):
     """A number, exact if it is whole. The library checks its range."""
@@ -111,12 +113,12 @@ class Command(click.Command):
         flags = {name: param for param in self.get_params(ctx) for name in param.opts}
         titles = {flags[name]: "Start here" for name in self.first}
         for param in flags.values():
-            titles.setdefault(param, getattr(param, "section", "Output"))
+            titles.setdefault(param, getattr(param, "section", _OUTPUT))
         sections: dict[str, list[tuple[str, str]]] = {}
         for param, title in titles.items():
             if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
                 sections.setdefault(title, []).append(record)
-        for title, records in sorted(sections.items(), key=lambda item: item[0] == "Output"):
+        for title, records in sorted(sections.items(), key=lambda item: item[0] == _OUTPUT):
             with formatter.section(title):
                 formatter.write_dl(records)
 
@@ -130,6 +132,12 @@ def section(title: str) -> Callable[..., Decorator]:
     return flag
 
 
+def output_files(command: click.Command) -> list[str]:
+    """The names of the flags that say where a command writes."""
+    flags = [param for param in command.params if isinstance(param, _Flag)]
+    return [str(flag.name) for flag in flags if flag.section == _OUTPUT and flag.type is PATH]
+
+
 def _together(*decorators: Decorator) -> Decorator:
     def apply(function: Handler) -> Handler:
         for decorator in reversed(decorators):
@@ -140,7 +148,7 @@ def _together(*decorators: Decorator) -> Decorator:
 
 
 goal_flag = section("Goal")
-output_flag = section("Output")
+output_flag = section(_OUTPUT)
 _production_flag = section("Production conditions")
 _column_flag = section("Columns")
 _sampling_flag = section("How the rows came about")

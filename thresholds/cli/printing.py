@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from thresholds.cli.options import output_files
 from thresholds.core.errors import DataWarning
 from thresholds.core.output import Json, jsonable, standard_stream
 
@@ -32,6 +33,16 @@ EXIT_BY_STATUS = {"pass": Exit.DONE, "fail": Exit.FAIL, "inconclusive": Exit.INC
 
 def warn(message: str) -> None:
     click.echo(f"Warning: {message}", err=True)
+
+
+@contextmanager
+def printed_notes(notes: list[str]) -> Iterator[None]:
+    """Warn of a reader's notes however the block ends: a skipped title may explain an error."""
+    try:
+        yield
+    finally:
+        for note in notes:
+            warn(note)
 
 
 @contextmanager
@@ -78,9 +89,8 @@ def show(as_json: bool, fields: Callable[[], Mapping[str, Json]], *parts: object
 
 def _is_output_taken() -> bool:
     """Whether a file goes to standard output, where the usual text would spoil it."""
-    paths = map(
-        click.get_current_context().params.get, ("output", "save", "flips", "junit", "markdown")
-    )
+    context = click.get_current_context()
+    paths = [context.params[name] for name in output_files(context.command)]
     return any(standard_stream(path) is sys.stdout for path in paths if path)
 
 

@@ -93,11 +93,13 @@ class View:
     def score_name(self) -> str:
         """What the thresholds apply to, which may be worked out from the column."""
         origin = self._context.origin
-        return (
-            origin.score_name.replace(" * ", " \N{MULTIPLICATION SIGN} ")
-            if origin.is_derived
-            else self.name
-        )
+        if not origin.is_derived:
+            return self.name
+        return origin.score_name.replace(" * ", " \N{MULTIPLICATION SIGN} ")
+
+    @property
+    def score_heading(self) -> str:
+        return "score" + " \N{MULTIPLICATION SIGN} value" * self._context.origin.rank_by_value
 
     @property
     def start(self) -> int:

@@ -11,7 +11,7 @@ from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats.opening import Field, Source, open_source
 from thresholds.sources.progress import progress
 from thresholds.sources.reading.joining import id_text, keyed
-from thresholds.sources.reading.loading import load
+from thresholds.sources.reading.loading import check_decimal_applies, load
 from thresholds.sources.reading.reader import check_options_apply, checked_request
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, reading
@@ -43,15 +43,15 @@ class PoolTable:
         self.id_heading = " + ".join(self.id_names) or _ROW_COLUMN
         self.carried_names = [field.name for field in self._carried]
         shown = [self.id_heading, *self.carried_names, LABEL_COLUMN]
-        if score.name in [*self.id_names, *self.carried_names] or len(
-            {name.casefold() for name in shown}
-        ) < len(shown):
+        has_twins = len({name.casefold() for name in shown}) < len(shown)
+        if has_twins or score.name in [*self.id_names, *self.carried_names]:
             raise InputError(
                 f"A round's file would have the columns {listing(shown, 20)}. They must differ, "
                 f"and must not show the score. Change {option('carry')} or {option('id')}."
             )
         with reading(source.name):
             loaded = load([score, *ids, *self._carried], request.decimal, space)
+            check_decimal_applies(request.decimal, [loaded], source.name)
             self._space, self._table, self.locate = space, keyed(loaded, ids, space), loaded.locate
             places, values = space.arrays(f"SELECT r, {score.alias} FROM {self._table}")
         self.scores = values.copy()
@@ -86,10 +86,10 @@ def _score_column(source: Source, request: Request, ids: list[Field]) -> int:
 
 
 def read_round(
-    path: str, request: Request, id_name: str, asked: Mapping[int, str], space: Workspace
+    path: str, id_name: str, asked: Mapping[int, str], space: Workspace
 ) -> tuple[list[int], list[object]]:
     """The rows of the pool that a file speaks of, and their labels: None where there is none."""
-    source = open_source(path, path, replace(request, header=True), space)
+    source = open_source(path, path, Request(header=True), space)
     advice = " Give the round's file, with its columns as they were."
     fields = [
         Field(source, source.require(name, advice), "text") for name in (id_name, LABEL_COLUMN)
@@ -111,9 +111,9 @@ def read_round(
 def _as_respelt(key: str) -> str:
     """What is left of an id after a spreadsheet: no leading zeros, and no mark that it is text."""
     key = key.removeprefix("'").strip(cells.SPACES)
-    return (
-        re.sub(r"^\+?0*(?=\d+$)", "", key) if key.upper() not in ("TRUE", "FALSE") else key.upper()
-    )
+    if key.upper() in ("TRUE", "FALSE"):
+        return key.upper()
+    return re.sub(r"^\+?0*(?=\d+$)", "", key)
 
 
 def _rows_named(keys: list[str], asked: Mapping[int, str], name: str) -> list[int]:

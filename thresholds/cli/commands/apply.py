@@ -6,7 +6,7 @@ import click
 
 from thresholds.cli import options
 from thresholds.cli.outputs import check_outputs, delimiter_unless_parquet, header_line
-from thresholds.cli.printing import Exit, show, warn
+from thresholds.cli.printing import Exit, printed_notes, show, warn
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json, destination, whole_file
 from thresholds.core.text import listing, percent, plural, stated_percent, table
@@ -76,19 +76,15 @@ def command(
     delimiter = None if output is None else delimiter_unless_parquet(output)
     policy = load_policy(policy_path)
     added = [] if output is None else _new_headings(policy, decision_column)
-    with Workspace() as space:
-        try:
-            request = Request(scores=score, by=one_or_all(by), **flags)
-            source, request = open_unlabelled(file, request, space)
-            check_outputs([output], [*source.paths, file, policy_path])
-            copy = None if output is None else Copy(source, added, delimiter, space)
-            columns = PolicyColumns.find(policy, source, request, space)
-            decisions = Applier(policy, columns, request.decimal, space).decide()
-            if output is not None and copy is not None:
-                _write(output, copy, decisions, only_flagged)
-        finally:  # a skipped title line may be what explains an error
-            for note in space.notes:
-                warn(note)
+    with Workspace() as space, printed_notes(space.notes):
+        request = Request(scores=score, by=one_or_all(by), **flags)
+        source, request = open_unlabelled(file, request, space)
+        check_outputs([output], [*source.paths, file, policy_path])
+        copy = None if output is None else Copy(source, added, delimiter, space)
+        columns = PolicyColumns.find(policy, source, request, space)
+        decisions = Applier(policy, columns, request.decimal, space).decide()
+        if output is not None and copy is not None:
+            _write(output, copy, decisions, only_flagged)
     result = _Result(policy, decisions)
     if result.has_drifted:
         warn(result.drift_warning())

@@ -6,12 +6,13 @@ from thresholds.cli import options
 from thresholds.cli.ci_files import Case, GateResult
 from thresholds.cli.inputs import Inputs
 from thresholds.cli.outputs import delimiter_for, write_table
-from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
+from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show, warn
 from thresholds.cli.reading import read_comparison
 from thresholds.cli.settings import inputs_under
 from thresholds.core.errors import InputError
 from thresholds.core.output import destination
 from thresholds.core.tally import Array
+from thresholds.core.text import listing
 from thresholds.curves.context import context_of
 from thresholds.decide.models.deployed import require_one_threshold
 from thresholds.decide.policy import load_policy
@@ -91,6 +92,8 @@ def command(
 def _flipped(comparison: Comparison, columns: Columns) -> dict[str, Array]:
     """For each pair that is reported, the changes on going to the model that is named first."""
     ranking, tables = context_of(comparison), []
+    if unpicked := [name for name in ranking.models if not ranking.meets(name)]:
+        warn(f"--flips has no rows for {listing(unpicked)}: an infeasible model has no pick.")
     for new, old in ranking.reported_pairs:
         found = flipped_rows(ranking, old, new)
         rows = found.pop("row")

@@ -7,7 +7,7 @@ import numpy as np
 from thresholds.api.label_plan import LabelPlan, label_columns, seed_from
 from thresholds.cli import options
 from thresholds.cli.outputs import check_outputs, delimiter_for, table_text, write_table
-from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show, warn
+from thresholds.cli.printing import EXIT_BY_STATUS, Exit, printed_notes, show, warn
 from thresholds.core.errors import InfeasibleError, InputError
 from thresholds.core.output import (
     STANDARD_OUTPUT,
@@ -94,26 +94,23 @@ def command(
         image_format(plot)
     if plan_path == STANDARD_OUTPUT:
         raise InputError("--plan must be a file, because the next round reads it again.")
-    request = Request(**{name: flags.pop(name) for name in options.FILE_FORMAT})
+    file_format = {name: flags.pop(name) for name in options.FILE_FORMAT}
     saved = SavedPlan.read(plan_path) if expanded(plan_path).exists() else None
     flags = _settled(flags, saved, plan_path, has_labels=labels is not None)
-    with Workspace() as space:
+    with Workspace() as space, printed_notes(space.notes):
         scores = () if flags["score"] is None else (flags["score"],)
-        table = PoolTable(
-            file, replace(request, scores=scores, id=flags["id"]), flags["carry"], space
-        )
+        request = Request(scores=scores, id=flags["id"], **file_format)
+        table = PoolTable(file, request, flags["carry"], space)
         inputs: list[PathLike] = [*table.paths, file, *filter(None, [labels])]
         check_outputs([plan_path, output, save, export, plot], inputs)
         state = _started(table, flags) if saved is None else saved.resume(table.scores, table.ids)
         state = replace(state, id_columns=table.id_names, carry=table.carried_names)
         said: list[str] = []
         if labels is not None:
-            given = read_round(labels, request, table.id_heading, state.ids, space)
+            given = read_round(labels, table.id_heading, state.ids, space)
             state, said = _recorded(state, table, *given)
         waiting = state.progress.waiting
         rows_to_label = _round_text(output, table, waiting) if output and waiting else None
-        for note in space.notes:
-            warn(note)
     plan = LabelPlan(state, None)
     plan.save(plan_path)
     written = []

@@ -73,9 +73,9 @@ def command(
         if save is not None:
             warn(f"Nothing was saved to {destination(save)}.")
         return Exit.FAIL
-    spread = (
-        subject.bootstrap().pick(**keywords) if bootstrap and isinstance(subject, Sweep) else None
-    )
+    spread = None
+    if bootstrap and isinstance(subject, Sweep):
+        spread = subject.bootstrap().pick(**keywords)
     if save is not None:
         _policy_to_save(picked, inputs, reading).save(save)
 

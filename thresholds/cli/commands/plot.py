@@ -141,8 +141,4 @@ def _draw_models(settings: Settings, kind: str, output: str, look: Flags) -> Out
     save_plot(comparison, kind, output, **look)
     notes = data_notes(context_of(comparison))
     fields = {"feasible": comparison.passed, "status": None, "point": None} | reading.fields()
-    return (
-        fields,
-        [comparison.reason, *notes, reading],
-        EXIT_BY_STATUS[comparison.status],
-    )
+    return fields, [comparison.reason, *notes, reading], EXIT_BY_STATUS[comparison.status]

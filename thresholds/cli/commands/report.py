@@ -79,9 +79,8 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
     write_text(output, render(models, settings.goal(), ranking))
     result = {"output": output} | marked.fields() | reading.fields()
     outcome = None if comparison is None else comparison.reason
-    show(
-        as_json, lambda: result, outcome, *marked.account, reading, f"Wrote {destination(output)}."
-    )
+    wrote = f"Wrote {destination(output)}."
+    show(as_json, lambda: result, outcome, *marked.account, reading, wrote)
     return marked.exit_status if comparison is None else EXIT_BY_STATUS[comparison.status]
 
 
