@@ -107,12 +107,10 @@ def out_of_fold_scores(
         return _safe_indexing(part, train, axis=1) if is_pairwise else part
 
     def fit_and_score(train: Array, test: Array) -> Array:
-        parameters = {
-            name: _safe_indexing(indexable(value)[0], train)
-            if _length(value) == len(labels)
-            else value
-            for name, value in fit_parameters.items()
-        }
+        parameters = dict(fit_parameters)
+        for name, value in fit_parameters.items():
+            if _length(value) == len(labels):
+                parameters[name] = _safe_indexing(indexable(value)[0], train)
         model = clone(estimator).fit(features_of(train, train), labels[train], **parameters)
         return respond(model, features_of(test, train), method)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from thresholds.core.cuts import NOTHING
+from thresholds.core.cuts import NOTHING, total_at
 from thresholds.core.metrics import Counts
 from thresholds.core.tally import Array
 from thresholds.core.text import count
@@ -42,9 +42,8 @@ def draw_tradeoff(ax: Axes, layer: Layer) -> Panel:
             at, low, high = layer.bootstrap.band(metric)
             panel.band(layer, axis.x(at), low, high, color=pen["color"], step="post")
         for point in layer.points:
-            panel.dot(
-                point, float(axis.x(point.threshold)), getattr(point, metric), color=pen["color"]
-            )
+            across = float(axis.x(point.threshold))
+            panel.dot(point, across, getattr(point, metric), color=pen["color"])
     for point in layer.points:
         spots = _draw_cut(panel, layer, axis.x(point.threshold), (0.45, 0.3, 0.6, 0.15, 0.75))
         panel.explain(point, spots, style.rates(point, "precision", "recall"))
@@ -145,7 +144,7 @@ def each_row(curve: Curve) -> list[Array] | None:
 
 
 def in_bins(totals: Array, ends: Array) -> Array:
-    return np.abs(np.diff(np.where(ends > 0, totals[ends - 1], 0)))
+    return np.abs(np.diff(total_at(totals, ends - 1)))
 
 
 def outline(axis: ScoreAxis, edges: Array, heights: Array) -> tuple[Array, Array]:
@@ -171,9 +170,8 @@ def histogram_bins(
         n_bins = int(np.clip(np.sqrt(context_of(curve).n_rows), 10, _BINS))
         # The outer bins straddle the ends, where many rows may share one score.
         shift = 0.5 if through is None else -through * (n_bins - 1) % 1 or 1
-        edges = ((np.arange(n_bins + 1 + (shift == 1)) - shift) / (n_bins - 1)).clip(
-            -half, 1 + half
-        )
+        steps = np.arange(n_bins + 1 + (shift == 1)) - shift
+        edges = (steps / (n_bins - 1)).clip(-half, 1 + half)
         below, above = [first, first + 2 * half], [last - 2 * half, last]
         edges = np.r_[below * ruler.infinite[0], edges, above * ruler.infinite[1]]
     ends = axis.cuts_before(curve, edges)

@@ -103,15 +103,15 @@ class GroupRates:
         """By the rate, or by ROC AUC when there is no threshold. The undefined come last."""
         sign = 1 if not self.points or self.metric.higher_is_better else -1
 
-        def standing(name: Label) -> float:
+        def goodness(name: Label) -> float:
             point = self.points.get(name)
             value = self.curves[name].roc_auc if point is None else self.metric.of(point)
             return math.inf if math.isnan(value) else sign * value
 
-        return sorted(self.curves, key=standing)
+        return sorted(self.curves, key=goodness)
 
     def worst(self, number: int) -> list[Label]:
-        """Chosen by the kind end of each interval, or tiny groups would crowd out the real news."""
+        """Judged by the better end of each interval, or tiny groups would crowd out the rest."""
         names = self.worst_first
         if len(names) <= number or not self.points:
             return names[:number]
@@ -171,11 +171,11 @@ class GroupRates:
     def heading(self) -> str:
         name = self.worst(_MOST_LISTED)[0]
         worst = percent(self.metric.of(self.points[name]))
-        whole = "" if self.common is None else percent(self.metric.of(self.common))
-        return (
-            f"{_capital(self.ranked_by)} {self._where}: {whole and f'{whole} overall, '}"
-            f"{'' if whole else 'at worst '}{worst} in {style.as_text(group_key(name))}"
-        )
+        lead = "at worst"
+        if self.common is not None:
+            lead = f"{percent(self.metric.of(self.common))} overall,"
+        group = style.as_text(group_key(name))
+        return f"{_capital(self.ranked_by)} {self._where}: {lead} {worst} in {group}"
 
     @cached_property
     def colors(self) -> dict[Label, ColorType | None]:

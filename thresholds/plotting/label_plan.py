@@ -41,9 +41,8 @@ def draw_plan(progress: Progress, origin: Origin) -> Figure:
             threshold = cuts.shorten(
                 ranked[reach - 1].item(), ranked, reach - 1, origin.lower_is_positive
             )
-        name = (
-            f"{'pick' if terms.threshold is None else 'audited'}: {style.written(float(threshold))}"
-        )
+        role = "pick" if terms.threshold is None else "audited"
+        name = f"{role}: {style.written(float(threshold))}"
         top.axvline(reach, color=style.ink(), linewidth=1, label=name, gid="point")
         bottom.axvline(reach, color=style.ink(), linewidth=1)
     figure.legend(
@@ -93,9 +92,8 @@ def _draw_labels(ax: Axes, progress: Progress) -> float:
                 "alpha": 0.7,
             }
             ax.plot(ranks[own], heights[own], marker, color=color, label=name, gid=name, **look)
-    ax.set_yticks(
-        range(len(sizes)), [f"Round {n}: {count(size)}" for n, size in enumerate(sizes, 1)]
-    )
+    names = [f"Round {n}: {count(size)}" for n, size in enumerate(sizes, 1)]
+    ax.set_yticks(range(len(sizes)), names)
     ax.set_ylim(len(sizes) - 0.4, -0.6)
     ax.grid(visible=False, axis="y")
     return float(ranks.min()) / 1.1
@@ -106,24 +104,13 @@ def _draw_precision(ax: Axes, progress: Progress) -> None:
     ax.set_ylabel("Precision on the pool")
     style.show_percents(ax.yaxis)
     style.plain_steps(ax.yaxis)
-    ax.axhline(
-        floor,
-        color=style.MUTED,
-        linestyle="--",
-        linewidth=1,
-        label=f"floor {stated_percent(floor)}",
-    )
+    floor_name = f"floor {stated_percent(floor)}"
+    ax.axhline(floor, color=style.MUTED, linestyle="--", linewidth=1, label=floor_name)
     ax.set_ylim(max(floor - max(1 - floor, 0.02), 0), 1 + (1 - floor) / 10)
     evidence = [each.reach for each in progress.finished_rounds if each.reach]
     if not evidence:
-        ax.text(
-            0.5,
-            0.7,
-            "No round has given evidence yet",
-            transform=ax.transAxes,
-            ha="center",
-            color=style.MUTED,
-        )
+        note = "No round has given evidence yet"
+        ax.text(0.5, 0.7, note, transform=ax.transAxes, ha="center", color=style.MUTED)
         return
     ranks = np.geomspace(max(min(ax.get_xlim()), evidence[-1] / 50), evidence[-1], _MOST_CUTS)
     reaches = progress.pool.reaches_near(ranks.clip(max=evidence[-1]))

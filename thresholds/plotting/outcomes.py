@@ -109,9 +109,9 @@ def draw_counts(ax: Axes, layer: Layer) -> Panel:
     width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     line = min(style.scaled(_LINE), height / n_strips / 5.5)
     room = height / n_strips - 3.4 * line  # in points, for the rows of one strip
-    strips = _draw_dots(ax, layer, axis, pens, width, room, line) or _draw_bars(
-        panel, layer, axis, pens, room, line
-    )
+    strips = _draw_dots(ax, layer, axis, pens, width, room, line)
+    if strips is None:
+        strips = _draw_bars(panel, layer, axis, pens, room, line)
     for number, point in enumerate(layer.points):
         _name_regions(panel, axis, point, pens, strips, number, line)
     ax.set_ylim(strips.edges(n_strips - 1)[0], strips.edges(0)[1] + 1.1 * strips.line)
@@ -146,12 +146,8 @@ def _draw_dots(
         ):
             y, fills = strips.base(number) + side * level, (pen["color"], ax.get_facecolor())
             for cell, kept, fill in zip(cells, (cuts <= last, cuts > last), fills, strict=True):
-                dots: Pen = {
-                    "marker": "o",
-                    "markersize": 0.85 * size,
-                    "markerfacecolor": fill,
-                } | pen
-                dots.update(linestyle="none", gid=cell, zorder=3)
+                dots: Pen = {"marker": "o", "markersize": 0.85 * size, "markerfacecolor": fill}
+                dots.update(pen, linestyle="none", gid=cell, zorder=3)
                 if number or cell != cells[0]:
                     del dots["label"]
                 ax.plot(x[kept], y[kept], **dots)

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 from matplotlib.figure import Figure
 
-from thresholds.core.cuts import NOTHING, total_at
+from thresholds.core.cuts import NOTHING
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
 from thresholds.curves.context import context_of
 from thresholds.curves.curve import Curve
 from thresholds.decide.point import OperatingPoint
-from thresholds.plotting.by_threshold import histogram_bins
+from thresholds.plotting.by_threshold import histogram_bins, in_bins
 from thresholds.plotting.drawing.layer import Layer
 from thresholds.plotting.drawing.panel import Panel
 from thresholds.plotting.drawing.ruler import ScoreAxis
@@ -48,7 +48,7 @@ class ScoreCharts:
         edges, ends = histogram_bins(self.curve, self.axis)
         found, tally = {"edges": _along(self.axis, edges).tolist()}, context_of(self.curve).tally
         for name, totals in (("positives", tally.tp), ("negatives", tally.fp)):
-            shares = np.abs(np.diff(total_at(totals, ends - 1))) / (totals[-1] or 1)
+            shares = in_bins(totals, ends) / (totals[-1] or 1)
             found[name] = [float(f"{each:.4g}") for each in shares.tolist()]
         return found
 
@@ -78,9 +78,9 @@ def _steps(x: Array, rates: Array) -> str:
     spots = np.column_stack([x, y])[~np.isnan(y)].round(1)
     if not len(spots):
         return ""
-    spots = spots[
-        np.r_[True, np.diff(spots[:, 1]) != 0] | (np.arange(len(spots)) == len(spots) - 1)
-    ]
+    is_corner = np.r_[True, np.diff(spots[:, 1]) != 0]
+    is_corner[-1] = True
+    spots = spots[is_corner]
     return "M{:g} {:g}".format(*spots[0]) + "".join(f"H{x:g}V{y:g}" for x, y in spots.tolist())
 
 

@@ -169,9 +169,8 @@ class _Scan:
         return with_values(batch, columns.values, columns.locate)
 
     def _note_largest(self, batch: Rows, groups: Array | None) -> None:
-        own = (
-            {0: batch.origin.largest_values} if groups is None else largest_by_group(batch, groups)
-        )
+        overall = {0: batch.origin.largest_values}
+        own = overall if groups is None else largest_by_group(batch, groups)
         for number, values in own.items():
             self.largest[number] = few_largest(self.largest.get(number, ()) + values)
 

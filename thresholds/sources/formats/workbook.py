@@ -79,11 +79,8 @@ def _unmarked(cell: str) -> str:
 def _as_text(cell: object) -> str:
     if isinstance(cell, float):
         text = repr(cell)
-        return (
-            text[:-2]
-            if text.endswith(".0")
-            else text + _SURE_POINT * (text[-3:].isdigit() and text[-4:-3] == ".")
-        )
+        has_three_decimals = text[-3:].isdigit() and text[-4:-3] == "."
+        return text.removesuffix(".0") + _SURE_POINT * has_three_decimals
     # With no line breaks in cells, lines are the sheet's rows.
     return str(cell).replace("\r", " ").replace("\n", " ")
 

@@ -313,16 +313,14 @@ class Table:
         def locate(row: int) -> str:
             return self._loaded.locate(start + int(row))
 
+        scores = {name: arrays[field] for name, field in plan.scores.items()}
+        if plan.predicted:
+            scores = {n: self._probabilities(f, arrays, locate) for n, f in plan.scores.items()}
         return Columns(
             name=self.name,
             chosen=self.chosen,
             labels=labels if labels and plan.multilabel else first,
-            scores={
-                name: self._probabilities(field, arrays, locate)
-                if plan.predicted
-                else arrays[field]
-                for name, field in plan.scores.items()
-            },
+            scores=scores,
             locate=locate,
             pos_label=cells.label_among(self.request.pos_label, spellings),
             weights=arrays.get(plan.weight) if plan.weight else None,

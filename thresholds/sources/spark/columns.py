@@ -86,14 +86,12 @@ def plain_columns(given: DataFrame, request: Request) -> Plain:
         return frame[places[role]], kinds[places[role]], names[role]
 
     kind = kinds[places["score"]]
+    read, alias = (_pair, "pair") if _is_pair(kind) else (_number, "score")
+    weight = _number(*column("weight")) if "weight" in names else sql.lit(1)
     selected = [
         _label(*column("label")).alias("label"),
-        _pair(*column("score")).alias("pair")
-        if _is_pair(kind)
-        else _number(*column("score")).alias("score"),
-        (_number(*column("weight")) if "weight" in names else sql.lit(1))
-        .cast("double")
-        .alias("weight"),
+        read(*column("score")).alias(alias),
+        weight.cast("double").alias("weight"),
         (_group(*column("by")) if "by" in names else sql.lit(None).cast("string")).alias("group"),
     ]
     chosen = ColumnRoles(names["label"], (names["score"],), names.get("weight"), names.get("by"))
