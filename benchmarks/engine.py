@@ -7,8 +7,10 @@ calls. rapidstats and `th.sweep` compute on every core, and scikit-learn on one.
 """
 
 import argparse
+import os
 from collections.abc import Iterator
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import rapidstats
@@ -24,6 +26,7 @@ SCORES = {
     "logits": lambda logits: logits,
     "two decimals": lambda logits: (1 / (1 + np.exp(-logits))).round(2),
 }
+AVX_512 = "X86_V4 AVX512_ICL AVX512_SPR"
 Table = Iterator[dict[str, str]]
 
 
@@ -153,6 +156,26 @@ def scaling(rows, repeats) -> Table:
         }
 
 
+def time_beside_scikit_learn(rows, repeats):
+    data = make_data(rows)
+    return [timed(partial(work, *data), repeats)[0] for work in (sweep, scikit_learn_counts)]
+
+
+def threads(rows, repeats) -> Table:
+    """Threads and NumPy's sorts, {rows:,} float64 probabilities"""
+    for sort, disabled in [("This processor's best", ""), ("AVX2", AVX_512)]:
+        for n_threads in sorted({1, os.cpu_count()}):
+            settings = {"NPY_DISABLE_CPU_FEATURES": disabled, "OMP_NUM_THREADS": str(n_threads)}
+            with patch.dict(os.environ, settings):
+                ours, theirs = in_child(time_beside_scikit_learn, rows, repeats)
+            yield {
+                "Sort": sort,
+                "Threads": str(n_threads),
+                "`th.sweep`": duration(ours),
+                "scikit-learn": f"{duration(theirs)} ({ratio(theirs, ours)})",
+            }
+
+
 def small(_rows, repeats) -> Table:
     """Counts at every threshold, 1,000 rows"""
     for name, with_weights in (("none", False), ("given", True)):
@@ -160,7 +183,7 @@ def small(_rows, repeats) -> Table:
 
 
 def main():
-    tables = {table.__name__: table for table in (counts, weighted, areas, scaling, small)}
+    tables = {table.__name__: table for table in (counts, weighted, areas, scaling, threads, small)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
     parser.add_argument("--rows", type=int, default=10_000_000)

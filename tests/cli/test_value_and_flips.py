@@ -12,6 +12,9 @@ FRAUD = {"id": ["007", "=1+1", "9", "10"], "y": [1, 0, 1, 0], "p": [0.9, 0.8, 0.
         ["5.25", "10", "1234.5", "0"],
         ["$5.25", "$10.00", '"$1,234.50"', "$0.00"],
         ['"5,25 €"', '"10,00 €"', '"1.234,50 €"', '"0,00\xa0€"'],
+        ["USD 5.25", "USD 10", '"USD 1,234.50"', "USD 0"],
+        ["5.25 kr", "10 kr", "1234.5 kr", "0 kr"],
+        [" $5.25 ", " $10.00 ", '" $1,234.50 "', " $-   "],
         ["R$ 5.25", "R$ 10", "R$ 1234.50", "0"],
     ],
 )
@@ -29,6 +32,8 @@ def test_money_as_people_write_it(run, write, amounts):
         (["5€", "1€50", "1€", "1€"], "", "'1€50' on line 3"),
         (["$5", "1 $ 500", "$1", "$1"], "", "'1 $ 500' on line 3"),
         (["$5", "($7)", "$1", "$1"], "", "'($7)' on line 3"),
+        (["USD 5", "EUR 7", "USD 1", "USD 1"], "", "in one currency"),
+        (["5 DR", "7 DR", "1 DR", "1 DR"], "", "'5 DR' on line 2"),
         (["$5", "-$7", "$1", "$1"], "", "negative on 1 row: line 3"),
         ([5, 7, "", 1], "--drop-missing", "missing on 1 row: line 4"),
         ([5, 7, "", 1], "--max-thresholds 2 --rank-by-value", "missing on 1 row: line 4"),
@@ -106,3 +111,56 @@ def test_the_gate_at_a_policy_sets_the_status_and_the_junit_cases(run):
     found = run("compare spam.csv --score logistic --score boosting --policy p.json --junit j.xml")
     assert found.status == 1 and "logistic is worse than the baseline, boosting" in found.out
     assert "same data" in found.err and Path("j.xml").read_text().count("<failure") == 1
+
+
+def test_bare_amounts_that_may_be_in_thousands_draw_a_warning(run, write):
+    write("f.csv", **FRAUD, amount=["12.500", "900", "1.250", "7"])
+    assert "separates thousands" in run("pick f.csv --value amount").err
+
+
+def test_amounts_in_two_files_must_agree(run, write):
+    write("a.csv", **FRAUD, amount=[5, 10, 1000, 0])
+    for amounts, status in [([5, 10, 1000, 0], 0), ([500, 10, 1000, 0], 2)]:
+        write("b.csv", **FRAUD, amount=amounts)
+        found = run("compare a.csv b.csv --id id --value amount")
+        assert found.status == status
+    assert "disagree for 1 id, such as '007'" in found.err
+
+
+def test_flips_at_a_policy_include_a_model_that_misses_the_floor(run):
+    run("pick spam.csv --score boosting --min-precision 90% --save p.json")
+    found = run("compare spam.csv --score boosting --score logistic --policy p.json --flips f.csv")
+    assert "no rows" not in found.err and len(Path("f.csv").read_text().splitlines()) > 100
+
+
+def test_a_regression_without_a_winner_names_its_cause(run, write, spam):
+    write("f.csv", y=spam["label"], old=spam["boosting"], new=spam["boosting"] * 8)
+    run("pick f.csv --score old --min-precision 90% --save p.json")
+    assert (
+        "new does worse than old: precision"
+        in run("compare f.csv --score old --score new --policy p.json").out
+    )
+    assert "own picks" in run("report f.csv --score old --score new --policy p.json").err
+
+
+def test_groups_that_pass_a_budget_which_they_exceed_together(run):
+    found = run("check spam.csv --score boosting --threshold 0.5 --max-flagged 1500 --by capitals")
+    assert found.status == 0 and "which misses flagged <= 1,500" in found.out
+
+
+def test_naming_the_policys_own_score_keeps_its_predicted_class(run, write):
+    write("f.csv", y=[1, 0, 1, 0], guess=[1, 0, 0, 0], sure=[0.9, 0.95, 0.6, 0.8])
+    run("pick f.csv --label y --score sure --predicted-class guess --min-recall 1 --save p.json")
+    assert run("check f.csv --policy p.json --score sure --json").json["point"]["fp"] == 0
+
+
+@pytest.mark.parametrize("weight", [1 / 400, 10_000])
+def test_drift_does_not_depend_on_the_scale_of_the_weights(run, write, weight):
+    scores = [row / 400 for row in range(400)]
+    write("f.csv", y=[int(each >= 0.75) for each in scores], p=scores, w=[weight] * 400)
+    write("g.csv", p=[each**0.25 for each in scores])
+    run("pick f.csv --score p --weight w --save p.json")
+    found = [
+        run(f"apply {name} --policy p.json --json").json["drift"] for name in ("f.csv", "g.csv")
+    ]
+    assert found == [False, True]

@@ -116,6 +116,9 @@ def inputs_under(policy: Policy, given: Inputs) -> Inputs:
         raise InputError(f"{name} was picked by group. Name the column of groups with --by.")
     if weight is None and policy.weighted:
         warn(f"{name} was picked on weighted data. If this file has weights, add --weight.")
+    # Another score than the policy's own may well be a plain probability.
+    has_own_score = not given.score or columns["score"] in given.score
+    predicted_class = columns.get("predicted_class") if has_own_score else None
     nan_policy = policy.nan_policy if given.nan_policy == "raise" else given.nan_policy
     return replace(
         given,
@@ -124,9 +127,7 @@ def inputs_under(policy: Policy, given: Inputs) -> Inputs:
         by=tuple(by) if isinstance(by, list) else by,
         cluster=_first(given.cluster, columns.get("cluster")),
         ignore_label=given.ignore_label or tuple(policy.ignore_label),
-        # A score of the user's own choice may well be a plain probability.
-        predicted_class=given.predicted_class
-        or (None if given.score else columns.get("predicted_class")),
+        predicted_class=given.predicted_class or predicted_class,
         value=value,
         rank_by_value=policy.rank_by_value,
         weight=weight,

@@ -3,11 +3,12 @@
 That needs no labels, so it is the first sign that the scores have moved.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from thresholds.decide.policy import Policy
 from thresholds.stats.binomial import Proportion, WeightedCount
+from thresholds.stats.designs import design_for
 
 WIDE_MARGIN = 1.5  # as a ratio of odds, which suits shares near 100% as well as rare flags
 ALPHA = 0.005  # at each end of each share's interval
@@ -18,6 +19,7 @@ class FlaggedShare:
     """A mix of samples, each as its part of the whole, its flagged rows and its other rows."""
 
     samples: tuple[tuple[float, float, float], ...]
+    counts_rows: bool = True  # sums of other weights tell nothing of how sure the share is
 
     @classmethod
     def of(cls, flagged: float, unflagged: float) -> Self:
@@ -32,6 +34,9 @@ class FlaggedShare:
         share = cls.of(tp + fp, fn + tn)
         if policy.prevalence is not None:
             share = cls(((policy.prevalence, tp, fn), (1 - policy.prevalence, fp, tn)))
+        share = replace(
+            share, counts_rows=design_for(policy.weight_kind, weighted=policy.weighted).counts_rows
+        )
         return share if all(hits + misses for _, hits, misses in share.samples) else None
 
     @property
@@ -45,6 +50,8 @@ class FlaggedShare:
         return is_wide and low.bounds()[1] < high.bounds()[0]
 
     def bounds(self) -> tuple[float, float]:
+        if not self.counts_rows:
+            return self.rate, self.rate
         low = high = 0.0
         for part, *counts in self.samples:
             hits, misses = (WeightedCount(n, n, 1) for n in counts)

@@ -248,7 +248,7 @@ class Goal:
         design = origin.design
         if self.asks_for_value and origin.value is None:
             asker = "A cost of 'value'" if self.costs else option("maximize", self.maximize)
-            raise InputError(f"{asker} needs an amount for each row. Add {option('value')}.")
+            raise InputError(f"{asker} needs an amount for each row. Sweep with {option('value')}.")
         if self.confidence_level is not None:
             design.require_inference()
         for each in self.sizes.requirements:

@@ -214,7 +214,8 @@ class Policy(Readable):
         if self.rank_by_value:
             score += f" * {printable(self.columns['value'] or 'value')}"
         if self.threshold is None:
-            size = text.plural(len(self.group_thresholds or ()), "group")
+            nouns = ("class", "classes") if self.by_class else ("group", "groups")
+            size = text.plural(len(self.group_thresholds or ()), *nouns)
             line = f"Policy: a threshold on {score} for each of {size}"
         else:
             line = f"Policy: flag when {cuts.rule(score, self.threshold, self.lower_is_positive)}"

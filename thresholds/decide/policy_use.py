@@ -95,9 +95,10 @@ def _require_same_reading(policy: Policy, context: Context) -> None:
 def require_same_ranking(rank_by_value: bool, context: Context) -> None:
     """Refuse a threshold whose scale is not that of the sweep."""
     if rank_by_value and not context.origin.rank_by_value:
+        lacking = f"{option('value')} and " * (context.origin.value is None)
         raise InputError(
             "The threshold is on probability times value, but this sweep is on the scores alone. "
-            f"Add {option('value')} and {option('rank_by_value', True)}."
+            f"Add {lacking}{option('rank_by_value', True)}."
         )
     if context.origin.rank_by_value and not rank_by_value:
         raise InputError(

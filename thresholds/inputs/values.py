@@ -103,8 +103,7 @@ def largest_values(rows: Rows, among: Array | slice = slice(None)) -> tuple[floa
     positive, design = rows.positive[among], rows.origin.design
     values = rows.values[among][positive]
     weights = np.ones(len(values)) if rows.weights is None else rows.weights[among][positive]
-    # A frequency weight of 3 is three rows. A row with any other weight is one heavy row.
-    each = design.squares(weights) / weights if design.allows_inference else weights
+    each = np.ones(len(values)) if design.counts_rows else weights  # what one real row weighs
     values, copies = values * each, np.rint(weights / each).clip(max=FEW_ROWS).astype(int)
     top = np.argpartition(-values, min(FEW_ROWS, len(values)) - 1)[:FEW_ROWS]
     return few_largest(values[top].repeat(copies[top]).tolist())

@@ -182,7 +182,8 @@ def histogram_bins(
 
 def _threshold_axis(panel: Panel, layer: Layer) -> ScoreAxis:
     curve = layer.curve
-    name = style.score_name(curve) if panel.n_layers == 1 else "score"
+    of_several = "score" + " \N{MULTIPLICATION SIGN} value" * context_of(curve).origin.rank_by_value
+    name = style.score_name(curve) if panel.n_layers == 1 else of_several
     rule = f"Flag when {name} {style.sign(curve)} threshold"
     return ScoreAxis.on(panel, layer, rule if len(panel.signs) == 1 else "Threshold")
 

@@ -1,5 +1,6 @@
 """Find the columns that a policy decides on: those that the user names, or else its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,6 +22,7 @@ class PolicyColumns:
     by: list[Field]
     predicted: Field | None
     value: Field | None
+    classes: Sequence[str] = ()
 
     @classmethod
     def find(cls, policy: Policy, source: Source, request: Request, space: Workspace) -> Self:
@@ -29,7 +31,7 @@ class PolicyColumns:
             space.note(doubt)
         predicted = _predicted_field(policy, source, request, scores[0], space)
         by, value = _group_fields(policy, source, request), _value_field(policy, source, request)
-        return cls(scores, by, predicted, value)
+        return cls(scores, by, predicted, value, (policy.by_class or {}).get("classes", ()))
 
     def fields(self) -> dict[str, Json]:
         """With the keys that other commands' `columns` have."""
@@ -44,6 +46,8 @@ class PolicyColumns:
 
     def __str__(self) -> str:
         text = f"scores from {listing([field.name for field in self.scores])}"
+        if self.classes:
+            text += f" for the classes {listing(self.classes)}, in that order"
         if self.predicted:
             text += f" as confidence in {listing([self.predicted.name])}"
         if self.value:
@@ -129,6 +133,6 @@ def _predicted_field(
     if policy.by_class is not None or policy.lower_is_positive or policy.pos_label is None:
         raise InputError(
             "The policy is not on the probability of one named class. "
-            f"Leave out {option('predicted_class')}."
+            f"Give the score that it was picked on, and leave out {option('predicted_class')}."
         )
     return Field(source, _column(source, name, "predicted_class"), "label")

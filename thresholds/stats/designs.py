@@ -43,6 +43,7 @@ class Design:
 
     weight_kind: ClassVar[WeightKind | None] = None  # its name in arguments and stored files
     is_weighted: ClassVar[bool] = False
+    counts_rows: ClassVar[bool] = True  # whether a count is a number of rows
     needs_squares: ClassVar[bool] = False  # whether the tally must total the squared weights
     allows_inference: ClassVar[bool] = True
     is_approximate: ClassVar[bool] = False
@@ -155,6 +156,7 @@ class _RowsWithWeights(Design):
     """A row is one row whatever it weighs, so the tally counts the rows apart."""
 
     is_weighted = True
+    counts_rows = False
 
     def rows_flagged(self, tally: Tally, cuts: Cuts) -> Numbers:
         assert tally.rows is not None
@@ -238,6 +240,7 @@ class RelatedRows(Design):
         shared = (
             "weight_kind",
             "is_weighted",
+            "counts_rows",
             "needs_squares",
             "allows_inference",
             "is_approximate",

@@ -32,7 +32,10 @@ _column_flag = options.section("Columns (the policy's when left out)")
     "--policy", "policy_path", metavar="FILE", required=True, help="A file saved by pick or label."
 )
 @_column_flag(
-    "--score", metavar="COL", multiple=True, help="Column of scores. Repeat it for each class."
+    "--score",
+    metavar="COL",
+    multiple=True,
+    help="Column of scores. Repeat it for each class, in their order.",
 )
 @_column_flag("--by", metavar="COL", multiple=True, help="Column of groups. Repeat it if crossed.")
 @_column_flag("--value", metavar="COL", help="Column of amounts, if the policy ranks by value.")

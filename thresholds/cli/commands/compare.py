@@ -28,8 +28,10 @@ from thresholds.sources.reading.reader import Columns
 @options.objective
 @options.goal_flag("--baseline", metavar="NAME", help="Fail if a model is worse than this one.")
 @options.lower_for_one
-@options.goal_flag("--n-resamples", type=int, metavar="N", help="Bootstrap size. By default 2,000.")
-@options.goal_flag("--rng", type=int, default=0, metavar="SEED", help="Bootstrap seed.")
+@options.goal_flag(
+    "--n-resamples", type=int, metavar="N", help="Number of resamples. By default 2,000."
+)
+@options.goal_flag("--rng", type=int, default=0, metavar="SEED", help="Seed for the resamples.")
 @options.inputs(one_model=False)
 @options.output("Also draw the models' curves, as .png, .svg or .pdf.")
 @options.output_flag(
@@ -63,6 +65,10 @@ def command(
     if inputs.policy is not None:
         flags["policy"] = policy = load_policy(inputs.policy)
         require_one_threshold(policy)
+        if flags["lower_is_positive_for"]:
+            raise InputError(
+                "The policy sets every model's direction. Leave out --lower-is-positive-for."
+            )
         inputs = inputs_under(policy, inputs)
     if not inputs.has_several_models:
         raise InputError(
@@ -92,7 +98,7 @@ def command(
 def _flipped(comparison: Comparison, columns: Columns) -> dict[str, Array]:
     """For each pair that is reported, the changes on going to the model that is named first."""
     ranking, tables = context_of(comparison), []
-    if unpicked := [name for name in ranking.models if not ranking.meets(name)]:
+    if unpicked := [name for name, point in comparison.points.items() if point is None]:
         warn(f"--flips has no rows for {listing(unpicked)}: an infeasible model has no pick.")
     for new, old in ranking.reported_pairs:
         found = flipped_rows(ranking, old, new)

@@ -9,7 +9,7 @@ from thresholds.cli import options
 from thresholds.cli.commands import check
 from thresholds.cli.inputs import Inputs, Subject
 from thresholds.cli.marking import mark
-from thresholds.cli.printing import EXIT_BY_STATUS, Exit, noted_warnings, show
+from thresholds.cli.printing import EXIT_BY_STATUS, Exit, noted_warnings, show, warn
 from thresholds.cli.reading import comparison_of, reading_of, sweep_of, whole
 from thresholds.cli.settings import Settings
 from thresholds.core.errors import InputError
@@ -20,6 +20,10 @@ from thresholds.sources.reading.reader import Columns
 from thresholds.sources.request import ColumnRoles
 
 _SET_ON_THE_PAGE = ("prevalence", "volume", "policy")
+_OWN_PICKS = (
+    "The given threshold applies to the first model alone, and the models are compared at their "
+    "own picks. To judge them all at a deployed threshold, use `thresholds compare --policy`."
+)
 
 
 @click.command("report", cls=options.Command, first="--label --score --min-precision --output")
@@ -63,6 +67,9 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
     doubts += table.notes
     comparison = None
     if columns is not None and inputs.has_several_models:
+        if settings.is_fixed:
+            doubts.append(_OWN_PICKS)
+            warn(_OWN_PICKS)
         comparison = comparison_of(columns.rows(**inputs.row_options), inputs, settings.keywords)
         # A threshold that is given belongs to the first model.
         order = [*table.chosen.scores[:1] * settings.is_fixed, *context_of(comparison).order]

@@ -11,7 +11,7 @@ import numpy as np
 from thresholds.core.cuts import NOTHING
 from thresholds.core.guidance import guided
 from thresholds.core.output import Json
-from thresholds.core.text import wrap
+from thresholds.core.text import count, wrap
 from thresholds.curves.context import Context, context_of
 from thresholds.curves.curve_set import CurveSet, ReadOnly, SetSummary
 from thresholds.curves.incomplete import cases_of
@@ -122,6 +122,11 @@ class GroupVerdict(Outcome):
             lines.append(
                 f"A failure is corrected for {split.counted(len(self.verdicts))}, "
                 "which widens the bound on that side."
+            )
+        if self.point is not None and not self._goal.shared.sizes.is_met(self.point):
+            lines.append(
+                "A limit on the rows flagged holds for each group alone. Together they have "
+                f"{count(self.point.flagged)} flagged, which misses {self._goal.shared.sizes}."
             )
         if self.status == "inconclusive":
             advice = labels_advice(worst.point, worst.evidence)

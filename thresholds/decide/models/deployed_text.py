@@ -43,7 +43,7 @@ def _against(ranking: Deployed, criteria: Sequence[Criterion], name: str, other:
 
 
 def _where(ranking: Deployed) -> str:
-    return f"the deployed threshold, {ranking.models[ranking.reference].point.short_threshold!r}"
+    return f"the deployed threshold, {ranking.threshold:.7g}"
 
 
 def gate(ranking: Deployed) -> list[str]:
@@ -64,8 +64,13 @@ def gate(ranking: Deployed) -> list[str]:
 
 
 def reason(ranking: Deployed) -> str:
+    """Who wins; or where there is no winner but a regression, what that is."""
     if ranking.withheld:
         found = f"No winner, because {ranking.withheld}."
+    elif ranking.winner is None and ranking.regressed:
+        name, baseline = ranking.regressed[0], ranking.reference
+        gaps = _against(ranking, ranking.worse_in(name, baseline), name, baseline)
+        found = f"No winner, but {shown(name)} does worse than {shown(baseline)}: {gaps}."
     elif ranking.winner is None:
         level = stated_percent(ranking.confidence_level)
         found = (

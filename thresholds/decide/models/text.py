@@ -213,7 +213,9 @@ def _points_table(ranking: Ranking) -> str:
     for name in ranking.order:
         model = ranking.models[name]
         remark = "" if model.is_feasible else "infeasible; nearest shown"
-        if model.status == "inconclusive" and context_of(model.point).completed:
+        if model.is_feasible and goal.requirements and context_of(model.point).completed:
+            remark = "picked to hold whatever the dropped rows were"
+        elif model.status == "inconclusive" and context_of(model.point).completed:
             remark = "infeasible; rows were dropped"
         elif model.status == "inconclusive":
             remark = "infeasible; " + ("too few rows" if goal.alpha is None else "not certified")

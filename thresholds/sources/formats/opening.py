@@ -25,7 +25,9 @@ from thresholds.sources.workspace import Workspace, reading
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ARFF = re.compile(rb"(?im)^[ \t]*@attribute[ \t]+\S+[ \t]+(?:numeric|real|integer|\{)")
 _SAMPLED_PARTS = 4
-_CURRENCY = re.compile(r"[A-Z]{0,2}[$\xa3\xa5\u20a0-\u20c0]")
+_CURRENCY = re.compile(
+    r"[A-Z]{0,2}[$\xa3\xa5\u20a0-\u20c0]|^[A-Z]{3}(?=\s?\d)|(?<=[\d\s])(?:[A-Z]{3}|kr)$"
+)
 
 Kind = Literal["number", "label", "text"]
 
@@ -37,7 +39,7 @@ class Field:
     source: "Source"
     column: int
     kind: Kind
-    currency: str = ""  # a sign that its cells may hold beside the number
+    currency: str | None = None  # set for amounts: any sign that stands beside the numbers
 
     @property
     def name(self) -> str:

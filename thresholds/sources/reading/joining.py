@@ -45,6 +45,9 @@ def join(plan: Plan, loads: list[Loaded], request: Request, space: Workspace) ->
     loaded = Loaded([Segment(query, loads[0].rows, first.name, place)], types, space)
     for index, copy in plan.copies:
         _check_same_labels(loaded, plan.labels[index], copy, request)
+    for copy in plan.value_copies:
+        assert plan.value is not None
+        _check_same_amounts(loaded, plan.value, copy, request)
     return loaded
 
 
@@ -147,4 +150,17 @@ def _check_same_labels(joined: Loaded, label: Field, copy: Field, request: Reque
             f"The labels in {label.source.name} and {copy.source.name} disagree for "
             f"{plural(count, 'id' if request.ids else 'row')}, such as {examples}. "
             "Models are compared on the same labels."
+        )
+
+
+def _check_same_amounts(joined: Loaded, value: Field, copy: Field, request: Request) -> None:
+    """But for rounding, since one file may hold them in single precision."""
+    first, second = f"{value.alias}::DOUBLE", f"{copy.alias}::DOUBLE"
+    differs = f"isfinite({first} - {second}) AND abs({first} - {second}) > 1e-6 * abs({first})"
+    count, examples = _some(f"FROM ({joined.segments[0].query}) WHERE {differs}", joined.space)
+    if count:
+        raise InputError(
+            f"The amounts in {value.source.name} and {copy.source.name} disagree for "
+            f"{plural(count, 'id' if request.ids else 'row')}, such as {examples}. "
+            "Make them agree, or keep that column in one file."
         )

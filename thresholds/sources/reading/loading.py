@@ -166,6 +166,8 @@ def _check_readable(field: Field, scan: Scan, table: str, decimal: str | None) -
     advice = "Correct it, or empty it if the number is missing."
     if decimal and cells.number(cell) is not None:
         advice = f"Check {option('decimal', 'point' if decimal == '.' else 'comma')}."
+    elif field.currency is not None:
+        advice = "Write every amount as a plain number, in one currency."
     elif members := field.source.members.get(field.column):
         advice = f"Name one of its members: {listing([field.source.columns[i] for i in members])}."
     elif cell.lstrip().startswith(("[", "{")):

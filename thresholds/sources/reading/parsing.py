@@ -114,7 +114,9 @@ class Notation:
 
     def doubt_about(self, field: Field) -> str | None:
         """Money seldom has three decimals, so a column of such as 1.234 € may be in thousands."""
-        if not field.currency or self._decimal or self._found_marks.get(field) == ",":
+        if field.currency is None or not self._in_text(field):
+            return None
+        if self._decimal or self._found_marks.get(field) == ",":
             return None
         marked = [cell for cell in field.sample if "." in cell or "," in cell]
         if not marked or not all(map(_POINT_OR_THOUSANDS.fullmatch, marked)):

@@ -33,6 +33,7 @@ class Plan:
         self.by: list[Field] = []
         self.cluster: Field | None = None
         self.value: Field | None = None
+        self.value_copies: list[Field] = []  # in the other sources, which must agree
         self.ids: list[Field] = []
         self.predicted: list[Field] = []  # one for each score, if they are confidences
         self.classes: tuple | None = None
@@ -46,7 +47,7 @@ class Plan:
         fields = [*self.labels, *copies, *self.scores.values(), self.weight, *self.by, self.cluster]
         return [
             field
-            for field in [*fields, self.value, *self.ids, *self.predicted]
+            for field in [*fields, self.value, *self.value_copies, *self.ids, *self.predicted]
             if field and field.source is source
         ]
 
@@ -87,8 +88,8 @@ def make_plan(
     if request.cluster is not None:
         plan.cluster = _all(plan.sources, request.cluster, "text")[0]
     if request.value is not None:
-        found = _all(plan.sources, request.value, "number")[0]
-        plan.value = amount_field(found.source, found.column)
+        found = _all(plan.sources, request.value, "number")
+        plan.value, *plan.value_copies = (amount_field(each.source, each.column) for each in found)
     named = _named_scores(models, request.scores)
     scores = [field for fields in named for field in fields]
     plan.scores = {field.alias: field for field in scores}
@@ -151,7 +152,7 @@ def _named_scores(models: list[Source], names: tuple[ColumnName, ...]) -> list[l
     for source in models:
         columns = [field.name for fields in named for field in fields if field.source is source]
         if names and not columns:
-            source.require(names[0])
+            source.require(names[0], f" Repeat {option('score')} to name each file's own.")
         if repeated := [name for name, count in Counter(columns).items() if count > 1]:
             raise InputError(f"The score {listing(repeated)} is given more than once.")
     return named

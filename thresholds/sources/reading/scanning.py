@@ -30,13 +30,18 @@ class Scan:
 
     @staticmethod
     def text(field: Field) -> str:
-        """Without its currency sign, unless that stands between digits: 1€50 is not 150."""
+        """Without its currency sign, unless that stands between digits: 1€50 is not 150.
+
+        A sign and a dash are how a spreadsheet's accounting format writes zero.
+        """
         text, sign = f"CAST({Scan.cell(field)} AS VARCHAR)", field.currency
         if not sign:
             return text
         inside = literal(rf"[0-9].*\Q{sign}\E.*[0-9]")
         unsigned = f"replace({text}, {literal(sign)}, '')"
-        return f"CASE WHEN regexp_matches({text}, {inside}) THEN {text} ELSE {unsigned} END"
+        zero = literal(rf"[\s\xa0]*(?:\Q{sign}\E[\s\xa0]*-|-[\s\xa0]*\Q{sign}\E)[\s\xa0]*")
+        return f"""CASE WHEN regexp_matches({text}, {inside}) THEN {text}
+            WHEN regexp_full_match({text}, {zero}) THEN '0' ELSE {unsigned} END"""
 
     def rows(self, before: str, after: str = "") -> list[tuple]:
         """The result of a query, given as what comes before and after its FROM clause."""
