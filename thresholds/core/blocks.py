@@ -6,7 +6,7 @@ import numpy as np
 
 from thresholds.core.tally import Array
 
-BLOCK_SIZE = 1 << 15
+BLOCK_SIZE = 1 << 16
 
 
 def blocks(length: int) -> Iterator[slice]:

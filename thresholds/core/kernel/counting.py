@@ -165,5 +165,6 @@ def _accumulate(amounts: Array, carried: float, ends: Array, out: Array) -> floa
     amounts[0] += carried
     if len(ends) == len(amounts):
         return amounts.cumsum(out=out)[-1]
-    gather(amounts.cumsum(out=amounts), ends, out)
-    return amounts[-1]
+    totals = amounts.cumsum()  # Not in place, for which NumPy keeps the interpreter lock.
+    gather(totals, ends, out)
+    return totals[-1]
