@@ -151,8 +151,8 @@ class JointCells:
     def __init__(self, truth: Truth, models: Sequence[Ranked], outlines: Sequence[Array]) -> None:
         self._tallies = [m.tally.take(cuts) for m, cuts in zip(models, outlines, strict=True)]
         bins = [np.arange(len(cuts)).repeat(np.diff(cuts, prepend=-1)) for cuts in outlines]
-        cell_of_row = 1 * ~truth.positive
-        for model, own in zip(models, bins, strict=True):
+        cell_of_row = ~truth.positive * len(outlines[0]) + bins[0][models[0].row_cuts]
+        for model, own in zip(models[1:], bins[1:], strict=True):
             keys = cell_of_row * (own[-1] + 1) + own[model.row_cuts]
             cell_of_row = rank(keys, lower_is_positive=True)[1]
         self._sizes: Array = np.bincount(cell_of_row)

@@ -143,24 +143,21 @@ def _check_same_labels(joined: Loaded, label: Field, copy: Field, request: Reque
     coding = label_coding(joined, [label, copy], request.classes)
     codes = str(coding.codes.tolist())
     first, second = (f"{codes}[{coding.numbering(field.alias)} + 1]" for field in (label, copy))
-    query = joined.segments[0].query
-    count, examples = _some(f"FROM ({query}) WHERE {first} <> {second}", joined.space)
-    if count:
-        raise InputError(
-            f"The labels in {label.source.name} and {copy.source.name} disagree for "
-            f"{plural(count, 'id' if request.ids else 'row')}, such as {examples}. "
-            "Models are compared on the same labels."
-        )
+    if found := _disagreement(joined, label, copy, f"{first} <> {second}", request):
+        raise InputError(f"The labels in {found}. Models are compared on the same labels.")
 
 
 def _check_same_amounts(joined: Loaded, value: Field, copy: Field, request: Request) -> None:
     """But for rounding, since one file may hold them in single precision."""
-    first, second = f"{value.alias}::DOUBLE", f"{copy.alias}::DOUBLE"
-    differs = f"isfinite({first} - {second}) AND abs({first} - {second}) > 1e-6 * abs({first})"
-    count, examples = _some(f"FROM ({joined.segments[0].query}) WHERE {differs}", joined.space)
-    if count:
-        raise InputError(
-            f"The amounts in {value.source.name} and {copy.source.name} disagree for "
-            f"{plural(count, 'id' if request.ids else 'row')}, such as {examples}. "
-            "Make them agree, or keep that column in one file."
-        )
+    gap = f"({value.alias}::DOUBLE - {copy.alias}::DOUBLE)"
+    differs = f"isfinite({gap}) AND abs({gap}) > 1e-6 * abs({value.alias}::DOUBLE)"
+    if found := _disagreement(joined, value, copy, differs, request):
+        raise InputError(f"The amounts in {found}. Make them agree, or keep them in one file.")
+
+
+def _disagreement(joined: Loaded, one: Field, other: Field, test: str, request: Request) -> str:
+    """Which rows of two files meet an SQL `test`, in words; empty if none does."""
+    count, examples = _some(f"FROM ({joined.segments[0].query}) WHERE {test}", joined.space)
+    rows = plural(count, "id" if request.ids else "row")
+    found = f"{one.source.name} and {other.source.name} disagree for {rows}, such as {examples}"
+    return found if count else ""
