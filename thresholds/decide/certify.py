@@ -221,9 +221,9 @@ class Walk:
 
     def _steps_with(self, rows: Array) -> Array:
         """For each number of rows, the first step that has so many behind it, or the last step."""
-        low, high = np.zeros(rows.shape, int), np.full(rows.shape, len(self.context) - 1)
         if len(self.context) <= _SHORT:
             return self._rows_behind(np.arange(len(self.context) - 1)).searchsorted(rows)
+        low, high = np.zeros(rows.shape, int), np.full(rows.shape, len(self.context) - 1)
         while (low < high).any():
             middle = (low + high) // 2
             too_few = self._rows_behind(middle) < rows

@@ -396,7 +396,8 @@ class Goal:
         if self.confidence_level is not None:
             return f"Certified at {self.level} confidence: {all_of(rates)} on new data like this."
         if not rates:
-            worse = "worse" if self.in_rows != self or self.asks_for_value else "a little worse"
+            totals_amounts = self.objective == "value_caught" or self.asks_for_value
+            worse = "worse" if totals_amounts else "a little worse"
             return f"Chosen for {self.aim} on this data, so new data may do {worse}."
         risk = "miss these limits"
         if len(rates) == 1 and not self.by_group:

@@ -74,8 +74,14 @@ class Origin:
         ignored = _ignored_labels(ignore_label, pos_label)
         if ranks := boolean("rank_by_value", rank_by_value):
             _check_ranking(has_value, direction)
-        origin = cls(plain(pos_label), direction, nan_policy, design, ignore_label=ignored)
-        return replace(origin, rank_by_value=True) if ranks else origin
+        return cls(
+            plain(pos_label),
+            direction,
+            nan_policy,
+            design,
+            ignore_label=ignored,
+            rank_by_value=ranks,
+        )
 
     def ignores(self, label: Label) -> bool:
         """In any spelling, since -100 comes from a file as a number and from a flag as text."""

@@ -31,7 +31,7 @@ def with_values(rows: Rows, given: Any, locate: Locate = row_number) -> Rows:
                 "Divide the weights by a constant."
             )
     if origin.rank_by_value:
-        rows = _ranked_by_value(rows, values)
+        rows = _ranked_by_value(rows, amounts, values)
     return replace(rows, origin=replace(origin, largest_values=largest_values(rows)))
 
 
@@ -83,11 +83,9 @@ def times_value(
     return np.multiply(probabilities, values, dtype=np.float64)
 
 
-def _ranked_by_value(rows: Rows, given: Array) -> Rows:
+def _ranked_by_value(rows: Rows, kept: Array, given: Array) -> Rows:
     scores = {
-        name: times_value(
-            own, rows.unscored.get(name), rows.keep(given), printable(name), rows.locate
-        )
+        name: times_value(own, rows.unscored.get(name), kept, printable(name), rows.locate)
         for name, own in rows.scores.items()
     }
     if (partial := rows.partial) is not None:

@@ -182,7 +182,7 @@ def histogram_bins(
 
 def _threshold_axis(panel: Panel, layer: Layer) -> ScoreAxis:
     curve = layer.curve
-    of_several = "score" + " \N{MULTIPLICATION SIGN} value" * context_of(curve).origin.rank_by_value
+    of_several = style.any_score(context_of(curve).origin)
     name = style.score_name(curve) if panel.n_layers == 1 else of_several
     rule = f"Flag when {name} {style.sign(curve)} threshold"
     return ScoreAxis.on(panel, layer, rule if len(panel.signs) == 1 else "Threshold")

@@ -13,6 +13,7 @@ from thresholds.curves.context import Context, context_of
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint, worth_in_words
+from thresholds.plotting.drawing import style
 from thresholds.report import tables, wording
 from thresholds.report.bounds import bounds_columns, worth_columns
 from thresholds.report.charts import Chart
@@ -93,13 +94,11 @@ class View:
     def score_name(self) -> str:
         """What the thresholds apply to, which may be worked out from the column."""
         origin = self._context.origin
-        if not origin.is_derived:
-            return self.name
-        return origin.score_name.replace(" * ", " \N{MULTIPLICATION SIGN} ")
+        return style.score_formula(origin) if origin.is_derived else self.name
 
     @property
     def score_heading(self) -> str:
-        return "score" + " \N{MULTIPLICATION SIGN} value" * self._context.origin.rank_by_value
+        return style.any_score(self._context.origin)
 
     @property
     def start(self) -> int:

@@ -27,10 +27,12 @@ from thresholds.core.text import count, percent, plural, printable
 from thresholds.curves.context import context_of
 from thresholds.curves.curve import Curve
 from thresholds.decide.point import OperatingPoint
+from thresholds.inputs.origin import Origin
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, darkest first.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b6b")
 DASHES = ("-", "--", ":", "-.")  # for when the colours run out
+_TIMES = " \N{MULTIPLICATION SIGN} "
 MUTED = "#6f7780"
 FAINT = "#80889026"
 
@@ -99,10 +101,20 @@ def as_text(name: object, limit: int = 40) -> str:
     return "\u200b" + text if text.startswith("_") else text  # legends skip "_name"
 
 
+def score_formula(origin: Origin) -> str:
+    """How a derived score is worked out, as a page or a plot writes it."""
+    return origin.score_name.replace(" * ", _TIMES)
+
+
+def any_score(origin: Origin) -> str:
+    """What thresholds apply to, without the name of a model."""
+    return f"score{_TIMES}value" if origin.rank_by_value else "score"
+
+
 def score_name(curve: Curve, unnamed: str = "score") -> str:
     origin = context_of(curve).origin
     if origin.is_derived:
-        return as_text(origin.score_name.replace(" * ", " \N{MULTIPLICATION SIGN} "))
+        return as_text(score_formula(origin))
     return unnamed if origin.score is None else as_text(origin.score)
 
 
