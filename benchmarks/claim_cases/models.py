@@ -6,6 +6,7 @@ A model's true merit is that of its best threshold in the population, worked out
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from string import ascii_lowercase
 
 import numpy as np
 from scipy.optimize import brentq
@@ -77,6 +78,7 @@ class Rivals:
     keywords: dict = field(default_factory=dict)
     correlation: float = 0.5
     weigh: Callable | None = None
+    splits: int | None = 199  # None for the default
 
     def merits(self, model):
         """The true merit at each threshold, and minus infinity where a requirement is missed."""
@@ -110,7 +112,7 @@ class Rivals:
     def models(self):
         return {
             name: model(self) if callable(model) else model
-            for name, model in zip("abcde", self.given, strict=False)
+            for name, model in zip(ascii_lowercase, self.given, strict=False)
         }
 
     @cached_property
@@ -138,7 +140,7 @@ class Rivals:
     def trial(self, rng):
         y, scores, weighting = self.draw(rng)
         keywords = self.keywords | weighting
-        c = th.compare(y, scores, baseline="a", n_resamples=199, rng=rng, **keywords)
+        c = th.compare(y, scores, baseline="a", n_resamples=self.splits, rng=rng, **keywords)
         best = [a for a in scores if all(self.is_better(a, b) for b in scores if b != a)]
         regressed = [name for name, has in c.regressed.items() if has]
         wrong = c.winner not in (None, *best) or not all(self.is_better("a", b) for b in regressed)
@@ -424,6 +426,14 @@ CASES = [
         FLOOR,
     ),
     case("5 equal, 500 rows, F1", 500, 0.3, [GOOD] * 5, F1, samples=300),
+    *(
+        case(f"20 models, default splits: {how}", 700, 0.25, *rivals, samples=300, splits=None)
+        for how, *rivals in [
+            ("19 equal yes-or-no rivals, costs", [Normal(1.6), *[at_its_best] * 19], COSTS, 0),
+            ("equal, with unequal noise, F1", [Normal(2), *[Normal(2), NOISIER] * 9, rounded], F1),
+            ("3.2 apart against 2.4, F1", [Normal(3.2), *[Normal(2.4)] * 19], F1),
+        ]
+    ),
     case("Crossing curves, unequal noise, floor", 1000, 0.3, [GOOD, NOISIER], FLOOR),
     case("The same by costs, 400 rows", 400, 0.3, [GOOD, NOISIER], COSTS),
     case("The same by average precision, 10 positives", 1000, 0.01, [GOOD, NOISIER]),
