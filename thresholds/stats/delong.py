@@ -1,7 +1,12 @@
-"""The variance of ROC AUC from counts (DeLong, DeLong and Clarke-Pearson, 1988)."""
+"""The variance of ROC AUC from counts, and its confidence interval.
+
+The variance is that of each row's placement among the other class (DeLong, DeLong and
+Clarke-Pearson, 1988). It assumes independent rows, or independent clusters of them.
+"""
 
 import math
 from collections.abc import Sequence
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -11,6 +16,9 @@ from thresholds.stats.binomial import Interval, times_odds
 from thresholds.stats.clusters import sums
 from thresholds.stats.designs import Design
 from thresholds.stats.spread import Spread
+
+AucMethod = Literal["widened", "delong"]
+AUC_METHODS = get_args(AucMethod)
 
 
 def placements(tp: Array, fp: Array) -> tuple[Array, Array]:
@@ -59,24 +67,29 @@ def smaller_class(tally: Tally, design: Design) -> float:
     return min(float(tally.tp[-1]) / miss, float(tally.fp[-1]) / false_alarm)
 
 
-def auc_interval(tally: Tally, design: Design, auc: float, alpha: float) -> Interval:
-    """DeLong's interval, widened where it would claim more than a flawless ranking could."""
+def auc_interval(
+    tally: Tally, design: Design, auc: float, alpha: float, method: AucMethod = "widened"
+) -> Interval:
+    """DeLong's interval, or the span of that and two others.
+
+    A sample that lacks its share of badly ranked rows has both too high an area and too small a
+    variance. The logit scale, with Student's t, allows for having too few of them, and
+    `without_variation` for having none.
+    """
     if math.isnan(auc):
         return Interval(math.nan, math.nan)
     if design.withholds(POSITIVES, NEGATIVES):
         return Interval(0.0, 1.0)
-    size = smaller_class(tally, design)
     spread = auc_spread(tally, design.class_effects)
-    if spread.variance < 1e-30:
-        return without_variation(auc, size, alpha)
-    margin = spread.margin(alpha)
-    flawless = without_variation(1.0, size, alpha).low
-    low, high = min(auc - margin, flawless), max(auc + margin, 1 - flawless)
-    if tally.members is not None and 0 < auc < 1:
-        # Clusters are few, so errors near an end are skewed: reach as far as on the logit scale.
-        odds = math.exp(min(margin / (auc * (1 - auc)), 700))
-        low, high = min(low, times_odds(auc, 1 / odds)), max(high, times_odds(auc, odds))
-    return Interval(max(0.0, low), min(1.0, high))
+    ends = [auc - spread.margin(alpha), auc + spread.margin(alpha)]
+    if method == "widened":
+        size = smaller_class(tally, design)
+        ends += without_variation(auc, size, alpha)
+        if 0 < auc < 1:
+            margin = spread.among(size).margin(alpha)
+            odds = math.exp(min(margin / (auc * (1 - auc)), 700))
+            ends += [times_odds(auc, 1 / odds), times_odds(auc, odds)]
+    return Interval(max(0.0, float(min(ends))), min(1.0, float(max(ends))))
 
 
 def without_variation(estimate: float, size: float, alpha: float) -> Interval:

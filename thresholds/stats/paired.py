@@ -90,7 +90,7 @@ def auc_difference_bounds(
     spread = _spread_of_difference(truth, first.tally, gaps)
     if size <= 1 or math.isinf(spread.variance):
         return Interval(-1.0, 1.0)
-    t = Spread(1, min(spread.freedom, max(size - 1, 1))).margin(2 * tail)
+    t = Spread(1, spread.freedom).among(size).margin(2 * tail)
     pull, unseen = t**2 * _lean(truth, first.tally, gaps) / 2, 1 - tail ** (1 / size)
     below, above = (
         max(each + math.sqrt(each**2 + t**2 * spread.variance) + 0.5 / size, unseen)

@@ -11,6 +11,10 @@ class Spread(NamedTuple):
     variance: float
     freedom: float = math.inf
 
+    def among(self, size: float) -> "Spread":
+        """With no more degrees of freedom than a sample of `size` has."""
+        return Spread(self.variance, min(self.freedom, max(size - 1, 1)))
+
     def margin(self, alpha: float) -> float:
         """Half the width of a two-sided interval."""
         if math.isinf(self.freedom):  # which spares the usual case SciPy's slow import
