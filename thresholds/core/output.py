@@ -116,21 +116,20 @@ def _file_to_replace(path: PathLike) -> Path | None:
 
 @contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
-    from tempfile import TemporaryDirectory
-
     from boltons.fileutils import atomic_save
 
-    # The draft has a folder of its own, because on a full disk boltons leaves it behind.
-    with (
-        TemporaryDirectory(prefix=".thresholds-", dir=target.parent) as folder,
-        atomic_save(str(target), part_file=f"{folder}/draft") as draft,
-    ):
-        if os.name == "posix":
-            with suppress(OSError):  # It may be new, and only root may give a file away.
-                old = target.stat()
-                os.fchown(draft.fileno(), -1, old.st_gid)
-                os.fchown(draft.fileno(), old.st_uid, -1)
-        yield draft
+    # A name of its own, so that neither another run nor a killed one stands in the way.
+    part = target.with_name(f".thresholds-{os.urandom(8).hex()}")
+    try:
+        with atomic_save(str(target), part_file=part.name) as draft:
+            if os.name == "posix":
+                with suppress(OSError):  # It may be new, and only root may give a file away.
+                    old = target.stat()
+                    os.fchown(draft.fileno(), -1, old.st_gid)
+                    os.fchown(draft.fileno(), old.st_uid, -1)
+            yield draft
+    finally:
+        part.unlink(missing_ok=True)  # boltons leaves it behind when the disk is full.
 
 
 def jsonable(value: object) -> Json:

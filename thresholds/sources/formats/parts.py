@@ -36,6 +36,8 @@ class Part:
     may_have_stray_rows = False
     # Whether each query needs a `scan` of its own.
     scans_once = False
+    # The codec that its text came in. Formats that are not text keep this default.
+    encoding = "utf-8"
 
     def __init__(self, name: str, columns: list[str], rows: int, space: Workspace) -> None:
         check_width(len(columns), name)
@@ -51,6 +53,8 @@ class Part:
         self.unusable: dict[int, str] = {}
         # The same for one that can be read, but not written again as it was.
         self.uncopyable: dict[int, str] = {}
+        # The columns whose numbers are float16, a type that DuckDB lacks.
+        self.halves: set[int] = set()
 
     def scan(self, wanted: Wanted) -> str:
         """A table for SQL's FROM in which column i, for at least those wanted, is named ci."""
