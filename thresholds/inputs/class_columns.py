@@ -3,7 +3,6 @@
 Classes are found in the names of columns, such as `cat`, `prob_Cat`, `pCat` or `P(cat)`.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,13 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from thresholds.core.errors import InputError, warn
+from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, option, plural, printable
 from thresholds.inputs.arrays import Locate, as_array, as_numbers, either, is_list, library_of
 from thresholds.inputs.labels import Label, plain
 from thresholds.inputs.names import group_key, require_distinct_keys
+from thresholds.inputs.spelling import label_key
 
+loose_key = label_key
 Affixes = tuple[str, str]
 Classes = Collection[Label] | None  # the class of each score column, as the user gave them
 
@@ -141,17 +142,17 @@ def multiclass_order(found: Sequence[Label], scores: ScoreColumns, labels: Class
         )
     classes = named or sorted(found)  # type: ignore[type-var]
     if named is None or scores.names == list(range(n_columns)):
-        _warn_of_two_orders(classes)
+        _refuse_two_orders(classes)
     return classes
 
 
-def _warn_of_two_orders(classes: list[Label]) -> None:
+def _refuse_two_orders(classes: list[Label]) -> None:
     """scikit-learn puts the text "10" before "2", and a network's outputs have it after "9"."""
     texts = [label for label in classes if isinstance(label, str) and label.isdecimal()]
     if len(texts) > 1 and sorted(texts) != sorted(texts, key=int):
-        warn(
+        raise InputError(
             "The labels are numbers written as text, which sort one way as text and another as "
-            f"numbers. The score columns were taken as {listing(classes, 12)}. {naming_advice()}"
+            f"numbers, so it is not clear which score column is which. {naming_advice()}"
         )
 
 
@@ -247,7 +248,7 @@ def classes_in_names(names: Sequence[Label], classes: Sequence[Label]) -> list[L
     """
     keys = [group_key(name) for name in names]
     forms = [keys, without_affixes(keys)]
-    for key in (group_key, loose_key):
+    for key in (group_key, label_key):
         for form in forms:
             if (order := _one_family(form, classes, key)) is not None:
                 # A class that no row has keeps the column's own name, which may be a number.
@@ -287,10 +288,10 @@ def _one_family(
 
 def _hint_at(forms: list[list[str]], classes: Sequence[Label]) -> bool:
     """Whether a name has a class for a word, or each class lies within a name of its own."""
-    if any(families(dict(enumerate(names)), classes, loose_key) for names in forms):
+    if any(families(dict(enumerate(names)), classes, label_key) for names in forms):
         return True
-    names = list(map(loose_key, forms[0]))
-    return all(sum(key in name for name in names) == 1 for key in map(loose_key, classes))
+    names = list(map(label_key, forms[0]))
+    return all(sum(key in name for name in names) == 1 for key in map(label_key, classes))
 
 
 def columns_for(scores: Any, classes: Sequence[str], known_names: Sequence[str]) -> list[Any]:
@@ -342,13 +343,6 @@ def stem_of(name: str, affixes: Affixes) -> str | None:
     prefix, suffix = affixes
     stem = name.removeprefix(prefix).removesuffix(suffix)
     return stem if name == prefix + stem + suffix else None
-
-
-def loose_key(name: Label) -> str:
-    """Equal for "Big cat" and "big_cat", and for 1, "01" and True."""
-    text = group_key(name).strip().casefold()
-    text = {"false": "0", "true": "1"}.get(text, text)
-    return re.sub(r"^0+(?=\d)", "", re.sub(r"(?<=\w)[ _-](?=\w)", "_", text))
 
 
 def without_affixes(columns: Sequence[Label]) -> list[str]:

@@ -12,20 +12,10 @@ from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, option, plural
 from thresholds.core.threads import each_block
 from thresholds.inputs.arrays import Locate, as_array, either, is_missing, library_of
+from thresholds.inputs.spelling import KNOWN_PAIRS as KNOWN_PAIRS
+from thresholds.inputs.spelling import known_pair, label_key, label_value
 
 Label = Hashable  # a value in a column of labels, or the name of a group or class
-
-# Each pair is (negative, positive), which is also its sorted order.
-KNOWN_PAIRS: tuple[tuple[Label, Label], ...] = (
-    (0, 1),
-    (-1, 1),
-    ("0", "1"),
-    ("-1", "1"),
-    ("false", "true"),
-    ("no", "yes"),
-    ("negative", "positive"),
-    ("neg", "pos"),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +122,7 @@ def mark_positives(
     array = labels.codes if isinstance(labels, Coded) else labels
     found, is_highest = _distinct(array)
     values = [labels.values[each] if isinstance(labels, Coded) else each for each in found]
-    if len(values) > 2 and known_pair(values) is None:
+    if _are_over_two(values):
         _, firsts, sizes = np.unique(array, return_index=True, return_counts=True)
         where = f", first at {locate(int(firsts[sizes.argmin()]))}"
         raise too_many_labels(values, name, sizes, where)
@@ -194,13 +184,14 @@ def too_many_labels(
     )
 
 
-def _folded(value: Label) -> Label:
-    return value.strip().casefold() if isinstance(value, str) else value
-
-
-def known_pair(values: Sequence[Label]) -> tuple[Label, Label] | None:
-    folded = {_folded(value) for value in values}
-    return next((pair for pair in KNOWN_PAIRS if folded <= set(pair)), None)
+def _are_over_two(values: Sequence[Label]) -> bool:
+    """Whether these spell three labels or more. It stops at the third, as they may be scores."""
+    keys = set()
+    for value in values:
+        keys.add(label_key(value))
+        if len(keys) > 2:
+            return True
+    return False
 
 
 def split_labels(
@@ -210,29 +201,39 @@ def split_labels(
     pos_label = plain(pos_label)
     if np.asarray(pos_label, object).ndim:
         raise InputError(f"{option('pos_label')} must be one label, not {listing([pos_label])}.")
-    pair = known_pair(values if pos_label is None else [*values, pos_label])
-    if pair is not None:
-        wanted = pair[1] if pos_label is None else _folded(pos_label)
-        flags = [_folded(value) == wanted for value in values]
-        if any(flags):
-            return flags, values[flags.index(True)]
-        if pos_label is None:
-            return flags, True if any(value is False for value in values) else wanted
-        return flags, pos_label
-    if len({_folded(v) for v in values} if known_pair(values) else values) > 2:
+    if _are_over_two(values):
         raise too_many_labels(values, name)
+    keys = [label_key(value) for value in values]
+    pair = known_pair(values if pos_label is None else [*values, pos_label])
     if pos_label is None:
+        if pair is None:
+            choices = dict(zip(keys, values, strict=True)).values()
+            raise InputError(
+                f"The labels in {name} are {listing(values)}, and it is not clear which is "
+                f"positive. Name it: {' or '.join(option('pos_label', each) for each in choices)}."
+            )
+        pos_label = True if any(value is False for value in values) else pair[1]
+    flags = [key == label_key(pos_label) for key in keys]
+    if pair is None and len(values) > 1 and all(flags):
         raise InputError(
-            f"The labels in {name} are {listing(values)}, and it is not clear which is positive. "
-            f"Name it: {' or '.join(option('pos_label', value) for value in values)}."
+            f"The labels in {name}, {listing(values)}, are spellings of one label. Spell them one "
+            "way, or recode them as 0 and 1 if they are two classes."
         )
-    flags = [bool(value == pos_label) for value in values]
-    if not any(flags) and (len(values) > 1 or _may_be_misspelt(pos_label, values[0])):
+    if any(flags):
+        return flags, values[flags.index(True)]
+    # With one class present, the positive label may be the absent one, if it is of the same kind.
+    if pair is None and (len(set(keys)) > 1 or _is_word(pos_label) != _is_word(values[0])):
         raise InputError(
             f"{option('pos_label', pos_label)} matches no label in {name}: "
             f"the labels are {listing(values)}. Name one of them."
         )
+    if isinstance(pos_label, str) and not any(isinstance(value, str) for value in values):
+        pos_label = label_value(pos_label)  # A flag gives the label 1 as text.
     return flags, pos_label
+
+
+def _is_word(label: Label) -> bool:
+    return isinstance(label_value(str(label)), str)
 
 
 def label_codes(labels: Array | Coded, missing: Array | None, pos_label: Label) -> Array:
@@ -246,9 +247,3 @@ def label_codes(labels: Array | Coded, missing: Array | None, pos_label: Label) 
     coded = encode(labels, "labels")
     codes = np.array([*map(is_positive, coded.values), -1], np.int8)[coded.codes]
     return codes if missing is None else np.where(missing, -1, codes)
-
-
-def _may_be_misspelt(pos_label: Label, only_label: Label) -> bool:
-    """With one class present, an unmatched positive label could be the absent class or a slip."""
-    same_kind = isinstance(pos_label, str) == isinstance(only_label, str)
-    return not same_kind or _folded(pos_label) == _folded(only_label)

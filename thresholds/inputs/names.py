@@ -13,13 +13,12 @@ from unicodedata import normalize
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, printable
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import SPACES
 
 _Reader = Callable[[str], float | datetime | tuple[int, ...]]
 
 NO_GROUP = "(no group)"
 CROSS = " / "
-# Of any width. Around a name in a table, they are no part of it.
-SPACES = " \t\r\n\u00a0\u2009\u202f\u200b\u3000\ufeff"
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _MOMENT = re.compile(

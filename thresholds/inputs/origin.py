@@ -12,9 +12,9 @@ from thresholds.core.stored import State
 from thresholds.core.tally import Array
 from thresholds.core.text import option, printable
 from thresholds.inputs.arrays import is_list, is_missing
-from thresholds.inputs.class_columns import loose_key
 from thresholds.inputs.dropped import Dropped
 from thresholds.inputs.labels import Coded, Label, plain, split_labels
+from thresholds.inputs.spelling import label_key
 from thresholds.stats.clusters.design import Clustered
 from thresholds.stats.designs import Design, WeightKind, design_for
 
@@ -85,7 +85,7 @@ class Origin:
 
     def ignores(self, label: Label) -> bool:
         """In any spelling, since -100 comes from a file as a number and from a flag as text."""
-        return any(loose_key(label) == loose_key(each) for each in self.ignore_label)
+        return any(label_key(label) == label_key(each) for each in self.ignore_label)
 
     def ignored_rows(self, labels: Array | Coded, missing: Array | None) -> Array | None:
         if not self.ignore_label:
@@ -158,6 +158,6 @@ def _ignored_labels(given: Ignored, pos_label: Label) -> tuple[Label, ...]:
                 f"{option('ignore_label')} takes labels, not {printable(label)}. "
                 f"Drop the rows that have no label with {option('nan_policy', 'omit')}."
             )
-        if pos_label is not None and loose_key(label) == loose_key(pos_label):
+        if pos_label is not None and label_key(label) == label_key(pos_label):
             raise InputError(f"{option('ignore_label', label)} names the positive label.")
     return labels

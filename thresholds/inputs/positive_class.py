@@ -12,18 +12,18 @@ from functools import cached_property
 
 import numpy as np
 
-from thresholds.core.errors import InputError, warn
+from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option
 from thresholds.inputs.arrays import Locate
-from thresholds.inputs.class_columns import Affixes, loose_key, readings, stem_of, without_affixes
-from thresholds.inputs.labels import KNOWN_PAIRS, Label, known_pair
+from thresholds.inputs.class_columns import Affixes, readings, stem_of, without_affixes
+from thresholds.inputs.labels import Label
 from thresholds.inputs.names import group_key
+from thresholds.inputs.spelling import known_pair, label_key, meaning
 
 # Wide enough for probabilities that were rounded or held in half precision.
 _ROUNDING = 5e-3
 _CLEAR = 2.0  # standard errors
-_POLES = {loose_key(label): side for pair in KNOWN_PAIRS for side, label in enumerate(pair)}
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,16 @@ class TwoClasses:
 
     @cached_property
     def _sides(self) -> dict[str, bool]:
-        return dict.fromkeys(map(loose_key, self.labels), False) | {loose_key(self.positive): True}
+        return dict.fromkeys(map(label_key, self.labels), False) | {label_key(self.positive): True}
 
     def side(self, word: Label) -> bool | None:
         """Whether a word stands for the positive class or the negative one; None for neither."""
-        key, sides = loose_key(word), self._sides
+        key, sides = label_key(word), self._sides
         if key in sides:
             return sides[key]
-        if key in _POLES and known_pair([*self.labels, self.positive]):
-            return _POLES[key] == _POLES[loose_key(self.positive)]
+        is_letter = len(key) == 1 and key.isalpha()  # The y of score_y does not say yes.
+        if meaning(key) is not None and not is_letter and known_pair([*self.labels, self.positive]):
+            return meaning(key) == meaning(self.positive)
         negated = re.sub(r"^no[nt]?_?(?=\D)", "", key)
         return not sides[negated] if negated in sides else None
 
@@ -84,9 +85,9 @@ class TwoClasses:
                 column, side = next(iter(sides.items()))
                 return column if side else 1 - column
         if not are_positions:
-            warn(
-                f"The score columns {listing(texts)} are not named after the labels, so they are "
-                "taken in the order of the sorted labels. Pass the positive class's column alone."
+            raise InputError(
+                f"The score columns {listing(texts)} are not named after the labels, so it is not "
+                "clear which is the positive class's. Pass that column alone."
             )
         return None
 
@@ -119,8 +120,8 @@ class TwoClasses:
     def column_in_order(self) -> int:
         """The positive one of two columns that stand for the sorted labels."""
         labels = {*self.labels, self.positive}
-        if len(labels) != 2 and known_pair(list(labels)):
-            return _POLES[loose_key(self.positive)]
+        if len(labels) != 2 and known_pair(labels):
+            return 1 if meaning(self.positive) else 0
         if len(labels) != 2 or len({isinstance(label, str) for label in labels}) > 1:
             raise InputError(
                 f"From the labels {listing(self.labels)} it is not clear which column of the score "

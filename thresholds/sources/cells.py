@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from thresholds.inputs.names import SPACES
+from thresholds.inputs import spelling
+
+SPACES = spelling.SPACES
 
 MISSING = frozenset(
     {"", "na", "n/a", "<na>", "nan", "-nan", "null", "(null)", "\\n", "?", "."}
@@ -38,7 +40,6 @@ WRAPPED = (
 _NUMBER = {mark: re.compile(pattern) for mark, pattern in NUMBER.items()}
 _WRAPPED = re.compile(WRAPPED)
 _UNFANCY = str.maketrans(FANCY, PLAIN)
-_TRUTH = {"true": True, "false": False}
 
 
 def _bare(cell: str) -> str:
@@ -69,48 +70,29 @@ def is_word(cell: str) -> bool:
 
 
 def label_value(cell: str) -> bool | int | float | str | None:
-    """A label as a bool, a number or text; None when it is missing."""
+    """The label in a cell, less what a file's writer put around it; None when it is missing."""
     text = _bare(cell)
     if text in MISSING or re.fullmatch(r"\d+:\?", text):  # Weka writes 1:? for no label.
         return None
-    if text in _TRUTH:
-        return _TRUTH[text]
-    if re.fullmatch(r"[+-]?[0-9]{1,30}", text):
-        return int(text)
-    value = number(text)
-    if value is None:
-        word = cell.strip(SPACES)
-        quoted = len(word) > 2 and word[0] == word[-1] and word[0] in "'\""
-        return word[1:-1].strip(SPACES) if quoted else word
-    return int(value) if value.is_integer() else value
+    if not isinstance(value := spelling.label_value(text), str):
+        return value
+    if (written := number(text)) is not None:  # in another notation, such as 1,0
+        return int(written) if written.is_integer() else written
+    word = cell.strip(SPACES)
+    is_quoted = len(word) > 2 and word[0] == word[-1] and word[0] in "'\""
+    return word[1:-1].strip(SPACES) if is_quoted else word
 
 
-def label_key(label: object) -> object:
-    """Equal for all spellings of one label: "Spam " and "spam"; 1, "1.0" and "TRUE"."""
-    value = label_value(label) if isinstance(label, str) else label
-    return value.casefold() if isinstance(value, str) else value
-
-
-def label_among(label: object, labels: Iterable[object]) -> object:
-    """A label as these spell it, so that "1", "Spam " and "TRUE" all find their own."""
-    key = label_key(label)
-    unseen = label if key is None or isinstance(key, str) else key
-    return next((each for each in labels if label_key(each) == key), unseen)
-
-
-def merge_labels(spellings: Iterable[str], many: bool) -> tuple[list[int], list[object]]:
-    """The code of each spelling, -1 for missing, and the label that each code stands for."""
-    read = [label_value(spelling) for spelling in spellings]
-    keys: list[object] = [value.casefold() if isinstance(value, str) else value for value in read]
-    labels: dict[object, bool | float | str] = {}
-    for key, value in zip(keys, read, strict=True):
-        if value is not None:
-            labels.setdefault(key, value)
+def merge_labels(cells: Iterable[str], many: bool) -> tuple[list[int], list[object]]:
+    """The code of each cell, -1 for missing, and the label that each code stands for."""
+    read = [label_value(cell) for cell in cells]
+    keys = ["" if value is None else spelling.label_key(value) for value in read]
+    labels = {k: v for k, v in zip(keys[::-1], read[::-1], strict=True) if v is not None}
     sure = {key: value for key, value in labels.items() if key not in MAYBE_MISSING}
-    if not any(isinstance(key, str) for key in sure) or (len(sure) >= 2 and not many):
+    if not any(isinstance(value, str) for value in sure.values()) or (len(sure) >= 2 and not many):
         labels = sure
     if not all(isinstance(value, bool) for value in labels.values()):
         labels = {k: int(v) if isinstance(v, bool) else v for k, v in labels.items()}
-    order = sorted(labels, key=lambda key: (isinstance(key, str), labels[key]))
+    order = sorted(labels, key=lambda key: (isinstance(labels[key], str), labels[key]))
     codes = {key: code for code, key in enumerate(order)}
     return [codes.get(key, -1) for key in keys], [labels[key] for key in order]

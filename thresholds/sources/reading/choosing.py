@@ -13,16 +13,13 @@ from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, option, printable, table
 from thresholds.inputs.class_columns import families, is_complete, stem_of
-from thresholds.inputs.labels import known_pair, split_labels
+from thresholds.inputs.labels import split_labels
 from thresholds.inputs.positive_class import ClassColumns, TwoClasses, looks_like_confidence
+from thresholds.inputs.spelling import known_pair, label_key
 from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats.opening import Field, Source
 from thresholds.sources.request import Request
 
-_YES_OR_NO = (
-    *({0, 1}, {-1, 1}, {"yes", "no"}, {"y", "n"}, {"t", "f"}),
-    *({"positive", "negative"}, {"pos", "neg"}),
-)
 _FEW_VALUES = 10
 _SHOWN = 12
 
@@ -53,42 +50,25 @@ class Profile:
         return next((name for name in usable if self._source.find(name) == self.index), names[1])
 
     @cached_property
-    def labels(self) -> set[object]:
-        """The distinct labels, or enough of them to show that they are many."""
-        present = (cell for cell in self.distinct[:60] if not cells.is_missing(cell))
-        return {
-            key
-            for key in map(cells.label_key, present)
-            if key is not None and not self._ignores(key)
-        }
-
-    @property
     def written(self) -> list[object]:
-        """The same labels in order, each as the table spells it."""
-        merged = cells.merge_labels(self.distinct[:60], many=True)[1]
-        return [label for label in merged if cells.label_key(label) in self.labels]
+        """The distinct labels as the table spells them, or enough to show that they are many."""
+        present = [cell for cell in self.distinct[:60] if not cells.is_missing(cell)]
+        return [each for each in cells.merge_labels(present, True)[1] if not self._ignores(each)]
+
+    @cached_property
+    def labels(self) -> set[str]:
+        return set(map(label_key, self.written))
 
     @cached_property
     def values(self) -> Array:
         return np.array([cells.number(cell) for cell in self.cells], float)
 
-    def sides(self, classes: TwoClasses) -> Array | None:
-        """1 for the positive class, 0 for the other and NaN for neither, if it holds classes."""
-        if len(self.distinct) > 2 * _FEW_VALUES:  # in any spelling
+    def sides(self, flags: Sequence[bool] | None) -> Array | None:
+        """Each cell as 1, 0 or NaN, given whether each of the `written` labels is positive."""
+        if flags is None or len(flags) > 2 or len(self.distinct) > 2 * _FEW_VALUES:
             return None
-        labels = list(self.labels)
-        if len(labels) > 2 or (flags := classes.predictions(labels)) is None:
-            return None
-        sides = dict(zip(labels, flags, strict=True))
-        return np.array([sides.get(cells.label_key(cell)) for cell in self.cells], float)
-
-    def sides_by_agreement(self, truth: Array) -> Array | None:
-        """The same for two words that the labels do not use, such as SAFE beside 0 and 1."""
-        if len(self.labels) != 2:
-            return None
-        sides = dict(zip(self.labels, (0, 1), strict=True))
-        found = np.array([sides.get(cells.label_key(cell)) for cell in self.cells], float)
-        return found if np.nansum(found * (truth - np.nanmean(truth))) > 0 else 1 - found
+        sides = dict(zip(map(label_key, self.written), flags, strict=True))
+        return np.array([sides.get(label_key(cells.label_value(c))) for c in self.cells], float)
 
     @cached_property
     def numbers(self) -> list[float]:
@@ -100,7 +80,7 @@ class Profile:
 
     @property
     def is_yes_or_no(self) -> bool:
-        return self.labels in _YES_OR_NO
+        return len(self.labels) == 2 and known_pair(self.labels) is not None
 
     @property
     def has_fractions(self) -> bool:
@@ -153,13 +133,13 @@ def label_candidates(source: Source, taken: Collection[int], request: Request) -
     if named:
         return named + [c for c in two_valued if c.is_yes_or_no or c.labels == named[0].labels]
     if request.pos_label is not None:
-        positive = cells.label_key(request.pos_label)
+        positive = label_key(request.pos_label)
         two_valued = [c for c in two_valued if positive in c.labels] or two_valued
     elif request.labels is not None and not any(source.headings):  # ids, and then the labels
         two_valued = [c for c in two_valued if c.is_yes_or_no] or two_valued
     two_valued.sort(key=lambda column: not column.is_yes_or_no)
     if two_valued:  # The truth may be a column with a stray third label, such as a draw.
-        two_valued += [c for c in columns if len(c.labels) == 3 and c.labels > {0, 1}]
+        two_valued += [c for c in columns if len(c.labels) == 3 and c.labels > {"0", "1"}]
     # Beside the scores alone, a column with one class or a stray third label is still the label.
     alone = len(others) == 1 and (len(source.columns) == 2 or request.labels is not None)
     return two_valued or [c for c in others if alone and len(c.labels) <= _FEW_VALUES]
@@ -196,8 +176,7 @@ class ScoreChoice:
 
     def _two_classes(self) -> TwoClasses:
         labels = self.truth.written
-        asked = cells.label_among(self.request.pos_label, labels)
-        return TwoClasses(labels, split_labels(labels, asked, self.truth.name)[1])
+        return TwoClasses(labels, split_labels(labels, self.request.pos_label, self.truth.name)[1])
 
     @cached_property
     def classes(self) -> TwoClasses | None:
@@ -311,16 +290,21 @@ class ScoreChoice:
         if is_settled or not self.classes or any(score.index in s.columns for s in self.sets):
             return {}
         found, has_truth = {}, self.label.source is self.source
-        truth = self.truth.sides(self.classes) if has_truth else None
+        truth = (
+            self.truth.sides(self.classes.predictions(self.truth.written)) if has_truth else None
+        )
         for column in self.columns.values():
-            if column is score:
+            if column is score or len(column.labels) > 2:
                 continue
-            sides = named_sides = column.sides(self.classes)
-            if sides is None and truth is not None and _may_name_a_prediction(column.name):
-                sides = column.sides_by_agreement(truth)
+            sides = named_sides = column.sides(self.classes.predictions(column.written))
+            is_pair = len(column.labels) == 2 and _may_name_a_prediction(column.name)
+            if sides is None and truth is not None and is_pair:  # such as SAFE beside 0 and 1
+                sides = column.sides([False, True])
+                if sides is not None and np.nansum(sides * (truth - np.nanmean(truth))) <= 0:
+                    sides = 1 - sides
             if sides is None:
                 continue
-            is_worded = column.labels <= self.truth.labels and not known_pair(list(column.labels))
+            is_worded = column.labels <= self.truth.labels and not known_pair(column.labels)
             is_named = is_worded or _may_name_a_prediction(column.name)
             is_own = is_named and vocabulary.qualifiers(column.name) <= {
                 *vocabulary.words(score.name)
@@ -424,14 +408,14 @@ def class_families(
     """
     free = among or [c.index for c in _profiles(source, taken, Request()) if c.numbers]
     names = {column: source.headings[column] for column in free}
-    known = set(map(cells.label_key, classes))
+    known = set(map(label_key, classes))
     complete = []
-    for affixes, family in families(names, classes, cells.label_key).items():
+    for affixes, family in families(names, classes, label_key).items():
         if not is_complete(family, classes):
             continue
         for column, name in names.items():
             stem = stem_of(name, affixes)
-            if stem is None or column in family or cells.label_key(stem) in known:
+            if stem is None or column in family or label_key(stem) in known:
                 continue
             # One letter in common makes kin of numbers only: p3 beside p2, but not price.
             if len("".join(affixes)) > (not stem.isdigit()):

@@ -88,7 +88,7 @@ def checked_request(request: Request, n_sources: int) -> Request:
             f"{option('value')} is for two classes, and not for {option('classes')}. "
             "Sweep one class at a time, with its own column of labels."
         )
-    if absent := [each for each in request.origin.ignore_label if cells.label_key(each) is None]:
+    if absent := [x for x in request.origin.ignore_label if cells.label_value(str(x)) is None]:
         raise InputError(
             f"{listing(absent)} marks a missing label, so {option('ignore_label')} does not apply. "
             f"Drop such rows with {option('nan_policy', 'omit')}."
@@ -277,8 +277,8 @@ class Table:
         label, origin = self._plan.labels[0], self.request.origin
         seen = label_coding(self._loaded, [label], False).values
         labels = [each for each in seen if not origin.ignores(each)]
-        asked = cells.label_among(self.request.pos_label, labels)
-        return TwoClasses(labels, split_labels(labels, asked, printable(label.name))[1])
+        positive = split_labels(labels, self.request.pos_label, printable(label.name))[1]
+        return TwoClasses(labels, positive)
 
     def _probabilities(
         self, score: Field, arrays: dict[Field, np.ndarray], locate: Locate
@@ -308,7 +308,6 @@ class Table:
         labels = {f.name: coded.get(f, arrays[f]) for f in plan.labels if f in arrays}
         by = [coded[field] for field in plan.by if field in coded]
         first = labels.get(plan.labels[0].name)
-        spellings = first.values if isinstance(first, Coded) else ()
 
         def locate(row: int) -> str:
             return self._loaded.locate(start + int(row))
@@ -322,7 +321,7 @@ class Table:
             labels=labels if labels and plan.multilabel else first,
             scores=scores,
             locate=locate,
-            pos_label=cells.label_among(self.request.pos_label, spellings),
+            pos_label=self.request.pos_label,
             weights=arrays.get(plan.weight) if plan.weight else None,
             values=arrays.get(plan.value) if plan.value else None,
             groups=self._crossing.groups(by) if len(by) > 1 else next(iter(by), None),

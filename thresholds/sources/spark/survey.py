@@ -67,8 +67,7 @@ def survey(plain: Plain, origin: Origin) -> Survey:
         raise InputError(rows.NO_SCORES)
     if len(values) > 2:
         raise labels.too_many_labels(values, origin.label_name, sizes[sizes > 0])
-    asked = cells.label_among(origin.pos_label, coded.values)
-    flags, pos_label = labels.split_labels(values, asked, origin.label_name)
+    flags, pos_label = labels.split_labels(values, origin.pos_label, origin.label_name)
     hits = {value for value, flag in zip(values, flags, strict=True) if flag}
     codes = coded.codes[coded.codes >= 0]
     positives = [x.label for x, c in zip(labelled, codes, strict=True) if coded.values[c] in hits]
