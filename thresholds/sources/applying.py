@@ -74,7 +74,8 @@ class Applier:
         n_unscored, n_flagged, by_score = 0, 0, np.zeros(len(aliases), int)
         with progress("Deciding", n_rows) as advance:
             for start, arrays in self._loaded.batches(select, BATCH_CELLS // len(select)):
-                flags, unscored = self._batch(dict(zip(self._fields, arrays, strict=True)), start)
+                stored = {f: f.as_stored(a) for f, a in zip(self._fields, arrays, strict=True)}
+                flags, unscored = self._batch(stored, start)
                 with engine_errors():
                     space.connection.register(view, dict(zip(aliases, flags, strict=True)))
                 space.rows(f"INSERT INTO {table} FROM {view}")
@@ -124,7 +125,8 @@ class Applier:
             named = next(iter(classes.families(dict(enumerate(map(str, found)))).values()), {})
             if any(named.values()):
                 return [place in named for place in range(len(found))]
-        if len(found) < 2:
+        # A name such as LABEL_1 is a class of another scheme, and may be the positive one.
+        if len(found) < 2 and TwoClasses([0], 1).predictions(found) is None:
             self._space.note(
                 f"{self._name}: all the {said}, which is taken as the negative class, since the "
                 f"positive one is {listing([positive])}."

@@ -13,7 +13,7 @@ import numpy as np
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
 from thresholds.sources import cells
-from thresholds.sources.formats.decoding import BLOCK, WESTERN, open_text
+from thresholds.sources.formats.decoding import BLOCK, open_text
 from thresholds.sources.formats.dialect import MAX_LINE, find_dialect, is_comment, is_rule, split
 from thresholds.sources.formats.parts import Part, Wanted, sample_size
 from thresholds.sources.request import Request
@@ -250,4 +250,4 @@ def probes(path: Path) -> Iterator[list[str]]:
         for probe in range(1, _PROBES + 1):
             file.seek(max(0, size * probe // _PROBES - length))
             lines = file.read(length).splitlines()[1:-1]
-            yield [line.decode("utf-8", WESTERN) for line in lines]
+            yield [line.decode() for line in lines]

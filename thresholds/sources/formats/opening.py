@@ -8,10 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.text import listing, printable, suggestion
 from thresholds.sources import cells, vocabulary
-from thresholds.sources.formats.decoding import ZIP, as_utf8, first_bytes, is_numpy, unpack
+from thresholds.sources.formats.decoding import ZIP, decode, first_bytes, is_numpy, unpack
 from thresholds.sources.formats.delimited import DelimitedPart
 from thresholds.sources.formats.files import File, find_files, unpacked_name
 from thresholds.sources.formats.frames import frame_part, numpy_part
@@ -30,6 +32,10 @@ _CURRENCY = re.compile(
 )
 
 Kind = Literal["number", "label", "text"]
+
+
+class StoredName(str):
+    """A column's name from a saved file. Unlike one that is typed, it is never a position."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +64,14 @@ class Field:
     def address(self) -> tuple[int, Steps]:
         """The stored column that it comes from, and the way into that column's cells."""
         return self.source.addresses.get(self.column, (self.column, ()))
+
+    def as_stored(self, values: np.ndarray) -> np.ndarray:
+        """DuckDB widens float16, whose 0.8 would then fall short of a threshold of 0.8."""
+        if self.kind != "number" or values.dtype != np.float32:
+            return values
+        column, parts = self.address[0], self.source.parts
+        is_half = all(part.layout.get(column) in part.halves for part in parts)
+        return values.astype(np.float16) if is_half else values
 
 
 def amount_field(source: "Source", column: int) -> Field:
@@ -125,7 +139,8 @@ class Source:
                     )
                 if found:
                     return found[0]
-        if text.isdecimal() and 1 <= int(text) <= len(self.columns):
+        is_position = text.isdecimal() and not isinstance(wanted, StoredName)
+        if is_position and 1 <= int(text) <= len(self.columns):
             return int(text) - 1
         return None
 
@@ -186,12 +201,13 @@ def _open_file(file: File, stem: str, request: Request, space: Workspace) -> Par
             from thresholds.sources.formats.workbook import SheetPart
 
             return SheetPart(path, file.name, request, space)
-        path = as_utf8(path, file.name, request.encoding, space)
+        path, encoding = decode(path, file.name, request.encoding, space)
         if _ARFF.search(first_bytes(path)):
             raise InputError(f"{file.name} is an ARFF file, which cannot be read. Save it as CSV.")
-        if looks_like_json(path):
-            return JsonPart(path, file.name, request, space)
-        return DelimitedPart(path, file.name, request, space)
+        kind = JsonPart if looks_like_json(path) else DelimitedPart
+        part = kind(path, file.name, request, space)
+        part.encoding = encoding
+        return part
 
 
 def _combine(name: str, stem: str, parts: list[tuple[Part, dict[str, str]]]) -> Source:

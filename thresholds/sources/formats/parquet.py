@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from thresholds.sources.formats.nested import MAX_ITEMS
 from thresholds.sources.formats.parts import Part, Wanted, sample_size
@@ -18,6 +19,15 @@ def is_nested(kind: str) -> bool:
     return kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
 
 
+class _Tree(NamedTuple):
+    """A column of the file's schema, with all that is nested in it."""
+
+    name: str
+    digits: int  # of its widest decimal
+    is_half: bool
+    has_twins: bool
+
+
 class ParquetPart(Part):
     def __init__(self, path: Path, name: str, space: Workspace) -> None:
         file = space.file_literal(path)
@@ -25,18 +35,34 @@ class ParquetPart(Part):
         self._types = list(space.types(f"FROM {self._file})").values())
         [(rows,)] = space.rows(f"SELECT count(*) FROM {self._file})")
         # DuckDB renames a column that differs from another only in case, so ask the file.
-        schema = space.rows(f"SELECT name, num_children, precision FROM parquet_schema({file})")
-        columns = _columns(schema, may_round=True)
-        super().__init__(name, [column for column, _ in columns], rows, space)
-        self.unusable = {i: problem for i, (_, problem) in enumerate(columns) if problem}
-        exact = enumerate(_columns(schema, may_round=False))
-        self.uncopyable = {i: problem for i, (_, problem) in exact if problem}
+        details = "name, num_children, precision, logical_type"
+        schema = iter(space.rows(f"SELECT {details} FROM parquet_schema({file})"))
+        trees = [_next_tree(schema) for _ in range(next(schema)[1])]
+        super().__init__(name, [tree.name for tree in trees], rows, space)
+        for i, tree in enumerate(trees):
+            self._note_limits(i, tree)
         self.seekable = "file_row_number" not in map(str.lower, self.columns)
         written = _pandas_types(file, space)
         for i, (column, kind) in enumerate(zip(self.columns, self._types, strict=True)):
             zone, period = written.get(column, (None, None))
             is_zoned = kind == "TIMESTAMP WITH TIME ZONE"
             name_times(self, i, zone or "UTC" if is_zoned else None, period)
+
+    def _note_limits(self, column: int, tree: _Tree) -> None:
+        """Record how DuckDB would misread a column, if it would."""
+        import duckdb
+
+        if tree.is_half:
+            self.halves.add(column)
+        if tree.has_twins:
+            problem = "is in a struct whose members' names differ only in case. Rename one."
+            self.unusable[column] = problem
+        if tree.digits > _WIDEST_DECIMAL:
+            # DuckDB 1 misreads these, and later versions round them to doubles.
+            problems = self.unusable if duckdb.__version__.startswith("1.") else self.uncopyable
+            problems[column] = (
+                f"holds decimals of over {_WIDEST_DECIMAL} digits. Save them as doubles or text."
+            )
 
     def scan(self, wanted: Wanted) -> str:
         names = ", ".join(f"c{i}" for i in range(len(self.columns)))
@@ -78,28 +104,14 @@ class ParquetPart(Part):
         ]
 
 
-def _columns(schema: list[tuple], *, may_round: bool) -> list[tuple[str, str | None]]:
-    nodes = iter(schema)
-    return [_next_column(nodes, may_round) for _ in range(next(nodes)[1])]
-
-
-def _next_column(schema: Iterator[tuple], may_round: bool) -> tuple[str, str | None]:
-    """The name of the next column of a schema's tree, and why DuckDB would misread it, if so."""
-    import duckdb
-
-    name, n_children, precision = next(schema)
-    children = [_next_column(schema, may_round) for _ in range(n_children or 0)]
-    # DuckDB 1 misreads these, and later versions round them to doubles.
-    if (precision or 0) > _WIDEST_DECIMAL and (
-        duckdb.__version__.startswith("1.") or not may_round
-    ):
-        return (
-            name,
-            f"holds decimals of over {_WIDEST_DECIMAL} digits. Save them as doubles or text.",
-        )
-    if len({child.lower() for child, _ in children}) < len(children):
-        return name, "is in a struct whose members' names differ only in case. Rename one."
-    return name, next((problem for _, problem in children if problem), None)
+def _next_tree(schema: Iterator[tuple]) -> _Tree:
+    name, n_children, precision, logical_type = next(schema)
+    if not n_children:
+        return _Tree(name, precision or 0, str(logical_type).startswith("Float16"), False)
+    children = [_next_tree(schema) for _ in range(n_children)]
+    names, digits, halves, twins = zip(*children, strict=True)
+    has_twins = any(twins) or len(set(map(str.lower, names))) < n_children
+    return _Tree(name, max(digits), all(halves), has_twins)
 
 
 def _pandas_types(file: str, space: Workspace) -> dict[str, tuple[str | None, str | None]]:
