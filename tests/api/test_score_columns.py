@@ -40,11 +40,11 @@ def test_names_outrank_order(form, labels, pos_label, names):
     assert batches.sweep().thresholds.tolist() == P.tolist()
 
 
-def test_numbered_columns_follow_the_sorted_labels_and_other_names_warn():
+def test_numbered_columns_follow_the_sorted_labels_and_other_names_are_refused():
     for y, names in [(POSITIVE + 1, [0, 1]), (POSITIVE, ["V1", "V2"])]:
         scores = pd.DataFrame(np.c_[1 - P, P], columns=names)
         assert th.sweep(y, scores, pos_label=y[0]).thresholds.tolist() == P.tolist()
-    with pytest.warns(th.DataWarning, match="not named after the labels"):
+    with pytest.raises(th.InputError, match="not named after the labels"):
         th.sweep(POSITIVE, {"clean": 1 - P, "toxic": P})
 
 
@@ -85,12 +85,10 @@ def test_a_dict_of_tensors():
 def test_numbers_as_text_sort_two_ways(form):
     labels = [str(number) for number in range(11)]
     scores = form(np.eye(11)[[sorted(labels).index(label) for label in labels]] * np.arange(2, 13))
-    with pytest.warns(th.DataWarning) as caught:
+    with pytest.raises(th.InputError, match="in order with labels"):
         th.sweep_classes(labels, scores)
-    assert "in order with labels" in str(caught[0].message)
-    with pytest.warns(th.DataWarning, match="distinct scores") as caught:
+    with pytest.warns(th.DataWarning, match="distinct scores"):
         assert th.sweep_classes(labels, scores, sorted(labels)).accuracy == 1
-    assert not any("sort one way" in str(each.message) for each in caught)
 
 
 def test_labels_cut_from_the_scores_leave_no_margin():

@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from functools import partial
 from unicodedata import normalize
 
+import numpy as np
+
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, printable
 from thresholds.inputs.labels import Label
@@ -21,6 +23,7 @@ NO_GROUP = "(no group)"
 CROSS = " / "
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_LONG_FRACTION = re.compile(r"-?\d{1,8}\.\d{5,}(?:e-\d\d)?")
 _MOMENT = re.compile(
     r"(\d{4}-\d\d-\d\d)[T ](\d\d)(:\d\d)?(:\d\d)?(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00(?::?00)?)?"
 )
@@ -88,6 +91,8 @@ def _sourceless(key: str) -> str:
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
             text = str(moment.astimezone(UTC) if moment.tzinfo else moment)
+    if _LONG_FRACTION.fullmatch(text) and float(np.float32(text)) == float(text):
+        text = str(np.float32(text))  # Python widens a float32 0.1 to 0.10000000149011612.
     return _BOOLEANS.get(text.lower()) or group_key(text or None)
 
 

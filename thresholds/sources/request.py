@@ -23,6 +23,7 @@ class Request:
     id: ColumnName | tuple[ColumnName, ...] | None = None
     same_order: bool = False
     needs_labels: bool = True
+    is_copied: bool = False  # its rows will be written again, so none may be left out
     predicted_class: ColumnName | None = None
     labels: Any = None
     pos_label: object = None

@@ -289,10 +289,9 @@ class ScoreChoice:
         is_settled = self.request.predicted_class or self.request.origin.lower_is_positive
         if is_settled or not self.classes or any(score.index in s.columns for s in self.sets):
             return {}
-        found, has_truth = {}, self.label.source is self.source
-        truth = (
-            self.truth.sides(self.classes.predictions(self.truth.written)) if has_truth else None
-        )
+        found, truth = {}, None
+        if self.label.source is self.source:
+            truth = self.truth.sides(self.classes.predictions(self.truth.written))
         for column in self.columns.values():
             if column is score or len(column.labels) > 2:
                 continue
@@ -333,7 +332,7 @@ class ScoreChoice:
             if is_other and (each.are_probabilities or not each.are_numbered):
                 return option("score", self.columns[each.positive].spelling)
         stem = "_".join(w for w in vocabulary.words(score.name) if not vocabulary.is_score(w))
-        is_other = stem in self.truth.labels and not self.classes.side(stem)
+        is_other = stem in self.truth.labels and not (stem.isdecimal() or self.classes.side(stem))
         return option("lower_is_positive", True) if is_other else None
 
     def _doubt(self, candidates: list[Profile], columns: list[Profile]) -> ColumnDoubt:
