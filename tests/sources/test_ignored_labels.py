@@ -123,8 +123,9 @@ def test_rows_in_the_same_order(tmp_path):
     assert "has 4 rows" in refusal(scores, labels={"y": LABELS[1:]}, same_order=True)
     assert "Give one" in refusal(scores, labels=labels, same_order=True, id=1)
     with_ids = {"id": list("abcde"), "score": SCORES}
-    got = read(with_ids, labels={"id": list("edcba"), "y": LABELS}, same_order=True)
-    assert "--id id is safer" in got.notes[0]
+    assert_clean(with_ids, labels={"id": list("abcde"), "y": LABELS}, same_order=True)
+    message = refusal(with_ids, labels={"id": list("edcba"), "y": LABELS}, same_order=True)
+    assert "disagree for 4 rows" in message and "--id id" in message
 
 
 def test_labels_for_a_part_of_the_rows_are_missing_for_a_reason_or_not():
@@ -158,5 +159,8 @@ def test_a_label_with_no_row_of_scores_is_never_dropped():
 def test_parts_matched_by_order_may_sort_two_ways(tmp_path, numbers, is_in_doubt):
     for number in numbers:
         save(tmp_path, f"score\n0.{number}\n", f"scores/part{number}.csv")
-    got = read(tmp_path / "scores", labels={"label": [1, 0]}, same_order=True)
-    assert ["pad those with zeros" in note for note in got.notes] == [True] * is_in_doubt
+    request = {"labels": {"label": [1, 0]}, "same_order": True}
+    if is_in_doubt:
+        assert "Pad their numbers" in refusal(tmp_path / "scores", **request)
+    else:
+        assert read(tmp_path / "scores", **request).scores == [0.09, 0.1]

@@ -200,7 +200,7 @@ P = np.array([0.9, 0.6, 0.4, 0.2, 0.1])
 def test_the_other_class_s_column_draws_a_warning_unless_low_scores_are_flagged():
     table = {"y": Y, "prob_no": 1 - P, "prob_yes": P}
     assert "Use --score prob_yes" in read(table, scores=("prob_no",)).notes[0]
-    assert "--lower-is-positive" in read({"y": Y, "prob_no": 1 - P}).notes[0]
+    assert "--lower-is-positive" in refusal({"y": Y, "prob_no": 1 - P})
     assert read({"y": Y, "no_show_prob": P}).notes == []
     assert th.sweep_table(table, lower_is_positive=True).roc_auc == pytest.approx(5 / 6)
 
@@ -240,11 +240,9 @@ def test_scores_in_the_order_of_a_list_of_classes_are_not_taken_by_position(
     )
     label = "1" if suffix != "csv" else pd.read_csv(path).select_dtypes(int).columns[0]
     prefix, words = "out." * is_nested, ["sweep", path, "--label", label, "--json"]
-    for more in ([], ["--classes"], ["--score", f"{prefix}scores"]):
+    for more in ([], ["--classes"], *(["--score", f"{prefix}scores{at}"] for at in ("", ".0"))):
         found, hint, said = command(*words, *more)
         assert (found, hint) == (None, None) and f"the list '{prefix}labels'" in said
-    found, _, said = command(*words, "--score", f"{prefix}scores.0")
-    assert found and "may be the score of any of them" in said
 
 
 def test_one_hot_labels_beside_a_list_of_scores():

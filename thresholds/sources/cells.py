@@ -25,7 +25,9 @@ _GAP = r" '\xa0" + "\u2009\u202f\u2019"
 
 
 def _number_pattern(point: str, thousands: str) -> str:
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_GAP}][0-9]{{3}})+)"
+    gap = f"[{thousands}{_GAP}]"
+    lakhs = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}|" if thousands == "," else ""  # 1,23,456
+    whole = rf"(?:[0-9]+|{lakhs}[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+)"
     return rf"[+-]?(?:{whole}(?:[{point}][0-9]*)?|[{point}][0-9]+){_TAIL}"
 
 

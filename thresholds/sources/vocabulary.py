@@ -23,8 +23,9 @@ _OTHER = _any_of("weight weights amount price age time timestamp date year fold 
 
 
 def words(name: str) -> list[str]:
-    """y_true, yTrue and "Y true" are the same two words."""
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    """y_true, yTrue and "Y true" are the same two words. The P of RAC1P is no word."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    return re.findall(r"[^\W\d_]+|\d+(?:[a-z](?![^\W\d_]))?", spaced)
 
 
 def squeezed(name: str) -> str:
@@ -45,9 +46,15 @@ def is_truth(name: str) -> bool:
     return _has(name, _TRUTH) and not _has(name, _PREDICTION | _SCORE)
 
 
+def is_only_truth(name: str) -> bool:
+    """Whether the whole name says so. `true_nli` and `label_v2` may be anyone's."""
+    parts = set(words(name)) - {"ground"}
+    return bool(parts) and parts <= _TRUTH
+
+
 def is_certain_truth(name: str) -> bool:
     """Unlike `label` or `class`, these are never the model's own prediction."""
-    return is_truth(name) and _has(name, _CERTAIN_TRUTH)
+    return is_only_truth(name) and _has(name, _CERTAIN_TRUTH)
 
 
 def qualifiers(name: str) -> set[str]:

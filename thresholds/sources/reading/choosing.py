@@ -123,15 +123,19 @@ def label_candidates(source: Source, taken: Collection[int], request: Request) -
     if len(named) == 1 and vocabulary.is_certain_truth(named[0].name):
         return named
     others = [c for c in columns if c not in named and not c.has_fractions]
+    # Beside a whole name, only a column of the same kind is a rival. Beside part of one, any is.
+    is_whole = any(vocabulary.is_only_truth(column.name) for column in named)
     if request.classes:
-        if not named:
-            return [c for c in others if len(c.labels) > 1 and len(c.distinct) < len(c.cells)]
-        return named + [c for c in others if len(c.labels & named[0].labels) > 1]
+        if is_whole:
+            return named + [c for c in others if len(c.labels & named[0].labels) > 1]
+        return named + [c for c in others if len(c.labels) > 1 and len(c.distinct) < len(c.cells)]
     two_valued = [c for c in others if len(c.labels) == 2]
     if named and len(source.columns) == 2:
         return named  # The other column can only be the scores.
+    if is_whole:
+        two_valued = [c for c in two_valued if c.is_yes_or_no or c.labels == named[0].labels]
     if named:
-        return named + [c for c in two_valued if c.is_yes_or_no or c.labels == named[0].labels]
+        return named + two_valued
     if request.pos_label is not None:
         positive = label_key(request.pos_label)
         two_valued = [c for c in two_valued if positive in c.labels] or two_valued
@@ -215,10 +219,15 @@ class ScoreChoice:
         for predicted, is_sure in list(self._confidences(score).items())[:1]:
             warn(self._confidence_remark(score, predicted, is_sure))
         if remedy := self._if_other_class(score):
-            warn(
+            remark = (
                 f"{self.source.name}: {listing([score.name])} is named for another class than the "
-                f"positive one. Use {remedy}."
+                f"positive one. Use {remedy}"
             )
+            if len(self.among) != 1:
+                raise ColumnDoubt(
+                    f"{remark}, or keep it as it is with {option('score', score.spelling)}."
+                )
+            warn(f"{remark}.")
         return score.index
 
     def _only_candidate(self) -> Profile:

@@ -3,7 +3,6 @@
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
 from thresholds.inputs.names import in_order
-from thresholds.sources import vocabulary
 from thresholds.sources.formats.opening import Field, Source
 from thresholds.sources.reading.loading import Loaded, Segment, label_coding
 from thresholds.sources.reading.parsing import id_cell
@@ -15,24 +14,24 @@ _EXAMPLES = 3
 
 
 def join(plan: Plan, loads: list[Loaded], request: Request, space: Workspace) -> Loaded:
-    """The rows of the first source, in its order. Only the labels may be for a part of them."""
+    """The rows of the first source, in its order, and then those that have only a label."""
     if len(loads) == 1:
         return loads[0]
     if request.same_order:
-        _check_same_order(plan.sources, loads, space)
+        _check_same_order(plan.sources, loads)
     tables = {
         source: keyed(loaded, [field for field in plan.ids if field.source is source], space)
         for source, loaded in zip(plan.sources, loads, strict=True)
     }
     first, *others = plan.sources
     types = {alias: kind for loaded in loads for alias, kind in loaded.types.items()}
-    joins = " ".join(f"LEFT JOIN {tables[source]} USING (key)" for source in others)
+    joins = " ".join(f"FULL JOIN {tables[source]} USING (key)" for source in others)
     joined = space.new_name()
     for source in others if plan.ids else ():
         _check_ids(tables, first, source, request, plan, space)
-    space.rows(
+    [(n_rows,)] = space.rows(
         f"CREATE TABLE {joined} AS SELECT key, {', '.join(types)} "
-        f"FROM {tables[first]} {joins} ORDER BY {tables[first]}.r"
+        f"FROM {tables[first]} {joins} ORDER BY {tables[first]}.r, {tables[others[-1]]}.r"
     )
     for table in tables.values():
         space.rows(f"DROP TABLE {table}")
@@ -42,12 +41,9 @@ def join(plan: Plan, loads: list[Loaded], request: Request, space: Workspace) ->
         return f"id {listing([key])}" if plan.ids else f"row {key:,}"
 
     query = f"SELECT rowid AS r, * FROM {joined}"
-    loaded = Loaded([Segment(query, loads[0].rows, first.name, place)], types, space)
-    for index, copy in plan.copies:
-        _check_same_labels(loaded, plan.labels[index], copy, request)
-    for copy in plan.value_copies:
-        assert plan.value is not None
-        _check_same_amounts(loaded, plan.value, copy, request)
+    loaded = Loaded([Segment(query, n_rows, first.name, place)], types, space)
+    for field, copy in plan.copies:
+        _check_copy(loaded, field, copy, request)
     return loaded
 
 
@@ -103,7 +99,10 @@ def _check_ids(
             )
     if not problems:
         return
-    if other in problems or request.labels is None or other is not plan.sources[-1]:
+    is_truth = request.labels is not None and other is plan.sources[-1]
+    if is_truth and first not in problems:
+        return _check_unscored(problems[other], plan, request)
+    if other in problems or not is_truth:
         raise InputError(" ".join([*problems.values(), "Both must hold the same rows."]))
     if request.origin.nan_policy != "omit":
         drop = option("nan_policy", "omit")
@@ -115,7 +114,22 @@ def _check_ids(
         )
 
 
-def _check_same_order(sources: list[Source], loads: list[Loaded], space: Workspace) -> None:
+def _check_unscored(problem: str, plan: Plan, request: Request) -> None:
+    """A label with no row of scores is a row without a score, if that is all that it lacks."""
+    if request.origin.nan_policy != "unflagged":
+        keep = option("nan_policy", "unflagged")
+        raise InputError(
+            f"{problem} If they got no score, count them as never flagged with {keep}."
+        )
+    for field in filter(None, [plan.weight, plan.cluster, plan.value, *plan.by]):
+        if field.source is not plan.sources[-1]:
+            raise InputError(
+                f"{problem} They need {listing([field.name])} too, so move that column from "
+                f"{field.source.name} to the labels."
+            )
+
+
+def _check_same_order(sources: list[Source], loads: list[Loaded]) -> None:
     if len({loaded.rows for loaded in loads}) > 1:
         sizes = (
             f"{s.name} has {plural(each.rows, 'row')}"
@@ -127,37 +141,30 @@ def _check_same_order(sources: list[Source], loads: list[Loaded], space: Workspa
     for source in sources:
         names = [part.name for part in source.parts]
         if in_order(names)[0] != names:
-            space.note(
-                f"The parts of {source.name} were read in the order {listing(names, 4)}. If their "
-                "numbers give the order of the rows, pad those with zeros."
+            raise InputError(
+                f"The parts of {source.name} have one order by name and another by number: "
+                f"{listing(names, 4)}. Pad their numbers with zeros, or use {option('id')}."
             )
-    shared = set.intersection(*(set(source.headings) for source in sources))
-    if ids := sorted(filter(vocabulary.is_id, shared)):
-        space.note(
-            f"Rows are matched by their order, and the column {listing(ids[:1])} is not checked. "
-            f"If it identifies a row, {option('id', ids[0])} is safer."
+
+
+def _check_copy(joined: Loaded, field: Field, copy: Field, request: Request) -> None:
+    """A column that two sources have must be the same in both."""
+    if field.kind == "label":
+        coding = label_coding(joined, [field, copy], request.classes)
+        codes = str(coding.codes.tolist())
+        differs = " <> ".join(f"{codes}[{coding.numbering(f.alias)} + 1]" for f in (field, copy))
+        what, remedy = "labels", "Models are compared on the same labels."
+    elif field.kind == "number":  # but for rounding, since one may be in single precision
+        gap = f"({field.alias}::DOUBLE - {copy.alias}::DOUBLE)"
+        differs = f"isfinite({gap}) AND abs({gap}) > 1e-6 * abs({field.alias}::DOUBLE)"
+        what, remedy = "amounts", "Make them agree, or keep them in one file."
+    else:
+        differs = f"{id_text([field])} <> {id_text([copy])}"
+        what = f"ids ({listing([field.name])})"
+        remedy = f"Match rows by {option('id', field.name)}, or rename one if they are unrelated."
+    count, examples = _some(f"FROM ({joined.segments[0].query}) WHERE {differs}", joined.space)
+    if count:
+        raise InputError(
+            f"The {what} in {field.source.name} and {copy.source.name} disagree for "
+            f"{plural(count, 'id' if request.ids else 'row')}, such as {examples}. {remedy}"
         )
-
-
-def _check_same_labels(joined: Loaded, label: Field, copy: Field, request: Request) -> None:
-    coding = label_coding(joined, [label, copy], request.classes)
-    codes = str(coding.codes.tolist())
-    first, second = (f"{codes}[{coding.numbering(field.alias)} + 1]" for field in (label, copy))
-    if found := _disagreement(joined, label, copy, f"{first} <> {second}", request):
-        raise InputError(f"The labels in {found}. Models are compared on the same labels.")
-
-
-def _check_same_amounts(joined: Loaded, value: Field, copy: Field, request: Request) -> None:
-    """But for rounding, since one file may hold them in single precision."""
-    gap = f"({value.alias}::DOUBLE - {copy.alias}::DOUBLE)"
-    differs = f"isfinite({gap}) AND abs({gap}) > 1e-6 * abs({value.alias}::DOUBLE)"
-    if found := _disagreement(joined, value, copy, differs, request):
-        raise InputError(f"The amounts in {found}. Make them agree, or keep them in one file.")
-
-
-def _disagreement(joined: Loaded, one: Field, other: Field, test: str, request: Request) -> str:
-    """Which rows of two files meet an SQL `test`, in words; empty if none does."""
-    count, examples = _some(f"FROM ({joined.segments[0].query}) WHERE {test}", joined.space)
-    rows = plural(count, "id" if request.ids else "row")
-    found = f"{one.source.name} and {other.source.name} disagree for {rows}, such as {examples}"
-    return found if count else ""

@@ -40,7 +40,7 @@ class Loaded:
     segments: list[Segment]
     types: dict[str, str]
     space: Workspace
-    has_text_numbers: bool = False
+    decimal_marks: frozenset[str] = frozenset()  # of the numbers that were written as text
 
     @property
     def rows(self) -> int:
@@ -96,27 +96,21 @@ def load(fields: Sequence[Field], decimal: str | None, space: Workspace) -> Load
         if found.has_unreadable_numbers:
             for field in parsing.text_numbers(notation.parsers(scan)):
                 _check_readable(field, scan, table, decimal)
-    for doubt in filter(None, map(notation.doubt_about, fields)):
-        space.note(doubt)
     segments = [segment for segment, _ in staged if segment.rows]
     own_types = [space.types(segment.query) for segment in segments]
-    has_text_numbers = any(
-        field.kind == "number" and kind not in NUMPY_TYPES
-        for scan in scans
-        for field, kind in scan.types.items()
-    )
     if not segments:
         raise InputError(f"{source.name} has no rows.")
     types = {f.alias: _common_type({own[f.alias] for own in own_types}) for f in fields}
     casts = ", ".join(f"CAST({alias} AS {kind}) AS {alias}" for alias, kind in types.items())
     segments = [replace(s, query=f"SELECT r, {casts} FROM ({s.query})") for s in segments]
-    return Loaded(segments, types, space, has_text_numbers)
+    return Loaded(segments, types, space, frozenset(notation.marks.values()))
 
 
 def check_decimal_applies(decimal: str | None, loads: Sequence[Loaded], name: str) -> None:
-    if decimal and not any(loaded.has_text_numbers for loaded in loads):
+    if decimal and not any(decimal in loaded.decimal_marks for loaded in loads):
         raise InputError(
-            f"{option('decimal')} is for numbers written as text, and {name} has none."
+            f"{option('decimal')} is for numbers written as text with that mark, and {name} has "
+            f"none. Check {option('decimal', 'point' if decimal == '.' else 'comma')}."
         )
 
 
@@ -166,6 +160,11 @@ def _check_readable(field: Field, scan: Scan, table: str, decimal: str | None) -
     advice = "Correct it, or empty it if the number is missing."
     if decimal and cells.number(cell) is not None:
         advice = f"Check {option('decimal', 'point' if decimal == '.' else 'comma')}."
+    elif cell.lstrip().startswith(("<", ">", "\u2264", "\u2265")):
+        advice = (
+            "Write a result that is past a limit as a number past that limit, such as 0.9 for <1. "
+            "Such rows are the lowest or the highest, so leaving them out would bias the result."
+        )
     elif field.currency is not None:
         advice = "Write every amount as a plain number, in one currency."
     elif members := field.source.members.get(field.column):

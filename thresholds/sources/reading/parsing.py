@@ -4,9 +4,6 @@ In the SQL that reads a cell's text, a number is NaN where missing, and NULL whe
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from itertools import compress
 from typing import Literal, NamedTuple
 
@@ -23,7 +20,7 @@ NUMPY_TYPES = {
     **{"UTINYINT": "u1", "USMALLINT": "u2", "UINTEGER": "u4", "UBIGINT": "u8"},
 }
 _SURE_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))%?")
-_POINT_OR_THOUSANDS = re.compile(r"[^\d.,]*[1-9]\d{0,2}\.\d{3}[^\d.,]*")
+_SURE_POINT = re.compile(r"\d\.(?:\d{1,2}|\d{4,})(?!\d)")
 _NAN = "'nan'::DOUBLE"
 # A pattern, since DuckDB plans a join for every long IN list.
 _MISSING = "(?i)" + "|".join(
@@ -58,13 +55,13 @@ class Notation:
         self._scans, self._decimal = scans, decimal
         fields = scans[0].fields
         self._mixed = {f for f in fields if len({scan.types[f] for scan in scans}) > 1}
-        numbers = [field for field in fields if field.kind == "number"]
-        texts = [field for field in numbers if self._in_text(field)]
-        usual = _usual_form([cell for field in texts[:20] for cell in field.sample[:100]])
-        form = partial(_any_form, decimal=decimal) if decimal else usual
-        self._forms: dict[Field, Callable[[str], str]] = dict.fromkeys(numbers, form)
+        self._texts = [f for f in fields if f.kind == "number" and self._in_text(f)]
+        sample = [cell for field in self._texts[:20] for cell in field.sample[:100]]
+        self._usually_commas = any(map(_SURE_COMMA.fullmatch, sample))
+        self._usually_percents = any(cell.endswith("%") for cell in sample)
+        # Each column's decimal mark, once it has been named or found in all the rows.
+        self.marks = dict.fromkeys(self._texts, decimal) if decimal else {}
         self._whole: dict[Field, str] = {}
-        self._found_marks: dict[Field, str] = {}
 
     def _is_text(self, field: Field, scan: Scan) -> bool:
         """Integers beside another type go by their text too, which keeps large ones exact."""
@@ -102,37 +99,63 @@ class Notation:
         """DuckDB alone would take 2024_01 and +-1 for numbers."""
         is_odd = f"(contains({text}, '_') OR contains({text}, '+-'))"
         is_odd += f" AND regexp_matches({text}, '[0-9]_|[+]-')"
-        return f"CASE WHEN {is_odd} THEN NULL ELSE {self._forms[field](text)} END"
+        mark = self.marks.get(field)
+        number = _any_form(text, mark) if mark else self._usual_form(field, text)
+        return f"CASE WHEN {is_odd} THEN NULL ELSE {number} END"
+
+    def _usual_form(self, field: Field, cell: str) -> str:
+        """Read only the one form that a sample of the table's numbers shows, which is quick."""
+        text = _commas_as_points(cell) if self._usually_commas else cell
+        if self._is_money(field) and not any(map(_SURE_POINT.search, field.sample)):
+            text = f"CASE WHEN NOT contains({cell}, '.') THEN {cell} END"  # Any mark is in doubt.
+        if self._usually_percents:
+            text = f"replace({text}, '%', 'e-2')"
+        return (
+            f"coalesce(TRY_CAST({text} AS DOUBLE), "
+            f"CASE WHEN {cell} IS NULL OR {_matches(cell, _MISSING)} THEN {_NAN} END)"
+        )
+
+    def _is_money(self, field: Field) -> bool:
+        """Whether these are amounts as someone wrote them, where 12.500 is seldom 12.5."""
+        return field.currency is not None and any(s.types[field] == "VARCHAR" for s in self._scans)
 
     def correct(self, surveys: list[Survey]) -> None:
         """Suit all the rows of all the parts."""
-        if self._decimal is None and any(found.has_unreadable_numbers for found in surveys):
-            self._found_marks = self._marks()
-            self._forms = {f: partial(_any_form, decimal=m) for f, m in self._found_marks.items()}
+        if any(found.has_unreadable_numbers for found in surveys):
+            has_comma = f"contains(concat({', '.join(map(Scan.text, self._texts))}), ',')"
+            commas = any(s.rows("SELECT 1", f"WHERE {has_comma} LIMIT 1") for s in self._scans)
+            # Each column takes a pass over the rows, which is spared where none can be in doubt.
+            seen = {
+                f: _Marks.of(
+                    f, self._in_text(f) if commas or self._decimal or self._is_money(f) else []
+                )
+                for f in self._texts
+            }
+            sure = {mark for marks in seen.values() for mark in marks.sure}
+            self.marks = {field: self._mark(field, marks, sure) for field, marks in seen.items()}
         for field in {field for found in surveys for field in found.huge}:
             self._keep_exact(field)
 
-    def doubt_about(self, field: Field) -> str | None:
-        """Money seldom has three decimals, so a column of such as 1.234 € may be in thousands."""
-        if field.currency is None or not self._in_text(field):
-            return None
-        if self._decimal or self._found_marks.get(field) == ",":
-            return None
-        marked = [cell for cell in field.sample if "." in cell or "," in cell]
-        if not marked or not all(map(_POINT_OR_THOUSANDS.fullmatch, marked)):
-            return None
-        return (
-            f"{_the_column(field)} has amounts such as {listing(marked[:1])}, whose point is taken "
-            "as the decimal mark. If it separates thousands, save the amounts without it."
-        )
-
-    def _marks(self) -> dict[Field, str]:
-        texts = {field: self._in_text(field) for field in self._forms}
-        has_comma = f"contains(concat({', '.join(map(Scan.text, texts))}), ',')"
-        if not any(scan.rows("SELECT 1", f"WHERE {has_comma} LIMIT 1") for scan in self._scans):
-            return dict.fromkeys(texts, ".")
-        seen = {field: _Marks.of(field, scans) for field, scans in texts.items()}
-        return {f: marks.decimal(list(seen.values()), _the_column(f)) for f, marks in seen.items()}
+    def _mark(self, field: Field, own: "_Marks", in_table: set[str]) -> str:
+        """A column's decimal mark: from its own cells, the request, or the other columns."""
+        if self._decimal and (own.unsure or not own.sure):
+            return self._decimal
+        if len(own.sure) > 1:
+            raise InputError(
+                f"{_the_column(field)} has both decimal points and decimal commas, as in "
+                f"{listing(list(own.sure.values()))}. Write them all one way."
+            )
+        if own.sure or not own.unsure:
+            return next(iter(own.sure), ".")
+        mark = next(iter(in_table), ".")
+        is_clear = len(in_table) == 1 if "," in own.unsure else "," not in in_table
+        if not is_clear or (self._is_money(field) and mark in own.unsure):
+            raise InputError(
+                f"{_the_column(field)} has numbers such as {listing([min(own.unsure.values())])}, "
+                f"which can be read two ways. Name the decimal mark with "
+                f"{option('decimal', 'comma')} or {option('decimal', 'point')}."
+            )
+        return mark
 
     def _keep_exact(self, field: Field) -> None:
         """Whole numbers stay exact beyond 2**53, where doubles do not."""
@@ -195,23 +218,6 @@ def _may_be_stray(field: Field) -> str:
     return f"({text} IN ('', {heading}) OR regexp_matches({text}, '^[-#/%=:]'))"
 
 
-def _usual_form(sample: list[str]) -> Callable[[str], str]:
-    """Read only the one form that a sample of the table's numbers shows, which is quick."""
-    commas = any(map(_SURE_COMMA.fullmatch, sample))
-    percents = any(cell.endswith("%") for cell in sample)
-
-    def sql(cell: str) -> str:
-        text = _commas_as_points(cell) if commas else cell
-        if percents:
-            text = f"replace({text}, '%', 'e-2')"
-        return (
-            f"coalesce(TRY_CAST({text} AS DOUBLE), "
-            f"CASE WHEN {cell} IS NULL OR {_matches(cell, _MISSING)} THEN {_NAN} END)"
-        )
-
-    return sql
-
-
 def _usual_labels(cell: str, sample: list[str]) -> str | None:
     """Labels such as 0 and 1 as one byte each, which is quicker than text. NULL for any other."""
     spellings = set(sample)
@@ -267,15 +273,11 @@ def _commas_as_points(cell: str) -> str:
     return f"CASE WHEN NOT contains({cell}, '.') THEN replace({cell}, ',', '.') END"
 
 
-@dataclass(frozen=True)
-class _Marks:
-    """A cell that shows each way of writing numbers, if the column has one."""
+class _Marks(NamedTuple):
+    """For the point and the comma, a cell of one column that has it."""
 
-    point: str | None
-    comma: str | None
-    # Such as 1.234 and 1,234, which are numbers either way.
-    either_point: str | None
-    either_comma: str | None
+    sure: dict[str, str]  # where it can only be the decimal mark
+    unsure: dict[str, str]  # such as 1.234 and 1,234, which are numbers either way
 
     @classmethod
     def of(cls, field: Field, scans: list[Scan]) -> "_Marks":
@@ -288,26 +290,9 @@ class _Marks:
             f"min(CASE WHEN contains({cell}, '{mark}') THEN CASE WHEN {test} THEN {cell} END END)"
             for mark, test in zip(".,.,", tests, strict=True)
         )
-        found = [(None,) * 4, *(scan.rows(f"SELECT {examples}")[0] for scan in scans)]
-        return cls(*(next(filter(None, each), None) for each in zip(*found, strict=True)))
-
-    def decimal(self, table: "list[_Marks]", name: str) -> str:
-        """The column's decimal mark, from its own cells or else from the table's other columns."""
-        if self.point and self.comma:
-            raise InputError(
-                f"{name} has both decimal points and decimal commas, as in "
-                f"{listing([self.point, self.comma])}. Write them all one way."
-            )
-        if self.point or self.comma:
-            return "." if self.point else ","
-        points = any(marks.point for marks in table)
-        commas = any(marks.comma for marks in table)
-        if self.either_comma and points != commas:
-            return "." if points else ","
-        if either := self.either_comma or (commas and self.either_point):
-            raise InputError(
-                f"{name} has numbers such as {listing([either])}, which can be read two ways. "
-                f"Name the decimal mark with {option('decimal', 'comma')} or "
-                f"{option('decimal', 'point')}."
-            )
-        return "."
+        found = cls({}, {})
+        for scan in scans:
+            [row] = scan.rows(f"SELECT {examples}")
+            for seen, some in zip(found, (row[:2], row[2:]), strict=True):
+                seen.update({mark: each for mark, each in zip(".,", some, strict=True) if each})
+        return found

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option
@@ -26,14 +26,14 @@ class Plan:
     def __init__(self, sources: list[Source]) -> None:
         self.sources = sources
         self.labels: list[Field] = []
-        # Labels in the other sources, each of which must agree with the label at the given index.
-        self.copies: list[tuple[int, Field]] = []
+        # Pairs of a column and its copy in another source, which must agree with it.
+        self.copies: list[tuple[Field, Field]] = []
+        self.is_label_named = False
         self.scores: dict[str, Field] = {}
         self.weight: Field | None = None
         self.by: list[Field] = []
         self.cluster: Field | None = None
         self.value: Field | None = None
-        self.value_copies: list[Field] = []  # in the other sources, which must agree
         self.ids: list[Field] = []
         self.predicted: list[Field] = []  # one for each score, if they are confidences
         self.classes: tuple | None = None
@@ -43,13 +43,9 @@ class Plan:
         return len(self.labels) > 1
 
     def fields(self, source: Source) -> list[Field]:
-        copies = [field for _, field in self.copies]
-        fields = [*self.labels, *copies, *self.scores.values(), self.weight, *self.by, self.cluster]
-        return [
-            field
-            for field in [*fields, self.value, *self.value_copies, *self.ids, *self.predicted]
-            if field and field.source is source
-        ]
+        fields = [*self.labels, *self.scores.values(), self.weight, *self.by, self.cluster]
+        fields += [self.value, *self.ids, *self.predicted, *chain(*self.copies)]
+        return [field for field in fields if field and field.source is source]
 
     def taken(self, source: Source) -> set[int]:
         return {field.column for field in self.fields(source)}
@@ -67,7 +63,7 @@ class Plan:
             score_columns=tuple(field.name for field in self.scores.values()),
             label_source=self.sources.index(self.labels[0].source),
             predicted_class=self.predicted[0].name if self.predicted else None,
-            label_in_doubt=not vocabulary.is_certain_truth(labels[0])
+            label_in_doubt=not (self.is_label_named or vocabulary.is_certain_truth(labels[0]))
             and any(map(vocabulary.is_prediction, self.labels[0].source.headings)),
         )
 
@@ -89,7 +85,8 @@ def make_plan(
         plan.cluster = _all(plan.sources, request.cluster, "text")[0]
     if request.value is not None:
         found = _all(plan.sources, request.value, "number")
-        plan.value, *plan.value_copies = (amount_field(each.source, each.column) for each in found)
+        plan.value, *copies = (amount_field(each.source, each.column) for each in found)
+        plan.copies += [(plan.value, copy) for copy in copies]
     named = _named_scores(models, request.scores)
     scores = [field for fields in named for field in fields]
     plan.scores = {field.alias: field for field in scores}
@@ -102,10 +99,14 @@ def make_plan(
         wanted = [(fields[0].source, fields) for fields in named] or [(s, []) for s in models]
         scores = [_score(plan, source, fields, request, space) for source, fields in wanted]
     plan.scores = _model_names(scores)
-    if doubt := order_doubt(scores[0], plan.labels):
-        if len(named) < len(scores) or any(len(fields) > 1 for fields in named):
+    for score in scores:
+        if doubt := order_doubt(score, plan.labels):
             raise InputError(doubt)
-        space.note(doubt)  # The user has named the very item.
+    for name in filter(vocabulary.is_id, models[0].columns) if request.same_order else ():
+        own, *copies = (
+            Field(s, s.columns.index(name), "text") for s in plan.sources if name in s.columns
+        )
+        plan.copies += [(own, copy) for copy in copies]
     if truth:
         _note_unused_labels(plan, models, space)
     _check_roles(plan)
@@ -185,7 +186,8 @@ def _plan_labels(plan: Plan, sources: list[Source], request: Request) -> None:
         likely = [s for s in sources if label_candidates(s, plan.taken(s), request)] or sources[:1]
         found = [[Field(s, choose_label(s, plan.taken(s), request), "label") for s in likely]]
     plan.labels = [fields[0] for fields in found]
-    plan.copies = [(i, field) for i, fields in enumerate(found) for field in fields[1:]]
+    plan.copies += [(label, copy) for label, *copies in found for copy in copies]
+    plan.is_label_named = request.label is not None
     if len({field.name for field in plan.labels}) < len(plan.labels):
         raise InputError(f"A column is given more than once with {option('label')}.")
 

@@ -268,7 +268,7 @@ class Table:
         if field in self._codings:
             return self._codings[field].numbering(field.alias)
         if field in self._plan.ids:
-            return id_text([each for each in self._plan.ids if each.source is field.source])
+            return "key" if len(self._plan.sources) > 1 else id_text(self._plan.ids)
         return field.alias
 
     @cached_property

@@ -32,16 +32,19 @@ class Scan:
     def text(field: Field) -> str:
         """Without its currency sign, unless that stands between digits: 1€50 is not 150.
 
-        A sign and a dash are how a spreadsheet's accounting format writes zero.
+        An accounting format writes zero as a sign and a dash, and a negative amount in brackets.
         """
         text, sign = f"CAST({Scan.cell(field)} AS VARCHAR)", field.currency
-        if not sign:
+        if sign is None:
             return text
+        unsigned = f"replace({text}, {literal(sign)}, '')" if sign else text
+        number = rf"regexp_replace({unsigned}, '^\s*\(\s*([0-9].*)\)\s*$', '-\1')"
+        if not sign:
+            return number
         inside = literal(rf"[0-9].*\Q{sign}\E.*[0-9]")
-        unsigned = f"replace({text}, {literal(sign)}, '')"
         zero = literal(rf"[\s\xa0]*(?:\Q{sign}\E[\s\xa0]*-|-[\s\xa0]*\Q{sign}\E)[\s\xa0]*")
         return f"""CASE WHEN regexp_matches({text}, {inside}) THEN {text}
-            WHEN regexp_full_match({text}, {zero}) THEN '0' ELSE {unsigned} END"""
+            WHEN regexp_full_match({text}, {zero}) THEN '0' ELSE {number} END"""
 
     def rows(self, before: str, after: str = "") -> list[tuple]:
         """The result of a query, given as what comes before and after its FROM clause."""
