@@ -60,10 +60,21 @@ def test_a_file_is_read_once_however_many_links_lead_to_it(tmp_path):
 def test_a_copy_beside_its_original(tmp_path):
     save(tmp_path, CLEAN, "a.csv")
     save(tmp_path, FRAME.to_parquet(), "a.parquet")
-    assert "Read both" in read(tmp_path).notes[0]
+    assert "a.parquet seems to be a copy of" in refusal(tmp_path)
+    assert_clean(tmp_path / "*.parquet")
     save(tmp_path, gzip.compress(CLEAN.encode()), "a.csv.gz")
-    assert "packed copy" in refusal(tmp_path)
+    assert "a.csv.gz seems to be a copy of" in refusal(tmp_path / "*.csv*")
     assert_clean(tmp_path / "*.gz")
+
+
+def test_a_file_that_may_be_a_part_is_not_passed_over(tmp_path):
+    save(tmp_path, CLEAN, "day=1/a.csv")
+    save(tmp_path, "# Scores", "README.md")
+    assert_clean(tmp_path)
+    save(tmp_path, CLEAN, "day=1/a.csv.1")
+    assert "whether" in refusal(tmp_path) and "a.csv.1" in refusal(tmp_path)
+    assert_clean(tmp_path / "**/*.csv")
+    assert len(read(tmp_path / "**/*.csv*").labels) == 10
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ MAX_GROWTH, ALWAYS_UNPACKED = 1_000, 250_000_000
 ZIP = b"PK\x03\x04"
 # With a second one-byte encoding to choose from, chardet takes "café" for Cyrillic.
 _ENCODINGS = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 cp932"
-WESTERN = "strict"
 
 
 def first_bytes(path: Path) -> bytes:
@@ -86,10 +85,6 @@ def _zipped_table(path: Path, name: str, limit: int) -> IO[bytes] | None:
                 "Unpack it and give one file or the folder."
             )
         return archive.open(files[0])
-
-
-def as_utf8(path: Path, name: str, encoding: str | None, space: Workspace) -> Path:
-    return decode(path, name, encoding, space)[0]
 
 
 def decode(path: Path, name: str, given: str | None, space: Workspace) -> tuple[Path, str]:

@@ -18,6 +18,7 @@ _DATA_SUFFIXES = {
     *("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".psv"),
     *(".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".xlsx"),
 }
+_NOT_TABLES = (".md", ".html", ".pdf", ".png", ".svg", ".py", ".ipynb", ".yaml", ".yml", ".crc")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 # What marks a table whose files also hold rows that were since deleted or replaced.
 _TABLE_LOGS = {
@@ -55,14 +56,14 @@ def find_files(source: str, space: Workspace) -> list[File]:
         )
     path = Path(source) if os.path.lexists(source) else Path(os.path.expanduser(source))  # noqa: PTH111
     if path.is_dir():
-        return _parts(_walk(path, space), path, source, space)
+        return _parts(_walk(path), path, source, space)
     if path.is_file():
         return [File(path, printable(source))]
     if path.exists():
         with path.open("rb") as pipe:
             return [_keep_stream(pipe, printable(source), space)]
     if re.search(r"[*?[]", source):
-        return _parts(_matches(path, space), _fixed_folder(path), source, space)
+        return _parts(_matches(path), _fixed_folder(path), source, space)
     nearby = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
     raise InputError(f"There is no file {printable(source)}.{suggestion(path.name, nearby)}")
 
@@ -79,33 +80,34 @@ def _is_bookkeeping(path: Path) -> bool:
     return path.name.startswith((".", "_", "~$")) and "=" not in path.name[1:]
 
 
-def _walk(folder: Path, space: Workspace, above: tuple[Path, ...] = ()) -> list[Path]:
+def _walk(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
     if folder.resolve() in above:  # A link back up.
         return []
     above += (folder.resolve(),)
-    found, others = [], []
-    for path in folder.iterdir():
+    found = []
+    for path in sorted(folder.iterdir()):
         if _is_bookkeeping(path):
             continue
         if path.is_dir():
-            found += _walk(path, space, above)
+            found += _walk(path, above)
         elif unpacked_name(path.name).suffix.lower() in _DATA_SUFFIXES:
             found.append(path)
-        else:
-            others.append(path.name)
-    if others:
-        space.note(f"{printable(folder)}: did not read {listing(sorted(others))}.")
+        elif path.suffix.lower() not in _NOT_TABLES:
+            raise InputError(
+                f"Cannot tell whether {printable(path)} is a part of the table. Give a pattern "
+                "that matches just the parts, such as 'parts/**/*.csv'."
+            )
     return found
 
 
-def _matches(pattern: Path, space: Workspace) -> list[Path]:
+def _matches(pattern: Path) -> list[Path]:
     root = _fixed_folder(pattern)
     names = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
     found = set()
     for name in names:
         if not any(_is_bookkeeping(Path(piece)) for piece in Path(name).parts):
             path = root / name
-            found.update(_walk(path, space) if path.is_dir() else [path])
+            found.update(_walk(path) if path.is_dir() else [path])
     return list(found)
 
 
@@ -121,7 +123,7 @@ def _parts(paths: list[Path], root: Path, source: str, space: Workspace) -> list
         raise InputError(f"Found no files with data in {printable(source)}.")
     for folder in {above for path in paths for above in path.resolve().parents}:
         _refuse_logged_table(folder)
-    _check_copies(paths, space)
+    _refuse_copies(paths)
     return [File(path, printable(path), _partitions(path.relative_to(root))) for path in paths]
 
 
@@ -149,21 +151,17 @@ def _refuse_logged_table(folder: Path) -> None:
             )
 
 
-def _check_copies(paths: list[Path], space: Workspace) -> None:
+def _refuse_copies(paths: list[Path]) -> None:
     """A file beside its own packed or converted copy would count twice."""
-    by_name: dict[Path, Path] = {}
     by_stem: dict[Path, Path] = {}
     for path in paths:
         name = unpacked_name(str(path))
         stem = name.with_suffix("") if name.suffix.lower() in _DATA_SUFFIXES else name
-        advice = "If they hold the same rows, give a pattern that matches only one of them."
-        if (twin := by_name.setdefault(name, path)) != path:
-            raise InputError(
-                f"{printable(path)} seems to be a packed copy of {printable(twin)}. {advice} "
-                "If not, rename one."
-            )
         if (twin := by_stem.setdefault(stem, path)) != path:
-            space.note(f"Read both {printable(twin)} and {printable(path)}. {advice}")
+            raise InputError(
+                f"{printable(path)} seems to be a copy of {printable(twin)}. If they hold the same "
+                "rows, give a pattern that matches only one of them. If not, rename one."
+            )
 
 
 def _partitions(path: Path) -> dict[str, str]:
