@@ -75,3 +75,22 @@ def test_real_rows_stand_beside_weighted_counts(run, write, kind, by):
     for text in (unfolded, "".join(case.findtext("system-out") for case in cases)):
         assert "130 of 130 flagged; 1 real row" in text
         assert "130 of 150 positives; 2 real rows" in text
+
+
+def test_checks_of_other_files_or_scores_are_other_cases(run):
+    Path("a&b.csv").write_bytes(Path("spam.csv").read_bytes())
+    classes = []
+    for given in (
+        "spam.csv --score boosting",
+        "spam.csv --score logistic",
+        "a&b.csv --score logistic",
+    ):
+        run(f"check {given} --threshold 0.5 --min-precision 90% {FILES}")
+        classes += [
+            case.get("classname") for case in ElementTree.parse("gate.xml").iter("testcase")
+        ]
+    assert classes == [
+        "thresholds.check.spam.csv.boosting",
+        "thresholds.check.spam.csv.logistic",
+        "thresholds.check.a&b.csv.logistic",
+    ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from thresholds.cli.markdown import escaped, table
+from thresholds.cli.reading import Reading
 from thresholds.core.output import write_text
 from thresholds.core.text import plural, printable
 
@@ -30,13 +31,15 @@ class GateResult:
     cases: Sequence[Case]
     details: str
 
-    def write(self, junit: str | None, markdown: str | None) -> None:
+    def write(
+        self, junit: str | None, markdown: str | None, reading: Reading | None = None
+    ) -> None:
         if junit is not None:
-            write_text(junit, self._junit())
+            write_text(junit, self._junit(reading))
         if markdown is not None:
             write_text(markdown, self._markdown())
 
-    def _junit(self) -> str:
+    def _junit(self, reading: Reading | None) -> str:
         """JUnit has no third outcome, and an inconclusive gate must not show as green."""
         cases, title = list(self.cases), f"thresholds {self.command}"
         if self.status != "pass" and all(case.status != self.status for case in cases):
@@ -45,10 +48,13 @@ class GateResult:
         totals = {"tests": str(len(cases)), "failures": str(failures), "errors": "0"}
         root = ElementTree.Element("testsuites", totals)
         suite = ElementTree.SubElement(root, "testsuite", totals, name=title, skipped="0")
+        # GitLab shows only the first of the cases that share a class and a name.
+        names = [reading.name, *reading.columns.scores] if reading else []
+        classname = _xml_text(".".join(["thresholds", self.command, *names]))
         for case in cases:
             finding = _xml_text(case.finding)
             element = ElementTree.SubElement(
-                suite, "testcase", classname=f"thresholds.{self.command}", name=printable(case.name)
+                suite, "testcase", classname=classname, name=printable(case.name)
             )
             if case.status == "pass":
                 ElementTree.SubElement(element, "system-out").text = finding

@@ -50,7 +50,8 @@ def command(
         details = f"{verdict}\n{reading}"
         dropped = context_of(curves_of(subject)[0]).origin.dropped
         reason = " ".join([verdict.reason, *warnings, *dropped.warnings()])
-        GateResult("check", verdict.status, reason, _cases(verdict), details).write(junit, markdown)
+        result = GateResult("check", verdict.status, reason, _cases(verdict), details)
+        result.write(junit, markdown, reading)
     show(as_json, lambda: verdict.to_dict() | reused | reading.fields(), verdict, reading)
     return EXIT_BY_STATUS[verdict.status]
 
