@@ -1,6 +1,8 @@
 import json
 import math
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -156,7 +158,6 @@ def test_skipped_rows_are_asked_for_again_and_hold_back_the_pick():
     ("pos_label", "places", "labels", "message"),
     [
         (None, [1, None], [1, 1], "did not ask for 1"),
-        (None, [1, 0], [1, 0], "as positive, and now it is 0"),
         (None, [1, 1], [1, 0], "two different labels"),
         (None, [1, 2], ["yes", "maybe"], "meant by 'maybe'"),
         (None, [1, 2], [1, 0.5], "meant by 0.5"),
@@ -202,13 +203,16 @@ def test_another_pool_is_refused(tmp_path):
     ("damage", "message"),
     [
         (lambda plan: plan.update(format_version=2), "newer than format 1"),
-        (lambda plan: plan.pop("seed"), "'seed' is missing"),
+        (lambda plan: plan.pop("seed"), "missing required field `seed`"),
         (lambda plan: plan.update(budget=100), "do not fit the budget"),
         (lambda plan: plan["rounds"][0]["rows"][0].update(label=None), "lacks a label"),
-        (lambda plan: plan["rounds"][0]["rows"][0].update(label="yes"), "'label' cannot be"),
+        (lambda plan: plan["rounds"][0]["rows"][0].update(label="yes"), r"got `str`.*label"),
         (lambda plan: plan["rounds"][2]["starts"].append([5, 0.5]), "do not fit together"),
         (lambda plan: plan["rounds"].reverse(), "do not fit together"),
-        (lambda plan: plan["rounds"].append(3), "'rows' is missing"),
+        (lambda plan: plan["rounds"].append(3), r"got `int`.*rounds.3"),
+        (lambda plan: plan.update(seed=True), "got `bool`"),
+        (lambda plan: plan.update({"\x1b[2J": 1}), r"unknown field `\\x1b"),
+        (lambda plan: plan["rounds"][2]["starts"].append([5, math.nan]), "starts"),
     ],
 )
 def test_a_damaged_file_is_refused(finished, damage, message, tmp_path):
@@ -217,6 +221,77 @@ def test_a_damaged_file_is_refused(finished, damage, message, tmp_path):
     path.write_text(json.dumps(stored))
     with pytest.raises(th.InputError, match=message):
         th.load_plan(path, finished[3])
+
+
+def test_a_repeated_key_is_refused(finished, tmp_path):
+    finished[0].save(path := tmp_path / "plan.json")
+    path.write_text(path.read_text().replace('"label": true', '"label": true, "label": false', 1))
+    with pytest.raises(th.InputError, match="'label' is given twice"):
+        th.load_plan(path, finished[3])
+
+
+@pytest.mark.parametrize("threshold", [None, 2.5])
+def test_a_corrected_slip_leaves_no_trace(threshold, tmp_path):
+    y, scores = pool()
+    careful, plan = (th.plan_labels(scores, **TERMS, threshold=threshold) for _ in range(2))
+    finish(careful, y)
+    while len(rows := plan.next_rows()):
+        plan.record(rows[1:], ~y[rows[1:]])
+        plan.save(tmp_path / "plan.json")
+        plan = th.load_plan(tmp_path / "plan.json", scores)
+        plan.record(rows, y[rows])
+        with pytest.raises(th.InputError, match="once its round is complete"):
+            plan.record(rows[:1], ~y[rows[:1]])
+    assert content(plan, tmp_path / "plan.json") == content(careful, tmp_path / "careful.json")
+
+
+def test_saving_never_loses_the_labels_of_another_run(tmp_path):
+    (y, scores), path = pool(), tmp_path / "plan.json"
+    th.plan_labels(scores, **TERMS).save(path)
+    one, other = th.load_plan(path, scores), th.load_plan(path, scores)
+    rows = one.next_rows()
+    one.record(rows[:10], y[rows[:10]])
+    one.save(path)
+    stale = th.load_plan(path, scores)
+    one.record(rows[:1], ~y[rows[:1]])
+    one.save(path)
+    other.record(rows[10:20], y[rows[10:20]])
+    before = path.read_bytes()
+    for loser in (other, stale, th.plan_labels(scores, **TERMS), th.plan_labels(-scores, **TERMS)):
+        with pytest.raises(th.InputError, match="labels from another run"):
+            loser.save(path)
+    assert path.read_bytes() == before
+
+
+def test_writers_at_once_each_save_or_are_refused(tmp_path):
+    (y, scores), path = pool(2000), tmp_path / "plan.json"
+    th.plan_labels(scores, **TERMS).save(path)
+    together = threading.Barrier(8)
+
+    def is_saved(row):
+        plan = th.load_plan(path, scores)
+        plan.record([row], [y[row]])
+        together.wait()
+        try:
+            plan.save(path)
+        except th.InputError:
+            return False
+        return True
+
+    rows = th.load_plan(path, scores).next_rows()[:8]
+    with ThreadPoolExecutor(8) as threads:
+        saved = rows[list(threads.map(is_saved, rows))].tolist()
+    assert len(saved) == 1
+    assert th.load_plan(path, scores).to_frame()["position"].tolist() == saved
+
+
+@pytest.mark.parametrize(
+    ("positive", "negative"), [("f", "m"), ("f", "t"), ("T", "C"), ("f", "no")]
+)
+def test_a_letter_as_the_positive_label(positive, negative):
+    plan = th.plan_labels([0.9, 0.2], budget=2, min_precision=0.9, pos_label=positive)
+    plan.record([0, 1], [positive, negative])
+    assert plan.to_frame().sort_values("position")["label"].tolist() == [True, False]
 
 
 def test_too_small_a_budget_is_told_what_would_do():

@@ -1,5 +1,7 @@
 """`thresholds label`, with round files as people send them back."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +9,7 @@ import pandas as pd
 import pytest
 
 import thresholds as th
+from thresholds.core import output
 
 PLAN = "label pool.csv --plan plan.json"
 START = f"{PLAN} --id item --budget 300 --min-precision 85%"
@@ -109,13 +112,10 @@ def test_rows_left_empty_or_deleted_are_asked_for_again(run, pool):
         (lambda rows: rows.assign(item="1.23457E+17"), "", "spreadsheet has rounded"),
         (lambda rows: rows.assign(item=rows["item"].where(rows.index > 0)), "", "and no id"),
         (lambda rows: rows.assign(label="unsure"), "", "meant by 'unsure' (item '"),
-        (
-            lambda rows: rows.assign(label=rows["label"].map({"yes": 0, "no": 1})),
-            "",
-            "cannot change",
-        ),
         (lambda rows: rows.rename(columns={"label": "spam"}), "", "no column 'label'"),
         (lambda rows: rows, "-o 1.csv", "may hold labels"),
+        (lambda rows: rows, "--export 1.csv", "may hold labels"),
+        (lambda rows: rows, "--pos-label no", "another --pos-label"),
         (lambda rows: rows, "-o back.csv", "is an input"),
         (lambda rows: rows, "--budget 500", "another --budget"),
         (lambda rows: rows, "--lower-is-positive", "another --lower-is-positive"),
@@ -192,3 +192,66 @@ def test_a_skipped_title_is_mentioned_beside_an_error(run):
     Path("pool.csv").write_text("Export of May\n\nitem,score\na,0.5\na,0.7\n")
     refused = run(START)
     assert "above the table" in refused.err and "repeats 1 id" in refused.err
+
+
+def test_runs_at_once_keep_each_other_s_labels(run, pool):
+    run(f"{START} -o 1.csv")
+    rows = filled("1.csv", pool)
+    for n in range(3):
+        rows[9 * n : 9 * n + 9].to_csv(f"part{n}.csv", index=False)
+    command = [sys.executable, "-m", "thresholds", *PLAN.split(), "--labels"]
+    runs = [subprocess.Popen([*command, f"part{n}.csv"], stdout=subprocess.PIPE) for n in range(3)]
+    assert all(b"Recorded 9 labels" in each.communicate()[0] for each in runs)
+    assert run(f"{PLAN} --json").json["labelled"] == 27
+
+
+def test_a_plan_that_stays_locked_is_refused(run, pool, monkeypatch):
+    run(f"{START} -o 1.csv")
+    monkeypatch.setattr(output, "LOCK_SECONDS", 0)
+    with output.locked("plan.json"):
+        assert "Another run is still using plan.json" in run(PLAN).err
+    assert run(PLAN).status == 3
+
+
+def test_a_plan_s_folder_is_not_made(run, pool):
+    assert "folder does not exist" in run(START.replace("plan.json", "no/plan.json")).err
+    assert not Path("no").exists()
+
+
+def test_a_slip_is_corrected_until_its_round_is_complete(run, pool):
+    run(f"{START} --pos-label spam -o 1.csv")
+    rows = filled("1.csv", pool).replace({"yes": "spam", "no": "ham"})
+    spam = rows[rows["label"] == "spam"]
+    spam.assign(label="spma").to_csv("slip.csv", index=False)
+    assert "of which 0 positive" in run(f"{PLAN} --labels slip.csv").out
+    rows.to_csv("back.csv", index=False)
+    assert f"Corrected {len(spam)} labels" in run(f"{PLAN} --labels back.csv").out
+    assert "once its round is complete" in run(f"{PLAN} --labels slip.csv").err
+    assert th.load_plan("plan.json", pool["score"]).to_frame()["label"].sum() == len(spam)
+
+
+def test_the_positive_label_can_be_named_until_a_label_is_recorded(run, pool):
+    run(f"{START} -o 1.csv")
+    rows = filled("1.csv", pool).replace({"yes": "spam", "no": "ham"})
+    rows[:20].to_csv("a.csv", index=False)
+    rows[20:].to_csv("b.csv", index=False)
+    assert "--pos-label" in run(f"{PLAN} --labels a.csv").err
+    run(f"{PLAN} --labels a.csv --pos-label spam")
+    assert run(f"{PLAN} --labels b.csv --json").json["labelled"] == 30
+    labels = th.load_plan("plan.json", pool["score"]).to_frame()
+    assert labels["label"].tolist() == pool["y"][labels["id"]].tolist()
+
+
+def test_an_export_replaces_an_earlier_export(run, pool):
+    run(f"{START} -o 1.csv --export all.csv")
+    for part in (slice(10, 20), slice(None)):
+        filled("1.csv", pool)[part].to_csv("back.csv", index=False)
+        assert run(f"{PLAN} --labels back.csv --export all.csv").status == 3
+    assert len(pd.read_csv("all.csv")) == 30
+
+
+def test_a_remembered_column_is_never_a_position(run, write):
+    write("pool.csv", item=["a", "b"], text=[7, 8], **{"2": [0.9, 0.1]})
+    run(f"{START} --score 2 --carry text --header")
+    write("pool.csv", item=["a", "b"], other=[0.9, 0.1], text=[7, 8])
+    assert "no column '2'" in run(f"{PLAN} --header").err

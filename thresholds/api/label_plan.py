@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -14,10 +16,9 @@ from thresholds.core import cuts
 from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError, import_optional
 from thresholds.core.guidance import guided
-from thresholds.core.output import PathLike
+from thresholds.core.output import PathLike, expanded, locked
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, count, plural
-from thresholds.decide.json_files import write_json
 from thresholds.decide.labelling import results
 from thresholds.decide.labelling.answers import new_labels
 from thresholds.decide.labelling.plan_file import IdsOf, PlanState, SavedPlan
@@ -49,8 +50,19 @@ class LabelPlan(Readable):
     True
     """
 
-    def __init__(self, state: PlanState, ids_of: IdsOf | None) -> None:
+    # The labels of each file, as this plan last read or wrote it.
+    _last_seen: Mapping[Path, Mapping[int, bool]] = MappingProxyType({})
+
+    def __init__(
+        self, state: PlanState, ids_of: IdsOf | None, path: PathLike | None = None
+    ) -> None:
         self._context, self._ids_of = state, ids_of
+        if path is not None:
+            self._remember(path)
+
+    def _remember(self, path: PathLike) -> None:
+        labels = self._context.progress.labels
+        self._last_seen = {**self._last_seen, expanded(path).resolve(): labels}
 
     def next_rows(self) -> Array:
         """The rows to label now.
@@ -77,13 +89,14 @@ class LabelPlan(Readable):
             Positions from `next_rows`, in any order.
         labels : array_like
             One for each row: booleans, 0 and 1, yes and no, or `pos_label` and one other. A row
-            whose label is None or NaN is asked for again.
+            whose label is None or NaN is asked for again. Until its round is complete, a row's
+            label can be corrected by recording another.
 
         Raises
         ------
         InputError
-            If a row was not asked for, or a label is unclear or contradicts an earlier one. The
-            plan is then as it was.
+            If a row was not asked for, or a label is unclear or contradicts one from a complete
+            round. The plan is then as it was.
 
         Examples
         --------
@@ -173,11 +186,21 @@ class LabelPlan(Readable):
         path : str or path-like
             The file, which is written whole or not at all. It does not hold the scores.
 
+        Raises
+        ------
+        InputError
+            If the file holds labels that this plan lacks, as when another run has added to it, or
+            holds something other than a plan. The file is then as it was.
+
         Examples
         --------
         >>> th.plan_labels(range(10_000), budget=1000, min_precision=0.9).save("plan.json")
         """
-        write_json(path, self._context.to_json())
+        with locked(path) as existing:
+            if existing and existing.stat().st_size:
+                self._context.check_keeps_labels(path, self._last_seen.get(existing, {}))
+            self._context.write(path)
+            self._remember(path)
 
     def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
         """The labels so far, to keep or to use elsewhere. They are no random sample of the pool.
@@ -357,7 +380,7 @@ def load_plan(path: PathLike, scores: ArrayLike, *, ids: ArrayLike | None = None
     100
     """
     ids_of = _lookup(ids, scores)
-    return LabelPlan(SavedPlan.read(path).resume(scores, ids_of), ids_of)
+    return LabelPlan(SavedPlan.read(path).resume(scores, ids_of), ids_of, path)
 
 
 def seed_from(rng: Seed) -> int:

@@ -19,6 +19,7 @@ PathLike = str | os.PathLike[str]
 Json = Any  # what `json` reads or writes. Users index into it, so it has no narrower type.
 
 STANDARD_OUTPUT = "-"
+LOCK_SECONDS = 600
 
 
 def expanded(path: PathLike) -> Path:
@@ -72,6 +73,29 @@ def check_writable(path: PathLike) -> None:
     with writing(path):
         if not standard_stream(path) and (target := _file_to_replace(path)):
             TemporaryFile(dir=target.parent).close()
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[Path | None]:
+    """Wait until no other block holds `path`. Gives the file that a write would replace, if any."""
+    from filelock import FileLock, Timeout
+
+    check_writable(path)  # filelock would make a folder that is missing.
+    target = None if standard_stream(path) else _file_to_replace(path)
+    if target is None:
+        yield None
+        return
+    # Beside the file, since a write replaces that. Whoever shares the file must open it too.
+    lock = FileLock(target.with_name(f".{target.name}.lock"), mode=0o666)
+    with writing(path):
+        try:
+            held = lock.acquire(timeout=LOCK_SECONDS)
+        except Timeout:
+            raise InputError(
+                f"Another run is still using {printable(path)}. Try again when it has ended."
+            ) from None
+    with held:
+        yield target if target.exists() else None
 
 
 @contextmanager

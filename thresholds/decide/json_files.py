@@ -43,7 +43,9 @@ class JsonFormat:
                 return parse(content)
         except (ValueError, OverflowError, RecursionError) as error:
             not_json = isinstance(error, json.JSONDecodeError | UnicodeError | RecursionError)
-            cause = f"it is not valid JSON ({error})" if not_json else str(error).rstrip(".")
+            cause = printable(error, 400).rstrip(".")
+            if not_json:
+                cause = f"it is not valid JSON ({cause})"
             raise InputError(
                 f"{name} is damaged or is not a {noun} file: {cause}. {self.if_damaged}"
             ) from None

@@ -6,7 +6,7 @@ import numpy as np
 
 from thresholds.api.label_plan import LabelPlan, label_columns, seed_from
 from thresholds.cli import options
-from thresholds.cli.outputs import check_outputs, delimiter_for, table_text, write_table
+from thresholds.cli.outputs import check_outputs, delimiter_for, table_text
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, printed_notes, show, warn
 from thresholds.core.errors import InfeasibleError, InputError
 from thresholds.core.output import (
@@ -15,6 +15,7 @@ from thresholds.core.output import (
     PathLike,
     destination,
     expanded,
+    locked,
     write_text,
 )
 from thresholds.core.text import listing, option, plural, printable, wrap
@@ -25,6 +26,7 @@ from thresholds.decide.labelling.rounds import Terms, start
 from thresholds.decide.point import OperatingPoint
 from thresholds.inputs.origin import NanPolicy, Origin
 from thresholds.plotting.saving import image_format, save_figure
+from thresholds.sources.formats.opening import StoredName
 from thresholds.sources.pools import LABEL_COLUMN, PoolTable, read_round
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace
@@ -95,27 +97,36 @@ def command(
     if plan_path == STANDARD_OUTPUT:
         raise InputError("--plan must be a file, because the next round reads it again.")
     file_format = {name: flags.pop(name) for name in options.FILE_FORMAT}
-    saved = SavedPlan.read(plan_path) if expanded(plan_path).exists() else None
-    flags = _settled(flags, saved, plan_path, has_labels=labels is not None)
-    with Workspace() as space, printed_notes(space.notes):
+    # From reading the plan to writing it, so that a second run starts from this one's labels.
+    with locked(plan_path) as existing, Workspace() as space, printed_notes(space.notes):
+        saved = SavedPlan.read(plan_path) if existing else None
+        flags = _settled(flags, saved, plan_path, has_labels=labels is not None)
         scores = () if flags["score"] is None else (flags["score"],)
         request = Request(scores=scores, id=flags["id"], **file_format)
         table = PoolTable(file, request, flags["carry"], space)
         inputs: list[PathLike] = [*table.paths, file, *filter(None, [labels])]
         check_outputs([plan_path, output, save, export, plot], inputs)
         state = _started(table, flags) if saved is None else saved.resume(table.scores, table.ids)
-        state = replace(state, id_columns=table.id_names, carry=table.carried_names)
+        origin = replace(state.origin, pos_label=flags["pos_label"])
+        state = replace(state, origin=origin, id_columns=table.id_names, carry=table.carried_names)
         said: list[str] = []
         if labels is not None:
             given = read_round(labels, table.id_heading, state.ids, space)
             state, said = _recorded(state, table, *given)
         waiting = state.progress.waiting
-        rows_to_label = _round_text(output, table, waiting) if output and waiting else None
+        tables = {}
+        if output and waiting:
+            tables[output] = _round_text(output, table, waiting)
+        if export:
+            tables[export] = table_text(export, _exported(state, table.id_heading))
+        for path, text in tables.items():
+            _check_nothing_lost(path, text)
+        state.write(plan_path)
+        for path, text in tables.items():
+            write_text(path, text)
     plan = LabelPlan(state, None)
-    plan.save(plan_path)
     written = []
-    if output and rows_to_label:
-        write_text(output, rows_to_label)
+    if output and waiting:
         written.append(
             f"Wrote {plural(len(waiting), 'row')} to {destination(output)}. Fill in its label "
             "column, and give it back with --labels."
@@ -123,7 +134,6 @@ def command(
     elif waiting:
         written.append("Add -o FILE to write the rows that wait for a label.")
     if export is not None:
-        write_table(export, _exported(state, table.id_heading))
         written.append(f"Wrote every label to {destination(export)}. They are no random sample.")
     if plot is not None:
         save_figure(plan.plot, plot)
@@ -136,13 +146,16 @@ def command(
         yet = " yet" if waiting else ""
         warn(f"Nothing was saved to {destination(save)}, as no threshold is certified{yet}.")
     show(as_json, lambda: _progress_fields(state) | fields, result, *said, plan, *written)
-    return Exit.DONE if rows_to_label else status
+    return Exit.DONE if output and waiting else status
 
 
 def _settled(
     flags: dict[str, Json], saved: SavedPlan | None, path: str, *, has_labels: bool
 ) -> dict[str, Json]:
-    """The flags with what a saved plan remembers. Only the columns can be named anew."""
+    """The flags with what a saved plan remembers.
+
+    The columns can be named anew, and so can the positive label until a label is recorded.
+    """
     given = {
         name: value
         for name, value in flags.items()
@@ -157,17 +170,24 @@ def _settled(
         return flags | {"confidence_level": 0.95, "seed": 0} | given
     origin = saved.origin
     fixed = asdict(saved.terms) | {
-        "pos_label": None if origin.pos_label is None else str(origin.pos_label),
         "lower_is_positive": origin.lower_is_positive,
         "keep_unscored": origin.nan_policy == "unflagged",
     }
+    if saved.labels:
+        fixed["pos_label"] = None if origin.pos_label is None else str(origin.pos_label)
     for name, value in given.items():
         if name in fixed and fixed[name] != (seed_from(value) if name == "seed" else value):
             raise InputError(
                 f"{printable(path)} was made with another {option(name)}, which cannot change. "
                 "Leave the flag out, or name a new file for a new plan."
             )
-    return {"score": origin.score, "id": tuple(saved.id_columns), "carry": saved.carry} | given
+    remembered = {
+        "score": None if origin.score is None else StoredName(origin.score),
+        "id": tuple(map(StoredName, saved.id_columns)),
+        "carry": tuple(map(StoredName, saved.carry)),
+        "pos_label": origin.pos_label,
+    }
+    return remembered | given
 
 
 def _started(table: PoolTable, flags: dict[str, Json]) -> PlanState:
@@ -192,26 +212,40 @@ def _recorded(
     found = new_labels(state.progress, rows, labels, state.origin.pos_label, describe)
     if not found:
         warn("The file holds no label that the plan does not have already.")
-    said = f"Recorded {plural(len(found), 'label')}, of which {sum(found.values()):,} positive."
-    return state.with_labels(found, table.ids), [said] * bool(found)
+    corrected = [row for row in found if row in state.progress.labels]
+    new = [label for row, label in found.items() if row not in state.progress.labels]
+    said = []
+    if new:
+        said.append(f"Recorded {plural(len(new), 'label')}, of which {sum(new):,} positive.")
+    if corrected:
+        said.append(
+            f"Corrected {plural(len(corrected), 'label')}: {printable(table.id_heading)} "
+            f"{listing([state.ids[row] for row in corrected])}."
+        )
+    return state.with_labels(found, table.ids), said
 
 
 def _round_text(path: str, table: PoolTable, rows: list[int]) -> str:
-    """A round's file, if writing it would lose nobody's work."""
     ids = table.ids(rows)
     columns = {table.id_heading: ids, **table.carried(rows), LABEL_COLUMN: [""] * len(rows)}
     text = table_text(path, {name: np.array(cells, object) for name, cells in columns.items()})
-    # Without this mark Excel garbles accents, and takes a first cell of ID for another format.
-    text = "\ufeff" * (not text.isascii() or text.startswith("ID")) + text
-    target = expanded(path)
-    if target.is_file() and target.read_bytes() not in (b"", text.encode()):
-        raise InputError(
-            f"{printable(path)} exists, and may hold labels. Name a new file for this round. "
-            "Nothing was recorded."
-        )
     if any(re.fullmatch(r"\d{12,}", key) for key in ids):
         warn("A spreadsheet rounds ids as long as these. Import their column as text.")
+    # Without this mark Excel garbles accents, and takes a first cell of ID for another format.
+    if not text.isascii() or text.startswith("ID"):
+        return "\ufeff" + text
     return text
+
+
+def _check_nothing_lost(path: str, text: str) -> None:
+    """A file may be replaced only by one that has every line of it, as a later export does."""
+    target = expanded(path)
+    if path == STANDARD_OUTPUT or not target.is_file():
+        return
+    if set(target.read_bytes().splitlines()) - set(text.encode().splitlines()):
+        raise InputError(
+            f"{printable(path)} exists, and may hold labels. Name a new file. Nothing was recorded."
+        )
 
 
 def _exported(state: PlanState, id_heading: str) -> dict[str, np.ndarray]:

@@ -2,21 +2,57 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Self
+from typing import Annotated, Literal, Self
 
+import msgspec
 import numpy as np
+from msgspec import Meta, Struct
 from numpy.typing import ArrayLike
 
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json, PathLike, jsonable
-from thresholds.core.text import count, listing, plural
-from thresholds.decide import json_files as files
+from thresholds.core.text import count, listing, plural, printable
+from thresholds.decide.json_files import JsonFormat, decode_threshold, write_json
 from thresholds.decide.labelling.pool import Pool, pool_of
 from thresholds.decide.labelling.rounds import Progress, Round, Terms
-from thresholds.inputs.origin import Origin
+from thresholds.inputs.origin import NanPolicy, Origin
 
-FILE = files.JsonFormat("label plan", 1, "Restore it from a copy.")
+FILE = JsonFormat("label plan", 1, "Restore it from a copy.")
 IdsOf = Callable[[Sequence[int]], Sequence[str | None]]
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+
+class _Row(Struct, forbid_unknown_fields=True):
+    row: Count
+    id: str | None
+    label: bool | None
+
+
+class _Round(Struct, forbid_unknown_fields=True):
+    rows: list[_Row]
+    reach: Annotated[int, Meta(gt=0, le=2**63 - 1)] | None
+    starts: list[tuple[Count, Annotated[float, Meta(gt=0)]]]
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    """Format 1, as docs/labelling.md describes it."""
+
+    format: str
+    format_version: int
+    budget: Count
+    min_precision: float
+    confidence_level: float
+    threshold: int | float | Literal["inf", "-inf"] | None
+    seed: Count
+    pos_label: str | bool | int | float | None
+    lower_is_positive: bool
+    nan_policy: NanPolicy
+    score_column: str | None
+    id_columns: list[str]
+    carry: list[str]
+    n_rows: Count
+    fingerprint: str
+    rounds: Annotated[list[_Round], Meta(min_length=1)]
 
 
 @dataclass(frozen=True)
@@ -45,27 +81,49 @@ class PlanState:
             )
         return replace(found, ids={row: each for row, each in ids.items() if each is not None})
 
-    def to_json(self) -> Json:
+    def write(self, path: PathLike) -> None:
+        """The caller holds the file's lock, from before it last read the file."""
         progress, origin = self.progress, self.origin
 
-        def entry(row: int) -> Json:
-            return {"row": row, "id": self.ids.get(row), "label": progress.labels.get(row)}
+        def entry(row: int) -> _Row:
+            return _Row(row, self.ids.get(row), progress.labels.get(row))
 
-        rounds = [asdict(each) | {"rows": list(map(entry, each.rows))} for each in progress.rounds]
-        return jsonable(
-            {
-                "format": FILE.name,
-                "format_version": FILE.version,
-                **asdict(progress.terms),
-                **{name: getattr(origin, name) for name in _OF_ORIGIN},
-                "score_column": origin.score,
-                "id_columns": self.id_columns,
-                "carry": self.carry,
-                "n_rows": len(progress.pool.scores),
-                "fingerprint": progress.pool.fingerprint,
-                "rounds": rounds,
-            }
+        content = _File(
+            format=FILE.name,
+            format_version=FILE.version,
+            **jsonable(asdict(progress.terms)),
+            pos_label=jsonable(origin.pos_label),
+            lower_is_positive=origin.lower_is_positive,
+            nan_policy=origin.nan_policy,
+            score_column=jsonable(origin.score),
+            id_columns=list(self.id_columns),
+            carry=list(self.carry),
+            n_rows=len(progress.pool.scores),
+            fingerprint=progress.pool.fingerprint,
+            rounds=[_Round(list(map(entry, r.rows)), r.reach, r.starts) for r in progress.rounds],
         )
+        write_json(path, msgspec.to_builtins(content))
+
+    def check_keeps_labels(self, path: PathLike, last_seen: Mapping[int, bool]) -> None:
+        """Refuse to replace a file that has labels which this plan lacks.
+
+        `last_seen` are the labels that the file had when this plan last read or wrote it.
+        Where the file still has those, a difference is this plan's own correction.
+        """
+        saved, progress = SavedPlan.read(path), self.progress
+        is_earlier_state = (
+            saved.fingerprint == progress.pool.fingerprint
+            and saved.rounds == progress.rounds[: len(saved.rounds)]
+        )
+        keeps_labels = all(
+            row in progress.labels and label in (progress.labels[row], last_seen.get(row))
+            for row, label in saved.labels.items()
+        )
+        if saved.labels and not (is_earlier_state and keeps_labels):
+            raise InputError(
+                f"{printable(path)} holds labels from another run, which saving would lose. "
+                "Open it with load_plan and record your labels there, or save under another name."
+            )
 
 
 @dataclass(frozen=True)
@@ -116,82 +174,27 @@ def _other_pool(sign: str) -> InputError:
     )
 
 
-def _is_count(value: Json) -> bool:
-    return type(value) is int and 0 <= value < 2**63
-
-
-def _is_start(value: Json) -> bool:
-    return (
-        isinstance(value, list)
-        and len(value) == 2
-        and _is_count(value[0])
-        and files.is_number(value[1])
-        and value[1] > 0
-    )
-
-
-def _is_bool(value: Json) -> bool:
-    return isinstance(value, bool)
-
-
-_OF_ORIGIN: dict[str, files.Test] = {
-    "pos_label": files.optional(files.is_label),
-    "lower_is_positive": _is_bool,
-    "nan_policy": files.is_text,
-}
-_OF_TERMS: dict[str, files.Test] = {
-    "budget": _is_count,
-    "min_precision": files.is_number,
-    "confidence_level": files.is_number,
-    "threshold": files.optional(files.is_threshold),
-    "seed": _is_count,
-}
-_FIELDS: dict[str, files.Test] = {
-    **_OF_TERMS,
-    **_OF_ORIGIN,
-    "score_column": files.optional(files.is_text),
-    "id_columns": files.is_list_of_text,
-    "carry": files.is_list_of_text,
-    "n_rows": _is_count,
-    "fingerprint": files.is_text,
-    "rounds": lambda value: isinstance(value, list) and len(value) > 0,
-}
-_OF_ROUND: dict[str, files.Test] = {
-    "rows": lambda value: isinstance(value, list),
-    "reach": files.optional(lambda value: _is_count(value) and value > 0),
-    "starts": lambda value: isinstance(value, list) and all(map(_is_start, value)),
-}
-_OF_ROW: dict[str, files.Test] = {
-    "row": _is_count,
-    "id": files.optional(files.is_text),
-    "label": files.optional(_is_bool),
-}
-
-
 def _parse(content: Json) -> SavedPlan:
-    files.check_keys(content, _FIELDS, others=("format", "format_version"))
-    given = {key: content[key] for key in _OF_TERMS}
-    terms = Terms.parse(**given | {"threshold": files.decode_threshold(given["threshold"])})
-    origin = Origin.parse(**{key: content[key] for key in _OF_ORIGIN}, weighted=False)
-    rounds: list[Round] = []
-    entries: list[Json] = []
-    for each in content["rounds"]:
-        files.check_keys(each, _OF_ROUND)
-        if any(entry["label"] is None for entry in entries):
-            raise ValueError("a round that is over lacks a label")
-        for entry in each["rows"]:
-            files.check_keys(entry, _OF_ROW)
-        entries += each["rows"]
-        starts = [(start, share) for start, share in each["starts"]]
-        rounds.append(Round([entry["row"] for entry in each["rows"]], each["reach"], starts))
-    _check_rounds(rounds, terms, content["n_rows"])
-    labels, ids = (
-        {entry["row"]: entry[key] for entry in entries if entry[key] is not None}
-        for key in ("label", "id")
+    file = msgspec.convert(content, _File)
+    threshold = decode_threshold(file.threshold)
+    terms = Terms.parse(
+        file.budget, file.min_precision, file.confidence_level, threshold, file.seed
     )
-    others = (content[key] for key in ("id_columns", "carry", "n_rows", "fingerprint"))
+    rounds = [Round([entry.row for entry in r.rows], r.reach, r.starts) for r in file.rounds]
+    _check_rounds(rounds, terms, file.n_rows)
+    if any(entry.label is None for each in file.rounds[:-1] for entry in each.rows):
+        raise ValueError("a round that is over lacks a label")
+    entries = [entry for each in file.rounds for entry in each.rows]
     return SavedPlan(
-        terms, replace(origin, score=content["score_column"]), rounds, labels, ids, *others
+        terms,
+        Origin(file.pos_label, file.lower_is_positive, file.nan_policy, score=file.score_column),
+        rounds,
+        labels={entry.row: entry.label for entry in entries if entry.label is not None},
+        ids={entry.row: entry.id for entry in entries if entry.id is not None},
+        id_columns=file.id_columns,
+        carry=file.carry,
+        n_rows=file.n_rows,
+        fingerprint=file.fingerprint,
     )
 
 

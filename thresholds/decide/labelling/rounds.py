@@ -90,6 +90,11 @@ class Progress:
         return [row for each in self.rounds[-1:] for row in each.rows if row not in self.labels]
 
     @property
+    def open_rows(self) -> set[int]:
+        """The rows of the unfinished round. No draw and no result rests on their labels yet."""
+        return set(self.rounds[-1].rows) if self.waiting else set()
+
+    @property
     def finished_rounds(self) -> list[Round]:
         return self.rounds[:-1] if self.waiting else self.rounds
 
