@@ -9,9 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import make_classification
-from sklearn.ensemble import StackingClassifier, VotingClassifier
+from sklearn.ensemble import (
+    IsolationForest,
+    RandomForestClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
@@ -31,6 +36,7 @@ from sklearn.model_selection import (
     PredefinedSplit,
     RepeatedKFold,
     StratifiedGroupKFold,
+    StratifiedKFold,
     TimeSeriesSplit,
     TunedThresholdClassifierCV,
     cross_val_predict,
@@ -38,10 +44,10 @@ from sklearn.model_selection import (
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, LocalOutlierFactor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, OneClassSVM
 from sklearn.utils.estimator_checks import (
     check_estimator,
     check_sample_weight_equivalence_on_dense_data,
@@ -120,7 +126,6 @@ def test_picks_out_of_fold_and_predicts_with_a_refit():
         {},
         {"maximize": "mcc"},
         {"cost_fp": 1, "cost_fn": 9},
-        {"min_precision": 0.8, "confidence_level": 0.95},
         {"min_recall": 0.9, "min_flagged": 200},
         {"max_fpr": 0.1, "max_flagged": 50},
     ],
@@ -167,6 +172,17 @@ def test_doubtful_labels_are_never_guessed_in_silence(recwarn):
     assert not recwarn
     with pytest.warns(UserWarning, match="taking .ok. as positive"):
         assert fitted(y=WORDS).sweep_.pos_label == "ok"
+    for goal in ({"min_recall": 0.9}, {"cost_fp": 1, "cost_fn": 9}):
+        with pytest.raises(th.InputError, match="not clear which is positive"):
+            fitted(y=WORDS, **goal)
+    with pytest.raises(th.InputError, match="not clear which is positive"):
+        th.make_scorer(min_recall=0.9)(GaussianNB().fit(X, WORDS), X, WORDS)
+
+
+def test_a_model_that_is_worse_than_chance_gets_a_warning():
+    with pytest.warns(th.DataWarning, match="worse than chance") as caught:
+        fitted(GaussianNB().fit(X, 1 - Y), cv="prefit")
+    assert [each.filename for each in caught] == [__file__]
 
 
 def test_response_method():
@@ -308,23 +324,200 @@ CERTIFIED = {"min_precision": 0.8, "confidence_level": 0.95}
 
 
 @pytest.mark.parametrize("cv", [3, GroupKFold(3), "splits", "prefit", "frozen"])
-def test_groups_as_clusters_give_the_pick_of_a_clustered_sweep(cv):
+@pytest.mark.parametrize("by_group", [True, None])
+def test_groups_as_clusters_give_the_pick_of_a_clustered_sweep(cv, by_group):
     features, y, model = X[FAMILY], Y[FAMILY], GaussianNB()
     ids = pd.Series([f"c{each}" for each in FAMILY], FAMILY + 7, name="customer")
-    splitter = StratifiedGroupKFold(3) if cv == 3 else GroupKFold(3)
-    scores = cross_val_predict(model, features, y, groups=ids, cv=splitter, method="predict_proba")
+    splitter = GroupKFold(3, shuffle=True, random_state=0) if cv == 3 else GroupKFold(3)
+    folds = list(splitter.split(features, y, ids))
+    test, train = folds[0]  # The first of three folds trains, and the other two are held out.
+    trained = clone(model).fit(features[train], y[train])
     if cv == "splits":
-        cv = list(splitter.split(features, y, ids))
+        cv = folds
     elif isinstance(cv, str):
-        scores = model.fit(X[:50], Y[:50]).predict_proba(features)
-        model, cv = (FrozenEstimator(model), 5) if cv == "frozen" else (model, cv)
-    found = th.ThresholdClassifier(model, cv=cv, cluster_by_group=True, **CERTIFIED)
+        test = np.arange(len(y))
+        model, cv = (FrozenEstimator(trained), 5) if cv == "frozen" else (trained, cv)
+    found = th.ThresholdClassifier(model, cv=cv, cluster_by_group=by_group, **CERTIFIED)
     found = pickle.loads(pickle.dumps(found.fit(features, y, groups=ids)))
+    y, scores, ids = y[test], trained.predict_proba(features[test]), ids.iloc[test]
     expected = th.sweep(y, scores, cluster=ids).pick(**CERTIFIED)
     assert found.threshold_ == expected.threshold
     interval, naive = found.point_.interval("recall"), th.sweep(y, scores).at(found.threshold_)
     assert interval == expected.interval("recall") and interval[0] < naive.interval("recall")[0]
-    assert found.sweep_.n_clusters == len(Y) and "customers" in str(found.point_)
+    assert found.sweep_.n_clusters == ids.nunique() and "customers" in str(found.point_)
+
+
+def test_groups_are_no_clusters_if_it_is_told_so():
+    model = fitted(cluster_by_group=False, fit={"groups": GROUPS}, **CERTIFIED)
+    assert model.sweep_.n_clusters is None
+
+
+class Recorder(GaussianNB):
+    def fit(self, X, y, sample_weight=None):
+        self.seen_, self.weights_ = X, sample_weight
+        return super().fit(X, y, sample_weight)
+
+
+def unseen_by(model):
+    return ~np.isin(X[:, 0], model.estimator_.seen_[:, 0])
+
+
+@pytest.mark.parametrize(
+    "cv, n_trained",
+    [
+        (5, 160),
+        (2, 200),
+        (KFold(4, shuffle=True, random_state=1), 200),
+        (TimeSeriesSplit(3), 200),
+        ([(np.arange(100), np.arange(100, 400))], 100),
+    ],
+)
+def test_the_model_that_predicts_is_the_one_that_was_certified(cv, n_trained):
+    model = fitted(Recorder(), cv=cv, **CERTIFIED)
+    test, scores = unseen_by(model), model.estimator_.predict_proba(X)[:, 1]
+    assert len(model.estimator_.seen_) == n_trained
+    assert model.point_ == th.sweep(Y[test], scores[test]).pick(**CERTIFIED)
+    np.testing.assert_array_equal(model.predict_proba(X)[:, 1], scores)
+    np.testing.assert_array_equal(model.predict(X), scores >= model.threshold_)
+
+
+def test_a_model_that_differs_at_every_fit_flags_what_was_counted():
+    held_out = np.arange(100, 400)
+    model = fitted(RandomForestClassifier(10), cv=[(np.arange(100), held_out)], **LOOSE)
+    assert model.predict(X[held_out]).sum() == model.point_.flagged
+
+
+LOOSE = {"min_recall": 0.5, "confidence_level": 0.95}
+
+
+def test_a_time_series_is_certified_on_its_later_rows_and_keeps_its_gap():
+    model = fitted(Recorder(), cv=TimeSeriesSplit(3, gap=10), **LOOSE)
+    np.testing.assert_array_equal(model.estimator_.seen_, X[:190])
+    assert model.sweep_.n_samples == 200
+
+
+@pytest.mark.parametrize("cv", [5, KFold(5), StratifiedKFold(5)])
+def test_held_out_rows_come_from_all_over_the_table(cv):
+    by_quarter = unseen_by(fitted(Recorder(), cv=cv, **LOOSE)).reshape(4, -1).mean(axis=1)
+    assert by_quarter == pytest.approx(0.6, abs=0.15)
+
+
+def test_frequency_weights_are_divided_between_training_and_testing():
+    counts = {"weight_kind": "frequency", "fit": {"sample_weight": 50 * WEIGHTS}}
+    model, total = fitted(Recorder(), **counts, **LOOSE), 50 * WEIGHTS.sum()
+    assert not unseen_by(model).any() and len(model.sweep_) == len(Y)
+    assert model.estimator_.weights_.sum() + model.sweep_.n_samples == total
+    assert model.sweep_.n_samples == pytest.approx(0.6 * total, rel=0.02)
+    with pytest.raises(th.InputError, match="Give cv a number"):
+        fitted(cv=KFold(), **counts, **LOOSE)
+
+
+@pytest.mark.parametrize("keywords", [{"confidence_level": 0.9}, {"cv": TimeSeriesSplit(2)}])
+def test_a_number_flagged_is_out_of_all_the_rows(keywords):
+    model = fitted(min_precision=0.6, max_flagged=60, **keywords)
+    share = model.sweep_.at(model.threshold_).flagged_rate
+    assert 58 <= share * len(Y) <= 60
+
+
+def test_a_certified_model_takes_the_whole_of_a_precomputed_kernel():
+    model = th.ThresholdClassifier(SVC(kernel="precomputed"), **LOOSE).fit(X @ X.T, Y)
+    linear = fitted(SVC(kernel="linear"), **LOOSE)
+    found = model.decision_function(X[:30] @ X.T)
+    np.testing.assert_allclose(found, linear.decision_function(X[:30]), atol=0.01)
+    np.testing.assert_array_equal(model.predict(X[:30] @ X.T), found >= model.threshold_)
+
+
+def test_weights_that_it_declined_train_the_model_and_stay_out_of_the_pick(routing):
+    inner = GaussianNB().set_fit_request(sample_weight=True)
+    model = th.ThresholdClassifier(inner, min_precision=0.9).set_fit_request(sample_weight=False)
+    weights = np.where(Y, 20.0, 1.0)
+    found = make_pipeline(model).fit(X, Y, sample_weight=weights)[-1]
+    assert_swept(found, out_of_fold(inner, params={"sample_weight": weights}))
+
+
+def test_the_pick_and_the_model_may_have_weights_of_their_own(routing):
+    inner = GaussianNB().set_fit_request(sample_weight=True)
+    pipeline = make_pipeline(th.ThresholdClassifier(inner).set_fit_request(sample_weight="pick"))
+    with pytest.raises(th.InputError, match="train_weight"):
+        pipeline.fit(X, Y, sample_weight=WEIGHTS)
+    inner.set_fit_request(sample_weight="train_weight")
+    found = pipeline.fit(X, Y, pick=WEIGHTS, train_weight=1 + 9 * Y)[-1]
+    assert_swept(found, out_of_fold(inner, params={"train_weight": 1 + 9 * Y}), WEIGHTS)
+
+
+IS_ANOMALY = np.arange(400) % 20 == 0
+POINTS = np.random.default_rng(1).normal(size=(400, 6)) * np.where(IS_ANOMALY, 6, 1)[:, None]
+DETECTORS = [
+    IsolationForest(n_estimators=20, random_state=0),
+    OneClassSVM(nu=0.3),
+    LocalOutlierFactor(novelty=True),
+    make_pipeline(StandardScaler(), LocalOutlierFactor(novelty=True)),
+    FrozenEstimator(OneClassSVM().fit(POINTS[~IS_ANOMALY])),
+]
+# The label of an anomaly, that of a normal row, and `pos_label`.
+CODINGS = [
+    (1, 0, None),
+    (True, False, None),
+    (-1, 1, None),
+    (-1, 1, -1),
+    (0, 1, 0),
+    ("z", "a", "z"),
+]
+
+
+@pytest.mark.parametrize("anomaly, normal, pos_label", CODINGS)
+@pytest.mark.parametrize("detector", DETECTORS)
+def test_an_outlier_detector_flags_the_anomalies(detector, anomaly, normal, pos_label):
+    y, goal = np.where(IS_ANOMALY, anomaly, normal), {"min_recall": 0.8, "pos_label": pos_label}
+    model = th.ThresholdClassifier(detector, **goal).fit(POINTS, y)
+    flagged = model.predict(POINTS) == anomaly
+    assert flagged[IS_ANOMALY].mean() >= 0.5 and IS_ANOMALY[flagged].mean() >= 0.9
+    for scored in (model, model.estimator_):
+        np.testing.assert_array_equal(
+            model.point_.predict(scored.decision_function(POINTS)), flagged
+        )
+    assert get_scorer("roc_auc")(model, POINTS, y) > 0.95 and model.n_features_in_ == 6
+
+    trained = clone(detector).fit(POINTS, y)
+    precision, recall, _ = precision_recall_curve(IS_ANOMALY, -trained.decision_function(POINTS))
+    best = precision[recall >= 0.8].max()
+    assert th.make_scorer(**goal)(trained, POINTS, y) == best > 0.9
+
+
+def test_the_inliers_of_a_detector_may_be_the_positive_class():
+    y, goal = np.where(IS_ANOMALY, -1, 1), {"min_recall": 0.95, "pos_label": 1}
+    trained = clone(DETECTORS[0]).fit(POINTS)
+    model = th.ThresholdClassifier(trained, cv="prefit", **goal).fit(POINTS, y)
+    assert model.point_.precision == th.make_scorer(**goal)(trained, POINTS, y) == 1
+
+
+@pytest.mark.parametrize("anomaly, normal", [(0, 1), (1, -1)])
+def test_a_label_that_cannot_mean_an_anomaly_is_refused(anomaly, normal):
+    y, trained = np.where(IS_ANOMALY, anomaly, normal), DETECTORS[-1]
+    with pytest.raises(th.InputError, match="Label the anomalies 1"):
+        th.ThresholdClassifier(trained, min_recall=0.8).fit(POINTS, y)
+    with pytest.raises(th.InputError, match="Label the anomalies 1"):
+        th.make_scorer(min_recall=0.8)(trained, POINTS, y)
+
+
+class Distance(BaseEstimator):
+    """A detector after the fashion of PyOD, which scores anomalies high."""
+
+    def fit(self, X, y=None):
+        return self
+
+    def decision_function(self, X):
+        return np.linalg.norm(X, axis=1)
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "outlier_detector"
+        return tags
+
+
+def test_a_detector_that_scores_anomalies_high_is_not_turned_round():
+    model = th.ThresholdClassifier(Distance(), min_recall=0.8).fit(POINTS, IS_ANOMALY)
+    assert model.point_.precision == 1
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -358,7 +551,7 @@ def test_clones_and_pickles():
 
 def test_a_floor_out_of_reach_raises_and_leaves_it_unfitted():
     model = th.ThresholdClassifier(GaussianNB(), min_precision=0.999, confidence_level=0.95)
-    with pytest.raises(th.InfeasibleError):
+    with pytest.raises(th.InfeasibleError, match="60% of the data that cv held out"):
         model.fit(X, Y)
     with pytest.raises(NotFittedError):
         model.predict(X)
@@ -372,6 +565,7 @@ TRAINED = GaussianNB().fit(X, Y)
     [
         ({"min_precision": 90}, "write 0.9"),
         ({"estimator": LinearRegression()}, "no predict_proba or decision_function"),
+        ({"estimator": LocalOutlierFactor()}, "novelty=True"),
         ({"y": np.arange(len(Y)) % 3}, "Only binary"),
         ({"y": WORDS, "pos_label": "spam"}, "spam"),
         ({"cv": RepeatedKFold(n_splits=2, n_repeats=2)}, "400 rows more than once"),

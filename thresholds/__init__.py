@@ -62,8 +62,17 @@ __all__ = [
 
 _restore_old_paths(globals())
 
+# skops records a class's module, and only this one is sure to stay.
+Accumulator.__module__ = OperatingPoint.__module__ = Sweep.__module__ = __name__
+
 # These load scikit-learn, so they wait to be asked for. Without it, `import *` leaves them out.
-_NEED_SKLEARN = ("ThresholdClassifier", "make_scorer", "_objective_at_pick", "_UncachedScorer")
+_NEED_SKLEARN = (
+    "ThresholdClassifier",
+    "make_scorer",
+    "_objective_at_pick",
+    "_NegatedDetector",
+    "_UncachedScorer",
+)
 with _suppress(ImportError, ValueError):
     if _find_spec("sklearn"):
         __all__ += ["ThresholdClassifier", "make_scorer"]

@@ -47,7 +47,7 @@ def test_good_data_searches_and_resamples_are_quiet():
         backwards.bootstrap(20).pick(maximize=lambda s: s.f1)
         model = LogisticRegression().fit(GOOD[:, None], Y)
         th.make_scorer(min_precision=0.9)(model, -GOOD[:, None], Y)
-        th.ThresholdClassifier(model, cv="prefit").fit(-GOOD[:, None], Y)
+        th.ThresholdClassifier(model, cv="prefit").fit(GOOD[:, None], Y)
 
 
 def test_a_pick_checked_on_its_own_rows_warns_and_passes_only_if_certified(spam):

@@ -1,4 +1,5 @@
 import copy
+import doctest
 import io
 import json
 import pickle
@@ -9,6 +10,8 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.ensemble import IsolationForest
+from sklearn.model_selection import cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 
 import thresholds as th
@@ -50,11 +53,16 @@ def test_the_fixtures_open_before_anything_is_imported(first):
 @pytest.mark.parametrize("name", ["classifier", "classifier_weighted"])
 def test_a_classifier_opens_whole(name, version, made, tmp_path):
     model, recorded = opened(name, version), RECORDED[name]
+    swept, point = made[name].sweep_, made[name].point_
+    if model.confidence_level:  # These releases certified the scores of all the folds.
+        swept = th.sweep(Y, cross_val_predict(GaussianNB(), X, Y, method="predict_proba")[:, 1])
+        point = swept.pick(min_precision=0.8, confidence_level=0.9)
+    assert (model.predict_proba(X) == model.estimator_.predict_proba(X)).all()
     assert model.threshold_ == recorded["threshold"]
     assert model.predict(X).sum() == recorded["flagged"]
     assert part(model.point_.to_dict(), recorded["point"]) == recorded["point"]
     # A point keeps the evidence that it was stored with, which for weights differs by release.
-    interval = made[name].point_.interval("precision") if version == "v1" else None
+    interval = point.interval("precision") if version == "v1" else None
     assert model.point_.interval("precision") == pytest.approx(
         interval or recorded["precision_interval"]
     )
@@ -66,10 +74,10 @@ def test_a_classifier_opens_whole(name, version, made, tmp_path):
     assert part(policy, same) == part(recorded["policy"], same)
 
     assert model.get_params().keys() == made[name].get_params().keys()
-    assert str(model.point_) == str(made[name].point_)
-    assert str(model.sweep_) == str(made[name].sweep_)
+    assert str(model.point_) == str(point)
+    assert str(model.sweep_) == str(swept)
     weights = WEIGHTS if model.weight_kind else None
-    assert clone(model).fit(X, Y, weights).threshold_ == pytest.approx(model.threshold_)
+    assert clone(model).fit(X, Y, weights).threshold_ == pytest.approx(made[name].threshold_)
 
 
 @each_version
@@ -129,6 +137,32 @@ def test_new_pickles_name_no_module_of_ours_but_the_package(made):
     Recorder(io.BytesIO(pickle.dumps(made))).load()
     ours = {pair for pair in named if pair[0].startswith("thresholds")}
     assert ours == {("thresholds", n) for n in ("_blank", "_objective_at_pick", "_UncachedScorer")}
+
+
+def test_skops_opens_what_it_saved_and_names_only_the_package(made):
+    skops = pytest.importorskip("skops.io")
+    detector = th.ThresholdClassifier(IsolationForest(n_estimators=5), min_recall=0.5).fit(X, Y)
+    saved = skops.dumps(made | {"detector": detector})
+    types = skops.get_untrusted_types(data=saved)
+    ours = {name.rpartition(".")[0] for name in types if name.startswith("thresholds")}
+    assert ours == {"thresholds"}
+    found = skops.loads(saved, trusted=types)
+    assert found["search"].score(X, Y) == made["search"].score(X, Y)
+    assert found["classifier"].point_ == made["classifier"].point_
+    assert (found["classifier"].predict(X) == made["classifier"].predict(X)).all()
+    assert (found["detector"].predict(X) == detector.predict(X)).all()
+    assert_same(found["accumulator_plain"].sweep(), made["accumulator_plain"].sweep())
+
+
+@pytest.mark.parametrize("name", ["Accumulator", "OperatingPoint", "Sweep", "ThresholdClassifier"])
+def test_the_examples_of_a_stored_class(name, monkeypatch, tmp_path):
+    """doctest passes over a class that gives the package as its module."""
+    monkeypatch.chdir(tmp_path)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    finder = doctest.DocTestFinder()
+    for example in finder.find(getattr(th, name), module=False, globs={"th": th, "np": np}):
+        runner.run(example)
+    assert runner.tries and not runner.failures
 
 
 def test_a_pickle_from_a_newer_release_is_refused(monkeypatch):

@@ -25,8 +25,7 @@ class Stored:
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[object, ...]:
         kind = type(self)
-        is_ours = kind.__module__.startswith("thresholds.")
-        is_public = is_ours and kind.__name__ in import_module("thresholds").__all__
+        is_public = kind.__module__ == "thresholds"
         return _blank, (kind.__name__ if is_public else kind, VERSION), self.__getstate__()
 
     def __getstate__(self) -> State:

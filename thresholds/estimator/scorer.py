@@ -15,8 +15,14 @@ from thresholds.core.text import listing, option
 from thresholds.curves.context import context_of
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.goal import OBJECTIVES, Goal, Limits, takes_limits
+from thresholds.estimator.detectors import (
+    NegatedDetector,
+    anomaly_label,
+    check_anomaly_label,
+    is_detector,
+)
 from thresholds.estimator.responses import ResponseMethod, methods_to_try, positive_label
-from thresholds.inputs.labels import Label
+from thresholds.inputs.labels import Label, split_labels
 from thresholds.inputs.origin import Origin
 from thresholds.stats.designs import WeightKind, design_for
 
@@ -82,7 +88,20 @@ class UncachedScorer:
     ) -> float:
         if sample_weight is not None:
             metadata["sample_weight"] = sample_weight
+        if is_detector(estimator):
+            estimator, y_true = self._facing_the_positives(estimator, X, np.ravel(y_true))
         return self.scorer(estimator, X, y_true, **metadata)
+
+    def _facing_the_positives(self, detector: Any, X: Any, labels: Array) -> tuple[Any, Array]:
+        """Return a model that scores the positives high, and labels that say which they are."""
+        classes = np.unique(labels)
+        stated = self.scorer._kwargs.get("pos_label")  # noqa: SLF001 (it has no public form)
+        pos_label = positive_label(detector, classes, stated, may_guess=False)
+        anomaly = anomaly_label(classes, pos_label)
+        check_anomaly_label(labels, anomaly, detector.decision_function(X))
+        if stated is None:
+            labels = labels == pos_label
+        return NegatedDetector(detector) if pos_label == anomaly else detector, labels
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
         self.scorer.set_score_request(**requests)
@@ -106,6 +125,7 @@ def objective_at_pick(
     weight_kind: WeightKind | None = None,
     **keywords: object,
 ) -> float:
+    """Return the objective at the pick on these rows, or 0 if there is none."""
     if pos_label is None:
         pos_label = _label_scored(np.unique(y_true))
     origin = Origin.parse(pos_label, weight_kind=weight_kind, weighted=sample_weight is not None)
@@ -116,14 +136,9 @@ def objective_at_pick(
     return 0.0 if cut is None else float(goal.merit(context_of(swept).counts_at(cut)))
 
 
-# The names under which a pickle finds them.
-UncachedScorer.__module__, UncachedScorer.__qualname__ = "thresholds", "_UncachedScorer"
-objective_at_pick.__module__, objective_at_pick.__qualname__ = "thresholds", "_objective_at_pick"
-
-
 def _label_scored(classes: Array) -> Label:
     """Unless it is told otherwise, scikit-learn hands over the scores of the last class."""
-    label = positive_label(classes, None)
+    label = split_labels(classes.tolist(), None, "y")[1]
     if len(classes) == 2 and label != classes[1]:
         raise InputError(
             f"Of the labels {listing(classes.tolist())}, scikit-learn takes the second as "
