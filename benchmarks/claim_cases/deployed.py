@@ -3,6 +3,8 @@ and an interval that misses the true difference where they are not.
 """
 
 import numpy as np
+import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 import thresholds as th
@@ -12,15 +14,18 @@ from thresholds.decide.goal import Goal
 
 WORSE = 0.3  # how much lower the positives of a truly worse model score
 ROWS = alike("2,000 rows", 2000, equal(1), 0.3, 2.5, 0)
+CLEAR = alike("2,000 rows, 3 apart", 2000, equal(1), 0.3, 3, 0)
+SMALL = alike("400 rows, 3 apart", 400, equal(1), 0.3, 3, 0)
 FEW_ROWS = alike("150 rows", 150, equal(1), 0.3, 2.5, 0)
 RARE = alike("10,000 rows, 1% positive", 10_000, equal(1), 0.01, 3.5, 0)
 PROJECTED = ROWS.but("projected to 1%", prevalence=0.01)
 SAMPLED = ROWS.but("a tenth of the negatives", keep=0.1, n_clusters=5000)
 
 
-def policy_at(threshold, **keywords):
-    two_rows = th.sweep([1, 0], [threshold, threshold - 1])
-    return two_rows.pick(**keywords)
+def policy_at(threshold, value=None, **keywords):
+    """A policy that was picked for the model named "old"."""
+    two_rows = pd.Series([threshold, threshold - 1], name="old")
+    return th.sweep([1, 0], two_rows, value=value).pick(**keywords)
 
 
 def rivals(population, rng, correlation):
@@ -48,6 +53,62 @@ def gate(population, threshold=1.5, keyword="min_precision", correlation=0.8, n_
 
     how = f"; correlation {correlation}" * (correlation != 0.8) + f"; {n_new} rivals" * (n_new > 1)
     return Case(f"FAIL or a winner, with {keyword}", population.name + how, trial, **options)
+
+
+def near_the_floor(claim, precision, is_wrong, is_found=None, population=CLEAR, **options):
+    """The old model has a true precision of 94%, against a floor of 90%. The new one's scores are
+    all shifted until it has `precision`, so a lower precision comes with more recall.
+    """
+
+    def threshold_for(wanted):
+        return brentq(lambda at: population.truth(at).precision - wanted, 0, 4)
+
+    threshold = threshold_for(0.94)
+    policy, shift = policy_at(threshold, min_precision=0.9), threshold - threshold_for(precision)
+
+    def trial(rng):
+        labels, old, new, keywords = rivals(population, rng, 0.95)
+        if population in (CLEAR, SMALL):
+            del keywords["cluster"]
+        found = th.compare(labels, {"old": old, "new": new + shift}, policy=policy, **keywords)
+        return is_wrong(found), np.nan if is_found is None else is_found(found)
+
+    name = f"{population.name}; the new model has a precision of {precision:.1%}"
+    return Case(claim, name, trial, **options)
+
+
+def new_wins(found):
+    return found.winner == "new"
+
+
+def new_fails(found):
+    return found.status == "fail" or found.winner == "old"
+
+
+def more_value_with_less_recall(rng):
+    """The new model is better on the tenth of positives that are large, and worse on the rest."""
+    labels, is_large = rng.random((2, 2000)) < [[0.3], [0.1]]
+    amounts, noise = np.where(is_large, 100, 2) * rng.lognormal(size=2000), rng.normal(size=2000)
+    means = {"old": np.where(is_large, 1.9, 3), "new": np.where(is_large, 3, 2.2)}
+    models = {name: each * labels + noise for name, each in means.items()}
+    policy = policy_at(1.5, value=[1, 1], maximize="value_caught")
+    return new_fails(th.compare(labels, models, policy=policy, value=amounts)), np.nan
+
+
+def on_its_own_rows(population, correlation, samples=1000, **keywords):
+    """The policy was picked on the very rows that compare its model with an equal one."""
+
+    def trial(rng):
+        labels, old, new, _ = rivals(population, rng, correlation)
+        policy = th.sweep(labels, old).pick(**keywords)
+        same, worse = (
+            th.compare(labels, {"old": old, "new": each}, policy=policy, baseline="old")
+            for each in (new, new - 2 * WORSE * labels)
+        )
+        return same.regressed["new"] or same.winner is not None, worse.regressed["new"]
+
+    name = f"{population.name} that the policy was picked on; correlation {correlation}"
+    return Case(f"Regressed or a winner, with {', '.join(keywords)}", name, trial, samples=samples)
 
 
 def interval(population, name, threshold=1.5, shift=0.4, **objective):
@@ -106,6 +167,24 @@ CASES = [
     gate(clusters.GIANTS, samples=500),
     gate(clusters.FEW_COPIES, quick=60),
     gate(clusters.FEWEST),
+    near_the_floor("New wins", 0.895, new_wins, quick=60),
+    near_the_floor("New wins", 0.899, new_wins),
+    near_the_floor("New wins", 0.899, new_wins, population=SMALL),
+    near_the_floor("New wins", 0.899, new_wins, population=clusters.CUSTOMERS, samples=300),
+    near_the_floor("FAIL, or old wins", 0.901, new_fails),
+    near_the_floor("FAIL, or old wins", 0.905, new_fails, new_wins, quick=60),
+    near_the_floor("FAIL, or old wins", 0.925, new_fails, new_wins),
+    near_the_floor("PASS", 0.85, bool, new_fails, quick=60, least_power=0.9),
+    Case(
+        "FAIL, or old wins",
+        "A policy on value; the new model catches more of it, with less recall",
+        more_value_with_less_recall,
+        samples=300,
+        quick=10,
+    ),
+    on_its_own_rows(ROWS, 0.99, maximize="f1"),
+    on_its_own_rows(ROWS, 0.8, maximize="f1"),
+    on_its_own_rows(ROWS, 0.99, min_precision=0.9),
     unlike_mistakes(
         "1,000 draws; the new model is better on 1% that weigh 10", 1000, 0.01, 10, weighted=True
     ),
@@ -114,6 +193,12 @@ CASES = [
     ),
     unlike_mistakes(
         "1,000 draws; the new model is better on 0.4% that are 25 copies", 1000, 0.004, 25
+    ),
+    unlike_mistakes(
+        "1,000 draws; the new model is better on 0.8% that are 15 copies", 1000, 0.008, 15
+    ),
+    unlike_mistakes(
+        "1,000 draws; the new model is better on 0.1% that are 100 copies", 1000, 0.001, 100
     ),
     interval(ROWS, "F1", maximize="f1"),
     interval(FEW_ROWS, "MCC", maximize="mcc"),

@@ -1,17 +1,22 @@
 """Models judged at a deployed threshold."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
 import thresholds as th
 
 
+def named_old(scores):
+    return pd.Series(scores, name="old")
+
+
 @pytest.fixture(scope="module")
 def month(spam):
     """A policy picked on half of the emails, and the labels and scores of the other half."""
     y, scores = spam["label"], spam["boosting"]
-    policy = th.sweep(y[::2], scores[::2]).pick(min_precision=0.9, confidence_level=0.95)
+    policy = th.sweep(y[::2], named_old(scores[::2])).pick(min_precision=0.9, confidence_level=0.95)
     return policy, y[1::2], scores[1::2]
 
 
@@ -50,11 +55,12 @@ def test_more_recall_does_not_excuse_a_missed_floor(month):
     )
 
 
-def test_equal_models_pass_unless_both_are_shown_to_miss(month):
+def test_a_miss_is_inconclusive_until_it_is_shown(month):
     policy, y, old = month
     models, seen = {"old": old, "new": old.copy()}, th.sweep(y, old).at(policy.threshold).precision
     nearly = th.compare(y, models, policy=policy, min_precision=seen + 0.002)
-    assert nearly.passed and "Even so" in str(nearly)
+    assert th.compare(y, models, policy=policy).passed
+    assert nearly.status == "inconclusive" and "more than chance" in repr(nearly)
     far = th.compare(y, models, policy=policy, min_precision=0.99)
     assert (far.status, any(far.regressed.values())) == ("fail", False)
 
@@ -68,7 +74,7 @@ def test_on_recall_it_is_the_exact_mcnemar_test(lost, gained, as_counts):
         options |= {"sample_weight": sizes, "weight_kind": "frequency"}
     else:
         y, old, new = (each.repeat(sizes) for each in (y, old, new))
-    policy = th.sweep([1, 0], [1, 0]).pick(maximize="recall")
+    policy = th.sweep([1, 0], named_old([1, 0])).pick(maximize="recall")
     with pytest.warns(th.DataWarning, match="two distinct"):
         c = th.compare(y, {"old": old, "new": new}, policy=policy, **options)
     pvalue = binomtest(lost, lost + gained, alternative="greater").pvalue
@@ -77,7 +83,7 @@ def test_on_recall_it_is_the_exact_mcnemar_test(lost, gained, as_counts):
 
 
 def test_flipped_rows_are_numbered_as_given():
-    y, policy = [-100, 1, 1, 0, 0, 1], th.sweep([1, 0], [5, 0]).pick()
+    y, policy = [-100, 1, 1, 0, 0, 1], th.sweep([1, 0], named_old([5, 0])).pick()
     models = {"old": [9, 9, 1, 9, 1, 8], "new": [1, 1, 9, 2, 7, 8]}
     with pytest.warns(th.DataWarning, match="worse than chance"):
         c = th.compare(y, {**models, "bad": [0, 1, 2, 8, 9, 3]}, policy=policy, ignore_label=-100)
@@ -103,16 +109,93 @@ def test_too_few_clusters_leave_it_open(month):
     assert c.status == "inconclusive" and "only 5" in str(c)
 
 
-def test_a_cost_of_value_is_tested_at_average_amounts(month):
-    _, y, old = month
-    amounts = np.random.default_rng(0).lognormal(2, 1, len(y))
-    policy = th.sweep(y[:999], old[:999], value=amounts[:999]).at(0.3)
-    c = th.compare(
-        y, {"old": old, "new": old / 4}, policy=policy, value=amounts, cost_fp=4, cost_fn="value"
+def decisions(*kinds):
+    """Labels and two models' scores, from lines of a count, a label and the two decisions."""
+    sizes, *columns = np.array(kinds).T
+    y, old, new = (each.repeat(sizes) for each in columns)
+    jitter = np.arange(len(y)) % 3 / 10
+    return y, {"old": old + jitter, "new": new + jitter}
+
+
+def at_one(**keywords):
+    return th.sweep([1, 0], named_old([1, 0])).pick(**keywords)
+
+
+@pytest.mark.parametrize("false_alarms", [20, 36, 37, 55, 56, 75, 76, 120])
+def test_a_winner_and_a_failure_are_those_of_exact_tests(false_alarms):
+    """The new model catches 60 more positives, at the price of more false alarms."""
+    y, models = decisions(
+        (440, 1, 1, 1), (60, 1, 0, 1), (20, 0, 1, 1), (false_alarms - 20, 0, 0, 1), (900, 0, 0, 0)
     )
-    costs = [each.cost(fp=4, fn=amounts[y == 1].mean()) for each in c.points.values()]
-    assert c.difference("old", "new").estimate == pytest.approx(costs[1] - costs[0])
-    assert c.regressed["new"] and "at average amounts" in str(c)
+    c = th.compare(y, models, policy=at_one(min_precision=0.9))
+    meets, misses = (
+        binomtest(500, 500 + false_alarms, 0.9, alternative=side).pvalue
+        for side in ("greater", "less")
+    )
+    seen = "pass" if 500 / (500 + false_alarms) >= 0.9 else "inconclusive"
+    assert c.winner == ("new" if meets <= 0.025 else None)
+    assert c.status == ("fail" if misses <= 0.0125 else seen)
+    assert c.regressed["new"] == (c.status == "fail")
+    assert repr(c).startswith(c.status.upper())
+
+
+@pytest.mark.parametrize("objective", [{"min_precision": 0.8}, {"cost_fp": 4, "cost_fn": "value"}])
+def test_a_policy_on_value_gets_no_verdict_on_rows_unless_it_is_asked_for(objective):
+    y, models = decisions((200, 1, 1, 1), (60, 1, 1, 0), (10, 1, 0, 1), (900, 0, 0, 0))
+    amounts = np.where(models["new"] > models["old"], 1000, 1)
+    policy = th.sweep([1, 0], named_old([1, 0]), value=[9, 9]).pick(**objective)
+    c = th.compare(y, models, policy=policy, value=amounts)
+    assert (c.status, c.winner, c.regressed["new"]) == ("inconclusive", None, False)
+    assert "On this data new" in c.reason and "maximize='recall'" in str(c)
+    assert th.compare(y, models, policy=policy, value=amounts, maximize="recall").regressed["new"]
+
+
+def test_a_policy_on_value_still_fails_a_model_that_misses_its_floor():
+    y, models = decisions((200, 1, 1, 1), (200, 0, 0, 1), (900, 0, 0, 0))
+    policy = th.sweep([1, 0], named_old([1, 0]), value=[9, 9]).pick(min_precision=0.8)
+    c = th.compare(y, models, policy=policy, value=np.ones(len(y)))
+    assert (c.status, c.winner, c.regressed["new"]) == ("fail", None, True)
+
+
+def test_a_policy_on_a_function_asks_what_to_test(month):
+    _, y, old = month
+    policy, models = at_one(maximize=lambda s: s.fbeta(2)), {"old": old * 2, "new": old}
+    with pytest.raises(th.InputError, match="maximize='f1'"):
+        th.compare(y, models, policy=policy)
+    assert th.compare(y, models, policy=policy, maximize="f1").regressed["new"]
+
+
+def test_the_order_of_the_models_never_chooses_the_baseline(month):
+    policy, y, old = month
+    assert th.compare(y, {"new": old / 100, "old": old}, policy=policy).status == "fail"
+    models = {"candidate": old / 100, "production": old}
+    with pytest.raises(th.InputError, match="Name that one with baseline"):
+        th.compare(y, models, policy=policy)
+    assert th.compare(y, models, policy=policy, baseline="production").status == "fail"
+
+
+@pytest.mark.parametrize(("largest", "regressed"), [(1, True), (30, False)])
+def test_an_unseen_cluster_is_as_large_as_the_largest_of_either_class(largest, regressed):
+    y, models = decisions((300, 1, 1, 1), (25, 1, 1, 0), (600, 0, 0, 0))
+    cluster = np.arange(len(y)).clip(max=len(y) - largest)
+    c = th.compare(y, models, policy=at_one(maximize="recall"), cluster=cluster)
+    assert c.regressed["new"] == regressed
+
+
+def test_the_rows_that_picked_the_threshold_must_show_more():
+    y, models = decisions((300, 1, 1, 1), (9, 1, 1, 0), (600, 0, 0, 0))
+    own = th.sweep(y, named_old(models["old"])).pick(maximize="f1")
+    assert th.compare(y, models, policy=at_one(maximize="f1")).regressed["new"]
+    with pytest.warns(th.DataWarning, match="same data"):
+        assert not th.compare(y, models, policy=own).regressed["new"]
+
+
+def test_a_projection_is_not_called_this_data_and_flips_stay_real():
+    y, models = decisions((30, 1, 1, 1), (3, 1, 0, 1), (2, 0, 0, 1), (65, 0, 0, 0))
+    c = th.compare(y, models, policy=at_one(max_flagged=1), max_flagged=250, volume=766)
+    assert c.flips("old", "new").right == 3 and len(c.flipped_rows("old", "new")) == 5
+    assert "5 differ" in str(c) and "misses flagged <= 250 as projected to 766 items" in repr(c)
+    assert "this data" not in str(c) + " ".join(c.findings.values())
 
 
 def test_what_cannot_work_is_refused(month):

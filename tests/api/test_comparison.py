@@ -304,6 +304,29 @@ def test_more_models_widen_the_interval(spam):
     assert many.difference("logistic", "boosting").interval == (-wide.high, -wide.low)
 
 
+@pytest.mark.parametrize("keywords", [{"maximize": "f1"}, {"maximize": "roc_auc"}])
+def test_more_rivals_raise_the_bar_for_a_regression_but_not_for_a_winner(keywords):
+    y, models = noisy(np.random.default_rng(8), 600, [1.85, 1.5])
+    crowd = models | {f"copy {place}": models["b"] for place in range(18)}
+    few, many = (th.compare(y, each, baseline="a", **keywords) for each in (models, crowd))
+    assert few.winner == many.winner == "a" and "worse than a" in many.findings["b"]
+    assert few.regressed["b"] and not many.regressed["b"]
+
+
+@pytest.mark.parametrize("baseline", [None, "a"])
+@pytest.mark.parametrize(
+    ("n_rows", "separations", "status"),
+    [(60, [3, 3], "inconclusive"), (60, [3, 0.1], "inconclusive"), (3000, [0.3, 0.3], "fail")],
+)
+def test_too_few_labels_are_no_failure(n_rows, separations, status, baseline):
+    y, models = noisy(np.random.default_rng(0), n_rows, separations)
+    limits = {"min_precision": 0.9, "min_recall": 0.5, "confidence_level": 0.95}
+    c = th.compare(y, models, baseline=baseline, **limits, **QUICK)
+    checks = {th.sweep(y, each).check(**limits).status for each in models.values()}
+    assert c.status == status == ("fail" if checks == {"fail"} else "inconclusive")
+    assert "dropped" not in str(c) and ("too few" in c.reason) == (status == "inconclusive")
+
+
 def test_models_that_share_their_splits_differ_as_they_do_by_pairs(spam, monkeypatch):
     def interval():
         c = th.compare(spam["label"], {n: spam[n] for n in MODELS}, min_precision=0.9)
@@ -322,10 +345,9 @@ def test_projection_and_certification_reach_the_points(spam):
     c = th.compare(spam["label"], models, prevalence=0.1, volume=1e4, **keywords, **QUICK)
     own = th.sweep(spam["label"], spam["logistic"]).project(0.1, 1e4).pick(**keywords)
     assert c.points["logistic"].threshold == own.threshold and c.winner == "boosting"
+    before, after = (c.points[name].predict(spam[name]) for name in ("logistic", "boosting"))
     flips = c.flips("logistic", "boosting")
-    assert flips.newly_caught - flips.newly_missed == pytest.approx(
-        c.points["boosting"].tp - own.tp
-    )
+    assert flips.right + flips.wrong == np.count_nonzero(before != after)
     assert "10,000 items at 10% prevalence" in str(c)
 
 

@@ -133,6 +133,18 @@ def test_flips_at_a_policy_include_a_model_that_misses_the_floor(run):
     assert "no rows" not in found.err and len(Path("f.csv").read_text().splitlines()) > 100
 
 
+@pytest.mark.parametrize("candidate", ["candidate.csv", "score.csv"])
+def test_files_with_the_same_column_need_a_baseline(run, write, spam, candidate):
+    ids = range(len(spam["label"]))
+    write("production.csv", id=ids, label=spam["label"], score=spam["boosting"])
+    write(candidate, id=ids, label=spam["label"], score=spam["boosting"] / 100)
+    run("pick production.csv --min-precision 90% --save p.json")
+    command = f"compare {candidate} production.csv --id id --policy p.json"
+    asked = run(command)
+    assert asked.status == 2 and "--baseline" in asked.err
+    assert run(f"{command} --baseline production").status == 1
+
+
 def test_a_regression_without_a_winner_names_its_cause(run, write, spam):
     write("f.csv", y=spam["label"], old=spam["boosting"], new=spam["boosting"] * 8)
     run("pick f.csv --score old --min-precision 90% --save p.json")

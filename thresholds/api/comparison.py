@@ -28,9 +28,9 @@ from thresholds.decide.evidence import Status
 from thresholds.decide.goal import USUAL_CONFIDENCE, Limits, Objective, takes_limits
 from thresholds.decide.models import contrast, deployed_text, text
 from thresholds.decide.models.contrast import Contrast, Crossings, Flips
-from thresholds.decide.models.deployed import Deployed, goal_under, judge_at
+from thresholds.decide.models.deployed import Deployed, baseline_under, goal_under, judge_at
 from thresholds.decide.models.judging import judge, judged_by, parse_goal
-from thresholds.decide.models.paired_bootstrap import Difference, fewest_resamples
+from thresholds.decide.models.paired_bootstrap import Difference, auc_gap_interval, fewest_resamples
 from thresholds.decide.models.ranking import Ranking
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy
@@ -126,10 +126,11 @@ class Comparison(Readable):
 
     @property
     def status(self) -> Status:
-        """It is "fail" when no model is feasible, or when one has regressed from the baseline.
+        """It is "fail" when every model fails its check, or one has regressed from the baseline.
 
-        It is "inconclusive" when rows that were dropped, and not at random, could change that.
-        Otherwise it is "pass".
+        It is "inconclusive" when the labels are too few to show that any model is feasible, or when
+        rows that were dropped could change the answer. With a policy, a model that is shown to miss
+        a requirement fails, and one that is only seen to miss it is inconclusive.
         """
         return self._context.status
 
@@ -172,7 +173,8 @@ class Comparison(Readable):
         Returns
         -------
         AucTest
-            For `first` less `second`. Nothing is corrected for the number of models.
+            For `first` less `second`, as in R's pROC. It is too sure where a model fails badly on a
+            few rows, so for a verdict compare with `maximize="roc_auc"`.
 
         References
         ----------
@@ -238,8 +240,7 @@ class Comparison(Readable):
         one, other = (self._context.models[name] for name in self._pair(first, second))
         if not (one.is_feasible and other.is_feasible):
             return None
-        truth = self._context.truth
-        return contrast.flips(truth, one.flagged, other.flagged, context_of(one.curve))
+        return contrast.flips(self._context.truth, one.flagged, other.flagged)
 
     def flipped_rows(self, first: str, second: str, library: Library = "pandas") -> Any:
         """The rows behind `flips`.
@@ -290,10 +291,16 @@ class Comparison(Readable):
         }
 
     def _contrasts(self) -> list[Contrast]:
-        return [
-            Contrast(*pair, self.auc_test(*pair), self.crossings(*pair), self.flips(*pair))
-            for pair in self._context.reported_pairs
-        ]
+        ranking, contrasts = self._context, []
+        for pair in ranking.reported_pairs:
+            one, other = (ranking.models[name] for name in pair)
+            span = auc_gap_interval(ranking.truth, one, other, (1 - ranking.confidence_level) / 2)
+            contrasts.append(
+                Contrast(
+                    *pair, self.auc_test(*pair), span, self.crossings(*pair), self.flips(*pair)
+                )
+            )
+        return contrasts
 
     @property
     def plot(self) -> ComparisonPlots:
@@ -362,6 +369,7 @@ class Comparison(Readable):
             "second": pair.second,
             "difference": asdict(self.difference(pair.first, pair.second)),
             "auc_test": asdict(pair.auc_test),
+            "roc_auc_interval": pair.auc_interval,
             "crossings": asdict(pair.crossings),
             "flips": flips and {**asdict(flips), "right": flips.right, "wrong": flips.wrong},
         }
@@ -422,7 +430,8 @@ def compare(
         The model to beat. `passed` is False if another is shown to be worse.
     policy : Policy or OperatingPoint, optional
         Judge every model at this threshold, by paired tests. It brings its requirements, objective,
-        confidence level and projection. The baseline is then its own model, or else the first.
+        confidence level and projection. The baseline is the model that has the name of its score
+        column. If none has, give `baseline`.
     pos_label, sample_weight, nan_policy, weight_kind, cluster, ignore_label : optional
         As in `sweep`.
     value, rank_by_value : optional
@@ -432,7 +441,8 @@ def compare(
     maximize, cost_fp, cost_fn : optional
         The objective by which models are judged, as in `Sweep.pick`. With no objective and no
         requirement, they are judged by average precision. `maximize` can also be "roc_auc" or
-        "average_precision", which take no requirement.
+        "average_precision", which take no requirement. With a policy on value or on a function,
+        it names the metric that is tested instead.
     confidence_level : float, optional
         The level of the comparison and the intervals, 0.95 if left out. Given with a rate
         requirement, it also certifies each model's pick.
@@ -533,7 +543,7 @@ def compare_rows(
         kind, goal = Deployed, goal_under(policy, **keywords)
         confidence_level = policy.confidence_level if confidence_level is None else confidence_level
         if baseline is None:
-            baseline = policy.columns["score"] if policy.columns["score"] in names else names[0]
+            baseline = baseline_under(policy, names)
     if baseline is not None:
         choice("baseline", baseline, names)
     level = USUAL_CONFIDENCE if confidence_level is None else confidence(confidence_level)
@@ -546,7 +556,7 @@ def compare_rows(
     seed = int(generator(rng).integers(2**63))
     origin.design.require_inference("A comparison")
 
-    models = {}
+    models, n_choices = {}, 1
     for name in names:
         own = rows.of_model(name)
         own = replace(own, origin=replace(own.origin, lower_is_positive=is_lower[name]))
@@ -559,14 +569,16 @@ def compare_rows(
             models[name] = judge(sweep, row_cuts, goal)
         else:
             models[name] = judge_at(sweep, row_cuts, goal, policy)
-            warn_if_reused(policy, context_of(sweep))
+            if warn_if_reused(policy, context_of(sweep)):
+                n_choices = len(sweep)
     warn_about([model.curve for model in models.values()])
     # Copies, since the caller's arrays may change while the comparison lives.
     weights = None if rows.weights is None else rows.weights.copy()
     squares = None if weights is None else origin.design.squares(weights)
     withheld = context_of(sweep).design.withholds(POSITIVES, NEGATIVES)
     truth = Truth(rows.positive.copy(), weights, squares, withheld)
-    return Comparison(kind(truth, models, goal, baseline, level, n_resamples, seed, rows.kept))
+    terms = truth, models, goal, baseline, level, n_resamples, seed, rows.kept
+    return Comparison(Ranking(*terms) if policy is None else Deployed(*terms, n_choices=n_choices))
 
 
 def _row_cuts(rows: Rows, n_cuts: int) -> Array:

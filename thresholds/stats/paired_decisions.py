@@ -2,7 +2,8 @@
 
 Each row is in one of eight cells, by its class and by which models flag it. A draw gives each row,
 or each cluster, an exponential weight, and adds an unseen one of each class on which the models
-disagree. For a rate within one class, that makes the bounds those of the exact McNemar test.
+disagree. For a rate within one class, that makes the bounds those of the exact McNemar test. It
+assumes that no cluster that the sample lacks is larger than the largest that it has.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from itertools import product
 import numpy as np
 
 from thresholds.core.metrics import ratio
-from thresholds.core.tally import Array, Members
+from thresholds.core.tally import Array, Tally
 from thresholds.stats.clusters.sums import bundle
 from thresholds.stats.designs import Design
 from thresholds.stats.paired import Truth
@@ -26,13 +27,14 @@ def draw_decisions(
     truth: Truth,
     flagged: tuple[Array, Array],
     design: Design,
-    members: Members | None,
+    tally: Tally,
     n_draws: int,
     rng: np.random.Generator,
 ) -> Iterator[tuple[Totals, Totals]]:
     """The same draws four times: for each model that each class's unseen row could favour."""
     cells = np.ravel_multi_index((truth.positive, *flagged), _CELLS)
-    units = _heaviest_rows(truth)
+    _, false_alarm, miss, _ = design.unseen_weights(tally)
+    units, members = np.array([false_alarm, miss], float), tally.members
     if members is None:
         totals, squares = (np.bincount(cells, each, 8) for each in (truth.weights, truth.squares))
         scale = np.nan_to_num(ratio(squares, totals), nan=1)
@@ -40,8 +42,8 @@ def draw_decisions(
     else:
         by_bundle = _by_draw(bundle(members.clusters, rng), cells, truth.weights)
         drawn = rng.standard_exponential((n_draws, len(by_bundle))) @ by_bundle
-        flips = _usual_flips(_by_draw(members.clusters, cells, truth.weights))
-        units = np.maximum(units * design.class_effects[::-1] / design.caution, flips)
+        units = np.maximum(units, _largest_cluster(truth, members.clusters))
+    units *= [not truth.positive.all(), truth.positive.any()]  # nothing of an absent class
     unseen = rng.exponential(units, (n_draws, 2))
     for sides in product((0, 1), repeat=2):
         table = drawn.reshape(-1, *_CELLS).copy()
@@ -50,23 +52,19 @@ def draw_decisions(
         yield _totals(table.sum(axis=3)), _totals(table.sum(axis=2))
 
 
-def _heaviest_rows(truth: Truth) -> Array:
-    """What one negative, and one positive, may weigh. Nothing is invented of an absent class."""
-    each = np.ones(len(truth.positive)) if truth.weights is None else truth.squares / truth.weights
-    return np.array([each[rows].max(initial=0) for rows in (~truth.positive, truth.positive)])
+def _largest_cluster(truth: Truth, clusters: Array) -> Array:
+    """The most rows of either class in one cluster, weighed as negatives and as positives."""
+    weights = np.ones(len(clusters)) if truth.weights is None else truth.weights
+    row_weights = weights if truth.squares is None else truth.squares / weights
+    sizes = np.bincount(2 * clusters.astype(np.intp) + truth.positive, weights / row_weights)
+    heaviest = [row_weights[rows].max(initial=0) for rows in (~truth.positive, truth.positive)]
+    return sizes.max() * np.array(heaviest)
 
 
 def _by_draw(draws: Array, cells: Array, weights: Array | None) -> Array:
     """The eight totals of each cluster, or of each bundle of clusters."""
     size = 8 * (int(draws.max()) + 1)
     return np.bincount(8 * draws.astype(np.intp) + cells, weights, size).reshape(-1, 8) * 1.0
-
-
-def _usual_flips(by_cluster: Array) -> Array:
-    """For each class, the flipped rows in the cluster of a flipped row, on average."""
-    table = by_cluster.reshape(-1, *_CELLS)
-    flips = np.concatenate([table[..., 0, 1], table[..., 1, 0]])
-    return np.nan_to_num(ratio((flips**2).sum(axis=0), flips.sum(axis=0)))
 
 
 def _totals(table: Array) -> Totals:

@@ -51,8 +51,8 @@ def command(
 
     Repeat --score for each model, or give one FILE for each and --id to match their rows. Exits
     with 1 when no model meets the requirements, or when one is shown to be worse than --baseline;
-    and with 3 when dropped rows could change that. Here --maximize can also be roc_auc. With
-    --policy, every model is judged at the deployed threshold, and not at its own pick.
+    and with 3 when the rows cannot tell. Here --maximize can also be roc_auc. With --policy, every
+    model is judged at the deployed threshold, and not at its own pick.
 
     \b
     Examples:
@@ -70,6 +70,12 @@ def command(
                 "The policy sets every model's direction. Leave out --lower-is-positive-for."
             )
         inputs = inputs_under(policy, inputs)
+        # The models are then named for their files, which the policy knows nothing of.
+        if len(inputs.files) > 1 and len(set(inputs.score)) <= 1 and flags["baseline"] is None:
+            raise InputError(
+                "The policy does not tell which file has the deployed model's scores. Name it "
+                "with --baseline, as in --baseline old for old.csv."
+            )
     if not inputs.has_several_models:
         raise InputError(
             "A comparison needs two models or more. Repeat --score for each, "
@@ -114,12 +120,8 @@ def _flipped(comparison: Comparison, columns: Columns) -> dict[str, Array]:
 
 def _cases(comparison: Comparison) -> list[Case]:
     """A model fails only where it fails the gate, so that the cases agree with the exit status."""
-    is_each_to_blame = not any(comparison.regressed.values())
+    ranking = context_of(comparison)
     return [
-        Case(
-            name,
-            comparison.status if is_each_to_blame or comparison.regressed[name] else "pass",
-            finding,
-        )
+        Case(name, ranking.status_of(name), finding)
         for name, finding in comparison.findings.items()
     ]

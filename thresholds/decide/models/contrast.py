@@ -6,6 +6,7 @@ import numpy as np
 
 from thresholds.core.tally import Array
 from thresholds.curves.context import Context
+from thresholds.stats.binomial import Interval
 from thresholds.stats.paired import AucTest, Truth
 
 
@@ -32,6 +33,8 @@ class Crossings:
 @dataclass(frozen=True)
 class Flips:
     """The decisions that change on going from the first model's point to the second's.
+
+    They count the rows that were given, by weight if they have one, and are never projected.
 
     Attributes
     ----------
@@ -64,6 +67,7 @@ class Contrast:
     first: str
     second: str
     auc_test: AucTest
+    auc_interval: Interval  # wider than the plain test's, which is too short for rare mistakes
     crossings: Crossings
     flips: Flips | None
 
@@ -91,21 +95,19 @@ def crossings(first: Context, second: Context, names: tuple[str, str]) -> Crossi
     return Crossings(dominant, tuple(changes.tolist()), ahead, behind)
 
 
-def flips(truth: Truth, before: Array, after: Array, context: Context) -> Flips:
-    """`before` and `after` are the decisions. Counts are scaled as `context` is projected."""
+def flips(truth: Truth, before: Array, after: Array) -> Flips:
+    """`before` and `after` are the two models' decisions."""
 
-    def total(rows: Array, scale: float) -> float:
+    def total(rows: Array) -> float:
         size = np.count_nonzero(rows) if truth.weights is None else truth.weights[rows].sum()
-        size = np.asarray(size).item()
-        return size if context.projection is None else size * scale
+        return np.asarray(size).item()
 
-    per_positive, per_negative = context.scales
     added, removed = after & ~before, before & ~after
     return Flips(
-        total(added & truth.positive, per_positive),
-        total(removed & truth.positive, per_positive),
-        total(added & ~truth.positive, per_negative),
-        total(removed & ~truth.positive, per_negative),
+        total(added & truth.positive),
+        total(removed & truth.positive),
+        total(added & ~truth.positive),
+        total(removed & ~truth.positive),
     )
 
 

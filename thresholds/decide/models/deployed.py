@@ -1,21 +1,26 @@
-"""Models judged at one threshold that is already deployed, and not each at its own pick."""
+"""Models judged at one threshold that is already deployed, and not each at its own pick.
+
+Each model is checked against the requirements there, and each pair is compared by the paired tests
+of `stats/paired_decisions.py`. If these very rows chose the threshold, it may be a lucky one, so the
+risk is shared among all the thresholds that could have been chosen (Bonferroni).
+"""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
 from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import Confusion, Cost, ratio
+from thresholds.core.metrics import Confusion
 from thresholds.core.tally import Array, Numbers
-from thresholds.core.text import on_command_line, option
-from thresholds.curves.context import Context, context_of
+from thresholds.core.text import listing, on_command_line, option
+from thresholds.curves.context import context_of
 from thresholds.curves.curve import Curve
-from thresholds.decide.certify import pvalue_to_fail
-from thresholds.decide.evidence import Status
+from thresholds.decide.evidence import Status, overall_status, weigh
 from thresholds.decide.goal import OBJECTIVES, Goal, Requirement
 from thresholds.decide.models.judging import JudgedModel
 from thresholds.decide.models.paired_bootstrap import (
@@ -23,6 +28,7 @@ from thresholds.decide.models.paired_bootstrap import (
     between_draws,
     less,
     reversed_difference,
+    untested,
 )
 from thresholds.decide.models.ranking import Ranking
 from thresholds.decide.point import OperatingPoint, point_at_cut, point_at_threshold
@@ -44,6 +50,16 @@ def require_one_threshold(policy: Policy) -> None:
         )
 
 
+def baseline_under(policy: Policy, names: Sequence[str]) -> str:
+    """The model that the policy was picked for. The order of the models is no evidence of it."""
+    if policy.columns["score"] not in names:
+        raise InputError(
+            f"The policy does not tell which of {listing(names)} is deployed. "
+            f"Name that one with {option('baseline')}."
+        )
+    return str(policy.columns["score"])
+
+
 def goal_under(
     policy: Policy,
     maximize: object = None,
@@ -53,55 +69,48 @@ def goal_under(
 ) -> Goal:
     """A policy's requirements and objective, wherever the caller gives none."""
     require_one_threshold(policy)
-    if maximize is not None:
+    keywords = keywords_under(policy, None, **limits) | {"confidence_level": None}
+    cost_fp = policy.cost_fp if cost_fp is None else cost_fp
+    cost_fn = policy.cost_fn if cost_fn is None else cost_fn
+    goal = Goal.parse(cost_fp=cost_fp, cost_fn=cost_fn, **keywords)
+    if policy.objective in OBJECTIVES and not goal.costs:
+        goal = replace(goal, maximize=policy.objective)
+    is_lost = policy.objective == "custom" and not goal.costs  # a policy stores no function
+    if maximize is None and not is_lost:
+        return goal
+    if not (is_lost or goal.asks_for_value):
         raise InputError(
             f"{option('maximize')} picks a threshold, but the policy has one. Leave out either."
         )
-    keywords = keywords_under(policy, None, **limits) | {"confidence_level": None}
-    keywords["cost_fp"] = policy.cost_fp if cost_fp is None else cost_fp
-    keywords["cost_fn"] = policy.cost_fn if cost_fn is None else cost_fn
-    goal = Goal.parse(**keywords)
-    objective = policy.objective if policy.objective in OBJECTIVES else goal.objective
-    if goal.costs:
-        return goal
-    return replace(goal, maximize="recall" if OBJECTIVES[objective].of_value else objective)
+    if maximize is None or callable(maximize):
+        raise InputError(
+            "Models at a deployed threshold cannot be tested on a function. "
+            f"Name a metric to test them on, as in {option('maximize', 'f1')}."
+        )
+    return Goal.parse(maximize, **keywords)
 
 
 def judge_at(curve: Curve, row_cuts: Array, goal: Goal, policy: Policy) -> JudgedModel:
     """Every model has a point there, whether or not it meets the requirements."""
     context = context_of(curve)
     point = point_at_threshold(context, single_threshold(policy, context))
-    merit = _tested_goal(goal.on(context), context).merit(point)
+    merit = goal.on(context).merit(point)
     return JudgedModel(curve, row_cuts, "pass", point, -math.inf if math.isnan(merit) else merit)
-
-
-def _tested_goal(goal: Goal, context: Context) -> Goal:
-    """No test covers amounts, so a cost of "value" is that of the average row of its class."""
-    totals = context.tally
-    if goal.costs is None or totals.tp_value is None or totals.fp_value is None:
-        return goal
-
-    def in_rows(cost: Cost, amounts: Array, rows: Array) -> float:
-        return float(np.nan_to_num(ratio(amounts[-1], rows[-1])) if cost == "value" else cost)
-
-    alarm = in_rows(goal.costs[0], totals.fp_value, totals.fp)
-    miss = in_rows(goal.costs[1], totals.tp_value, totals.tp)
-    return replace(goal, costs=(alarm, miss))
 
 
 @dataclass(frozen=True, eq=False)
 class Deployed(Ranking):
-    """A model is worse than another in the objective, or in a requirement that it also misses."""
+    """A model is worse than another in the objective, or in a rate that it is shown to miss."""
 
-    _gaps: dict[tuple[str, str], Mapping[Criterion, Difference]] = field(default_factory=dict)
+    _gaps: dict[tuple[str, str, float], Mapping[Criterion, Difference]] = field(
+        default_factory=dict
+    )
+
+    n_choices: int = 1  # how many thresholds the deployed one was picked from on these rows
 
     @staticmethod
     def claims_per_model(goal: Goal) -> int:
         return 1 + len(goal.requirements)
-
-    @property
-    def withheld(self) -> str:
-        return self.truth.withheld
 
     @property
     def threshold(self) -> float:
@@ -114,48 +123,55 @@ class Deployed(Ranking):
     def measure(self, criterion: Criterion) -> Callable[[Confusion], Numbers]:
         """From counts to a number, of which higher is better."""
         if criterion is None:
-            return _tested_goal(self.goal, self._context).merit
+            return self.goal.merit
         return lambda counts: criterion.metric.of(counts) * (1 if criterion.is_floor else -1)
 
-    @property
-    def _context(self) -> Context:
-        return context_of(self.models[self.reference].curve)
+    def difference(self, first: str, second: str, *, to_win: bool = False) -> Difference:
+        return self.gaps(first, second, to_win=to_win)[None]
 
-    def difference(self, first: str, second: str) -> Difference:
-        return self.gaps(first, second)[None]
-
-    def gaps(self, first: str, second: str) -> Mapping[Criterion, Difference]:
+    def gaps(
+        self, first: str, second: str, *, to_win: bool = False
+    ) -> Mapping[Criterion, Difference]:
         """How much better the first model is by each criterion."""
-        if (first, second) not in self._gaps:
+        risk = self.winning_risk if to_win else self.risk
+        if (first, second, risk) not in self._gaps:
             one, other = sorted((first, second), key=list(self.models).index)
-            found = self._gaps[one, other] = self._test(self.models[one], self.models[other])
-            self._gaps[other, one] = {each: reversed_difference(gap) for each, gap in found.items()}
-        return self._gaps[first, second]
+            found = self._test(self.models[one], self.models[other], risk)
+            self._gaps[one, other, risk] = found
+            self._gaps[other, one, risk] = {
+                each: reversed_difference(gap) for each, gap in found.items()
+            }
+        return self._gaps[first, second, risk]
 
-    def _test(self, one: JudgedModel, other: JudgedModel) -> dict[Criterion, Difference]:
-        context, rng = self._context, np.random.default_rng(self.seed)
-        flagged, members = (one.flagged, other.flagged), context.tally.members
+    def _test(
+        self, one: JudgedModel, other: JudgedModel, risk: float
+    ) -> dict[Criterion, Difference]:
+        context, rng = context_of(one.curve), np.random.default_rng(self.seed)
+        flagged = one.flagged, other.flagged
         drawn = [
             [context.resampled_counts(*totals) for totals in pair]
             for pair in draw_decisions(
-                self.truth, flagged, context.design, members, self.n_resamples, rng
+                self.truth, flagged, context.design, context.tally, self.n_resamples, rng
             )
         ]
 
-        def test(measure: Callable[[Confusion], Numbers]) -> Difference:
+        def test(criterion: Criterion) -> Difference:
+            measure = self.measure(criterion)
+
             def gap(*pair: Confusion) -> Array:  # an undefined rate is the worst there is
                 return less(*(np.nan_to_num(measure(each), nan=-np.inf) for each in pair))
 
             estimate = float(gap(one.point, other.point))
-            if self.withheld:
-                return Difference(estimate, Interval(-math.inf, math.inf), math.nan, math.nan)
+            if self.truth.withheld or (criterion is None and self.withheld):
+                return untested(estimate)
             gaps = np.array([gap(*pair)[:, 0] for pair in drawn])
-            return between_draws(estimate, gaps.min(axis=0), gaps.max(axis=0), self.risk)
+            found = between_draws(estimate, gaps.min(axis=0), gaps.max(axis=0), risk)
+            return _among_choices(found, risk, self.n_choices)
 
-        return {each: test(self.measure(each)) for each in self.criteria}
+        return {each: test(each) for each in self.criteria}
 
     def missed(self, name: str) -> list[Requirement]:
-        """The requirements that a model misses on this data."""
+        """The requirements that a model is seen to miss, which may be chance."""
         model = self.models[name]
         rounding = context_of(model.curve).rounding
         return [each for each in self.goal.requirements if not each.is_met(model.point, rounding)]
@@ -163,19 +179,47 @@ class Deployed(Ranking):
     def meets(self, name: str) -> bool:
         return not self.missed(name)
 
-    def _deficits(self, name: str, other: str) -> dict[Criterion, tuple[float, float]]:
+    def _check(self, name: str, requirement: Requirement) -> Status:
+        """A limit on a count is tested as one on its share of the rows."""
+        model, rate = self.models[name], requirement.as_rate(self.data.n_samples)
+        # A pass has half of the risk. Any false failure fails the gate, so those share a half.
+        goal = Goal((rate,), confidence_level=self.confidence_level).shared_among(
+            2 * self.n_choices
+        )
+        n_checks = len(self.models) * len(self.goal.requirements)
+        (found,) = weigh(model.point, goal, context_of(model.curve).rounding, groups=n_checks)
+        return found.status
+
+    def shown_to_miss(self, name: str) -> list[Requirement]:
+        return [each for each in self.missed(name) if self._check(name, each) == "fail"]
+
+    def is_shown_to_meet(self, name: str) -> bool:
+        return all(self._check(name, each) == "pass" for each in self.goal.requirements)
+
+    def _deficits(
+        self, name: str, other: str, *, to_win: bool = False
+    ) -> dict[Criterion, tuple[float, float]]:
         """The least by which a model trails, and the most that dropped rows could change that."""
-        gaps, points = self.gaps(other, name), [self.models[each].point for each in (name, other)]
+        gaps = self.gaps(other, name, to_win=to_win)
+        points = [self.models[each].point for each in (name, other)]
         return {
             each: (gaps[each].interval.low, sum(_swing(at, self.measure(each)) for at in points))
-            for each in (None, *self.missed(name))
+            for each in (None, *self.shown_to_miss(name))
+            if gaps[each].interval.low > -math.inf
         }
 
-    def worse_in(self, name: str, other: str) -> list[Criterion]:
-        return [each for each, (gap, most) in self._deficits(name, other).items() if gap > most]
+    def worse_in(self, name: str, other: str, *, to_win: bool = False) -> list[Criterion]:
+        deficits = self._deficits(name, other, to_win=to_win)
+        return [each for each, (gap, most) in deficits.items() if gap > most]
 
-    def beats(self, first: str, second: str) -> bool:
-        return bool(self.worse_in(second, first)) and not self.worse_in(first, second)
+    def beats(self, first: str, second: str, *, to_win: bool = False) -> bool:
+        is_better = bool(self.worse_in(second, first, to_win=to_win))
+        return is_better and not self.worse_in(first, second, to_win=to_win)
+
+    @property
+    def winner(self) -> str | None:
+        best = self.order[0]
+        return None if self.withheld or self.rivals or not self.is_shown_to_meet(best) else best
 
     def has_regressed(self, name: str) -> bool:
         """A gain in one criterion excuses no loss in another: that trade is for a new pick."""
@@ -185,19 +229,24 @@ class Deployed(Ranking):
         deficits = self._deficits(second, first).values()
         return any(most > 0 and abs(gap) <= most for gap, most in deficits)
 
-    @cached_property
-    def all_fall_short(self) -> bool:
-        """Whether every model is shown to miss some requirement."""
-        size = self.data.n_samples
-        rates = [each.as_rate(size) for each in self.goal.requirements]
-        cases = (case for each in self.models.values() for case in context_of(each.point).cases)
-        return bool(rates) and all(pvalue_to_fail(case, rates) <= self.risk for case in cases)
+    @property
+    def candidates(self) -> list[str]:
+        """The models that could replace the baseline."""
+        return [name for name in self.models if name != self.reference]
+
+    def status_of(self, name: str) -> Status:
+        """The baseline is not on trial, so it passes."""
+        if name == self.reference:
+            return "pass"
+        if self.has_regressed(name) or self.shown_to_miss(name):
+            return "fail"
+        if self.missed(name) or self.withheld or self.turns_on_dropped_rows(self.reference, name):
+            return "inconclusive"
+        return "pass"
 
     @cached_property
     def status(self) -> Status:
-        if self.regressed or self.all_fall_short:
-            return "fail"
-        return "inconclusive" if self.is_gate_open else "pass"
+        return overall_status([self.status_of(name) for name in self.models])
 
     @cached_property
     def order(self) -> list[str]:
@@ -215,6 +264,15 @@ class Deployed(Ranking):
                 nearest = cuts[abs(context.counts_at(cuts).flagged - wanted).argmin()]
                 points[name] = point_at_cut(context, int(nearest))
         return points
+
+
+def _among_choices(found: Difference, risk: float, n_choices: int) -> Difference:
+    """The draws do not reach so small a risk, so the interval is stretched as a normal one would."""
+    if n_choices == 1 or not math.isfinite(found.estimate):
+        return found
+    stretch = NormalDist().inv_cdf(risk / n_choices) / NormalDist().inv_cdf(risk)
+    low, high = (found.estimate + stretch * (end - found.estimate) for end in found.interval)
+    return replace(found, interval=Interval(low, high))
 
 
 def _swing(point: OperatingPoint, measure: Callable[[Confusion], Numbers]) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from thresholds.core.metrics import METRICS
-from thresholds.core.text import count, percent, stated_percent, wrap
+from thresholds.core.text import count, option, percent, stated_percent, wrap
 from thresholds.decide.goal import all_of
 from thresholds.decide.groups.text import grid, pick_cells, pick_columns
 from thresholds.decide.models import text
@@ -21,7 +21,7 @@ from thresholds.decide.search import BECAUSE_DROPPED
 def _name(ranking: Deployed, criterion: Criterion) -> str:
     if criterion is not None:
         return criterion.metric.name
-    return text.measure(ranking.goal) + " at average amounts" * ranking.goal.asks_for_value
+    return text.measure(ranking.goal)
 
 
 def _observed(ranking: Deployed, criterion: Criterion, name: str) -> str:
@@ -51,36 +51,56 @@ def gate(ranking: Deployed) -> list[str]:
     if worse := ranking.regressed:
         verb = "are" if worse[1:] else "is"
         return [f"FAIL: at {where}, {text.all_of(worse)} {verb} worse than {baseline}."]
-    if ranking.all_fall_short:
-        return [f"FAIL: at {where}, no model meets {ranking.goal}, not even {baseline}."]
+    if failing := [name for name in ranking.candidates if ranking.shown_to_miss(name)]:
+        failing += [name for name in [ranking.reference] if ranking.shown_to_miss(name)]
+        misses = (
+            f"{shown(name)} is shown to miss {all_of(ranking.shown_to_miss(name))}"
+            for name in failing
+        )
+        return [f"FAIL: at {where}, {', and '.join(misses)}."]
+    if short := [name for name in ranking.candidates if ranking.missed(name)]:
+        return [
+            f"INCONCLUSIVE: at {where}, {_misses(ranking, short)}, but these rows cannot show "
+            "that the miss is more than chance."
+        ]
     if ranking.status == "inconclusive":
         why = f"because {ranking.withheld}" if ranking.withheld else BECAUSE_DROPPED
-        return [f"INCONCLUSIVE: at {where}, a model may be worse than {baseline}, {why}."]
+        lines = [f"INCONCLUSIVE: at {where}, a model may be worse than {baseline}, {why}."]
+        if ranking.goal.asks_for_value:
+            lines.append(f"For a verdict on rows instead, add {option('maximize', 'recall')}.")
+        return lines
     lines = [f"PASS: at {where}, no model is shown to be worse than {baseline}."]
-    if short := [name for name in ranking.models if ranking.missed(name)]:
-        verb = "miss" if short[1:] else "misses"
-        lines.append(f"Even so, {text.all_of(short)} {verb} {ranking.goal} on this data.")
+    if ranking.missed(ranking.reference):
+        lines.append(f"Even so, {_misses(ranking, [ranking.reference])}.")
     return lines
 
 
+def _misses(ranking: Deployed, names: Sequence[str]) -> str:
+    limits = all_of(dict.fromkeys(each for name in names for each in ranking.missed(name)))
+    verb = "miss" if names[1:] else "misses"
+    return f"{text.all_of(names)} {verb} {limits} {text.where_seen(ranking)}"
+
+
 def reason(ranking: Deployed) -> str:
+    return " ".join([_outcome(ranking), *text.lead_in_value(ranking)])
+
+
+def _outcome(ranking: Deployed) -> str:
     """Who wins; or where there is no winner but a regression, what that is."""
-    if ranking.withheld:
-        found = f"No winner, because {ranking.withheld}."
-    elif ranking.winner is None and ranking.regressed:
+    best, second = ranking.order[:2]
+    level = f"{stated_percent(ranking.confidence_level)} confidence"
+    if ranking.winner is not None:
+        gaps = _against(ranking, ranking.worse_in(second, best, to_win=True), best, second)
+        return f"{shown(best)} wins at the deployed threshold: {gaps} for {shown(second)}."
+    if ranking.regressed:
         name, baseline = ranking.regressed[0], ranking.reference
         gaps = _against(ranking, ranking.worse_in(name, baseline), name, baseline)
-        found = f"No winner, but {shown(name)} does worse than {shown(baseline)}: {gaps}."
-    elif ranking.winner is None:
-        level = stated_percent(ranking.confidence_level)
-        found = (
-            f"No winner: no model is shown to be the best at that threshold, at {level} confidence."
-        )
-    else:
-        best, second = ranking.order[:2]
-        gaps = _against(ranking, ranking.worse_in(second, best), best, second)
-        found = f"{shown(best)} wins at the deployed threshold: {gaps} for {shown(second)}."
-    return " ".join([found, *text.lead_in_value(ranking)])
+        return f"No winner, but {shown(name)} does worse than {shown(baseline)}: {gaps}."
+    if ranking.withheld:
+        return f"No winner, because {ranking.withheld}."
+    if not ranking.rivals:
+        return f"No winner: {shown(best)} leads, but is not shown to meet {ranking.goal}."
+    return f"No winner: no model is shown to be the best at that threshold, at {level}."
 
 
 def finding(ranking: Deployed, name: str) -> str:
@@ -90,14 +110,17 @@ def finding(ranking: Deployed, name: str) -> str:
     worse = ranking.worse_in(name, baseline)
     link = "Worse than" if worse else "Not shown to be worse than"
     gaps = _against(ranking, worse or ranking.criteria, name, baseline)
-    return f"{link} {shown(baseline)} at the deployed threshold: {gaps}. {_match(ranking, name)}"
+    sentences = [f"{link} {shown(baseline)} at the deployed threshold: {gaps}."]
+    if ranking.missed(name):
+        sentences.append(f"{_misses(ranking, [name])}.")
+    return " ".join([*sentences, _match(ranking, name)])
 
 
 def _match(ranking: Deployed, name: str) -> str:
     point, baseline = ranking.matching[name], ranking.models[ranking.reference].point
-    is_exact = math.isclose(point.flagged, baseline.flagged)
+    as_many = "as many" if math.isclose(point.flagged, baseline.flagged) else "about as many"
     return (
-        f"To flag {'about ' * (not is_exact)}as many rows as {shown(ranking.reference)} does, use "
+        f"To flag {as_many} rows as {shown(ranking.reference)} does, use "
         f"{rule(point)}: precision {percent(point.precision)}, recall {percent(point.recall)}."
     )
 
@@ -118,8 +141,9 @@ def _difference(ranking: Deployed, criterion: Criterion, first: str, second: str
     estimate, low, high = (
         text.signed_as(kind, n) for n in (numbers.round() if is_rows else numbers)
     )
-    span = f"({low} to {high})" if all(map(math.isfinite, found.interval)) else "on this data"
-    return f"{estimate}{' points' * (kind == 'percent')} {span}"
+    is_tested = all(map(math.isfinite, found.interval))
+    span = f"({low} to {high})" if is_tested else text.where_seen(ranking)
+    return f"{estimate} points {span}" if kind == "percent" else f"{estimate} {span}"
 
 
 def describe(ranking: Deployed, areas: text.AreaIntervals, contrasts: Sequence[Contrast]) -> str:
@@ -134,13 +158,18 @@ def describe(ranking: Deployed, areas: text.AreaIntervals, contrasts: Sequence[C
         lines += ["", text.pair(ranking, each, tests)]
     level = stated_percent(ranking.confidence_level)
     method = f"Intervals are at {level}. Those at the threshold come from paired tests."
-    return "\n".join([*lines, "", wrap(method), *text.basis(ranking)])
+    notes = map(wrap, [method, *text.allowing_for_models(ranking)])
+    return "\n".join([*lines, "", *notes, *text.basis(ranking)])
 
 
 def _points_table(ranking: Deployed) -> str:
     goal, lines = ranking.goal, []
     for name, model in ranking.models.items():
-        missed = all_of(ranking.missed(name))
+        note = ""
+        if ranking.missed(name):
+            note = f"misses {all_of(ranking.missed(name))}"
+        elif not ranking.is_shown_to_meet(name):
+            note = f"not shown to meet {goal}"
         cells = pick_cells(model.point, goal, may_miss=True)
-        lines.append([shown(name), *cells, missed and f"misses {missed}"])
+        lines.append([shown(name), *cells, note])
     return grid([("model", True), *pick_columns(goal), ("note", True)], lines)

@@ -118,9 +118,9 @@ def judge(curve: Curve, row_cuts: Array, goal: Goal) -> JudgedModel:
     found = search(curve, goal)
     if judged_by(goal) == ROC_AUC and math.isnan(curve.roc_auc):
         reason = "ROC AUC is undefined, because the data has one class."
-        return infeasible("fail", point_or_closest(found), reason)
+        return infeasible("inconclusive", point_or_closest(found), reason)
     if isinstance(found, Shortfall):
-        return infeasible("fail", found.closest, found.message())
+        return infeasible(found.status, found.closest, found.message())
     if callable(goal.maximize):
         merit = float(goal.merit(curve)[best_cut(curve, goal)])
     elif judged_by(goal) == ROC_AUC:
@@ -129,5 +129,5 @@ def judge(curve: Curve, row_cuts: Array, goal: Goal) -> JudgedModel:
         merit = goal.merit(found)
     elif math.isnan(merit := curve.average_precision):
         reason = "Average precision is undefined, because the data has no positives."
-        return infeasible("fail", found, reason)
+        return infeasible("inconclusive", found, reason)
     return JudgedModel(curve, row_cuts, "pass", found, merit)

@@ -65,14 +65,14 @@ def fewest_resamples(tail: float) -> int:
     return math.ceil(round(1 / tail, 6)) - 1
 
 
-def bootstrap_difference(
+def bootstrap_differences(
     truth: Truth,
     pair: Sequence[JudgedModel],
     goal: Goal,
-    tail: float,
+    tails: Sequence[float],
     merits: Callable[[], Sequence[Merits]],
-) -> Difference:
-    """`tail` is the chance left beyond each end of the interval. `merits` splits the rows.
+) -> list[Difference]:
+    """One for each of `tails`, the chance left beyond each end. `merits` splits the rows.
 
     The merit is that of the observed rates, which estimates the true one. A certified pick would
     add its own caution and its own noise, which say nothing about which model is better.
@@ -80,20 +80,34 @@ def bootstrap_difference(
     one, other = pair
     if len(one.curve) == len(other.curve) and np.array_equal(one.row_cuts, other.row_cuts):
         # The same decisions at every cut.
-        return Difference(0.0, Interval(0.0, 0.0), 0.0, 0.0)
+        return [Difference(0.0, Interval(0.0, 0.0), 0.0, 0.0) for _ in tails]
     goal = replace(goal, confidence_level=None)
     estimate = float(less(*(judge(each.curve, each.row_cuts, goal).merit for each in pair)))
     if truth.withheld:
-        return Difference(estimate, Interval(-math.inf, math.inf), math.nan, math.nan)
+        return [untested(estimate) for _ in tails]
     if judged_by(goal) == ROC_AUC:  # which picks nothing, and has a formula for its variance
         if not one.is_feasible:
-            return Difference(math.nan, Interval(math.nan, math.nan), math.nan, math.nan)
-        size = min(smaller_class(m.ranked.tally, context_of(m.curve).design) for m in pair)
-        bounds = auc_difference_bounds(truth, one.ranked, other.ranked, estimate, size, tail)
-        return Difference(estimate, bounds, math.nan, math.nan)
+            undefined = Interval(math.nan, math.nan)
+            return [Difference(math.nan, undefined, math.nan, math.nan) for _ in tails]
+        bounds = (auc_gap_interval(truth, one, other, tail) for tail in tails)
+        return [Difference(estimate, each, math.nan, math.nan) for each in bounds]
     first, second = merits()
     at_least, at_most = less(first.cautious, second.generous), less(first.generous, second.cautious)
-    return between_draws(estimate, at_least, at_most, tail)
+    return [between_draws(estimate, at_least, at_most, tail) for tail in tails]
+
+
+def untested(estimate: float) -> Difference:
+    """A difference of which nothing can be claimed."""
+    return Difference(estimate, Interval(-math.inf, math.inf), math.nan, math.nan)
+
+
+def auc_gap_interval(truth: Truth, one: JudgedModel, other: JudgedModel, tail: float) -> Interval:
+    """The interval for the first model's ROC AUC less the other's."""
+    gap = one.curve.roc_auc - other.curve.roc_auc
+    if math.isnan(gap) or truth.withheld:
+        return Interval(math.nan, math.nan)
+    size = min(smaller_class(m.ranked.tally, context_of(m.curve).design) for m in (one, other))
+    return auc_difference_bounds(truth, one.ranked, other.ranked, gap, size, tail)
 
 
 def can_split_together(model: JudgedModel) -> bool:

@@ -1,4 +1,9 @@
-"""Several models on the same rows: which wins, and which has regressed from a baseline."""
+"""Several models on the same rows: which wins, and which has regressed from a baseline.
+
+Both rest on paired tests of two models. Any of several models could regress by chance, so those
+tests share the risk (Bonferroni). A winner must pass its test against every rival, and more rivals
+only make that harder, so each of its tests keeps the level that two models have.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -13,7 +18,7 @@ from thresholds.decide.models.held_out import Merits
 from thresholds.decide.models.judging import JudgedModel, swing
 from thresholds.decide.models.paired_bootstrap import (
     Difference,
-    bootstrap_difference,
+    bootstrap_differences,
     can_split_together,
     merits_in_splits,
     reversed_difference,
@@ -41,10 +46,7 @@ class Ranking:
 
     @classmethod
     def tail(cls, confidence_level: float, n_models: int, goal: Goal) -> float:
-        """The risk allowed to each claim that one model beats another.
-
-        A false winner must seem to beat the truly best of the rest, and any model could be it.
-        """
+        """The risk allowed to each claim that one model is worse than another."""
         return (1 - confidence_level) / n_models / cls.claims_per_model(goal)
 
     @property
@@ -52,24 +54,39 @@ class Ranking:
         return self.tail(self.confidence_level, len(self.models), self.goal)
 
     @property
+    def winning_risk(self) -> float:
+        return self.tail(self.confidence_level, 2, self.goal)
+
+    @property
     def withheld(self) -> str:
-        """Why no model can be shown to beat another; empty if one can."""
-        return self.truth.withheld or "amounts carry no guarantee" * self.goal.asks_for_value
+        """Why no model can be shown to beat another in the objective; empty if one can."""
+        if self.goal.asks_for_value and not self.truth.withheld:
+            return "amounts carry no guarantee"
+        return self.truth.withheld
 
     def meets(self, name: str) -> bool:
         return self.models[name].is_feasible
 
-    def difference(self, first: str, second: str) -> Difference:
+    def difference(self, first: str, second: str, *, to_win: bool = False) -> Difference:
+        """It is corrected for the number of models, unless it is `to_win` against them all."""
         names = list(self.models)
         if names.index(first) > names.index(second):
-            return reversed_difference(self.difference(second, first))
-        if (first, second) not in self._differences:
-            pair = self.models[first], self.models[second]
-            truth = replace(self.truth, withheld=self.withheld)
-            self._differences[first, second] = bootstrap_difference(
-                truth, pair, self.goal, self.risk, partial(self._merits, first, second)
+            return reversed_difference(self.difference(second, first, to_win=to_win))
+        pair = first, second
+        known = self._uncorrected if to_win and len(names) > 2 else self._differences
+        if pair not in known:
+            self._differences[pair], self._uncorrected[pair] = bootstrap_differences(
+                replace(self.truth, withheld=self.withheld),
+                [self.models[name] for name in pair],
+                self.goal,
+                (self.risk, self.winning_risk),
+                partial(self._merits, *pair),
             )
-        return self._differences[first, second]
+        return known[pair]
+
+    @cached_property
+    def _uncorrected(self) -> dict[tuple[str, str], Difference]:
+        return {}
 
     def _merits(self, *pair: str) -> list[Merits]:
         if can_split_together(self.models[pair[0]]):
@@ -94,11 +111,13 @@ class Ranking:
             self.difference(first, second)
         return {**vars(self), "goal": self.goal.without_function()}
 
-    def beats(self, first: str, second: str) -> bool:
+    def beats(self, first: str, second: str, *, to_win: bool = False) -> bool:
         """Whether the first is feasible, ahead on this data, and ahead beyond chance."""
         one, other = self.models[first], self.models[second]
-        leads = one.is_feasible and (one.merit > other.merit or not other.is_feasible)
-        return leads and self.difference(first, second).interval.low > self._swing(first, second)
+        if not one.is_feasible or (other.is_feasible and one.merit <= other.merit):
+            return False
+        least = self.difference(first, second, to_win=to_win).interval.low
+        return least > self._swing(first, second)
 
     def _swing(self, *names: str) -> float:
         return sum(self._swings[name] for name in names)
@@ -117,11 +136,18 @@ class Ranking:
         if self.regressed:
             return "fail"
         if self.leader is None:
-            is_open = any(
-                self._swings[name] and each.status != "fail" for name, each in self.models.items()
-            )
-            return "inconclusive" if is_open else "fail"
+            all_fail = all(each.status == "fail" for each in self.models.values())
+            return "fail" if all_fail else "inconclusive"
         return "inconclusive" if self.is_gate_open else "pass"
+
+    def status_of(self, name: str) -> Status:
+        """One model's part in `status`. Where some have regressed, only they are to blame."""
+        return "pass" if self.regressed and not self.has_regressed(name) else self.status
+
+    @property
+    def rests_on_dropped_rows(self) -> bool:
+        """Whether they could make feasible a model that has not failed its check."""
+        return any(self._swings[name] for name, m in self.models.items() if m.status != "fail")
 
     @property
     def is_gate_open(self) -> bool:
@@ -154,7 +180,7 @@ class Ranking:
     def rivals(self) -> list[str]:
         """The models from which the leader cannot be told apart."""
         first, *rest = self.order
-        return [name for name in rest if not self.beats(first, name)]
+        return [name for name in rest if not self.beats(first, name, to_win=True)]
 
     @property
     def winner(self) -> str | None:

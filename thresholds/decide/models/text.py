@@ -16,7 +16,6 @@ from thresholds.decide.point import thin_evidence
 from thresholds.decide.search import BECAUSE_DROPPED
 from thresholds.inputs.dropped import keep_unscored, label_the_rest
 from thresholds.stats.binomial import Interval
-from thresholds.stats.paired import AucTest
 
 AreaIntervals = Mapping[str, tuple[Interval, Interval]]  # each model's ROC AUC, average precision
 
@@ -28,6 +27,12 @@ def shown(name: str) -> str:
 def all_of(names: Sequence[str]) -> str:
     *most, last = map(shown, names)
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def where_seen(ranking: Ranking) -> str:
+    """What the counts describe. Projected counts are not those of this data."""
+    expected_in = ranking.data.expected_in
+    return "on this data" if expected_in is None else f"as projected to {expected_in}"
 
 
 def measure(goal: Goal) -> str:
@@ -83,7 +88,7 @@ def signed(value: float, digits: int) -> str:
 def difference(ranking: Ranking, first: str, second: str) -> str:
     goal, found = ranking.goal, ranking.difference(first, second)
     if ranking.withheld:
-        return f"{_gap(goal, found.estimate)}{unit(goal)} on this data"
+        return f"{_gap(goal, found.estimate)}{unit(goal)} {where_seen(ranking)}"
     for able, unable, share in ((first, second, found.ahead), (second, first, found.behind)):
         if ranking.models[able].is_feasible and not ranking.models[unable].is_feasible:
             return (
@@ -117,9 +122,12 @@ def lead_in_value(ranking: Ranking) -> list[str]:
     best, second = sorted(totals, key=totals.__getitem__, reverse=not by_cost)[:2]
     if totals[best] == totals[second]:
         return []
+    where = where_seen(ranking)
     return [
-        f"On this data {shown(best)} {'costs the least' if by_cost else 'catches the most value'}: "
-        f"{count(totals[best])} against {count(totals[second])} for {shown(second)}."
+        f"{where[0].upper()}{where[1:]} {shown(best)} "
+        f"{'costs the least' if by_cost else 'catches the most value'}: "
+        f"{count(totals[best])} against {count(totals[second])} for "
+        f"{shown(second)}."
     ]
 
 
@@ -132,18 +140,21 @@ def _outcome(ranking: Ranking) -> str:
     is_open = leader is not None and any(
         ranking.turns_on_dropped_rows(leader, each) for each in ranking.rivals
     )
-    if is_open or (ranking.status == "inconclusive" and leader is None):
+    if is_open or (leader is None and ranking.rests_on_dropped_rows):
         return f"No winner, {BECAUSE_DROPPED}."
     if leader is None:
         if not goal.requirements:
             return f"No winner. {ranking.models[ranking.order[0]].reason}"
-        lucky = goal.alpha is None and any(s.status != "fail" for s in ranking.models.values())
-        return f"No winner: no model {_reach(goal)}{' on more than a few rows' * lucky}."
+        if ranking.status == "fail":
+            return f"No winner: no model {_reach(goal)}."
+        if goal.alpha is None:
+            return f"No winner: no model {_reach(goal)} on more than a few rows."
+        return f"No winner: no model {_reach(goal)}, but these labels are too few to rule it out."
     if len(feasible) == 1 and ranking.winner is not None:
         return f"{shown(leader)} wins: it is the only model that {_reach(goal)}."
     if len(feasible) == 1:
         return (
-            f"No winner: only {shown(leader)} {_reach(goal)} on this data, but it and "
+            f"No winner: only {shown(leader)} {_reach(goal)} {where_seen(ranking)}, but it and "
             f"{all_of(ranking.rivals)} are too close to call at {level}."
         )
     if ranking.winner is not None:
@@ -165,16 +176,17 @@ def finding(ranking: Ranking, name: str) -> str:
     line = line[0].upper() + line[1:]
     other = ranking.reference
     if other == name:
-        return f"{line}{', the best on this data' if baseline is None else ' (the baseline)'}."
+        remark = f", the best {where_seen(ranking)}" if baseline is None else " (the baseline)"
+        return f"{line}{remark}."
     links = {"better": "better than", "worse": "worse than"}
     link = links.get(relation(ranking, name, other), "not shown to differ from")
     return f"{line}, {link} {shown(other)}: {difference(ranking, name, other)}."
 
 
 def relation(ranking: Ranking, name: str, other: str) -> str:
-    if ranking.beats(name, other):
+    if name == ranking.winner or ranking.beats(name, other):
         return "better"
-    return "worse" if ranking.beats(other, name) else "too close to call"
+    return "worse" if other == ranking.winner or ranking.beats(other, name) else "too close to call"
 
 
 def describe(ranking: Ranking, areas: AreaIntervals, contrasts: Sequence[Contrast]) -> str:
@@ -194,7 +206,14 @@ def gate(ranking: Ranking) -> list[str]:
     baseline = f"the baseline, {shown(ranking.baseline)}"
     if worse := ranking.regressed:
         return [f"FAIL: {all_of(worse)} {'are' if worse[1:] else 'is'} worse than {baseline}."]
-    if ranking.status == "inconclusive":
+    is_open = ranking.status == "inconclusive"
+    if (
+        is_open
+        and ranking.leader is None
+        and not (ranking.withheld or ranking.rests_on_dropped_rows)
+    ):
+        return [f"INCONCLUSIVE: no model is shown to be feasible, not even {baseline}."]
+    if is_open:
         why = f"because {ranking.withheld}" if ranking.withheld else BECAUSE_DROPPED
         return [f"INCONCLUSIVE: a model may be worse than {baseline}, {why}."]
     if ranking.leader is None:
@@ -203,7 +222,7 @@ def gate(ranking: Ranking) -> list[str]:
     short = [name for name, model in ranking.models.items() if model.status == "fail"]
     if short and ranking.goal.requirements:
         verb = "miss" if short[1:] else "misses"
-        lines.append(f"Even so, {all_of(short)} {verb} {ranking.goal} on this data.")
+        lines.append(f"Even so, {all_of(short)} {verb} {ranking.goal} {where_seen(ranking)}.")
     return lines
 
 
@@ -245,27 +264,28 @@ def pair(ranking: Ranking, contrast: Contrast, tests: Mapping[str, str]) -> str:
     pair, lines = (contrast.first, contrast.second), list(map(list, tests.items()))
     if ranking.goal.has_value and contrast.flips is not None and "value caught" not in tests:
         first, second = (ranking.models[name].point.value_caught for name in pair)
-        lines.append(["value caught", f"{signed_as('amount', first - second)} on this data"])
-    lines.append(
-        [
-            "plain test" if judged_by(ranking.goal) == ROC_AUC else "ROC AUC",
-            _auc_test(contrast.auc_test, "Obuchowski" if ranking.data.from_clusters else "DeLong"),
-        ]
-    )
+        lines.append(
+            ["value caught", f"{signed_as('amount', first - second)} {where_seen(ranking)}"]
+        )
+    is_judged_by_auc = judged_by(ranking.goal) == ROC_AUC
+    lines.append(["plain test" if is_judged_by_auc else "ROC AUC", _auc_test(ranking, contrast)])
     lines.append(["curves", _crossings(contrast.crossings, *map(shown, pair))])
     if contrast.flips is not None:
-        lines.append(["decisions", _flips(contrast.flips, *map(shown, pair))])
+        lines.append(["decisions", _flips(ranking, contrast.flips, *map(shown, pair))])
     heading = " against ".join(map(shown, pair))
     return f"{heading}\n{text.table(lines, left=(0, 1), indent='  ')}"
 
 
-def _auc_test(test: AucTest, author: str) -> str:
+def _auc_test(ranking: Ranking, contrast: Contrast) -> str:
+    test, author = contrast.auc_test, "Obuchowski" if ranking.data.from_clusters else "DeLong"
     if math.isnan(test.difference):
         return "undefined"
     if math.isnan(test.pvalue):
         return f"{signed(test.difference, 4)}, on too little data for {author}'s test"
     pvalue = "p < 0.0001" if test.pvalue < 1e-4 else f"p = {test.pvalue:.2g}"
-    low, high = (signed(end, 4) for end in test.interval)
+    if judged_by(ranking.goal) == ROC_AUC:  # the line above has the difference and its interval
+        return f"{author} {pvalue}"
+    low, high = (signed(end, 4) for end in contrast.auc_interval)
     return f"{signed(test.difference, 4)} ({low} to {high}), {author} {pvalue}"
 
 
@@ -282,13 +302,26 @@ def _crossings(found: Crossings, first: str, second: str) -> str:
     return f"cross {where}; {leader} leads over {percent(share)} of the range"
 
 
-def _flips(flips: Flips, first: str, second: str) -> str:
+def _flips(ranking: Ranking, flips: Flips, first: str, second: str) -> str:
     if not flips.right + flips.wrong:
         return "none differ"
+    differ = "differ" if ranking.data.design.counts_rows else "differ by weight"
+    if ranking.data.projection is not None:
+        differ += " in the rows given"
     return (
-        f"{count(flips.right + flips.wrong)} differ: {first} is right on {count(flips.wrong)}, "
+        f"{count(flips.right + flips.wrong)} {differ}: {first} is right on {count(flips.wrong)}, "
         f"{second} on {count(flips.right)}"
     )
+
+
+def allowing_for_models(ranking: Ranking) -> list[str]:
+    """Why a winner's interval against a rival may reach past zero."""
+    if len(ranking.models) == 2:
+        return []
+    return [
+        f"The intervals for what is tested allow for {len(ranking.models)} models. A winner must "
+        "beat every rival, and so needs no such allowance."
+    ]
 
 
 def _method(ranking: Ranking) -> list[str]:
@@ -300,11 +333,11 @@ def _method(ranking: Ranking) -> list[str]:
         ]
     source = f"come from {ranking.n_resamples:,} paired resamples"
     if judged_by(goal) == ROC_AUC:
-        source = "widen the plain test's for rare mistakes"
+        source = "allow for rare mistakes, which the plain test does not"
     notes = [
         f"Intervals are at {stated_percent(ranking.confidence_level)}. Those for the difference in "
-        f"{measure(goal)} {source}"
-        + (f" and allow for {len(ranking.models)} models." if len(ranking.models) > 2 else ".")
+        f"{measure(goal)} {source}.",
+        *allowing_for_models(ranking),
     ]
     if judged_by(goal) == AVERAGE_PRECISION:
         notes.append(
