@@ -135,6 +135,20 @@ CORNER = Marker(
     ((0.7, stats.uniform(1.8, 0.2)), (0.3, stats.uniform(0, 1.8))),
     ((1, stats.uniform(0, 2)),),
 )
+SHARP_CORNER = Marker(
+    "A right-angled corner at that very rate, 500 a class",
+    500,
+    500,
+    ((0.7, stats.uniform(1.8, 0.002)), (0.3, stats.uniform(-1, 1))),
+    ((1, stats.uniform(0, 2)),),
+)
+INNER_CORNER = Marker(
+    "A right-angled dent at that very rate, 500 a class",
+    500,
+    500,
+    ((0.4, stats.uniform(2, 1)), (0.6, stats.uniform(1.798, 0.002))),
+    ((1, stats.uniform(0, 2)),),
+)
 GAP = Marker(
     "A tenth of negatives far above the rest, 300 a class",
     300,
@@ -154,6 +168,9 @@ CASES = [
     interval(LARGE, samples=600),
     interval(STEEP),
     interval(CORNER, samples=6000),
+    interval(SHARP_CORNER, samples=2000, quick=150),
+    interval(SHARP_CORNER, "precision", samples=2000),
+    interval(INNER_CORNER, samples=2000),
     interval(GAP),
     interval(USUAL.but("whole grades", step=1), quick=100),
     interval(LARGE.but("whole grades", step=1), "fpr", "recall"),

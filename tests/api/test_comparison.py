@@ -304,9 +304,11 @@ def test_more_models_widen_the_interval(spam):
     assert many.difference("logistic", "boosting").interval == (-wide.high, -wide.low)
 
 
-@pytest.mark.parametrize("keywords", [{"maximize": "f1"}, {"maximize": "roc_auc"}])
+@pytest.mark.parametrize("keywords", [{"maximize": "accuracy"}, {"maximize": "roc_auc"}])
 def test_more_rivals_raise_the_bar_for_a_regression_but_not_for_a_winner(keywords):
-    y, models = noisy(np.random.default_rng(8), 600, [1.85, 1.5])
+    """Of the positives on which they differ, a has 40 and b 20: a one-sided p of 0.007."""
+    row = np.arange(1000)
+    y, models = row < 500, {"a": row < 440, "b": (row >= 40) & (row < 460)}
     crowd = models | {f"copy {place}": models["b"] for place in range(18)}
     few, many = (th.compare(y, each, baseline="a", **keywords) for each in (models, crowd))
     assert few.winner == many.winner == "a" and "worse than a" in many.findings["b"]

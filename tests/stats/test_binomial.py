@@ -38,7 +38,7 @@ def test_intervals_match_r(shared, name):
     case = json.loads((shared / "data" / "reference.json").read_text())["binary"][name]
     data = pd.read_csv(shared / "data" / case["file"], converters={case["score"]: float})
     s = th.sweep(data[case["label"]], data[case["score"]], pos_label=case["positive"])
-    assert s.roc_auc_interval() == approx(case["delong_ci95"]["value"], abs=1e-12)
+    assert s.roc_auc_interval(method="delong") == approx(case["delong_ci95"]["value"], abs=1e-12)
     (cut,) = case["youden"]["value"]
     point = s.at(float(cut["lowest_flagged_score_exact"]))
     for metric in ("precision", "recall"):

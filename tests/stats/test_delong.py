@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.stats import norm
+from scipy.special import expit, logit
+from scipy.stats import norm, t
 
 import thresholds as th
 from benchmarks.populations import normal
@@ -15,7 +16,12 @@ def test_matches_the_definition_with_ties():
     wins = (1 + np.sign(SCORES[LABELS][:, None] - SCORES[~LABELS])) / 2
     variance = sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1))
     expected = norm.interval(0.9, wins.mean(), variance**0.5)
-    assert th.sweep(LABELS, SCORES).roc_auc_interval(0.9) == approx(expected)
+    sweep, auc = th.sweep(LABELS, SCORES), wins.mean()
+    assert sweep.roc_auc_interval(0.9, method="delong") == approx(expected)
+    on_logit = t.interval(0.9, LABELS.sum() - 1, logit(auc), variance**0.5 / auc / (1 - auc))
+    assert sweep.roc_auc_interval(0.9) == approx((expit(on_logit[0]), expected[1]))
+    with pytest.raises(th.InputError, match="delong"):
+        sweep.roc_auc_interval(method="bootstrap")
 
 
 def test_weights_and_projection():
@@ -32,12 +38,11 @@ def test_weights_and_projection():
 @pytest.mark.parametrize("lower_is_positive", [False, True])
 def test_one_mistake_proves_no_more_than_none(lower_is_positive):
     flawless, swapped = [1] * 30 + [0] * 30, [1] * 29 + [0, 1] + [0] * 29
-    intervals = [
-        th.sweep(labels, range(60), lower_is_positive=lower_is_positive).roc_auc_interval()
-        for labels in (flawless, swapped)
-    ]
     sure = 0.025 ** (1 / 30)
-    assert intervals == [approx((sure, 1) if lower_is_positive else (0, 1 - sure))] * 2
+    for labels, auc in [(flawless, 1), (swapped, 899 / 900)]:
+        s = th.sweep(labels, range(60), lower_is_positive=lower_is_positive)
+        expected = (sure * auc, 1) if lower_is_positive else (0, 1 - sure * auc)
+        assert s.roc_auc_interval() == approx(expected)
 
 
 def test_too_little_data():

@@ -1,5 +1,11 @@
-"""One metric where another rate has a given value, such as sensitivity at 90% specificity."""
+"""One metric where another rate has a given value, such as sensitivity at 90% specificity.
 
+The interval is a percentile bootstrap, in which each resample finds its own threshold. That is
+right where the curve is smooth. For a curve that may have a corner, it is extended to every value
+that lies in the joint confidence ellipse of the two rates at some threshold.
+"""
+
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -104,18 +110,45 @@ def intervals_at(
     drawn = context.design.resample(context.tally.take(cuts), n_resamples, drawing)
     # The steps of the outline that hide thresholds. The unseen rows add a step at each end.
     is_skipped = np.r_[False, np.diff(cuts, prepend=-1) > 1, False]
+    resampled = list(worse_and_better(context, drawn, UNSEEN_FOR_RATES, drawing))
     readings = [
         reading
-        for counts in worse_and_better(context, drawn, UNSEEN_FOR_RATES, drawing)
+        for counts in resampled
         for reading in _readings(counts, fixed, is_skipped, context.is_coarse)
     ]
+    alpha = 1 - confidence_level
 
     def widest(metric: Metric) -> Interval:
         values = np.hstack([metric.of(reading) for reading in readings])
-        lows, highs = percentiles(values, 1 - confidence_level)
-        return Interval(float(np.fmin.reduce(lows)), float(np.fmax.reduce(highs)))
+        ends = [*percentiles(values, alpha)]
+        if not fixed.settles(metric):
+            ends += [_across_ellipses(fixed.beyond(c), metric.of(c), alpha) for c in resampled]
+        found = np.concatenate(ends)
+        return Interval(float(np.fmin.reduce(found)), float(np.fmax.reduce(found)))
 
     return {metric: widest(metric) for metric in metrics}
+
+
+def _across_ellipses(beyond: Array, values: Array, alpha: float) -> Array:
+    """The metric's two ends in each cut's ellipse, where the fixed rate has just its value.
+
+    Both arrays have a line for each resample and a column for each cut.
+    """
+    from scipy.optimize import brentq
+
+    # A right-angled corner is missed past either of its sides, or past its tip.
+    radius = brentq(lambda r: math.erfc(r / 2**0.5) / 2 + math.exp(-r * r / 2) / 4 - alpha, -9, 40)
+    near = (abs(beyond.mean(axis=0)) < radius * beyond.std(axis=0)) & np.isfinite(values).all(
+        axis=0
+    )
+    beyond, values = beyond[:, near], values[:, near]
+    distance = -beyond.mean(axis=0) / beyond.std(axis=0)
+    standardized = beyond / beyond.std(axis=0) + distance
+    slope = (standardized * values).mean(axis=0)
+    middle = values.mean(axis=0) + slope * distance
+    reach = (values - slope * standardized).std(axis=0) * np.sqrt(radius**2 - distance**2)
+    ends = np.array([middle - reach, middle + reach])
+    return ends.clip(values.min(axis=0), values.max(axis=0)).ravel()
 
 
 def _readings(counts: Counts, fixed: FixedRate, is_skipped: Array, is_coarse: bool) -> list[Counts]:

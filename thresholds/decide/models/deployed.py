@@ -1,8 +1,8 @@
 """Models judged at one threshold that is already deployed, and not each at its own pick.
 
 Each model is checked against the requirements there, and each pair is compared by the paired tests
-of `stats/paired_decisions.py`. If these very rows chose the threshold, it may be a lucky one, so the
-risk is shared among all the thresholds that could have been chosen (Bonferroni).
+of `stats/paired_decisions.py`. If these very rows chose the threshold, it may be a lucky one, so
+the risk is shared among all the thresholds that could have been chosen (Bonferroni).
 """
 
 import math
@@ -267,7 +267,7 @@ class Deployed(Ranking):
 
 
 def _among_choices(found: Difference, risk: float, n_choices: int) -> Difference:
-    """The draws do not reach so small a risk, so the interval is stretched as a normal one would."""
+    """No draws reach so small a risk, so the interval is stretched as a normal one would be."""
     if n_choices == 1 or not math.isfinite(found.estimate):
         return found
     stretch = NormalDist().inv_cdf(risk / n_choices) / NormalDist().inv_cdf(risk)
