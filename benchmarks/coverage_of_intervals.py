@@ -10,11 +10,9 @@ from contextlib import suppress
 
 import numpy as np
 from harness import print_table
-from populations import normal, projected, random_rows, seeded
+from populations import Part, mixed, normal, projected, random_rows, seeded
 
 import thresholds as th
-from thresholds.curves.context import context_of
-from thresholds.stats.delong import auc_spread
 
 RESAMPLES = 240
 MODEL = normal(0.1, 3)
@@ -73,6 +71,12 @@ def true_areas(population, prevalence):
     )
 
 
+def skewed(prevalence, *parts):
+    """Each of the positives' `parts` is a share of them, a mean and a spread."""
+    positives = (Part(prevalence * share, True, *rest) for share, *rest in parts)
+    return mixed(Part(1 - prevalence, False, 0), *positives)
+
+
 def area_cases():
     """Name, population, how a sweep is drawn, the prevalence projected to."""
     for name, population, n_rows in [
@@ -83,6 +87,10 @@ def area_cases():
         ("20 positives, AUC 0.90", normal(0.02, 1.8), 1000),
         ("20 positives, AUC 0.98", normal(0.02, 3), 1000),
         ("10 positives, AUC 0.90", normal(0.1, 1.8), 100),
+        ("15 positives, twice as spread", skewed(0.05, (1, 1, 2)), 300),
+        ("40 positives, 30% like negatives", skewed(0.1, (0.7, 3, 1), (0.3, 0, 1)), 400),
+        ("100 positives, 3% ranked last", skewed(0.25, (0.97, 2, 1), (0.03, -4, 1)), 400),
+        ("300 positives, 3 negatives on top", normal(0.3, 3).wrong_at_top(0.003), 1000),
     ]:
         yield name, population, random_rows(population, n_rows), None
     yield "Projected from 20% to 1%", MODEL, projected(MODEL, 400, 1600, 0.01), 0.01
@@ -95,8 +103,7 @@ def areas(samples=300):
         for _ in range(samples):
             sweep = draw(rng)
             resampled = sweep.bootstrap(RESAMPLES, rng)
-            margin = 1.96 * auc_spread(context_of(sweep).tally).variance ** 0.5
-            plain = np.clip(sweep.roc_auc + np.array([-margin, margin]), 0, 1)
+            plain = sweep.roc_auc_interval(method="delong")
             found.append(
                 (plain, sweep.roc_auc_interval(), resampled.roc_auc, resampled.average_precision)
             )
@@ -104,7 +111,7 @@ def areas(samples=300):
         yield {
             "Sample": name,
             "ROC AUC, plain DeLong": coverage(plain, auc),
-            "ROC AUC, widened DeLong": coverage(delong, auc),
+            "ROC AUC, widened": coverage(delong, auc),
             "ROC AUC, bootstrap": coverage(auc_resampled, auc),
             "Average precision": coverage(precision_resampled, average_precision),
         }

@@ -5,7 +5,7 @@ A model's true merit is that of its best threshold in the population, worked out
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from string import ascii_lowercase
 
 import numpy as np
@@ -138,7 +138,9 @@ class Rivals:
         return self.truth[first] > self.truth[second] + TIE
 
     def trial(self, rng):
-        y, scores, weighting = self.draw(rng)
+        return self.judge(*self.draw(rng), rng)
+
+    def judge(self, y, scores, weighting, rng):
         keywords = self.keywords | weighting
         c = th.compare(y, scores, baseline="a", n_resamples=self.splits, rng=rng, **keywords)
         best = [a for a in scores if all(self.is_better(a, b) for b in scores if b != a)]
@@ -197,6 +199,19 @@ def one_low_score_in_30(_, scores):
     return np.where(scores > 1.5, 1.0, 30.0)
 
 
+def fails(rivals, rng):
+    y, scores, _ = rivals.draw(rng)
+    return th.compare(y, scores, **rivals.keywords).status == "fail", np.nan
+
+
+def holding_a_top_negative(rivals, rng):
+    """A trial on a sample in which the first model's highest score is that of a negative."""
+    while True:
+        y, scores, weighting = rivals.draw(rng)
+        if not y[scores["a"].argmax()]:
+            return rivals.judge(y, scores, weighting, rng)
+
+
 FLOOR, RECALL, F1 = {"min_precision": 0.9}, {"min_recall": 0.9}, {"maximize": "f1"}
 COSTS, F2, CLIFF = (
     {"cost_fp": 1, "cost_fn": 1},
@@ -207,6 +222,8 @@ WEAK, GOOD, BETTER = Normal(1), Normal(2.5), Normal(3)
 GAP = [BETTER, GOOD]
 NOISIER = as_good(lambda apart: Normal(apart, spread=3))
 FLAT_UNDER = Corners([0.8], [fpr_at(0.8, 0.899, 0.5)])
+TOPPED = 1000, 0.3, [Corners([0, 0.95, 0.97], [0.004, 0.02, 0.1]), as_good(Normal)]
+SELDOM_TOPPED = 1000, 0.3, [Corners([0, 0.95, 0.97], [0.002, 0.004, 0.1]), as_good(Normal)], {}, 0.9
 
 
 def case(population, *rivals, samples=500, quick=0, least_power=0.0, **how):
@@ -431,8 +448,15 @@ CASES = [
         for how, *rivals in [
             ("19 equal yes-or-no rivals, costs", [Normal(1.6), *[at_its_best] * 19], COSTS, 0),
             ("equal, with unequal noise, F1", [Normal(2), *[Normal(2), NOISIER] * 9, rounded], F1),
+            ("2 equal leaders and 18 weak, F1", [*[Normal(2.4)] * 2, *[Normal(1.5)] * 18], F1),
             ("3.2 apart against 2.4, F1", [Normal(3.2), *[Normal(2.4)] * 19], F1),
         ]
+    ),
+    Case(
+        "FAIL",
+        "2 feasible models, 150 rows, 3 apart, a certified floor",
+        partial(fails, Rivals(150, 0.3, [BETTER] * 2, FLOOR | {"confidence_level": 0.95})),
+        quick=30,
     ),
     case("Crossing curves, unequal noise, floor", 1000, 0.3, [GOOD, NOISIER], FLOOR),
     case("The same by costs, 400 rows", 400, 0.3, [GOOD, NOISIER], COSTS),
@@ -451,11 +475,12 @@ CASES = [
         [yes_or_no(0.8, 0.004), as_good(lambda r: yes_or_no(r, 0), 0.1, 0.9)],
         {"prevalence": 0.01},
     ),
-    case(
-        "3 negatives in 1,000 rows outscore all else, average precision",
-        1000,
-        0.3,
-        [Corners([0, 0.95, 0.97], [0.004, 0.02, 0.1]), as_good(Normal)],
-        samples=1000,
+    case("3 negatives in 1,000 rows outscore all else, average precision", *TOPPED, samples=1000),
+    Case(
+        "Wins, regressed",
+        "The same with half as many, in samples that hold one or more",
+        partial(holding_a_top_negative, Rivals(*SELDOM_TOPPED)),
+        samples=500,
     ),
+    case("The same in all samples, of which a quarter hold none", *SELDOM_TOPPED),
 ]

@@ -21,6 +21,7 @@ from benchmarks.claim_cases.models import (
     one_negative_in_20,
     yes_or_no,
 )
+from benchmarks.populations import Part, mixed
 
 CLAIM = "Wins by ROC AUC"
 
@@ -72,6 +73,33 @@ def by_the_plain_test(rivals, rng):
     return th.compare(y, scores, maximize="roc_auc").auc_test("a", "b").pvalue < 0.05, np.nan
 
 
+def interval(name, n_positives, n_negatives, *parts, **options):
+    """Negatives score N(0, 1). Each of the positives' `parts` is a share, a mean and a spread."""
+    population = mixed(Part(1, False, 0), *(Part(share, True, *rest) for share, *rest in parts))
+    auc = sum(share * ndtr(mean / np.hypot(1, spread)) for share, mean, spread in parts)
+
+    def trial(rng):
+        sweep = th.sweep(*population.draw_classes(rng, n_positives, n_negatives))
+        low, high = sweep.roc_auc_interval()
+        return not low <= auc <= high, high - low
+
+    return Case("Interval for ROC AUC", name, trial, "width {:.3f}", samples=4000, **options)
+
+
+def interval_at_random(rng):
+    """A population of its own for each sample, so that none was tuned on."""
+    shares, sizes = rng.dirichlet([3, 0.5, 0.2]), np.exp(rng.uniform(2, 6, 2)).astype(int)
+    parts = zip(shares, rng.normal([2.5, 1, -2]), rng.lognormal(0, 0.5, 3), strict=True)
+    return interval("", *sizes, *parts).trial(rng)
+
+
+def printed_difference(rivals, rng):
+    y, scores, _ = rivals.draw(rng)
+    (pair,) = th.compare(y, scores, maximize="roc_auc", n_resamples=39).to_dict()["pairs"]
+    low, high = pair["roc_auc_interval"]
+    return not low <= 0 <= high, high - low
+
+
 STEADY = as_good(Normal)
 
 CASES = [
@@ -84,6 +112,8 @@ CASES = [
     case("2 equal, 2,000 rows", 2000, 0.3, [WEAK] * 2, samples=4000),
     case("2 equal, 10 positives", 500, 0.02, [WEAK] * 2),
     case("5 equal, 500 rows", 500, 0.3, [WEAK] * 5),
+    case("20 equal, 500 rows", 500, 0.3, [WEAK] * 20, samples=300),
+    case("2 equal leaders and 18 weak", 500, 0.3, [*[GOOD] * 2, *[WEAK] * 18], samples=300),
     case("Crossing curves, unequal noise, 100 rows", 100, 0.3, [Normal(1.5), NOISIER]),
     case("The same, 2.5 apart, 1,000 rows", 1000, 0.3, [GOOD, NOISIER]),
     case(
@@ -119,6 +149,35 @@ CASES = [
         "Blind to 8% of 45 positive clusters, against an equal",
         partial(blind_clusters, 150, 0.08),
         samples=500,
+    ),
+    interval("15 positives that are twice as spread", 15, 200, (1, 1, 2), quick=400),
+    interval(
+        "40 positives, of which 30% look like negatives",
+        40,
+        400,
+        (0.7, 3, 1),
+        (0.3, 0, 1),
+        quick=400,
+    ),
+    interval("8 positives that are three times as spread", 8, 100, (1, 1, 3)),
+    interval(
+        "60 positives, of which 5% rank last", 60, 300, (0.95, 2.5, 1), (0.05, -4, 1), quick=400
+    ),
+    interval("100 positives, of which 3% rank last", 100, 300, (0.97, 2, 1), (0.03, -4, 1)),
+    interval("200 positives, of which 2% rank last", 200, 400, (0.98, 3, 1), (0.02, -4, 1)),
+    interval("300 positives, 1.8 apart", 300, 600, (1, 1.8, 1)),
+    Case(
+        "Interval for ROC AUC",
+        "A new mixture of 7 to 400 rows a class each time",
+        interval_at_random,
+        "width {:.3f}",
+        samples=4000,
+    ),
+    Case(
+        "Interval for a difference in ROC AUC",
+        "Blind to 10% of 20 positives, against an equal",
+        partial(printed_difference, AucRivals(400, 0.05, [blind_to(0.1), STEADY])),
+        "width {:.3f}",
     ),
     Case(
         "DeLong's p < 0.05, for contrast",

@@ -31,7 +31,7 @@ def test_money_as_people_write_it(run, write, amounts):
         (["$5", "€7", "$1", "$1"], "", "'€7' on line 3"),
         (["5€", "1€50", "1€", "1€"], "", "'1€50' on line 3"),
         (["$5", "1 $ 500", "$1", "$1"], "", "'1 $ 500' on line 3"),
-        (["$5", "($7)", "$1", "$1"], "", "'($7)' on line 3"),
+        (["$5", "($7)", "$1", "$1"], "", "negative on 1 row: line 3"),
         (["USD 5", "EUR 7", "USD 1", "USD 1"], "", "in one currency"),
         (["5 DR", "7 DR", "1 DR", "1 DR"], "", "'5 DR' on line 2"),
         (["$5", "-$7", "$1", "$1"], "", "negative on 1 row: line 3"),
@@ -47,19 +47,18 @@ def test_amounts_that_cannot_be_totalled(run, write, amounts, flags, message):
 
 
 @pytest.mark.parametrize(
-    ("last", "flags", "total", "is_in_doubt"),
+    ("last", "flags", "total"),
     [
-        ("50 €", "", 3.734, True),
-        ("50 €", "--decimal point", 3.734, False),
-        ("0.50 €", "", 3.734, False),
-        ('"0,50 €"', "", 3734, False),
+        ("50 €", "--decimal point", 3.734),
+        ("0.50 €", "", 3.734),
+        ('"0,50 €"', "", 3734),
     ],
 )
-def test_a_point_in_money_that_may_separate_thousands(run, write, last, flags, total, is_in_doubt):
+def test_a_point_in_money_that_may_separate_thousands(run, write, last, flags, total):
     write("f.csv", **FRAUD, amount=["1.234 €", "7 €", "2.500 €", last])
     found = run(f"pick f.csv --value amount --min-recall 1 --json {flags}")
     assert found.json["point"]["value_caught"] == pytest.approx(total)
-    assert ("separates thousands" in found.err) == is_in_doubt
+    assert "two ways" not in found.err
 
 
 def test_a_policy_brings_its_amounts_to_a_check(run, write):
@@ -111,11 +110,6 @@ def test_the_gate_at_a_policy_sets_the_status_and_the_junit_cases(run):
     found = run("compare spam.csv --score logistic --score boosting --policy p.json --junit j.xml")
     assert found.status == 1 and "logistic is worse than the baseline, boosting" in found.out
     assert "same data" in found.err and Path("j.xml").read_text().count("<failure") == 1
-
-
-def test_bare_amounts_that_may_be_in_thousands_draw_a_warning(run, write):
-    write("f.csv", **FRAUD, amount=["12.500", "900", "1.250", "7"])
-    assert "separates thousands" in run("pick f.csv --value amount").err
 
 
 def test_amounts_in_two_files_must_agree(run, write):

@@ -53,7 +53,9 @@ def scorer(curve: Curve, cuts: Array, goal: Goal, tail: float) -> Scorer:
     if judged_by(goal) == AVERAGE_PRECISION:
         # An outline's area is a little off the sweep's, by an amount that is known.
         outline = context.counts_at(cuts)
-        return partial(_area_merits, context, curve.average_precision - _area(outline, outline.tp))
+        return partial(
+            _area_merits, context, curve.average_precision - _area(context, outline, outline.tp)
+        )
     return partial(_pick_merits, curve, goal, _doubts(context, cuts, goal, tail))
 
 
@@ -171,21 +173,28 @@ def _area_merits(
     """Average precision picks nothing, but each positive lifts the precision at its own score.
 
     That flatters a model with many cuts, so the cautious merit leaves each positive's own row out.
+    The few negatives that score highest cost the most, and halves understate how many there may
+    be. So it also has one more beside the highest, of exponential weight, as an exact bound would.
     """
     half = _with_unseen_heavy_rows(context, halves.scoring, rng)
-    with np.errstate(invalid="ignore"):  # a half may be empty
-        counts = context.resampled_counts(half.tp, half.fp)
     own_row = 2 * context.design.cell_weights(half.tally)[0]  # a half counts each row twice
-    others = ratio(np.maximum(half.tp - own_row, 0), half.tp[:, -1:]) * counts.n_positives
+    _, false_alarm, _, _ = context.design.unseen_weights(context.tally)
+    unseen = rng.exponential(false_alarm, (len(half.fp), 1)) * (half.tally.fp > 0)
+    with np.errstate(invalid="ignore"):  # a half may be empty
+        counts, doubted = (context.resampled_counts(half.tp, half.fp + n) for n in (0, unseen))
+    others = ratio(np.maximum(half.tp - own_row, 0), half.tp[:, -1:]) * doubted.n_positives
     cautious, best = (
-        np.nan_to_num(_area(counts, hits) + offset, nan=-np.inf) for hits in (others, counts.tp)
+        np.nan_to_num(_area(context, *each) + offset, nan=-np.inf)
+        for each in ((doubted, others), (counts, counts.tp))
     )
     return Merits(cautious, best, np.zeros(len(best)))
 
 
-def _area(counts: Counts, hits: Array) -> Array:
+def _area(context: Context, counts: Counts, hits: Array) -> Array:
     """Average precision, with `hits` as the positives in each precision."""
     precision = np.nan_to_num(ratio(hits, hits + counts.fp), nan=1)
+    if context.tally.ends_unscored:  # no threshold flags those rows
+        precision[..., -1] = 0
     return (np.diff(ratio(counts.tp, counts.n_positives), prepend=0) * precision).sum(axis=-1)
 
 

@@ -164,6 +164,7 @@ def less(first: Numbers, second: Numbers) -> Array:
 def _outliner(curve: Curve, goal: Goal, rng: np.random.Generator) -> Callable[[int], Array]:
     """A function from a size to about so many cuts, chosen where they matter to the merit."""
     candidates = _candidates(curve, goal)
+    last_scored = candidates[candidates < len(curve)][-1:]  # rows without a score come after it
 
     @cache
     def picks() -> Array | None:
@@ -171,7 +172,7 @@ def _outliner(curve: Curve, goal: Goal, rng: np.random.Generator) -> Callable[[i
 
     def outline(size: int) -> Array:
         if len(candidates) <= size or (picked := picks()) is None:
-            return _spread(candidates, size)
+            return np.union1d(_spread(candidates, size), last_scored)
         spread = size // 4
         among_picks = np.quantile(picked, np.linspace(0, 1, size - spread)).round().astype(np.int64)
         return np.unique(np.concatenate([_spread(candidates, spread), picked[:1], among_picks]))

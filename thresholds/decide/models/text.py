@@ -343,7 +343,7 @@ def _method(ranking: Ranking) -> list[str]:
         notes.append(
             "Thresholds are those of the best F1. To compare where it counts, add a requirement "
             f"such as {text.option('min_precision')}. Comparing by average precision assumes that "
-            "no model puts negatives too rare to appear here above most positives."
+            "no model ranks negatives far higher than it does in these rows."
         )
     elif judged_by(goal) == ROC_AUC:
         notes.append("Thresholds are those of the best Youden's J, and play no part in who wins.")
