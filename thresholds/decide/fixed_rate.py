@@ -147,7 +147,7 @@ def _across_ellipses(beyond: Array, values: Array, alpha: float) -> Array:
     slope = (standardized * values).mean(axis=0)
     middle = values.mean(axis=0) + slope * distance
     reach = (values - slope * standardized).std(axis=0) * np.sqrt(radius**2 - distance**2)
-    ends = np.array([middle - reach, middle + reach])
+    ends = np.array([middle - reach, middle + reach]).round(12)  # alike for a rate and its opposite
     return ends.clip(values.min(axis=0), values.max(axis=0)).ravel()
 
 
