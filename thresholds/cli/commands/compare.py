@@ -95,7 +95,7 @@ def command(
         details = f"{comparison}\n{reading}"
         GateResult(
             "compare", comparison.status, repr(comparison), _cases(comparison), details
-        ).write(junit, markdown)
+        ).write(junit, markdown, reading)
     wrote = [f"Wrote {destination(path)}." for path in (output, flips) if path]
     show(as_json, lambda: comparison.to_dict() | reading.fields(), comparison, reading, *wrote)
     return EXIT_BY_STATUS[comparison.status]
