@@ -46,6 +46,11 @@ def test_the_codec_gives_the_same_bytes_back(tmp_path, encoding, note):
         assert path.read_bytes().decode("utf-8-sig").encode(codec) == content
 
 
+def test_one_japanese_word_among_many_rows(tmp_path):
+    path = save(tmp_path, (HEADER + "1,0.5,承認\n" + PLAIN).encode("shift_jis"))
+    assert read(path, by="note").groups[0] == "承認"
+
+
 def test_a_byte_that_does_not_fit_is_an_error(tmp_path):
     mixed = save(tmp_path, (HEADER + "0,0.5,é\n" + PLAIN).encode() + b"1,0.5,\xe9\n")
     assert "not valid utf-8" in refusal(mixed) and "--encoding" in refusal(mixed)

@@ -126,14 +126,19 @@ def _first_block_beyond_ascii(path: Path) -> bytes:
 def _detect_encoding(sample: bytes, name: str, space: Workspace) -> str:
     import chardet
 
-    found = chardet.detect(sample, include_encodings=_ENCODINGS.split(), compat_names=False)
+    # A few Japanese words among many numbers are too little for chardet to call a match.
+    found = chardet.detect(
+        sample, include_encodings=_ENCODINGS.split(), no_match_encoding="cp932", compat_names=False
+    )
     if (encoding := found["encoding"]) is None:
         raise InputError(
             f"{name} is a binary file of a kind that cannot be read. Save the table as CSV, "
             f"Parquet, JSON or .xlsx. If it is text, give its {option('encoding')}."
         )
     if not encoding.startswith("utf-8"):
-        space.note(f"{name}: read as {encoding}; {option('encoding')} names another encoding.")
+        space.note(
+            f"{name}: read as {encoding}. If its text looks wrong, give {option('encoding')}."
+        )
     return encoding
 
 
