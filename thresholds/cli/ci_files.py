@@ -31,15 +31,13 @@ class GateResult:
     cases: Sequence[Case]
     details: str
 
-    def write(
-        self, junit: str | None, markdown: str | None, reading: Reading | None = None
-    ) -> None:
+    def write(self, junit: str | None, markdown: str | None, reading: Reading) -> None:
         if junit is not None:
             write_text(junit, self._junit(reading))
         if markdown is not None:
             write_text(markdown, self._markdown())
 
-    def _junit(self, reading: Reading | None) -> str:
+    def _junit(self, reading: Reading) -> str:
         """JUnit has no third outcome, and an inconclusive gate must not show as green."""
         cases, title = list(self.cases), f"thresholds {self.command}"
         if self.status != "pass" and all(case.status != self.status for case in cases):
@@ -49,8 +47,8 @@ class GateResult:
         root = ElementTree.Element("testsuites", totals)
         suite = ElementTree.SubElement(root, "testsuite", totals, name=title, skipped="0")
         # GitLab shows only the first of the cases that share a class and a name.
-        names = [reading.name, *reading.columns.scores] if reading else []
-        classname = _xml_text(".".join(["thresholds", self.command, *names]))
+        names = ["thresholds", self.command, reading.name, *reading.columns.scores]
+        classname = _xml_text(".".join(names))
         for case in cases:
             finding = _xml_text(case.finding)
             element = ElementTree.SubElement(
