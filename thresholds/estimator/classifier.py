@@ -72,8 +72,8 @@ class _Scored(NamedTuple):
     method: str
     rows: Array
     response: Array  # for each of `rows`, from a model that was not trained on it
-    weights: Array | None  # of all the rows
-    train: Array | None = None  # the rows that `model` was trained on, if only some
+    weights: Array | None  # for all the rows: what each weighs in the pick
+    train: Array | None = None  # the columns of a precomputed kernel that `model` takes
 
 
 def _model_has(method: str) -> Callable[[BaseEstimator], bool]:
@@ -243,7 +243,8 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
             _take(clusters, rows),
         )
         _warn_if_backwards(swept)
-        point = _pick(swept, goal, float(np.sum(weights)) if is_weighted else len(y))
+        n_samples = weights.sum() if is_weighted and weights is not None else len(y)
+        point = _pick(swept, goal, n_samples)
 
         self.estimator_, self.classes_ = model, classes
         self._method, self._train = scored.method, scored.train
