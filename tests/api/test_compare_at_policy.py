@@ -165,6 +165,12 @@ def test_a_policy_on_a_function_asks_what_to_test(month):
     assert th.compare(y, models, policy=policy, maximize="f1").regressed["new"]
 
 
+def test_a_bare_threshold_is_judged_by_f1(month):
+    _, y, old = month
+    bare = th.sweep([1, 0], named_old([1, 0])).at(0.5)
+    assert th.compare(y, {"old": old, "new": old / 2}, policy=bare).to_dict()["judged_by"] == "f1"
+
+
 def test_the_order_of_the_models_never_chooses_the_baseline(month):
     policy, y, old = month
     assert th.compare(y, {"new": old / 100, "old": old}, policy=policy).status == "fail"

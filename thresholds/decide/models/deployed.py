@@ -73,8 +73,9 @@ def goal_under(
     cost_fp = policy.cost_fp if cost_fp is None else cost_fp
     cost_fn = policy.cost_fn if cost_fn is None else cost_fn
     goal = Goal.parse(cost_fp=cost_fp, cost_fn=cost_fn, **keywords)
-    if policy.objective in OBJECTIVES and not goal.costs:
-        goal = replace(goal, maximize=policy.objective)
+    if not goal.costs:
+        objective = policy.objective if policy.objective in OBJECTIVES else goal.objective
+        goal = replace(goal, maximize=objective)
     is_lost = policy.objective == "custom" and not goal.costs  # a policy stores no function
     if maximize is None and not is_lost:
         return goal
