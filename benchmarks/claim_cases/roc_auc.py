@@ -73,17 +73,18 @@ def by_the_plain_test(rivals, rng):
     return th.compare(y, scores, maximize="roc_auc").auc_test("a", "b").pvalue < 0.05, np.nan
 
 
-def interval(name, n_positives, n_negatives, *parts, **options):
+def interval(name, n_positives, n_negatives, *parts, resampled=False, **options):
     """Negatives score N(0, 1). Each of the positives' `parts` is a share, a mean and a spread."""
     population = mixed(Part(1, False, 0), *(Part(share, True, *rest) for share, *rest in parts))
     auc = sum(share * ndtr(mean / np.hypot(1, spread)) for share, mean, spread in parts)
 
     def trial(rng):
         sweep = th.sweep(*population.draw_classes(rng, n_positives, n_negatives))
-        low, high = sweep.roc_auc_interval()
+        low, high = sweep.bootstrap(399, rng).roc_auc if resampled else sweep.roc_auc_interval()
         return not low <= auc <= high, high - low
 
-    return Case("Interval for ROC AUC", name, trial, "width {:.3f}", samples=4000, **options)
+    claim, samples = ("Bootstrap", 1000) if resampled else ("Interval", 4000)
+    return Case(f"{claim} for ROC AUC", name, trial, "width {:.3f}", samples, **options)
 
 
 def interval_at_random(rng):
@@ -165,6 +166,15 @@ CASES = [
     ),
     interval("100 positives, of which 3% rank last", 100, 300, (0.97, 2, 1), (0.03, -4, 1)),
     interval("200 positives, of which 2% rank last", 200, 400, (0.98, 3, 1), (0.02, -4, 1)),
+    interval("Flawless but for 2.8% of 100 positives", 100, 400, (0.972, 9, 1), (0.028, -9, 1)),
+    interval(
+        "Flawless but for 2.8% of 100 positives",
+        100,
+        400,
+        (0.972, 9, 1),
+        (0.028, -9, 1),
+        resampled=True,
+    ),
     interval("300 positives, 1.8 apart", 300, 600, (1, 1.8, 1)),
     Case(
         "Interval for ROC AUC",

@@ -198,10 +198,9 @@ def test_a_comparison_without_marks_has_no_points():
     assert not drawn(MODELS.plot.roc(marks=False), "point")
 
 
-def test_the_legend_gives_delongs_interval():
+def test_the_legend_gives_the_widened_interval():
     wins = np.sign(LOGITS[LABELS, None] - LOGITS[~LABELS]) / 2 + 0.5
-    error = np.sqrt(sum(wins.mean(side).var(ddof=1) / wins.shape[1 - side] for side in (0, 1)))
-    low, high = wins.mean() + 1.959964 * error * np.array([-1, 1])
+    low, high = S.roc_auc_interval()
     ax = S.plot.roc(label="marker", legend="interval", marks=False)
     assert legend(ax) == [f"marker, AUC {wins.mean():.2f} ({low:.2f} to {high:.2f})"]
     assert ax.get_legend().get_title().get_text() == "95% intervals"
