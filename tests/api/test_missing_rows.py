@@ -34,9 +34,10 @@ def test_unscored_rows_are_counted_and_never_flagged(lower, weights):
         expected = matrix(Y, UNSCORED, threshold, weights if weights is None else list(weights))
         assert counts(s.at(sign * threshold)) == expected
     assert s.roc_auc == pytest.approx(roc_auc_score(Y, LAST, sample_weight=weights))
-    assert s.average_precision == pytest.approx(
-        average_precision_score(Y, LAST, sample_weight=weights)
-    )
+    each = np.ones(len(Y)) if weights is None else weights
+    scored = ~np.isnan(UNSCORED)
+    among_scored = average_precision_score(Y[scored], SCORES[scored], sample_weight=each[scored])
+    assert s.average_precision == pytest.approx(among_scored * (each @ (Y * scored)) / (each @ Y))
     with pytest.raises(th.InfeasibleError):
         s.pick(min_recall=0.9)
     assert s.pick(cost_fp=1e-6, cost_fn=1).fn == s.fn[-1] > 0

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from thresholds.core import areas
-from thresholds.core.errors import warn
+from thresholds.core.errors import InputError, warn
 from thresholds.core.text import decimal, listing, on_command_line, option, plural
 from thresholds.curves.context import context_of
 from thresholds.curves.curve import Curve
@@ -47,7 +47,7 @@ def diagnose(curve: Curve, among_models: bool = False) -> list[str]:
             f"{'Every' if curve.n_positives else 'No'} row has the positive label "
             f"{listing([curve.pos_label])}, so some metrics are undefined."
         )
-    elif _ranks_backwards(curve):
+    elif ranks_backwards(curve):
         verb = "leave out" if curve.lower_is_positive else "add"
         remedy = f"{verb} {option('lower_is_positive', True)}"
         if among_models:  # for which that would turn the others round too
@@ -56,8 +56,10 @@ def diagnose(curve: Curve, among_models: bool = False) -> list[str]:
                 remedy = "which models flag low scores: see `compare --lower-is-positive-for`"
         if context.origin.rank_by_value:
             remedy = f"leave out {option('rank_by_value')}"
+        area = decimal(areas.roc_auc(curve.tp, curve.fp))
+        among = " among the rows with a score" if context.tally.ends_unscored else ""
         found.append(
-            f"ROC AUC of {name} is {decimal(curve.roc_auc)}, worse than chance. Check "
+            f"ROC AUC of {name} is {area}{among}, worse than chance. Check "
             f"{option('pos_label')}, or {remedy}."
         )
     elif _is_cut_without_a_margin(curve):
@@ -70,6 +72,18 @@ def diagnose(curve: Curve, among_models: bool = False) -> list[str]:
     if not (dropped.is_at_random or on_command_line()):  # where every result prints it
         found.append(" ".join(dropped.warnings()))
     return found
+
+
+def refuse_own_prediction(subject: Curve | CurveSet) -> None:
+    """For labels that the user did not name, and whose name leaves room for doubt."""
+    for curve in curves_of(subject):
+        if _perfect_cut(curve) is not None:
+            origin = context_of(curve).origin
+            raise InputError(
+                f"{origin.label_name} is just {origin.score_name} cut at one point, so it may be "
+                "the model's own prediction. If these are the true labels, name them with "
+                f"{option('label', origin.label)}."
+            )
 
 
 def warn_if_own_prediction(subject: Curve | CurveSet) -> None:
@@ -104,15 +118,27 @@ def _is_cut_without_a_margin(curve: Curve) -> bool:
     return abs(last - first) < min(abs(above - last), abs(first - below))
 
 
-def _ranks_backwards(curve: Curve) -> bool:
-    """Whether ROC AUC is far under 0.5, or under it by more than chance explains."""
+def ranks_backwards(curve: Curve) -> bool:
+    """Whether ROC AUC is far under 0.5, or under it by more than chance explains.
+
+    Rows without a score play no part: they rank last whichever way the scores run.
+    """
     context, step = context_of(curve), max(len(curve) // _GLANCE, 1)
-    recall, fpr = curve.tp[::step] / curve.n_positives, curve.fp[::step] / curve.n_negatives
+    if not (curve.tp[-1] and curve.fp[-1]):
+        return False
+    recall, fpr = curve.tp[::step] / curve.tp[-1], curve.fp[::step] / curve.fp[-1]
     least_area = np.dot(recall[:-1], fpr[1:] - fpr[:-1]) + recall[-1] * (1 - fpr[-1])
     if least_area >= 0.5:
         return False
-    if context.tally.ends_unscored:  # those rows rank last whichever way the scores run
-        return curve.roc_auc < 0.5 and areas.roc_auc(curve.tp, curve.fp) < 0.4
+    gap = 0.5 - areas.roc_auc(curve.tp, curve.fp)
     positives, negatives = context.positive_rows, context.n_rows - context.positive_rows
-    chance_spread = math.sqrt((positives + negatives + 1) / (12 * positives * negatives))
-    return 0.5 - curve.roc_auc > min(0.1, 3 * chance_spread)
+    if not context.tally.ends_unscored:
+        return gap > min(0.1, 3 * _chance_spread(positives, negatives))
+    # A good detector may score only what it found, and rank those few no better than chance.
+    scored = positives * curve.recall[-1], negatives * curve.fpr[-1]
+    return bool(gap > 3 * _chance_spread(*scored))
+
+
+def _chance_spread(positives: float, negatives: float) -> float:
+    """The standard deviation of ROC AUC for scores that are unrelated to the labels."""
+    return math.sqrt((positives + negatives + 1) / (12 * positives * negatives))

@@ -38,10 +38,16 @@ def partial_auc(tp: Array, fp: Array, max_fpr: float, standardize: bool = False)
     return float((1 + (recall - chance) / (1 - chance)) / 2)
 
 
-def average_precision(tp: Array, fp: Array) -> float:
-    """Precision at each threshold, weighted by the recall it adds. NaN with no positives."""
+def average_precision(tp: Array, fp: Array, n_cuts: int | None = None) -> float:
+    """Precision at each threshold, weighted by the recall it adds. NaN with no positives.
+
+    Totals after the first `n_cuts` add rows that no threshold flags, which earn nothing.
+    """
     if not tp[-1] > 0:
         return math.nan
+    positives, tp, fp = tp[-1], tp[:n_cuts], fp[:n_cuts]
+    if not tp[-1] > 0:
+        return 0.0
     first_hit = np.searchsorted(tp, 0, side="right")
     tp, fp = tp[first_hit:], fp[first_hit:]
     area = width = 0.0
@@ -50,18 +56,23 @@ def average_precision(tp: Array, fp: Array) -> float:
         precision = np.divide(tp[block], tp[block] + fp[block], dtype=np.float64)
         area += (gain * precision).sum()
         width += gain.sum()
-    return float(area / width)
+    return float(area / width * (tp[-1] / positives))
 
 
-def equal_error_rate(tp: Array, fp: Array) -> float:
-    """Where the ROC curve's straight segments cross fpr = fnr. NaN with one class."""
+def equal_error_rate(tp: Array, fp: Array, n_cuts: int) -> float:
+    """Where the ROC curve's straight segments cross fpr = fnr.
+
+    NaN with one class, or if that takes rows beyond the first `n_cuts`, which no threshold flags.
+    """
     if not (tp[-1] > 0 and fp[-1] > 0):
         return math.nan
 
     def rates(cut: int) -> tuple[float, float]:
         return total_at(fp, cut) / fp[-1], 1 - total_at(tp, cut) / tp[-1]
 
-    after = bisect_left(range(len(tp)), True, key=lambda cut: operator.ge(*rates(cut)))
+    after = bisect_left(range(n_cuts), True, key=lambda cut: operator.ge(*rates(cut)))
+    if after == n_cuts:
+        return math.nan
     (fpr, fnr), (next_fpr, next_fnr) = rates(after - 1), rates(after)
     return float(fpr + (next_fpr - fpr) * (fnr - fpr) / (fnr - fpr + next_fpr - next_fnr))
 

@@ -30,7 +30,9 @@ class CoarseTally(Tally):
     def hides_thresholds(self) -> Array:
         """A mask of the cuts that may add more than one distinct score."""
         rows = self.tp + self.fp if self.rows is None else self.rows
-        return (self.strictest != self.thresholds) & (np.diff(rows, prepend=0) > 1)
+        hides = (self.strictest != self.thresholds) & (np.diff(rows, prepend=0) > 1)
+        hides[self.n_cuts :] = False
+        return hides
 
 
 def tally_of(bins: Bins, lower_is_positive: bool, shared: Bins | None = None) -> Tally:
@@ -94,7 +96,7 @@ def average_precision_bounds(tally: CoarseTally, tp: Array, fp: Array) -> tuple[
     At best, a range's positives tie above its negatives. At worst they come after them in steps
     too small to see, which makes the sum of their precisions an integral.
     """
-    tied = areas.average_precision(tp, fp)
+    tied = areas.average_precision(tp, fp, tally.n_cuts)
     if math.isnan(tied):
         return tied, tied
     tp, fp = tp / tp[-1], fp / tp[-1]

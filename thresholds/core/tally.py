@@ -65,6 +65,10 @@ class Tally:
         found = {each.name: getattr(self, each.name) for each in fields(Tally)[1:]}
         return {name: total for name, total in found.items() if isinstance(total, np.ndarray)}
 
+    @property
+    def n_cuts(self) -> int:
+        return len(self.tp) - self.ends_unscored
+
     def take(self, indices: Array | slice) -> Self:
         """The same totals at fewer thresholds."""
         sums = {name: total[indices] for name, total in self.sums.items()}

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from thresholds.core import areas, coarse
-from thresholds.core.arguments import amount, boolean, confidence, rate
+from thresholds.core.arguments import amount, boolean, choice, confidence, rate
 from thresholds.core.errors import InputError
 from thresholds.core.guidance import guided
 from thresholds.core.metrics import Confusion, read_only
@@ -18,7 +18,7 @@ from thresholds.curves.context import Context, LeftOut, Projection
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Origin
 from thresholds.stats.binomial import Interval
-from thresholds.stats.delong import auc_interval
+from thresholds.stats.delong import AUC_METHODS, AucMethod, auc_interval
 
 
 def _attributes(context: Context) -> dict[str, object]:
@@ -104,17 +104,20 @@ class Curve(Stored, Confusion[Array]):
 
     @cached_property
     def average_precision(self) -> float:
-        """The step sum of precision over recall, as in scikit-learn."""
-        return areas.average_precision(*self._context.ranked)
+        """The step sum of precision over recall, as in scikit-learn.
+
+        A positive without a score earns nothing, since no threshold flags it.
+        """
+        return areas.average_precision(*self._context.ranked, len(self))
 
     @cached_property
     def equal_error_rate(self) -> float:
         """The rate at which `fpr` equals `fnr`, interpolated between two thresholds.
 
         It lies on the straight line between two points of the ROC curve, so there may be no
-        threshold that has it.
+        threshold that has it. It is NaN if rows without a score keep the two rates apart.
         """
-        return areas.equal_error_rate(self._context.tally.tp, self._context.tally.fp)
+        return areas.equal_error_rate(self._context.tally.tp, self._context.tally.fp, len(self))
 
     @property
     def is_coarse(self) -> bool:
@@ -135,19 +138,24 @@ class Curve(Stored, Confusion[Array]):
             return coarse.average_precision_bounds(self._context.tally, *self._context.ranked)
         return self.average_precision, self.average_precision
 
-    def roc_auc_interval(self, confidence_level: float = 0.95) -> Interval:
+    def roc_auc_interval(
+        self, confidence_level: float = 0.95, *, method: AucMethod = "widened"
+    ) -> Interval:
         """The confidence interval for ROC AUC.
 
         Parameters
         ----------
         confidence_level : float, default 0.95
             The chance that the interval covers the true value.
+        method : {"widened", "delong"}, default "widened"
+            "delong" gives the plain interval of R's pROC, to match a paper. It is too short in
+            small or skewed samples.
 
         Returns
         -------
         Interval
-            DeLong's interval [1]_, or for clusters Obuchowski's [2]_. Near 0 or 1 it is widened,
-            and never shrinks to a point.
+            From DeLong's variance [1]_, or for clusters Obuchowski's [2]_. The widened interval
+            also allows for skew, and for rows too rare to be in the sample.
 
         Raises
         ------
@@ -166,7 +174,8 @@ class Curve(Stored, Confusion[Array]):
         """
         alpha, context = 1 - confidence(confidence_level), self._context
         context.design.require_inference()
-        low, high = auc_interval(context.tally, context.design, self.roc_auc, alpha)
+        choice("method", method, AUC_METHODS)
+        low, high = auc_interval(context.tally, context.design, self.roc_auc, alpha, method)
         unseen = self.roc_auc_bounds[1] - self.roc_auc
         return Interval(max(low - unseen, 0.0), min(high + unseen, 1.0))
 

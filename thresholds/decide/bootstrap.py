@@ -1,9 +1,9 @@
 """What a bootstrap tells: intervals for the areas, bands for the curves, the spread of a pick."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,8 @@ from thresholds.stats.resampling import (
 # over many rates and covers with fewer (benchmarks/coverage_of_intervals.py).
 UNSEEN_FOR_RATES = 1.0
 _UNSEEN_FOR_AREAS = 0.5
+
+Area = Callable[[Array, Array], float]
 
 
 class Band(NamedTuple):
@@ -174,22 +176,27 @@ class Bootstrap(Readable):
     @cached_property
     def average_precision(self) -> Interval:
         """The interval for average precision."""
-        return self._area_interval("average_precision")
+        # Resamples have one more cut at each end, and the last lies past any unscored rows.
+        outline = self._resamples.tally
+        n_cuts = outline.n_cuts + 1 if outline.ends_unscored else None
+        own = partial(areas.average_precision, n_cuts=outline.n_cuts)
+        drawn = partial(areas.average_precision, n_cuts=n_cuts)
+        return self._area_interval("average_precision", own, drawn)
 
     @cached_property
     def roc_auc(self) -> Interval:
         """The interval for ROC AUC."""
-        return self._area_interval("roc_auc")
+        return self._area_interval("roc_auc", areas.roc_auc, areas.roc_auc)
 
-    def _area_interval(self, name: str) -> Interval:
-        area, exact = getattr(areas, name), getattr(self._curve, name)
+    def _area_interval(self, name: str, of_outline: Area, of_resample: Area) -> Interval:
+        exact = getattr(self._curve, name)
         if math.isnan(exact):
             return Interval(math.nan, math.nan)
         outline = self._context.resampled_counts(self._resamples.tally.tp, self._resamples.tally.fp)
         # Resamples are drawn on an outline of the sweep, whose small bias is known.
-        bias = area(outline.tp, outline.fp) - exact
+        bias = of_outline(outline.tp, outline.fp) - exact
         worse, better = (
-            percentiles(np.array(list(map(area, counts.tp, counts.fp))) - bias, self._alpha)
+            percentiles(np.array(list(map(of_resample, counts.tp, counts.fp))) - bias, self._alpha)
             for counts in worse_and_better(
                 self._context, self._resamples, _UNSEEN_FOR_AREAS, self._seed + 1
             )

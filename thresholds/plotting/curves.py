@@ -131,7 +131,8 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
         panel.while_alone(*ideal)
     last = (0.0, 0.0)
     for share, gain in gains.items():
-        if panel.wants_marks(layer) and math.dist((share, gain), last) > 0.16:
+        is_reached = share <= counts.flagged_rate[-1]  # rows with no score end a curve early
+        if panel.wants_marks(layer) and is_reached and math.dist((share, gain), last) > 0.16:
             panel.mark(layer, share, gain, f"lift {gain / share:.3g}")
             last = share, gain
     for point in layer.points:

@@ -41,7 +41,8 @@ def outline_cuts(tally: Tally, around: int | None = None) -> Array:
     offsets = np.geomspace(1, length, 150).astype(np.int64) - 1
     # The cut before each step in recall keeps rare positives apart from the negatives above them.
     steps = at_equal_steps(tally.tp, 200)
-    cuts = [offsets, steps, steps - 1, at_equal_steps(tally.fp, 100), np.array([length - 1])]
+    ends = np.array([tally.n_cuts - 1, length - 1])  # which differ if some rows have no score
+    cuts = [offsets, steps, steps - 1, at_equal_steps(tally.fp, 100), ends]
     if around is not None:
         cuts += [around - offsets, around + offsets]
     return np.unique(np.clip(np.concatenate(cuts), 0, length - 1))
