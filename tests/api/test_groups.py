@@ -235,7 +235,7 @@ def test_a_one_class_group_can_be_projected():
 
 
 @pytest.mark.parametrize("per_group", [False, True])
-def test_a_saved_pick_is_checked_later_and_refuses_an_unseen_group(
+def test_a_saved_pick_is_checked_later_on_any_group_that_has_a_threshold(
     capitals, spam, tmp_path, per_group
 ):
     picked = capitals.project(prevalence=0.2).pick(min_precision=0.8, per_group=per_group)
@@ -246,8 +246,12 @@ def test_a_saved_pick_is_checked_later_and_refuses_an_unseen_group(
     assert flagged.sum() == policy.counts["tp"] + policy.counts["fp"]
     verdict = capitals.check(policy)
     assert verdict.verdicts["few"].point.precision == picked.points["few"].precision
-    with pytest.raises(th.InputError, match="not seen the group 'new'"):
-        th.sweep_groups([1, 0], [1, 0], ["few", "new"]).check(policy)
+    later = th.sweep_groups([1, 0], [1, 0], ["few", "new"])
+    if per_group:
+        with pytest.raises(th.InputError, match="not seen the group 'new'"):
+            later.check(policy)
+    else:
+        assert later.check(policy).verdicts["new"].point.threshold == policy.threshold
     assert "want of rows: 'many', 'some'" in str(
         th.sweep_groups([1, 0], [1, 0], ["few"] * 2).check(policy)
     )

@@ -7,7 +7,6 @@ from thresholds.api.diagnostics import curves_of
 from thresholds.api.sweep import Sweep
 from thresholds.cli.inputs import Inputs, Subject
 from thresholds.cli.options import Flags
-from thresholds.cli.printing import warn
 from thresholds.core.errors import InputError
 from thresholds.core.text import printable
 from thresholds.curves.context import context_of
@@ -20,6 +19,8 @@ from thresholds.decide.policy import Policy, load_policy
 from thresholds.decide.policy_use import SAME_DATA, warn_if_reused
 from thresholds.decide.search import Shortfall, search
 from thresholds.decide.verdict import Verdict
+from thresholds.inputs.crossing import one_or_all
+from thresholds.sources.policy_columns import stored_name, stored_names
 
 Value = TypeVar("Value")
 
@@ -102,35 +103,37 @@ def inputs_under(policy: Policy, given: Inputs) -> Inputs:
         raise InputError(f"{name} flags high scores. Leave out --lower-is-positive.")
     if given.rank_by_value and not policy.rank_by_value:
         raise InputError(f"{name} flags on the scores alone. Leave out --rank-by-value.")
-    value = _first(given.value, columns.get("value"))
+    value = _first(given.value, stored_name(policy, "value"))
     if value is None and policy.rank_by_value:
         raise InputError(f"{name} flags on probability times value. Name its column with --value.")
 
     if policy.by_class is not None:
-        labels, scores = (tuple(policy.by_class[key]) for key in ("labels", "scores"))
+        labels, scores = (stored_names(policy.by_class[key]) for key in ("labels", "scores"))
         given = replace(
             given, classes=True, label=given.label or labels, score=given.score or scores
         )
-    by, weight = _first(given.by, columns["by"]), _first(given.weight, columns["weight"])
+    by = _first(given.by, one_or_all(stored_names(columns["by"])))
+    weight = _first(given.weight, stored_name(policy, "weight"))
     if policy.group_thresholds is not None and by is None and not given.classes:
         raise InputError(f"{name} was picked by group. Name the column of groups with --by.")
     if weight is None and policy.weighted:
-        warn(f"{name} was picked on weighted data. If this file has weights, add --weight.")
-    # Another score than the policy's own may well be a plain probability.
-    has_own_score = not given.score or columns["score"] in given.score
-    predicted_class = columns.get("predicted_class") if has_own_score else None
+        raise InputError(
+            f"{name} was picked on weighted data. Name the column of weights with --weight, or "
+            "give --weight '' if these rows have none."
+        )
+    predicted_class = _first(given.predicted_class, stored_name(policy, "predicted_class"))
     nan_policy = policy.nan_policy if given.nan_policy == "raise" else given.nan_policy
     return replace(
         given,
-        label=given.label or tuple(filter(None, [columns["label"]])),
-        score=given.score or tuple(filter(None, [columns["score"]])),
-        by=tuple(by) if isinstance(by, list) else by,
-        cluster=_first(given.cluster, columns.get("cluster")),
+        label=given.label or stored_names(columns["label"]),
+        score=given.score or stored_names(columns["score"]),
+        by=by,
+        cluster=_first(given.cluster, stored_name(policy, "cluster")),
         ignore_label=given.ignore_label or tuple(policy.ignore_label),
-        predicted_class=given.predicted_class or predicted_class,
+        predicted_class=predicted_class or None,
         value=value,
         rank_by_value=policy.rank_by_value,
-        weight=weight,
+        weight=weight or None,
         weight_kind=_first(given.weight_kind, policy.weight_kind if weight else None),
         pos_label=_first(given.pos_label, policy.pos_label),
         lower_is_positive=policy.lower_is_positive,

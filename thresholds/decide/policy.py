@@ -111,8 +111,8 @@ class Policy(Readable):
         Raises
         ------
         InputError
-            If the policy has not seen a group, or a score is missing and `nan_policy` is not
-            "unflagged".
+            If each group has its own threshold and one is new, or a score is missing and
+            `nan_policy` is not "unflagged".
 
         Examples
         --------
@@ -270,10 +270,12 @@ def decisions(
 
 
 def thresholds_for(policy: Policy, groups: Sequence[Label]) -> dict[Label, float]:
-    """Each group's threshold. A group that the policy has not seen is an error."""
+    """Each group's threshold. One that all share applies to any group; others need their own."""
     known = policy.group_thresholds
     if known is None:
         raise InputError("This policy was not picked by group. Leave out groups.")
+    if policy.threshold is not None:
+        return dict.fromkeys(groups, policy.threshold)
     keys = match_keys(groups, known)
     unseen = [group_key(name) for name in groups if name not in keys]
     if unseen:

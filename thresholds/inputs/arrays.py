@@ -17,6 +17,8 @@ from thresholds.core.threads import each_block
 
 Locate = Callable[[int], str]
 
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # all that are exact
+
 
 def row_number(index: int) -> str:
     return f"row {index}"
@@ -139,6 +141,31 @@ def as_numbers(values: Any, name: str, locate: Locate = row_number) -> tuple[Arr
     return array, missing if missing is not None and missing.any() else None
 
 
+def as_written(numbers: Array) -> Array:
+    """Numbers as float64, as a text file would give them: a float32 0.6 is 0.6, not 0.60000002.
+
+    Arithmetic on these has one result, whichever kind of file the numbers came from.
+    """
+    wide = numbers.astype(np.float64, copy=False)
+    if numbers.dtype not in (np.float16, np.float32):
+        return wide
+    size = abs(wide)
+    is_usual = (size > 1e-12) & (size < 1e6) & (numbers.dtype == np.float32)
+    others = ~is_usual & (size > 0)
+    distinct, which = np.unique(numbers[others], return_inverse=True)
+    wide[others] = distinct.astype(str).astype(np.float64)[which]
+    # Printing is slow, so round the usual ones to six digits, and to more until each reads back.
+    left = np.flatnonzero(is_usual)
+    places = 5 - np.floor(np.log10(size[left])).astype(int)
+    while len(left):
+        scale = _POWERS_OF_TEN[places]
+        rounded = np.rint(wide[left] * scale) / scale
+        reads_back = rounded.astype(np.float32) == numbers[left]
+        wide[left[reads_back]] = rounded[reads_back]
+        left, places = left[~reads_back], places[~reads_back] + 1
+    return wide
+
+
 def _has_nan(array: Array) -> bool:
     """One NaN makes the minimum NaN, which spares clean data a mask."""
     return any(each_block(lambda block: math.isnan(array[block].min()), len(array)))
@@ -189,6 +216,8 @@ def _narrow(numbers: list[Any], name: str) -> Array:
             limits = np.iinfo(dtype)
             if limits.min <= min(whole, default=0) and max(whole, default=0) <= limits.max:
                 return np.array(whole, dtype)
+    if set(map(type, numbers)) in ({np.float16}, {np.float32}):
+        return np.array(numbers)
     try:
         floats = [float(number) for number in numbers]
     except OverflowError:

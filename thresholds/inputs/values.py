@@ -9,7 +9,14 @@ import numpy as np
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import option, plural, printable
-from thresholds.inputs.arrays import Locate, as_numbers, column_name, first_rows, row_number
+from thresholds.inputs.arrays import (
+    Locate,
+    as_numbers,
+    as_written,
+    column_name,
+    first_rows,
+    row_number,
+)
 from thresholds.inputs.rows import Rows
 
 FEW_ROWS = 20
@@ -49,7 +56,7 @@ def checked_values(
     if array.ndim != 1 or n_rows not in (None, len(array)):
         expected = "each row" if n_rows is None else f"each of the {plural(n_rows, 'row')}"
         raise InputError(f"{name} has shape {array.shape}. Give one amount for {expected}.")
-    values = array.astype(np.float64, copy=False)
+    values = as_written(array)
     if missing is not None:
         values = np.where(missing, np.nan, values)
     if values.min(initial=0) >= 0 and values.max(initial=0) <= _LARGEST:
@@ -80,7 +87,7 @@ def times_value(
             f"{plural(len(places), 'row')}: {locate(int(places[0]))} is "
             f"{probabilities[places[0]]:g}. Give the probability of the positive class."
         )
-    return np.multiply(probabilities, values, dtype=np.float64)
+    return as_written(probabilities) * values
 
 
 def _ranked_by_value(rows: Rows, kept: Array, given: Array) -> Rows:
@@ -90,7 +97,11 @@ def _ranked_by_value(rows: Rows, kept: Array, given: Array) -> Rows:
     }
     if (partial := rows.partial) is not None:
         values = np.ma.masked_invalid(given[partial.places])
-        partial = replace(partial, scores={n: own * values for n, own in partial.scores.items()})
+        products = {
+            name: np.ma.array(as_written(own.data), mask=own.mask) * values
+            for name, own in partial.scores.items()
+        }
+        partial = replace(partial, scores=products)
     return replace(rows, scores=scores, partial=partial)
 
 

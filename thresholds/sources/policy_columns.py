@@ -10,7 +10,7 @@ from thresholds.core.text import listing, option
 from thresholds.decide.policy import Policy
 from thresholds.inputs.class_columns import columns_for
 from thresholds.inputs.crossing import one_or_all
-from thresholds.sources.formats.opening import Field, Source, amount_field
+from thresholds.sources.formats.opening import Field, Source, StoredName, amount_field
 from thresholds.sources.reading.choosing import order_doubt
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace
@@ -27,9 +27,12 @@ class PolicyColumns:
     @classmethod
     def find(cls, policy: Policy, source: Source, request: Request, space: Workspace) -> Self:
         scores = _score_fields(policy, source, request)
-        if doubt := order_doubt(scores[0], []):
-            space.note(doubt)
-        predicted = _predicted_field(policy, source, request, scores[0], space)
+        label = stored_name(policy, "label")
+        column = None if label is None else source.find(label)
+        labels = [] if column is None else [Field(source, column, "label")]
+        if doubt := order_doubt(scores[0], labels):
+            raise InputError(doubt)
+        predicted = _predicted_field(policy, source, request, scores[0])
         by, value = _group_fields(policy, source, request), _value_field(policy, source, request)
         return cls(scores, by, predicted, value, (policy.by_class or {}).get("classes", ()))
 
@@ -57,13 +60,23 @@ class PolicyColumns:
         return text
 
 
+def stored_name(policy: Policy, role: str) -> StoredName | None:
+    name = policy.columns.get(role)
+    return None if name is None else StoredName(name)
+
+
+def stored_names(names: str | Sequence[str] | None) -> tuple[StoredName, ...]:
+    """What a policy holds for a role that may have several columns."""
+    return tuple(map(StoredName, [names] if isinstance(names, str) else names or ()))
+
+
 def _column(source: Source, name: str | int, keyword: str) -> int:
     return source.require(name, f" Name the one to use with {option(keyword)}.")
 
 
 def _score_fields(policy: Policy, source: Source, request: Request) -> list[Field]:
-    by_class = policy.by_class or {"classes": [], "scores": [policy.columns["score"]]}
-    classes, stored = by_class["classes"], [name for name in by_class["scores"] if name is not None]
+    by_class = policy.by_class or {"classes": [], "scores": policy.columns["score"]}
+    classes, stored = by_class["classes"], stored_names(by_class["scores"])
     each = f" once for each class, in the order {listing(classes, 20)}" if classes else ""
     if not (request.scores or stored):
         raise InputError(
@@ -86,12 +99,12 @@ def _group_fields(policy: Policy, source: Source, request: Request) -> list[Fiel
         if request.groupings:
             raise InputError(f"The policy was not picked by group. Leave out {option('by')}.")
         return []
-    by = policy.columns["by"]
-    stored = by if isinstance(by, list) else [by]
-    names = request.groupings or [name for name in stored if name is not None]
-    is_absent = not names or any(source.find(name) is None for name in names)
-    if policy.threshold is not None and is_absent and not request.groupings:
-        return []  # All the groups have one threshold.
+    stored = stored_names(policy.columns["by"])
+    if policy.threshold is not None:  # It applies to any group.
+        for name in request.groupings:
+            _column(source, name, "by")
+        return []
+    names = request.groupings or stored
     if not names:
         raise InputError(f"The policy was picked by group. Name their column with {option('by')}.")
     fields = [Field(source, _column(source, name, "by"), "text") for name in names]
@@ -108,7 +121,7 @@ def _value_field(policy: Policy, source: Source, request: Request) -> Field | No
         if request.value is not None:
             raise InputError(f"The policy flags on the scores alone. Leave out {option('value')}.")
         return None
-    name = policy.columns["value"] if request.value is None else request.value
+    name = stored_name(policy, "value") if request.value is None else request.value
     if name is None:
         raise InputError(
             f"The policy flags on probability times value. Name its column with {option('value')}."
@@ -117,18 +130,19 @@ def _value_field(policy: Policy, source: Source, request: Request) -> Field | No
 
 
 def _predicted_field(
-    policy: Policy, source: Source, request: Request, score: Field, space: Workspace
+    policy: Policy, source: Source, request: Request, score: Field
 ) -> Field | None:
-    name, stored = request.predicted_class, policy.columns.get("predicted_class")
-    if name is None and stored is not None:
-        if source.find(policy.columns["score"] or "") == score.column:
-            name = stored
-        else:  # As in a check, a score of the user's own choice may be a plain probability.
-            space.note(
-                f"{listing([score.name])} is taken as the probability of the positive class. If it "
-                f"is confidence in a predicted class, add {option('predicted_class', stored)}."
-            )
-    if name is None:
+    """The policy's column holds whatever the scores are now called. An empty name means none."""
+    stored = stored_name(policy, "predicted_class")
+    name = stored if request.predicted_class is None else request.predicted_class
+    if request.predicted_class is None and stored and source.find(stored) is None:
+        raise InputError(
+            f"The policy is on confidence in the predicted class, but {source.name} has no column "
+            f"{listing([name])}. Name it with {option('predicted_class')}, or if "
+            f"{listing([score.name])} is the probability of the positive class, give "
+            f"{option('predicted_class')} ''."
+        )
+    if not name:
         return None
     if policy.by_class is not None or policy.lower_is_positive or policy.pos_label is None:
         raise InputError(

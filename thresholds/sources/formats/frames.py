@@ -26,6 +26,7 @@ from thresholds.sources.workspace import Workspace, engine_errors
 _KEPT = re.compile(r"BOOLEAN|FLOAT|DOUBLE|U?(?:TINY|SMALL|BIG)INT|U?INTEGER|TIMESTAMP WITH .*")
 # Types that DuckDB cannot scan, alone or inside a list or record. They go as text.
 _NOT_FOR_DUCKDB = re.compile(r"halffloat|decimal256|Float16|Int128|\bNull\b")
+_HALF = ("halffloat", "Float16")
 
 
 def frame_part(table: Any, name: str, request: Request, space: Workspace) -> Part:
@@ -100,12 +101,17 @@ class _PandasPart(_MemoryPart):
         levels = [level for level in levels if level not in frame.columns]
         self._series += [frame.index.get_level_values(level).to_series() for level in levels]
         super().__init__(name, list(map(str, [*frame.columns, *levels])), len(frame), space)
+        self.halves = {i for i, each in enumerate(self._series) if each.dtype == np.float16}
 
     def _select(self, columns: Sequence[int]) -> object:
         import pandas as pd
 
         def plain(series: Any) -> Any:
             series = series.reset_index(drop=True)
+            if series.dtype == "category" and series.cat.categories.dtype.kind == "f":
+                series = series.astype(series.cat.categories.dtype)
+            if isinstance(series.dtype, pd.SparseDtype) and series.dtype.kind == "f":
+                series = series.sparse.to_dense()
             if series.dtype == np.float16:
                 return series.astype(np.float32)
             if series.dtype.kind in "biuf" and not isinstance(series.dtype, pd.SparseDtype):
@@ -132,6 +138,7 @@ class _ArrowPart(_MemoryPart):
         for i, kind in enumerate(self._types):
             zone = getattr(kind, "time_zone" if self._is_polars else "tz", None)
             name_times(self, i, zone, getattr(kind, "freq", None))
+        self.halves = {i for i, kind in enumerate(self._types) if str(kind) in _HALF}
 
     def _select(self, columns: Sequence[int]) -> object:
         picked = {f"c{i}": self._scannable(i) for i in columns}
@@ -142,7 +149,7 @@ class _ArrowPart(_MemoryPart):
     def _scannable(self, column: int) -> object:
         kind = str(self._types[column])
         values = self._table.to_series(column) if self._is_polars else self._table.column(column)
-        if kind in ("halffloat", "Float16"):
+        if kind in _HALF:
             return values.cast(sys.modules["polars"].Float32 if self._is_polars else "float32")
         if _NOT_FOR_DUCKDB.search(kind):
             return list(map(as_text, values.to_list() if self._is_polars else values.to_pylist()))
@@ -168,6 +175,7 @@ class _ArraysPart(_MemoryPart):
                 f"The Series in {name} have different indexes. Align them in a DataFrame first."
             )
         super().__init__(name, [key for key, _ in columns], max(lengths, default=0), space)
+        self.halves = {i for i, array in enumerate(self._arrays) if array.dtype == np.float16}
         for i, array in enumerate(self._arrays):
             if array.ndim > 1:  # Images, perhaps.
                 self.unusable[i] = f"has shape {array.shape}; it needs one value a row."
