@@ -58,7 +58,7 @@ def test_catching_all_of_a_few_positives_is_not_luck():
         (LUCKY + [0, 0, 0, 1] * 100, "fail", "the model is too weak wherever recall >= 10%"),
         (LUCKY, "inconclusive", "looks too weak"),  # its first three rows hold 9% of the positives
         ([1] * 20 + [0] * 50, "inconclusive", "the labels are too few"),
-        ([0, 0] + [1] * 12 + [0] * 50, "inconclusive", "looks too weak"),
+        ([0, 0] + [1] * 12 + [0] * 50, "inconclusive", "even a perfect model needs 29 positives"),
     ],
 )
 def test_no_certificate_blames_the_model_or_the_labels(labels, status, cause):

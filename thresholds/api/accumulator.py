@@ -22,7 +22,7 @@ from thresholds.inputs.arrays import as_array, library_of
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Ignored, NanPolicy, Origin
 from thresholds.inputs.positive_class import TwoClasses
-from thresholds.inputs.rows import NO_SCORES, Rows, read_batch
+from thresholds.inputs.rows import NO_SCORES, Rows, read_batch, with_labels
 from thresholds.stats.designs import WeightKind, design_for
 
 _NO_NAMES = (None, None, None)
@@ -290,8 +290,7 @@ class Accumulator(Stored, Readable):
             names[0] if len(set(names)) == 1 else None for names in zip(*seen.names, strict=True)
         )
         origin = replace(
-            asked,
-            pos_label=asked.settle(seen.labels)[1],
+            with_labels(asked, asked.settle(seen.labels)[1], seen.labels),
             n_dropped=seen.dropped,
             design=design_for(asked.design.weight_kind, weighted=seen.weight > 0),
             label=label,

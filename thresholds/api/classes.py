@@ -12,7 +12,7 @@ from thresholds.api.collection import SweepCollection
 from thresholds.api.diagnostics import warn_about
 from thresholds.api.summary import TopOne
 from thresholds.api.sweep import sweep_rows
-from thresholds.core.errors import InputError, warn
+from thresholds.core.errors import InputError
 from thresholds.core.guidance import guided
 from thresholds.core.tally import Array
 from thresholds.core.text import option, plural, printable
@@ -244,10 +244,10 @@ class _ManyLabels:
             negatives |= dict.fromkeys(map(group_key, rows.labels), title)
             yield name, rows
         if {"-1", "0"} <= negatives.keys():
-            warn(
-                f"{negatives['-1']} has the label -1, which was read as negative, while "
-                f"{negatives['0']} has 0. If -1 marks rows that are not to be judged, add "
-                f"{option('ignore_label', -1)}."
+            raise InputError(
+                f"{negatives['-1']} has the label -1, while {negatives['0']} has 0. If -1 marks "
+                f"rows that are not to be judged, add {option('ignore_label', -1)}. If it is "
+                "negative, recode it as 0."
             )
 
 

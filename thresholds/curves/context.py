@@ -119,6 +119,11 @@ class DataSummary:
         """The production conditions in words, if the counts are projected."""
         return None if self.projection is None else self.projection.describe(self.n_samples)
 
+    @property
+    def basis(self) -> str:
+        """What a statement about the counts is true of: the rows, or their projection."""
+        return "on this data" if self.projection is None else f"as projected to {self.expected_in}"
+
     def notes(self) -> list[str]:
         notes = []
         if self.origin.n_dropped:
@@ -139,7 +144,8 @@ class DataSummary:
     def value_notes(self) -> list[str]:
         if not self.has_value:
             return []
-        notes = ["Totals of value describe this data, and no guarantee covers them."]
+        verb = "describe" if self.projection is None else "are projected from"
+        notes = [f"Totals of value {verb} this data, and no guarantee covers them."]
         if few := self.concentration:
             notes.append(
                 f"A few rows hold most of the value: {percent(few['share'])} is in "

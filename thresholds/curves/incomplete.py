@@ -245,8 +245,9 @@ class _Completed(Context):
         if self.projection is None:
             return sample
         real = sample.tp.total + sample.fn.total, sample.fp.total + sample.tn.total
-        positive, negative = np.nan_to_num(
-            ratio(self.projection.totals(*real), real), nan=1, posinf=1
+        positive, negative = (
+            np.nan_to_num(ratio(expected, total), nan=1, posinf=1)
+            for expected, total in zip(self.projection.totals(*real), real, strict=True)
         )
         return replace(sample, positive_scale=positive, negative_scale=negative)
 

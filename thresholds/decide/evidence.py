@@ -91,6 +91,7 @@ class Evidence:
             seen.is_withheld
             or not seen.rate > floor + 1e-12
             or turns_on_dropped_rows(self._point, [self])
+            or clears_in_hindsight(self)
         ):
             return None
         hits, misses, odds = map(float, seen.in_rows())
@@ -112,6 +113,8 @@ class Evidence:
     def __str__(self) -> str:
         requirement, span = requirement_of(self), show_interval(self.interval, self.limit)
         counts = behind(self._point, requirement.metric)
+        if context_of(self._point).data.projection is not None:
+            counts = f"projected: {counts}"
         bounds = span and f", {'95% interval' if self._alphas is None else 'bounds'} {span}"
         return f"{requirement.observed(self._point)} ({counts}){bounds}"
 
@@ -208,6 +211,13 @@ def weigh(
     )
 
 
+def clears_in_hindsight(evidence: Evidence) -> bool:
+    """Whether a rate is left open only because these rows chose the threshold."""
+    point, alphas = evidence._point, evidence._alphas  # noqa: SLF001
+    met, _ = met_and_missed(requirement_of(evidence), _cases_at(point), alphas, 0.0)
+    return evidence.status == "inconclusive" and bool(met)
+
+
 def turns_on_dropped_rows(point: OperatingPoint, evidence: Sequence[Evidence]) -> bool:
     """Whether some requirement is left open on a rate that the dropped rows could change."""
     open_ones = [requirement_of(each).metric for each in evidence if each.status == "inconclusive"]
@@ -235,6 +245,11 @@ def most_demanding(evidence: Sequence[Evidence]) -> Evidence | None:
 
 
 def labels_advice(point: OperatingPoint, evidence: Sequence[Evidence]) -> list[str]:
+    if any(map(clears_in_hindsight, evidence)):
+        return [
+            "These counts would pass at a threshold that was fixed in advance, but the best of "
+            "many can clear its bounds by luck. Check this threshold on a fresh sample."
+        ]
     worst = most_demanding(evidence)
     if worst is None or worst.labels_needed is None or worst.rows_needed is None:
         return []

@@ -391,7 +391,8 @@ class Goal:
         aims = {"cost": "the lowest cost", "custom": "your objective"}
         return aims.get(self.objective, f"the best {self.objective}")
 
-    def how_chosen(self) -> str:
+    def how_chosen(self, too_few: str = "") -> str:
+        """`too_few` says why the labels could not support a confidence level, if they could not."""
         rates = self.rates
         if self.confidence_level is not None:
             return f"Certified at {self.level} confidence: {all_of(rates)} on new data like this."
@@ -403,9 +404,10 @@ class Goal:
         if len(rates) == 1 and not self.by_group:
             risk = f"{'fall below' if rates[0].is_floor else 'rise above'} {rates[0].stated_limit}"
         remedy = option("confidence_level", "95%" if text.on_command_line() else 0.95)
-        return (
-            f"Chosen on this data, so new data may {risk}. Add {remedy} for a threshold that holds."
-        )
+        chosen = f"Chosen on this data, so new data may {risk}."
+        if too_few:
+            return f"{chosen}\nThe labels are too few for a guarantee: {too_few}."
+        return f"{chosen} Add {remedy} for a threshold that holds."
 
     def __str__(self) -> str:
         return all_of(self.requirements)

@@ -12,6 +12,7 @@ from thresholds.core import coarse, cuts, text
 from thresholds.core.arguments import confidence
 from thresholds.core.guidance import guided
 from thresholds.core.metrics import (
+    ALL_ROWS,
     CELLS,
     FLAGGED,
     METRICS,
@@ -19,6 +20,7 @@ from thresholds.core.metrics import (
     POSITIVES,
     UNFLAGGED,
     Confusion,
+    Counts,
     Denominator,
     Metric,
     Share,
@@ -29,11 +31,11 @@ from thresholds.core.metrics import (
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.stored import State, Stored
 from thresholds.core.tally import Array, Numbers
-from thresholds.core.text import Readable, count, option, percent, plural
+from thresholds.core.text import Readable, count, listing, option, percent, plural
 from thresholds.curves.context import Context, DataSummary, Projection, context_of
 from thresholds.curves.incomplete import cases_of
 from thresholds.decide.coarse_loss import recall_given_up
-from thresholds.decide.goal import Goal, parse_limits
+from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, parse_limits
 from thresholds.decide.policy import Policy, decisions, ranked_scores
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Origin
@@ -305,7 +307,10 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
             counts = behind(self, metric)
             rates.append([metric.name, metric.show(metric.of(self)), counts and f"({counts})"])
         lines = [f"Flag when {rule(self)}", text.table(rates, left=(0, 2), indent="  ")]
-        lines += [f"  {outcome(self, goal)}", *([goal.how_chosen()] if was_picked else [])]
+        lines.append(f"  {outcome(self, goal)}")
+        if was_picked:
+            lines.append(goal.how_chosen(too_few_to_certify(self._context.data, goal)))
+            lines += needs_no_model(self, goal)
         return "\n".join([*lines, *caveats(self, shows_bounds=goal.alpha is not None)])
 
 
@@ -487,6 +492,47 @@ def flags_every_row(point: OperatingPoint) -> list[str]:
             f"{option('nan_policy', 'unflagged')}."
         )
     return [f"This threshold flags every row, so the scores play no part. {remedy}"]
+
+
+def needs_no_model(point: OperatingPoint, goal: Goal) -> list[str]:
+    """A doubt about a floor on precision that is no higher than the prevalence."""
+    every_row = Counts(point.n_positives, point.n_negatives, point.n_positives, point.n_negatives)
+    if not (goal.limit_on(Confusion.precision) and point.n_negatives and goal.is_met(every_row)):
+        return []
+    verb = "would" if goal.alpha is None else "may"
+    doubt = f"Flagging every row {verb} pass too, as {percent(point.prevalence)} are positive."
+    origin = context_of(point).data.origin
+    if point.prevalence <= 0.5 or origin.neg_label is None:
+        return [doubt]
+    remedy = f"set {option('pos_label', origin.neg_label)}"
+    if not origin.is_derived:
+        turn = "leave out" if origin.lower_is_positive else "add"
+        remedy += f" and {turn} {option('lower_is_positive', True)}"
+    return [f"{doubt} Is {listing([origin.neg_label])} the class of interest? If so, {remedy}."]
+
+
+def too_few_to_certify(data: DataSummary, goal: Goal, groups: int = 1) -> str:
+    """Why even a perfect model could not be certified on these rows; empty if it could.
+
+    So many `groups` share the risk.
+    """
+    alpha = (goal.alpha or 1 - USUAL_CONFIDENCE) / groups
+    is_rescaled = data.design.is_weighted or bool(data.projection and data.projection.prevalence)
+    for each in goal.rates:
+        share, floor = each.metric.share, each.limit if each.is_floor else 1 - each.limit
+        # Unless it is a share of one class, the rows needed depend on what each class weighs.
+        if not 0 < floor < 1 or (is_rescaled and share.of not in (POSITIVES, NEGATIVES)):
+            continue
+        right = set(share.hits if each.is_floor else share.misses)
+        side = next((of for of in (POSITIVES, NEGATIVES) if right <= set(of.cells)), ALL_ROWS)
+        sizes = {POSITIVES: data.positive_rows, NEGATIVES: data.n_rows - data.positive_rows}
+        seen, needed = sizes.get(side, data.n_rows), math.ceil(math.log(alpha, floor) - 1e-9)
+        if seen < needed:
+            return (
+                f"even a perfect model needs {count(needed)} {side.noun} to show {each} at "
+                f"{goal.level} confidence, and the data has {count(seen)}"
+            )
+    return ""
 
 
 def given_up(point: OperatingPoint) -> list[str]:

@@ -5,7 +5,7 @@ Only `or_raise`, at the public boundary, turns a shortfall into an error.
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -25,9 +25,16 @@ from thresholds.decide.best_cut import (
     reported_cut,
 )
 from thresholds.decide.certify import pvalue_to_pass, rules_out
-from thresholds.decide.evidence import Evidence, labels_advice, weigh
+from thresholds.decide.evidence import Evidence, clears_in_hindsight, labels_advice, weigh
 from thresholds.decide.goal import Goal, Requirement, all_of
-from thresholds.decide.point import HANDFUL, OperatingPoint, behind, point_at_cut, rule
+from thresholds.decide.point import (
+    HANDFUL,
+    OperatingPoint,
+    behind,
+    point_at_cut,
+    rule,
+    too_few_to_certify,
+)
 
 BECAUSE_DROPPED = "because the dropped rows could change the answer"
 _LEAST_OF_USE = 0.1
@@ -90,8 +97,10 @@ class TooFewLabels(Shortfall):
         return "inconclusive"
 
     def reason(self, *, keywords: bool = True) -> str:
+        in_hindsight = any(map(clears_in_hindsight, self.evidence))
+        purpose = " to both choose a threshold and prove it" if in_hindsight else ""
         return (
-            f"No threshold {self.goal.reached}: the labels are too few. "
+            f"No threshold {self.goal.reached}: the labels are too few{purpose}. "
             f"The most promising is {_at(self.closest, self.goal.requirements[0])}."
         )
 
@@ -113,6 +122,13 @@ class Withheld(Shortfall):
         return f"No threshold is shown to meet {self.goal}, {self.because}."
 
 
+class Tie(NamedTuple):
+    """Rows that share the score at one end of a sweep."""
+
+    rows: int
+    score: float
+
+
 @dataclass(frozen=True)
 class OutOfReach(Shortfall):
     """No threshold meets `binding` as observed, among those that meet the `kept` requirements."""
@@ -121,6 +137,7 @@ class OutOfReach(Shortfall):
     kept: tuple[Requirement, ...]
     fewest_flagged: int = 0  # thresholds that flag fewer rows were left out
     is_certain: bool = True  # at a confidence level, whether chance is ruled out
+    tie: Tie | None = None
 
     @property
     def status(self) -> Literal["fail", "inconclusive"]:
@@ -139,13 +156,29 @@ class OutOfReach(Shortfall):
             reason += f": it is undefined{_absent_class(self.closest)}."
         else:
             reason += f". The nearest is {_at(self.closest, self.binding)}."
+        if self.tie is not None:
+            reason += f" {self._about(self.tie)}"
         if self.goal.confidence_level is None:
             return reason
-        weak = "looks too weak, though the labels are too few to be sure"
-        if self.is_certain:
-            useful = all_of(_of_use(self.goal))
-            weak = f"is too weak wherever {useful}" if useful else "is too weak"
-        return f"No threshold {self.goal.reached}: the model {weak}. {reason}"
+        return f"No threshold {self.goal.reached}: {self._cause()}. {reason}"
+
+    def _cause(self) -> str:
+        too_few = too_few_to_certify(context_of(self.closest).data, self.goal)
+        if too_few and not self.is_certain:
+            return f"the labels are too few, since {too_few}"
+        if self.tie is not None:
+            return "too many scores tie"
+        if not self.is_certain:
+            return "the model looks too weak, though the labels are too few to be sure"
+        useful = all_of(_of_use(self.goal))
+        return f"the model is too weak wherever {useful}" if useful else "the model is too weak"
+
+    def _about(self, tie: Tie) -> str:
+        rows = plural(context_of(self.closest).data.n_rows, "row")
+        return (
+            f"No threshold can split the {tie.rows:,} of {rows} that tie at {tie.score!r}. If the "
+            "scores were rounded or capped, use the raw ones, such as logits."
+        )
 
 
 def search(curve: Curve, goal: Goal) -> OperatingPoint | Shortfall:
@@ -274,7 +307,24 @@ def _out_of_reach(curve: Curve, goal: Goal, among: Array) -> OutOfReach:
     cut = best_cut(curve, Goal(goal.requirements), Qualifying(nearest))
     first = int((nearest if nearest.any() else among).argmax())
     closest = point_at_cut(context, first if cut is None else cut)
-    return OutOfReach(goal, closest, binding, tuple(kept))
+    tie = None if met[binding].any() else _tie_in_the_way(context, binding, closest)
+    return OutOfReach(goal, closest, binding, tuple(kept), tie=tie)
+
+
+def _tie_in_the_way(context: Context, binding: Requirement, closest: OperatingPoint) -> Tie | None:
+    """A tie at the end that `binding` favours, if it is most of the nearest point's rows there."""
+    if context.is_coarse:  # whose cuts are ranges of scores
+        return None
+    flagged, last = context_of(closest).rows_flagged, len(context) - 1
+    if binding.wants_strict:
+        cut, tied, rows = 0, context.rows_flagged(0), flagged
+    elif binding.metric.is_monotone:  # best where every row is flagged, ties or not
+        return None
+    else:
+        tied = context.rows_flagged(last) - context.rows_flagged(last - 1)
+        cut, rows = last, context.n_rows - flagged
+    is_most = tied >= max(HANDFUL, rows / 2)
+    return Tie(int(tied), context.threshold_at(cut)) if is_most else None
 
 
 def _at(point: OperatingPoint, requirement: Requirement) -> str:

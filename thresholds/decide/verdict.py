@@ -9,7 +9,7 @@ from thresholds.core.guidance import guided
 from thresholds.core.metrics import FLAGGED, Denominator
 from thresholds.core.output import Json
 from thresholds.core.text import Readable, option, plural
-from thresholds.curves.context import context_of
+from thresholds.curves.context import DataSummary, context_of
 from thresholds.curves.curve import Curve
 from thresholds.decide.best_cut import lucky_side, qualifying, reported_cut
 from thresholds.decide.evidence import (
@@ -28,6 +28,7 @@ from thresholds.decide.point import (
     OperatingPoint,
     behind,
     caveats,
+    needs_no_model,
     outcome,
     point_at_cut,
     point_at_threshold,
@@ -97,7 +98,7 @@ class Verdict(Outcome):
         """How large the rate's denominator must be in a fresh sample for an 80% chance to pass.
 
         It takes the observed rate as the true one. None unless the verdict is inconclusive and
-        the observed rates clear the requirements.
+        the observed rates clear the requirements, but their bounds do not.
         """
         worst = most_demanding(self.evidence) if self.status == "inconclusive" else None
         return None if worst is None else worst.labels_needed
@@ -120,7 +121,8 @@ class Verdict(Outcome):
     def _brief(self) -> str:
         """Shorter than `str`, because pytest cuts the middle out of a long one."""
         telling = [each for each in self.evidence if each.status == self.status] or self.evidence
-        return f"{self._headline} Observed {'; '.join(map(str, telling))}."
+        found = "Observed" if context_of(self.point).data.projection is None else "Expected"
+        return f"{self._headline} {found} {'; '.join(map(str, telling))}."
 
     def __str__(self) -> str:
         lines = [text.wrap(self._headline), self._table(), f"  {outcome(self.point, self._goal)}"]
@@ -131,9 +133,9 @@ class Verdict(Outcome):
     def _table(self) -> str:
         goal, point, context = self._goal, self.point, context_of(self.point)
         heading = f"{goal.level} {'interval' if goal.alpha is None else 'one-sided bounds'}"
-        lines = [
-            ["", "observed", "", heading * context.data.design.allows_inference, "required", ""]
-        ]
+        heading = heading if context.data.design.allows_inference else ""
+        found = "observed" if context.data.projection is None else "projected"
+        lines = [["", found, "", heading, "required", ""]]
         for metric in goal.shown_metrics(with_objective=False):
             judged = [each for each in self.evidence if requirement_of(each).metric is metric]
             alpha, limit = goal.alpha or (1 - USUAL_CONFIDENCE) / 2, goal.limit_on(metric)
@@ -194,7 +196,8 @@ def check(
     if on_own_rows and goal.alpha is not None:
         # Its own bounds would flatter it. The certified search allows for the choice.
         proved = qualifying(context, goal.shared_among(groups)).has(context.cut_at(point.threshold))
-    return _judged(point, goal, weigh(point, goal, context.rounding, proved=proved, groups=groups))
+    evidence = weigh(point, goal, context.rounding, proved=proved, groups=groups)
+    return _judged(point, goal, evidence)
 
 
 def _check_model(curve: Curve, goal: Goal, groups: int) -> Verdict:
@@ -228,12 +231,14 @@ def say_enough(side: Denominator) -> str:
 
 def _judged(point: OperatingPoint, goal: Goal, evidence: tuple[Evidence, ...]) -> Verdict:
     status = overall_status([each.status for each in evidence])
-    said, basis = claim(status, goal, evidence)
+    said, basis = claim(status, goal, evidence, context_of(point).data)
     if status == "inconclusive" and turns_on_dropped_rows(point, evidence):
         basis += f", {BECAUSE_DROPPED}"
     elif status == "inconclusive" and (reason := why_withheld(point, goal)):
         basis += f", because {reason}"
-    return Verdict(status, f"{rule(point)} {said} {basis}.", goal, point, evidence)
+    doubt = needs_no_model(point, goal) if status == "pass" else []
+    reason = " ".join([f"{rule(point)} {said} {basis}.", *doubt])
+    return Verdict(status, reason, goal, point, evidence)
 
 
 def deciding(status: Status, goal: Goal, evidence: Iterable[Evidence]) -> list[Requirement]:
@@ -242,7 +247,11 @@ def deciding(status: Status, goal: Goal, evidence: Iterable[Evidence]) -> list[R
     return [each for each in goal.requirements if each.keyword in keywords or not keywords]
 
 
-def claim(status: Status, goal: Goal, evidence: Iterable[Evidence]) -> tuple[str, str]:
+def claim(
+    status: Status, goal: Goal, evidence: Iterable[Evidence], data: DataSummary
+) -> tuple[str, str]:
     """What a verdict says of the requirements that decided it, and on what basis."""
-    basis = "on this data" if goal.alpha is None else f"at {goal.level} confidence"
+    basis = data.basis if goal.alpha is None else f"at {goal.level} confidence"
+    if goal.alpha is not None and data.projection is not None:
+        basis += f", {data.basis}"
     return f"{VERBS[status]} {all_of(deciding(status, goal, evidence))}", basis

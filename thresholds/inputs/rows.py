@@ -4,7 +4,7 @@ The errors are functions of their own where Spark, which counts the faults elsew
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, NamedTuple, Self, TypeVar
@@ -35,6 +35,7 @@ from thresholds.inputs.labels import (
 )
 from thresholds.inputs.origin import Origin
 from thresholds.inputs.positive_class import TwoClasses, check_probability_sums
+from thresholds.inputs.spelling import label_key
 from thresholds.stats.designs import WeightRule
 
 NO_ROWS_LEFT = (
@@ -122,7 +123,7 @@ class Rows:
         rows, labels, pos_label = self, self.keep(column), self.origin.pos_label
         if len(labels):
             positive, pos_label, seen = mark_positives(labels, pos_label, name, self.locate)
-            origin = replace(self.origin, pos_label=pos_label)
+            origin = with_labels(self.origin, pos_label, seen)
             rows = replace(self, origin=origin, labels=seen, positive=positive)
         if self.partial is None:
             return rows
@@ -214,6 +215,12 @@ class Rows:
         return numbers, {
             number: int(dropped[number]) for number in np.flatnonzero(is_given).tolist()
         }
+
+
+def with_labels(origin: Origin, pos_label: Label, seen: Iterable[Label]) -> Origin:
+    """With the positive label, and the other one of those that were seen."""
+    others = sorted((each for each in seen if label_key(each) != label_key(pos_label)), key=str)
+    return replace(origin, pos_label=pos_label, neg_label=next(iter(others), None))
 
 
 def read_rows(

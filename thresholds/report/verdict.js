@@ -86,8 +86,12 @@ function judge() {
 
 function basisText() {
   const level = statedPercent(data.level);
-  if (state.prevalence === null) return say(basisName(), { level });
-  return say(`${basisName()}Projected`, { level, prevalence: statedPercent(state.prevalence) });
+  if (!isProjected()) return say(basisName(), { level });
+  const conditions =
+    state.prevalence === null
+      ? say("toVolume", { items: count(state.volume) })
+      : say("toPrevalence", { prevalence: statedPercent(state.prevalence) });
+  return say(`${basisName()}Projected`, { level, conditions });
 }
 
 function scopeText(kind, { failing, open, isPartial }) {

@@ -63,8 +63,10 @@ PHRASES = {
     # The verdict.
     "observed": "on this data",
     "confident": "at {level} confidence",
-    "observedProjected": "when projected to {prevalence} prevalence",
-    "confidentProjected": "at {level} confidence, projected to {prevalence} prevalence",
+    "observedProjected": "when projected to {conditions}",
+    "confidentProjected": "at {level} confidence, projected to {conditions}",
+    "toPrevalence": "{prevalence} prevalence",
+    "toVolume": "{items} items",
     "everyGroup": " in every group",
     "someGroups": " in {some} of {groups}",
     "atLeast": "at least {some}",
@@ -114,7 +116,7 @@ PHRASES = {
     "needsFloor": "needs a floor",
     "needsRate": "needs a required rate",
     "notRecomputed": "not computed for these conditions",
-    "noneQualifies": "none on this data",
+    "noneQualifies": "none qualifies",
     "floor": "The floor is a percentage from 0 to 100.",
     "prevalence": "Prevalence is a percentage above 0 and below 100.",
     "volumeRange": "Volume is a number above zero, such as 100,000.",
@@ -144,10 +146,13 @@ def requirements_text(requirements: Iterable[Requirement]) -> str:
 
 def basis_text(goal: Goal, projection: Projection | None) -> str:
     basis = "observed" if goal.alpha is None else "confident"
-    if projection is None or projection.prevalence is None:
+    if projection is None:
         return say(basis, level=goal.level)
-    prevalence = stated_percent(projection.prevalence)
-    return say(f"{basis}Projected", level=goal.level, prevalence=prevalence)
+    if projection.prevalence is None:
+        conditions = say("toVolume", items=count(projection.volume))
+    else:
+        conditions = say("toPrevalence", prevalence=stated_percent(projection.prevalence))
+    return say(f"{basis}Projected", level=goal.level, conditions=conditions)
 
 
 def shown_rates(goal: Goal) -> list[Metric]:

@@ -21,7 +21,7 @@ from thresholds.curves.incomplete import Incomplete
 from thresholds.inputs.arrays import as_numbers
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import Origin
-from thresholds.inputs.rows import NO_ROWS_LEFT, Rows, read_batch
+from thresholds.inputs.rows import NO_ROWS_LEFT, Rows, read_batch, with_labels
 from thresholds.inputs.values import few_largest, with_values
 from thresholds.sources.reading.reader import Columns, Table
 
@@ -120,7 +120,7 @@ class _Scan:
                     return None
         if not pile.pieces:
             raise InputError(f"{self.table.name}: {NO_ROWS_LEFT}")
-        origin = replace(self.origin, pos_label=self.origin.settle(self.labels)[1])
+        origin = with_labels(self.origin, self.origin.settle(self.labels)[1], self.labels)
         bins = pile.merge(divide)
         counted = Counted(
             bins, divide, origin, self.names, self.dropped, self.incomplete, self.largest

@@ -21,10 +21,11 @@ from thresholds.decide.point import (
     policy_of,
     rule,
     stored_threshold,
+    too_few_to_certify,
 )
 from thresholds.decide.policy import Policy
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import group_key, shown_name
+from thresholds.inputs.names import group_key, name_list, shown_name
 
 
 @guided
@@ -128,7 +129,7 @@ class GroupPick(Readable):
             score = data.origin.score_name if split.kind == "group" else "a score"
             lead = f"Flag when {score} {'<=' if point.lower_is_positive else '>='} "
             lead += f"the threshold of its {split.kind}"
-        chosen = goal.how_chosen()
+        chosen = goal.how_chosen(self._too_few_to_certify())
         if goal.confidence_level is not None:
             chosen += f" That covers all {split.counted(len(self.points))} together."
         lines = [lead, self._table(), *text.rest_note(split, len(self.points)), chosen]
@@ -136,6 +137,13 @@ class GroupPick(Readable):
         lines += text.basis_notes(data, shows_bounds=bool(goal.alpha))
         costliest = self.point or max(self.points.values(), key=lambda p: p.max_recall_given_up)
         return "\n".join([*lines, *self._context.notes(), *given_up(costliest)])
+
+    def _too_few_to_certify(self) -> str:
+        for name, point in self.points.items():
+            data, goal = context_of(point).data, self._goal.for_group(name)
+            if why := too_few_to_certify(data, goal, len(self.points)):
+                return f"in {name_list([name])}, {why}"
+        return ""
 
     def _table(self) -> str:
         goal, points = self._goal, self.points

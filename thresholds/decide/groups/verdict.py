@@ -28,7 +28,13 @@ from thresholds.decide.evidence import (
 from thresholds.decide.goal import Goal
 from thresholds.decide.groups import search, text
 from thresholds.decide.groups.limits import goal_for
-from thresholds.decide.point import OperatingPoint, given_up, point_at_threshold, rule
+from thresholds.decide.point import (
+    OperatingPoint,
+    given_up,
+    needs_no_model,
+    point_at_threshold,
+    rule,
+)
 from thresholds.decide.policy_use import GroupThresholds, as_policy, warn_if_reused
 from thresholds.decide.search import BECAUSE_DROPPED, is_too_weak
 from thresholds.decide.verdict import Outcome, Verdict
@@ -124,8 +130,9 @@ class GroupVerdict(Outcome):
                 "which widens the bound on that side."
             )
         if self.point is not None and not self._goal.shared.sizes.is_met(self.point):
+            verb = "have" if self._context.data.projection is None else "are projected to have"
             lines.append(
-                "A limit on the rows flagged holds for each group alone. Together they have "
+                f"A limit on the rows flagged holds for each group alone. Together they {verb} "
                 f"{count(self.point.flagged)} flagged, which misses {self._goal.shared.sizes}."
             )
         if self.status == "inconclusive":
@@ -279,7 +286,8 @@ def _summed_up(
     """The outcome that follows from each group's own."""
     split, status = context_of(curves).split, overall_status([v.status for v in verdicts.values()])
     names = [name for name, each in _worst_first(verdicts, goal).items() if each.status == status]
-    said, basis = verdict.claim(status, goal, (e for n in names for e in verdicts[n].evidence))
+    evidence = (each for name in names for each in verdicts[name].evidence)
+    said, basis = verdict.claim(status, goal, evidence, context_of(curves).population.data)
     lead = f"{f'a threshold per {split.kind}' if point is None else rule(point)} {said} in"
     share = f"{len(names):,} of {split.counted(len(curves) + len(split.unjudged))}"
     if status == "inconclusive" and any(
@@ -293,6 +301,10 @@ def _summed_up(
         status, reason = "inconclusive", f"{lead} {share} {basis}, but {lacking}."
     else:
         reason = f"{lead} every {split.kind} {basis}."
+        if point is not None and all(
+            needs_no_model(own.point, goal.for_group(name)) for name, own in verdicts.items()
+        ):
+            reason = " ".join([reason, *needs_no_model(point, goal.shared)])
     return _result(curves, goal, point, verdicts, status, reason)
 
 
