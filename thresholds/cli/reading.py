@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from thresholds.api.comparison import Comparison, compare_rows
-from thresholds.api.diagnostics import warn_about, warn_if_own_prediction
+from thresholds.api.diagnostics import refuse_own_prediction, warn_about
 from thresholds.api.sweep import Sweep
 from thresholds.cli.inputs import Inputs, Subject
 from thresholds.cli.options import Flags
@@ -103,7 +103,7 @@ def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> 
         notify=warn,
     )
     if table.chosen.label_in_doubt:
-        warn_if_own_prediction(subject)
+        refuse_own_prediction(subject)
     return inputs.project(warn_about(subject))
 
 
