@@ -126,7 +126,7 @@ def test_a_policy_needs_no_other_flag(run, write):
 
 
 @pytest.mark.parametrize("per_group", ["", "--per-group"])
-def test_a_policy_by_group_refuses_an_unseen_group(run, per_group):
+def test_only_a_threshold_per_group_refuses_an_unseen_group(run, per_group):
     assert (
         run(f"pick {SPAM} --by capitals --min-precision 90% --save p.json {per_group}").status == 0
     )
@@ -134,7 +134,7 @@ def test_a_policy_by_group_refuses_an_unseen_group(run, per_group):
     assert (result.status, set(result.json["groups"])) == (0, {"few", "some", "many"})
     Path("new.csv").write_text(Path("spam.csv").read_text().replace("many", "lots"))
     result = run("check new.csv --policy p.json")
-    assert (result.status, "'lots'" in result.err) == (2, True)
+    assert (result.status, "'lots'" in result.err) == ((2, True) if per_group else (0, False))
 
 
 @pytest.mark.parametrize(

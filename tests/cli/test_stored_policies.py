@@ -29,9 +29,8 @@ def test_ranking_by_value_decides_alike_on_parquet_and_csv(run, write, kind, pic
     write("a.csv", **columns)
     narrow = pd.DataFrame(columns).astype({"p": kind, "eur": "f4"})
     narrow.to_parquet("a.parquet")
-    run(
-        f"pick {picked_on} --label y --score p --value eur --rank-by-value --min-recall 1 --save p.json"
-    )
+    reading = "--label y --score p --value eur --rank-by-value"
+    run(f"pick {picked_on} {reading} --min-recall 1 --save p.json")
     policy, wanted = th.load_policy("p.json"), [True, True, True, False, False]
     assert policy.threshold == 0.7 * 19.9
     assert applied(run, "a.csv") == applied(run, "a.parquet") == wanted
