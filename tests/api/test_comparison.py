@@ -264,6 +264,20 @@ def test_rows_without_a_score_are_flagged_in_no_split(keywords):
     assert c.winner == "a" and c.difference("a", "b").estimate == 0.5
 
 
+@pytest.mark.parametrize("n_rows", [400, 20_000])
+def test_positives_without_a_score_earn_no_average_precision_in_a_split(n_rows):
+    rng = np.random.default_rng(9)
+    y = rng.random(n_rows) < 0.8
+    scores = rng.normal(5.0 * y)
+    models = {
+        name: np.where(y & (rng.random(n_rows) < share), scores, np.where(y, np.nan, scores))
+        for name, share in (("few", 0.1), ("most", 0.8))
+    }
+    c = th.compare(y, models, nan_policy="unflagged", **QUICK)
+    low, high = c.difference("most", "few").interval
+    assert c.winner == "most" and 0.6 < low < 0.7 < high < 0.8
+
+
 @pytest.mark.parametrize("keywords", [{}, {"min_precision": 0.9}])
 def test_resampling_cells_agrees_with_resampling_rows(keywords):
     rng = np.random.default_rng(3)

@@ -25,8 +25,21 @@ def row_resamples(count):
 
 def test_areas_agree_with_delong_and_with_resampled_rows():
     assert RESAMPLED.roc_auc == approx(SWEEP.roc_auc_interval(), abs=0.002)
-    draws = [average_precision_score(*rows) for rows in row_resamples(300)]
-    assert RESAMPLED.average_precision == approx(np.quantile(draws, [0.025, 0.975]), abs=0.007)
+    rng = np.random.default_rng(3)
+
+    def with_unseen(labels, scores, top_label):
+        weights = np.r_[np.ones(3000), rng.exponential(size=2)]
+        labels, scores = np.r_[labels, top_label, 1 - top_label], np.r_[scores, 99, -99]
+        return average_precision_score(labels, scores, sample_weight=weights)
+
+    worse, better = ([with_unseen(*rows, top) for rows in row_resamples(300)] for top in (0, 1))
+    expected = np.quantile(worse, 0.025), np.quantile(better, 0.975)
+    assert RESAMPLED.average_precision == approx(expected, abs=0.007)
+
+
+def test_a_flawless_area_has_the_exact_binomial_bound():
+    s = th.sweep([1] * 100 + [0] * 50_000, range(50_100, 0, -1))
+    assert s.bootstrap().roc_auc.low == approx(0.025 ** (1 / 100), abs=0.003)
 
 
 def test_the_outline_of_a_long_sweep_does_not_shift_or_widen_anything():

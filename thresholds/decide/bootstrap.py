@@ -34,11 +34,6 @@ from thresholds.stats.resampling import (
     with_unseen_rows,
 )
 
-# The mean number of unseen rows. One gives a rate the Clopper-Pearson bounds. An area is a mean
-# over many rates and covers with fewer (benchmarks/coverage_of_intervals.py).
-UNSEEN_FOR_RATES = 1.0
-_UNSEEN_FOR_AREAS = 0.5
-
 Area = Callable[[Array, Array], float]
 
 
@@ -137,7 +132,7 @@ class Bootstrap(Readable):
     >>> spam = th.load_example()
     >>> resampled = th.sweep(spam["label"], spam["boosting"]).bootstrap(n_resamples=200)
     >>> resampled.average_precision
-    Interval(low=0.97..., high=0.98...)
+    Interval(low=0.96..., high=0.98...)
     >>> resampled.pick(min_precision=0.9).threshold
     Interval(low=0.1..., high=0.2...)
     """
@@ -197,9 +192,7 @@ class Bootstrap(Readable):
         bias = of_outline(outline.tp, outline.fp) - exact
         worse, better = (
             percentiles(np.array(list(map(of_resample, counts.tp, counts.fp))) - bias, self._alpha)
-            for counts in worse_and_better(
-                self._context, self._resamples, _UNSEEN_FOR_AREAS, self._seed + 1
-            )
+            for counts in worse_and_better(self._context, self._resamples, self._seed + 1)
         )
         # A coarse sweep knows its own area only within bounds.
         least, most = getattr(self._curve, f"{name}_bounds")
@@ -237,9 +230,7 @@ class Bootstrap(Readable):
             x = x[x > 0] if along == "recall" else x[x >= 0]
         ends = [
             percentiles(self._read(counts, shown, along, x), self._alpha)
-            for counts in worse_and_better(
-                self._context, self._resamples, UNSEEN_FOR_RATES, self._seed + 1
-            )
+            for counts in worse_and_better(self._context, self._resamples, self._seed + 1)
         ]
         if along == "threshold":  # unseen rows must not lift a count off the data's own
             ends.append((shown.of(seen),) * 2)
@@ -332,12 +323,13 @@ def require_resamples(context: Context, asker: str) -> None:
         raise InputError(f"{asker} would mislead, because {reason}. Label more of them.")
 
 
-def worse_and_better(
-    context: Context, drawn: Resamples, unseen_rows: float, rng: Seed
-) -> Iterator[Counts]:
-    """The resamples with unseen rows that are ranked wrongly, then with ones ranked rightly."""
+def worse_and_better(context: Context, drawn: Resamples, rng: Seed) -> Iterator[Counts]:
+    """The resamples with unseen rows that are ranked wrongly, then with ones ranked rightly.
+
+    Each has an exponential weight, which gives a rate the Clopper-Pearson bounds.
+    """
     tp, fp, fn, tn = context.design.unseen_weights(context.tally)
-    amounts = generator(rng).gamma(unseen_rows, size=(2, len(drawn.tp)))
+    amounts = generator(rng).exponential(size=(2, len(drawn.tp)))
     # Nothing is invented about a class that is absent.
     positive, negative = amounts * [[context.n_positives > 0], [context.n_negatives > 0]]
     worse = (0, negative * fp), (positive * fn, 0)

@@ -19,7 +19,7 @@ from thresholds.core.metrics import METRICS, Counts, Metric, Share, ratio
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, stated_percent
 from thresholds.curves.context import Context
-from thresholds.decide.bootstrap import UNSEEN_FOR_RATES, require_resamples, worse_and_better
+from thresholds.decide.bootstrap import require_resamples, worse_and_better
 from thresholds.stats.binomial import Interval
 from thresholds.stats.resampling import Seed, generator, outline_cuts, percentiles
 
@@ -110,7 +110,7 @@ def intervals_at(
     drawn = context.design.resample(context.tally.take(cuts), n_resamples, drawing)
     # The steps of the outline that hide thresholds. The unseen rows add a step at each end.
     is_skipped = np.r_[False, np.diff(cuts, prepend=-1) > 1, False]
-    resampled = list(worse_and_better(context, drawn, UNSEEN_FOR_RATES, drawing))
+    resampled = list(worse_and_better(context, drawn, drawing))
     readings = [
         reading
         for counts in resampled

@@ -78,7 +78,7 @@ def gate(ranking: Deployed) -> list[str]:
 def _misses(ranking: Deployed, names: Sequence[str]) -> str:
     limits = all_of(dict.fromkeys(each for name in names for each in ranking.missed(name)))
     verb = "miss" if names[1:] else "misses"
-    return f"{text.all_of(names)} {verb} {limits} {text.where_seen(ranking)}"
+    return f"{text.all_of(names)} {verb} {limits} {ranking.data.basis}"
 
 
 def reason(ranking: Deployed) -> str:
@@ -142,7 +142,7 @@ def _difference(ranking: Deployed, criterion: Criterion, first: str, second: str
         text.signed_as(kind, n) for n in (numbers.round() if is_rows else numbers)
     )
     is_tested = all(map(math.isfinite, found.interval))
-    span = f"({low} to {high})" if is_tested else text.where_seen(ranking)
+    span = f"({low} to {high})" if is_tested else ranking.data.basis
     return f"{estimate} points {span}" if kind == "percent" else f"{estimate} {span}"
 
 

@@ -29,12 +29,6 @@ def all_of(names: Sequence[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def where_seen(ranking: Ranking) -> str:
-    """What the counts describe. Projected counts are not those of this data."""
-    expected_in = ranking.data.expected_in
-    return "on this data" if expected_in is None else f"as projected to {expected_in}"
-
-
 def measure(goal: Goal) -> str:
     """Such as "recall"."""
     name = judged_by(goal)
@@ -88,7 +82,7 @@ def signed(value: float, digits: int) -> str:
 def difference(ranking: Ranking, first: str, second: str) -> str:
     goal, found = ranking.goal, ranking.difference(first, second)
     if ranking.withheld:
-        return f"{_gap(goal, found.estimate)}{unit(goal)} {where_seen(ranking)}"
+        return f"{_gap(goal, found.estimate)}{unit(goal)} {ranking.data.basis}"
     for able, unable, share in ((first, second, found.ahead), (second, first, found.behind)):
         if ranking.models[able].is_feasible and not ranking.models[unable].is_feasible:
             return (
@@ -122,7 +116,7 @@ def lead_in_value(ranking: Ranking) -> list[str]:
     best, second = sorted(totals, key=totals.__getitem__, reverse=not by_cost)[:2]
     if totals[best] == totals[second]:
         return []
-    where = where_seen(ranking)
+    where = ranking.data.basis
     return [
         f"{where[0].upper()}{where[1:]} {shown(best)} "
         f"{'costs the least' if by_cost else 'catches the most value'}: "
@@ -154,7 +148,7 @@ def _outcome(ranking: Ranking) -> str:
         return f"{shown(leader)} wins: it is the only model that {_reach(goal)}."
     if len(feasible) == 1:
         return (
-            f"No winner: only {shown(leader)} {_reach(goal)} {where_seen(ranking)}, but it and "
+            f"No winner: only {shown(leader)} {_reach(goal)} {ranking.data.basis}, but it and "
             f"{all_of(ranking.rivals)} are too close to call at {level}."
         )
     if ranking.winner is not None:
@@ -176,7 +170,7 @@ def finding(ranking: Ranking, name: str) -> str:
     line = line[0].upper() + line[1:]
     other = ranking.reference
     if other == name:
-        remark = f", the best {where_seen(ranking)}" if baseline is None else " (the baseline)"
+        remark = f", the best {ranking.data.basis}" if baseline is None else " (the baseline)"
         return f"{line}{remark}."
     links = {"better": "better than", "worse": "worse than"}
     link = links.get(relation(ranking, name, other), "not shown to differ from")
@@ -222,7 +216,7 @@ def gate(ranking: Ranking) -> list[str]:
     short = [name for name, model in ranking.models.items() if model.status == "fail"]
     if short and ranking.goal.requirements:
         verb = "miss" if short[1:] else "misses"
-        lines.append(f"Even so, {all_of(short)} {verb} {ranking.goal} {where_seen(ranking)}.")
+        lines.append(f"Even so, {all_of(short)} {verb} {ranking.goal} {ranking.data.basis}.")
     return lines
 
 
@@ -265,7 +259,7 @@ def pair(ranking: Ranking, contrast: Contrast, tests: Mapping[str, str]) -> str:
     if ranking.goal.has_value and contrast.flips is not None and "value caught" not in tests:
         first, second = (ranking.models[name].point.value_caught for name in pair)
         lines.append(
-            ["value caught", f"{signed_as('amount', first - second)} {where_seen(ranking)}"]
+            ["value caught", f"{signed_as('amount', first - second)} {ranking.data.basis}"]
         )
     is_judged_by_auc = judged_by(ranking.goal) == ROC_AUC
     lines.append(["plain test" if is_judged_by_auc else "ROC AUC", _auc_test(ranking, contrast)])
