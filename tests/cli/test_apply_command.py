@@ -171,6 +171,8 @@ def test_untidy_text_is_read_as_a_check_reads_it(run):
     assert lines("out.csv") == [
         ["", "score", "x", "x", "flagged"],
         ["007", "0,75", "a;\nb", "-1,5", "true"],
+        ["", "", "", "", "false"],
+        ["# a remark", "", "", "", "false"],
         ["008", "40%", "é", "", "false"],
     ]
 
@@ -319,8 +321,8 @@ def test_an_unscored_row_whose_id_starts_like_a_comment_is_kept(run):
     save_policy()
     assert "line 3, line 4" in run(f"{APPLY} new.csv").err
     save_policy(nan_policy="unflagged")
-    assert "skipped 1 comment" in run(f"{APPLY} new.csv -o out.csv").err
-    assert [line[0] for line in lines("out.csv")[1:]] == ["#1001", "#1002", "#A-17", "#1004"]
+    assert run(f"{APPLY} new.csv -o out.csv --json").json["n_unscored"] == 3
+    assert [line[:-1] for line in lines("out.csv")] == lines("new.csv")
 
 
 def test_an_unreadable_score_is_not_met_with_a_flag_that_apply_lacks(run):

@@ -200,6 +200,10 @@ BAD = {
     "a,b\nspam,oops\nham,0.2\nspam,0.3\n": "'oops' on line 2",
     "spam,\nham,0.2\nspam,0.3\n": "line 1",
     "1,oops\n" + ROWS: "--no-header",
+    'label\tnote\tscore\n1\t"so\t0.9\n0\tno\t0.1\n1\tgood"\t0.7\n0\tbad\t0.2\n': "line 2 joins 3",
+    'label,note,score\n0,a,0.2\n1,"so,0.9\n0,good",0.7\n0,b,0.2\n1,c,0.8\n': "line 3 joins 2",
+    "sick,Forest\nno yes,continuous\nclass,meta\n" + ROWS: "any of the lines 1, 2, 3",
+    "1,0.4\n" + CLEAN: "any of the lines 1, 2",
 }
 
 
@@ -208,6 +212,33 @@ def test_bad_files_name_the_file_and_the_cause(tmp_path, text):
     message = refusal(save(tmp_path, text))
     assert "data.csv" in message
     assert BAD[text] in message
+
+
+def test_prose_of_several_lines_is_one_cell(tmp_path):
+    assert_clean(save(tmp_path, "label,text,score\n" + lines('{y},"well, yes\nor, no",{s}\n')))
+
+
+def test_the_header_of_one_column_may_have_a_space(tmp_path):
+    labels = save(tmp_path, "true class\n" + lines("{y}\n"), "labels.csv")
+    scores = save(tmp_path, "model score\n" + lines("{s}\n"))
+    assert assert_clean(scores, labels=labels, same_order=True).chosen.scores == ("model score",)
+
+
+@pytest.mark.parametrize("stray", ["true", "false"])
+def test_a_truth_value_is_no_score_in_json_lines(tmp_path, stray):
+    rows = lines('{{"label": {y}, "score": {s}}}\n') * 1_000
+    path = save(tmp_path, f'{rows[:-1]}\n{{"label": 1, "score": {stray}}}\n{rows * 8}')
+    assert f"'{stray}' on line 5,001" in refusal(path)
+
+
+@pytest.mark.parametrize(("opening", "closing"), ["[]", ('{"a":', "}")])
+def test_the_limit_on_nesting_is_exact(tmp_path, opening, closing):
+    def nested(depth):
+        deep = opening * (depth - 1) + "1" + closing * (depth - 1)
+        return save(tmp_path, lines('{{"label": {y}, "score": {s}, "x": X}}\n').replace("X", deep))
+
+    assert_clean(nested(64), label="label", scores=("score",))
+    assert "nested more than 64" in refusal(nested(65))
 
 
 def test_a_binary_file_is_called_one(tmp_path):

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -35,6 +36,7 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[PathLike]) -> 
     paths = [path for path in outputs if path is not None]
     if STANDARD_OUTPUT in paths and click.get_current_context().params.get("as_json"):
         raise InputError("--json and '-' would both write to standard output. Name a file instead.")
+    inputs = list(inputs)
     read = {_identity(path, dash=0) for path in inputs}
     written = set()
     for path in paths:
@@ -44,9 +46,27 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[PathLike]) -> 
             raise InputError(
                 f"Writing to {name} would spoil a file that is an input. Name another."
             )
+        if folder := next((given for given in inputs if _would_be_part(path, given)), None):
+            raise InputError(
+                f"{name} would be read as a part of {printable(folder)} next time, and its rows "
+                "would count twice. Write it somewhere else."
+            )
         if identity in written:
             raise InputError(f"There are two outputs to {name}. Give each its own file.")
         written.add(identity)
+
+
+def _would_be_part(output: str, given: PathLike) -> bool:
+    """Whether an input is a folder or a pattern that would take in this output."""
+    source, path = expanded(given), expanded(output)
+    if "-" in (output, given) or source.is_file():
+        return False
+    if path.suffix.lower() not in (".csv", ".tsv", ".parquet", ".pq", ".json", ".txt", ""):
+        return False
+    source, path = source.resolve(), path.resolve()
+    if "**" in source.parts:
+        return fnmatch(str(path), str(source).replace(f"**{os.sep}", "*"))
+    return source in path.parents or any(each.match(str(source)) for each in (path, *path.parents))
 
 
 def _identity(path: PathLike, dash: int) -> tuple[int, int] | str:
@@ -78,12 +98,6 @@ def delimiter_unless_parquet(path: str) -> str | None:
             f"Cannot write rows as {printable(path)}. End it in .csv, .tsv or .parquet."
         )
     return _DELIMITERS.get(suffix)
-
-
-def header_line(path: str, headings: Iterable[str]) -> bytes:
-    lines: list[str] = []
-    _writer(lines.append, path).writerow(map(defused, headings))
-    return "".join(lines).encode("utf-8", "backslashreplace")
 
 
 def write_table(path: str, columns: Mapping[str, Array]) -> None:

@@ -79,6 +79,8 @@ def noted_warnings() -> Iterator[list[str]]:
 
 def show(as_json: bool, fields: Callable[[], Mapping[str, Json]], *parts: object) -> None:
     """Print the `parts` as lines of text, or the `fields` as JSON. Only one is computed."""
+    if getattr(getattr(sys.stdout, "buffer", None), "failure", ""):
+        return  # What went to standard output was lost, and `run` says so.
     if as_json:
         content = jsonable({"schema_version": SCHEMA_VERSION, **fields()})
         click.echo(json.dumps(content, indent=2, allow_nan=False))

@@ -20,6 +20,7 @@ from thresholds.sources.formats.opening import Field
 from thresholds.sources.policy_columns import PolicyColumns
 from thresholds.sources.progress import progress
 from thresholds.sources.reading.loading import (
+    Loaded,
     check_decimal_applies,
     group_coding,
     label_coding,
@@ -32,11 +33,12 @@ BATCH_CELLS = 2_000_000
 
 @dataclass(frozen=True)
 class Decisions:
-    """`table` has a line for each row, in order, and `aliases` are its columns: one a score."""
+    """`table` has a line for each row and filler, in order. `aliases` are its columns."""
 
     table: str
     aliases: list[str]
     n_rows: int
+    n_fillers: int
     n_unscored: int
     n_flagged: int  # rows with any flag
     flagged_by_score: list[int]
@@ -49,12 +51,16 @@ class Applier:
         # The groups are crossed here already, whatever their columns are called.
         self._policy = replace(policy, columns={**policy.columns, "by": None})
         self._columns, self._space = columns, space
-        self._name = columns.scores[0].source.name
+        self._source = columns.scores[0].source
+        self._name = self._source.name
         self._fields = [
             *columns.scores,
             *columns.by,
             *filter(None, [columns.predicted, columns.value]),
         ]
+        self._loaded, self._codings = Loaded([], {}, space), {}
+        if not self._source.sample[0]:  # There is only a header.
+            return
         with progress(f"Reading {self._name}"), reading(self._name):
             self._loaded = loaded = load(self._fields, decimal, space)
             self._codings = {field: group_coding(loaded, field) for field in columns.by}
@@ -71,19 +77,36 @@ class Applier:
             self._codings[field].numbering(field.alias) if field in self._codings else field.alias
             for field in self._fields
         ]
+
+        def store(flags: Array) -> None:
+            with engine_errors():
+                space.connection.register(view, dict(zip(aliases, flags, strict=True)))
+            space.rows(f"INSERT INTO {table} FROM {view}")
+
+        fillers = self._fillers()
         n_unscored, n_flagged, by_score = 0, 0, np.zeros(len(aliases), int)
         with progress("Deciding", n_rows) as advance:
             for start, arrays in self._loaded.batches(select, BATCH_CELLS // len(select)):
                 stored = {f: f.as_stored(a) for f, a in zip(self._fields, arrays, strict=True)}
                 flags, unscored = self._batch(stored, start)
-                with engine_errors():
-                    space.connection.register(view, dict(zip(aliases, flags, strict=True)))
-                space.rows(f"INSERT INTO {table} FROM {view}")
+                among = fillers[(start <= fillers) & (fillers < start + flags.shape[1])]
+                store(np.ascontiguousarray(np.insert(flags, among - start, False, axis=1)))
                 n_unscored += unscored
                 n_flagged += int(np.count_nonzero(flags.any(axis=0)))
                 by_score += [np.count_nonzero(line) for line in flags]
                 advance(len(arrays[0]))
-        return Decisions(table, aliases, n_rows, n_unscored, n_flagged, by_score.tolist())
+        store(np.zeros((len(aliases), np.count_nonzero(fillers == n_rows)), bool))
+        counts = n_rows, len(fillers), n_unscored, n_flagged
+        return Decisions(table, aliases, *counts, by_score.tolist())
+
+    def _fillers(self) -> Array:
+        """For each record that holds nothing to decide, how many rows of any part precede it."""
+        sizes = {segment.name: segment.rows for segment in self._loaded.segments}
+        places, start = [], 0
+        for part in self._source.parts:
+            places += [start + place for place in part.fillers]
+            start += sizes.get(part.name, 0)
+        return np.array(places, int)
 
     def _batch(self, arrays: dict[Field, Array], start: int) -> tuple[Array, int]:
         """A line of decisions for each score, and how many rows lack a score."""
@@ -97,7 +120,7 @@ class Applier:
             groups = self._groups(arrays, locate)
             if (by_class := self._policy.by_class) is not None:
                 named = dict(zip(by_class["scores"] or by_class["classes"], scores, strict=True))
-                return np.ascontiguousarray(self._policy.predict(named).T), unscored
+                return self._policy.predict(named).T, unscored
             value = self._amounts(scores[0], arrays, locate)
             return self._policy.predict(scores[0], groups, value=value)[np.newaxis], unscored
         except InputError as error:

@@ -1,32 +1,44 @@
 """Write a source's rows again, as they were and in order, with decisions beside them."""
 
+import codecs
+import shutil
+import uuid
 from collections import Counter
+from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
+from typing import BinaryIO
 
 from thresholds.core.errors import InputError
-from thresholds.core.text import listing, option
+from thresholds.core.text import listing, option, plural
+from thresholds.sources.formats.decoding import BLOCK
+from thresholds.sources.formats.delimited import csv_line
 from thresholds.sources.formats.opening import Source
 from thresholds.sources.formats.parquet import is_nested
 from thresholds.sources.formats.parts import Part
-from thresholds.sources.formulas import defused_sql
-from thresholds.sources.workspace import Workspace, identifier, literal, reading
+from thresholds.sources.formulas import defused, defused_sql
+from thresholds.sources.memory import available_memory
+from thresholds.sources.workspace import EngineError, Workspace, identifier, literal, reading
 
+# DuckDB's planning grows with the square of the columns, and cannot be interrupted. So Python
+# copies wide text, and the formats that only DuckDB can copy have a limit of their own.
+WIDE = 500
+MAX_BINARY_COLUMNS = 5_000
 _SIGNED = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
 _NEVER_A_FORMULA = {*_SIGNED, *(f"U{kind}" for kind in _SIGNED), "FLOAT", "DOUBLE", "BOOLEAN"}
-_ROW_GROUP_BYTES = 16_000_000
-_FEWEST_ROWS, _MOST_ROWS = 2_048, 122_880  # in a row group: DuckDB's least, and its usual
+_PARQUET = "FORMAT parquet, ROW_GROUP_SIZE_BYTES '16MB'"
+_CHANGED = "its rows changed while it was read"
 
 
 class Copy:
-    """A source's stored columns, and then the `added` ones. No `delimiter` means Parquet.
-
-    Make it before any rows are loaded, since it may change how a part is read.
-    """
+    """A source's stored columns, and then the `added` ones. No `delimiter` means Parquet."""
 
     def __init__(
         self, source: Source, added: list[str], delimiter: str | None, space: Workspace
     ) -> None:
-        self._source, self.delimiter, self._space = source, delimiter, space
+        self._source, self._delimiter, self._space = source, delimiter, space
+        self.n_guarded = 0  # cells that `send` has kept from being taken for formulas
+        self._mark = uuid.uuid4().hex  # It stands before those in the draft, to be counted.
         _add_rare_columns(source)
         self._columns = [i for i in range(len(source.headings)) if i not in source.addresses]
         # Only text can have a heading that is empty or repeated.
@@ -37,47 +49,94 @@ class Copy:
                 f"{source.name} has a column {listing(taken[:1])} already. "
                 f"Give the decisions another name with {option('decision_column')}."
             )
-        self.headings = [*own, *added]
-        counts = Counter(map(str.lower, self.headings))
-        twins = [name for name in self.headings if counts[name.lower()] > 1]
+        self._headings = [*own, *added]
+        counts = Counter(map(str.lower, self._headings))
+        twins = [name for name in self._headings if counts[name.lower()] > 1]
         if twins and delimiter is None:  # DuckDB would rename them.
             raise InputError(
                 f"The columns {listing(twins)} differ only in case, and would lose their names in "
                 "Parquet. Rename one, or write CSV."
             )
+        self._is_text = bool(delimiter) and all(part.is_text for part in source.parts)
+        if not self._is_text and len(own) > MAX_BINARY_COLUMNS:
+            raise InputError(
+                f"{source.name} has {len(own):,} columns. Over {MAX_BINARY_COLUMNS:,} can be "
+                "copied only from text to CSV or TSV. Use those, or save fewer columns."
+            )
 
-    def write(self, decisions: str, flags: list[str], *, only_flagged: bool) -> Path:
-        """A temporary file. Delimited text comes without its header.
+    def draft(self, decisions: str, flags: list[str], *, only_flagged: bool) -> Path:
+        """A temporary file to `send`.
 
-        `decisions` is a table with a line for each row, whose columns `flags` are the added ones.
+        `decisions` is a table with a line for each record; its columns `flags` are the added ones.
         """
-        cells = [*(f"k{i}" for i in self._columns), *flags]
-        # The join would pad the shorter side, and leave rows with the decisions of others.
-        test = f"""CASE WHEN is_row IS NULL OR {flags[0]} IS NULL
-            THEN error('its rows changed while it was read')
-            ELSE {" OR ".join(flags) if only_flagged else "true"} END"""
         with reading(self._source.name):
-            rows = self._rows()
-            if self.delimiter is None:
-                named = zip(cells, self.headings, strict=True)
-                cells = [f"{cell} AS {identifier(name)}" for cell, name in named]
-                options = self._parquet_options(rows)
-            else:
-                options = f"FORMAT csv, HEADER false, DELIMITER {literal(self.delimiter)}"
-            joined = f"(SELECT *, true AS is_row FROM ({rows})) POSITIONAL JOIN {decisions}"
-            return self._saved(f"SELECT {', '.join(cells)} FROM {joined} WHERE {test}", options)
+            if self._is_text and len(self._columns) > WIDE:
+                return self._by_python(decisions, only_flagged)
+            return self._by_duckdb(decisions, flags, only_flagged)
+
+    def send(self, draft: Path, stream: BinaryIO, encoding: str) -> None:
+        with draft.open("rb") as file:
+            if self._delimiter is None:
+                return shutil.copyfileobj(file, stream, BLOCK)
+            encoder, mark = codecs.getincrementalencoder(encoding)(), self._mark.encode()
+            block = self._line([name or None for name in self._headings]).encode(errors="replace")
+            while block:
+                if mark in block:
+                    self.n_guarded += block.count(mark)
+                    block = block.replace(mark, b"'")
+                stream.write(block if encoding == "utf-8" else encoder.encode(block.decode()))
+                block = file.read(BLOCK) + file.readline()
+        if self.n_guarded:
+            self._space.note(
+                f"Put a ' before {plural(self.n_guarded, 'cell')} that a spreadsheet would run as "
+                "a formula. Parquet output leaves such cells as they are."
+            )
+
+    def _line(self, cells: list[str | None]) -> str:
+        guarded = (cell and str(defused(cell, self._mark)) for cell in cells)
+        return csv_line(guarded, self._delimiter or ",")
+
+    def _by_python(self, decisions: str, only_flagged: bool) -> Path:
+        path = self._space.new_file()
+        lines = zip(*self._space.arrays(f"FROM {decisions}"), strict=True)
+        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            for cells, flags in zip_longest(self._records(), lines):
+                if cells is None or flags is None:
+                    raise EngineError(_CHANGED)
+                if any(flags) or not only_flagged:
+                    file.write(self._line([*cells, *(str(flag).lower() for flag in flags)]))
+        return path
+
+    def _records(self) -> Iterator[list[str | None]]:
+        for part in self._source.parts:
+            layout = [part.layout.get(column, "") for column in self._columns]
+            for row in part.records():
+                yield [row[own] if isinstance(own, int) else own or None for own in layout]
+
+    def _by_duckdb(self, decisions: str, flags: list[str], only_flagged: bool) -> Path:
+        # Only with order unpromised will it end a row group by size; one thread keeps the order.
+        # Rows stream through, so the limit need only allow the room that is reserved for them.
+        room = int(available_memory()) + len(self._columns) * 2**20
+        self._space.rows(
+            f"""SET threads = 1; SET preserve_insertion_order = false; PRAGMA disable_optimizer;
+            SET enable_external_file_cache = false; SET memory_limit = '{room}B'"""
+        )
+        cells = [*(f"k{i}" for i in self._columns), *flags]
+        if self._delimiter is None:
+            named = zip(cells, self._headings, strict=True)
+            cells, options = [f"{cell} AS {identifier(name)}" for cell, name in named], _PARQUET
+        else:
+            options = f"FORMAT csv, HEADER false, DELIMITER {literal(self._delimiter)}"
+        # The join would pad the shorter side, and leave rows with the decisions of others.
+        test = f"""CASE WHEN is_row IS NULL OR {flags[0]} IS NULL THEN error('{_CHANGED}')
+            ELSE {" OR ".join(flags) if only_flagged else "true"} END"""
+        joined = f"(SELECT *, true AS is_row FROM ({self._rows()})) POSITIONAL JOIN {decisions}"
+        return self._saved(f"SELECT {', '.join(cells)} FROM {joined} WHERE {test}", options)
 
     def _saved(self, query: str, options: str) -> Path:
         path = self._space.new_file()
         self._space.rows(f"COPY ({query}) TO {literal(str(path))} ({options})")
         return path
-
-    def _parquet_options(self, rows: str) -> str:
-        """DuckDB holds whole row groups while it writes, so long rows need short ones."""
-        some = f"(FROM ({rows}) LIMIT 100) AS line"
-        [(longest,)] = self._space.rows(f"SELECT max(strlen(CAST(line AS VARCHAR))) FROM {some}")
-        size = min(max(_ROW_GROUP_BYTES // (longest or 1), _FEWEST_ROWS), _MOST_ROWS)
-        return f"FORMAT parquet, ROW_GROUP_SIZE {size}"
 
     def _rows(self) -> str:
         """A query of all the parts, in which column i is named ki."""
@@ -94,24 +153,22 @@ class Copy:
         pieces = []  # A union of a thousand parts would hold them all open, and be slow to plan.
         for part, query in zip(parts, queries, strict=True):
             with reading(part.name):
-                pieces.append(space.file_literal(self._saved(query, self._parquet_options(query))))
+                pieces.append(space.file_literal(self._saved(query, _PARQUET)))
         return f"FROM read_parquet([{', '.join(pieces)}], hive_partitioning = false)"
 
     def _stored(self, part: Part) -> tuple[str, dict[int, tuple[str, str]]]:
         """A part's table, and the SQL and the type of each of the source's columns that it has."""
         with reading(part.name):
-            table = part.scan({own: {(): False} for own in range(len(part.columns))})
+            table = part.whole(typed=self._delimiter is None)
             types = self._space.types(f"FROM {table}")
         cells = {}
         for column, own in part.layout.items():
             if isinstance(own, str):
                 cells[column] = f"nullif({literal(own)}, '')", "VARCHAR"
-            elif problem := part.unusable.get(own) or part.uncopyable.get(own):
+            elif problem := part.unusable.get(own):
                 raise InputError(
                     f"{part.name}: the column {listing([part.columns[own]])} {problem}"
                 )
-            elif own in part.namers and (self.delimiter or "TIME ZONE" not in types[f"c{own}"]):
-                cells[column] = part.namers[own](f"c{own}"), "VARCHAR"
             elif types[f"c{own}"] != '"NULL"':
                 cells[column] = f"c{own}", types[f"c{own}"]
         return table, cells
@@ -123,7 +180,7 @@ class Copy:
             return types.pop()
         if types <= _SIGNED or types <= {"FLOAT", "DOUBLE"}:
             return "BIGINT" if types <= _SIGNED else "DOUBLE"
-        if self.delimiter is None:
+        if self._delimiter is None:
             self._space.note(
                 f"The parts of {self._source.name} store {listing([self._source.columns[column]])} "
                 f"as {listing(sorted(types))}, so it is written as text."
@@ -133,10 +190,24 @@ class Copy:
     def _cell(self, stored: tuple[str, str] | None, wanted: str) -> str:
         sql, kind = stored or (f"CAST(NULL AS {wanted})", wanted)
         text = f"CAST({f'to_json({sql})' if is_nested(kind) else sql} AS VARCHAR)"
-        if self.delimiter and wanted not in _NEVER_A_FORMULA:
-            return defused_sql(text)
+        if self._delimiter and wanted not in _NEVER_A_FORMULA:
+            return defused_sql(text, self._mark)
         # By way of text, since a float32 0.7 that is simply widened falls below 0.7.
         return sql if kind == wanted else f"CAST({text} AS {wanted})"
+
+
+def output_encoding(source: Source, given: str | None, *, is_text: bool) -> str:
+    """The one that the text came in, where the output can have it."""
+    encodings = {part.encoding for part in source.parts}
+    if is_text and len(encodings) == 1:
+        return encodings.pop()
+    # Any one-byte encoding reads as this one, and comes out right only if it is written as it.
+    if given is None and "cp1252" in encodings:
+        raise InputError(
+            f"{source.name} must be converted to UTF-8, and its bytes do not tell its encoding. "
+            f"Name that, as in {option('encoding', 'cp1252')}."
+        )
+    return "utf-8"
 
 
 def _add_rare_columns(source: Source) -> None:
@@ -145,15 +216,12 @@ def _add_rare_columns(source: Source) -> None:
         known = len(part.columns)
         with reading(part.name):
             part.find_all_columns()
+        taken = part.layout.keys() | source.addresses.keys()
+        free = {name: i for i, name in enumerate(source.headings) if i not in taken}
         for own, name in enumerate(part.columns[known:], known):
-            part.layout[_place_for(name, part, source)] = own
-
-
-def _place_for(name: str, part: Part, source: Source) -> int:
-    for column, heading in enumerate(source.headings):
-        if heading == name and column not in part.layout and column not in source.addresses:
-            return column
-    source.columns.append(name)
-    source.headings.append(name)
-    source.sample.append([""] * len(source.sample[0]))
-    return len(source.headings) - 1
+            if name not in free:
+                free[name] = len(source.headings)
+                source.columns.append(name)
+                source.headings.append(name)
+                source.sample.append([""] * len(source.sample[0]))
+            part.layout[free.pop(name)] = own

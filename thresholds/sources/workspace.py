@@ -56,7 +56,8 @@ def engine_errors() -> Iterator[None]:
         if isinstance(error, duckdb.OutOfMemoryException):
             raise MemoryError(str(error)) from None
         if isinstance(error, duckdb.IOException) and _NOT_WRITTEN.search(str(error)):
-            raise _no_room(str(error).rpartition(": ")[2]) from None
+            # The cause comes last, unless DuckDB has wrapped its message in JSON.
+            raise _no_room(re.findall(r": (\w[\w /]*)", str(error))[-1]) from None
         raise EngineError(printable(str(error).partition("\n")[0], 300)) from error
 
 

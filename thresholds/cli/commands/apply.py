@@ -1,13 +1,12 @@
-import shutil
 from dataclasses import dataclass
 from functools import cached_property
 
 import click
 
 from thresholds.cli import options
-from thresholds.cli.outputs import check_outputs, delimiter_unless_parquet, header_line
+from thresholds.cli.outputs import check_outputs, delimiter_unless_parquet
 from thresholds.cli.printing import Exit, printed_notes, show, warn
-from thresholds.core.errors import InputError
+from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.output import Json, destination, whole_file
 from thresholds.core.text import listing, percent, plural, stated_percent, table
 from thresholds.decide.drift import FlaggedShare
@@ -15,7 +14,7 @@ from thresholds.decide.policy import Policy, load_policy
 from thresholds.inputs.crossing import one_or_all
 from thresholds.inputs.names import shown_name
 from thresholds.sources.applying import Applier, Decisions
-from thresholds.sources.copying import Copy
+from thresholds.sources.copying import Copy, output_encoding
 from thresholds.sources.policy_columns import PolicyColumns
 from thresholds.sources.pools import open_unlabelled
 from thresholds.sources.progress import progress
@@ -80,22 +79,31 @@ def command(
     policy = load_policy(policy_path)
     added = [] if output is None else _new_headings(policy, decision_column)
     with Workspace() as space, printed_notes(space.notes):
-        request = Request(scores=score, by=one_or_all(by), **flags)
+        request = Request(scores=score, by=one_or_all(by), is_copied=True, **flags)
         source, request = open_unlabelled(file, request, space)
         check_outputs([output], [*source.paths, file, policy_path])
-        copy = None if output is None else Copy(source, added, delimiter, space)
         columns = PolicyColumns.find(policy, source, request, space)
+        copy = None
+        if output is not None:
+            encoding = output_encoding(source, request.encoding, is_text=delimiter is not None)
+            copy = Copy(source, added, delimiter, space)
         decisions = Applier(policy, columns, request.decimal, space).decide()
         if output is not None and copy is not None:
-            _write(output, copy, decisions, only_flagged)
+            _write(output, encoding, copy, decisions, only_flagged)
     result = _Result(policy, decisions)
     if result.has_drifted:
         warn(result.drift_warning())
     written = "Add -o FILE to write the decisions."
     if output is not None:
-        rows = plural(decisions.n_flagged if only_flagged else decisions.n_rows, "row")
+        n_records = decisions.n_rows + decisions.n_fillers
+        rows = plural(decisions.n_flagged if only_flagged else n_records, "row")
         written = f"Wrote {rows} to {destination(output)}, with decisions in {listing(added)}."
-    fields = {"output": output, "decision_columns": added, "columns": columns.fields()}
+    fields: dict[str, Json] = {
+        "output": output,
+        "decision_columns": added,
+        "columns": columns.fields(),
+    }
+    fields["guarded_cells"] = copy and copy.n_guarded
     read = f"Read {source.name}: {columns}."
     show(as_json, lambda: result.fields() | fields, result, policy, read, written)
     return Exit.DONE
@@ -108,14 +116,23 @@ def _new_headings(policy: Policy, name: str | None) -> list[str]:
     return [f"{name}_{each}" for each in policy.by_class["classes"]] if policy.by_class else [name]
 
 
-def _write(output: str, copy: Copy, found: Decisions, only_flagged: bool) -> None:
-    """DuckDB writes a draft first, so that even standard output gets all the rows or none."""
-    with progress(f"Writing {destination(output)}"):
-        draft = copy.write(found.table, found.aliases, only_flagged=only_flagged)
-        with whole_file(output) as stream, draft.open("rb") as rows:
-            if copy.delimiter is not None:
-                stream.write(header_line(output, copy.headings))
-            shutil.copyfileobj(rows, stream, 1 << 20)
+def _write(output: str, encoding: str, copy: Copy, found: Decisions, only_flagged: bool) -> None:
+    """A draft comes first, so that even standard output gets all the rows or none."""
+    try:
+        with progress(f"Writing {destination(output)}"):
+            draft = copy.draft(found.table, found.aliases, only_flagged=only_flagged)
+            with whole_file(output) as stream:
+                copy.send(draft, stream, encoding)
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"The output has the input's encoding, {encoding}, which has no "
+            f"{listing([error.object[error.start]])}. Save the input as UTF-8."
+        ) from None
+    except MemoryError:
+        raise TooLargeError(
+            "The rows are too long to copy in the memory that is free. "
+            "Save the table without its longest column."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -136,7 +153,9 @@ class _Result:
 
     @cached_property
     def has_drifted(self) -> bool | None:
-        return None if self.expected is None else self.share.differs_from(self.expected)
+        if self.expected is None or not self.found.n_rows:
+            return None
+        return self.share.differs_from(self.expected)
 
     @property
     def by_class(self) -> dict[str, int]:
@@ -146,13 +165,14 @@ class _Result:
     def fields(self) -> dict[str, Json]:
         n_rows = self.found.n_rows
         classes = {
-            name: {"flagged": n, "flagged_rate": n / n_rows} for name, n in self.by_class.items()
+            name: {"flagged": n, "flagged_rate": n / n_rows if n_rows else None}
+            for name, n in self.by_class.items()
         }
         return {
             "n_samples": n_rows,
             "n_unscored": self.found.n_unscored,
             "flagged": self.found.n_flagged,
-            "flagged_rate": self.share.rate,
+            "flagged_rate": self.share.rate if n_rows else None,
             "expected_flagged_rate": self.expected and self.expected.rate,
             "drift": self.has_drifted,
         } | ({"classes": classes} if classes else {})
@@ -175,6 +195,8 @@ class _Result:
 
     def __str__(self) -> str:
         found = self.found
+        if not found.n_rows:
+            return "There are no rows to flag."
         rows = f"{found.n_flagged:,} of {plural(found.n_rows, 'row')}"
         lines = [f"Flagged {rows}{' for some class' * bool(self.by_class)}: {self._comparison()}."]
         if self.by_class:

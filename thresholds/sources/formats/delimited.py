@@ -2,7 +2,7 @@
 
 import csv
 import re
-import shutil
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -23,6 +23,7 @@ _HEAD_LINES = 2_000
 _PROBES = 8
 _BLANKS = cells.SPACES + "\x1a"  # With the mark that ends a DOS file.
 _NUMBERED_ID = re.compile(r"#[\w-]*\d[\w-]*")  # Such as the order #1001.
+_SPACE = "\ud800"  # A stand-in that no decoded text holds.
 
 
 def bounded_lines(text: IO[str], name: str) -> Iterator[str]:
@@ -47,30 +48,55 @@ def write_csv(rows: Iterable[Sequence[object]], space: Workspace, width: int = 0
     return path
 
 
+def csv_line(row: Iterable[str | None], delimiter: str = ",") -> str:
+    """Unlike the csv module, this tells empty text from None."""
+
+    def written(cell: str) -> str:
+        is_plain = cell and not (delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell)
+        return cell if is_plain else '"' + cell.replace('"', '""') + '"'
+
+    return delimiter.join("" if cell is None else written(cell) for cell in row) + "\n"
+
+
+def records_scan(records: Iterable[Iterable[str | None]], width: int, space: Workspace) -> str:
+    path = space.new_file()
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.writelines(map(csv_line, chain([["c"] * width], records)))
+    return csv_scan(path, width, space, empty_is_null=False)
+
+
 def csv_scan(
-    path: Path, width: int, space: Workspace, *, delimiter: str = ",", header: bool = True
+    path: Path,
+    width: int,
+    space: Workspace,
+    *,
+    delimiter: str = ",",
+    header: bool = True,
+    empty_is_null: bool = True,
 ) -> str:
     columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(width))
     return f"""read_csv({space.file_literal(path)}, columns = {{{columns}}}, header = {header},
         delim = {literal(delimiter)}, quote = '"', escape = '"', auto_detect = false,
         strict_mode = true, compression = 'none', hive_partitioning = false,
-        max_line_size = {MAX_LINE}, buffer_size = {2 * MAX_LINE})"""
+        allow_quoted_nulls = {empty_is_null}, max_line_size = {MAX_LINE},
+        buffer_size = {2 * MAX_LINE})"""
 
 
 class DelimitedPart(Part):
     options = frozenset({"delimiter", "encoding", "header"})
     may_have_stray_rows = True
+    is_text = True
     unit = "line"
 
     def __init__(self, path: Path, name: str, request: Request, space: Workspace) -> None:
-        self._path = path
+        self._path, self._is_copied = path, request.is_copied
         self._head = _first_lines(path, name)
         self._dialect = dialect = find_dialect(self._head, name, request)
         rows = path.stat().st_size * len(self._head) // sum(map(len, self._head))
         super().__init__(name, dialect.names, rows, space)
         self._tidied: Path | None = None
         self._untitled: Path | None = None
-        self._escape = dialect.escape
+        self._escape = False
         self._cursor: tuple[int, Iterator[tuple[int, list[str]]]] | None = None
         if dialect.titles:
             skipped = plural(len(dialect.titles), self.unit)
@@ -86,17 +112,28 @@ class DelimitedPart(Part):
         path = self._without_titles()
         return csv_scan(path, width, self.space, delimiter=dialect.delimiter, header=header)
 
+    def whole(self, *, typed: bool) -> str:
+        if self._tidied:
+            return records_scan(self.records(), len(self.columns), self.space)
+        return self.scan({})
+
+    def records(self) -> Iterator[list[str | None]]:
+        return ([cell or None for cell in row] for _, row in self._rows(whole=True))
+
     def agrees_on(self, rows: int) -> bool:
-        has_header = self._dialect.header is not None or self._tidied is not None
-        return rows == _count_records(self._tidied or self._without_titles()) - has_header
+        count, has_line_breaks = _count_records(self._tidied or self._without_titles())
+        if has_line_breaks and not self._tidied:
+            deque(self._records(), maxlen=0)  # This checks each record of several lines.
+        return rows == count - (self._dialect.header is not None or self._tidied is not None)
 
     def _without_titles(self) -> Path:
         if self._dialect.first_line > 1 and not self._untitled:
             self._untitled = self.space.new_file()
-            with open_text(self._path) as text, self._untitled.open("w", encoding="utf-8") as copy:
-                for _ in range(self._dialect.first_line - 1):
-                    text.readline()
-                shutil.copyfileobj(text, copy, BLOCK)
+            with (
+                open_text(self._path, newline="") as text,
+                self._untitled.open("w", encoding="utf-8", newline="") as copy,
+            ):
+                copy.writelines(islice(text, self._dialect.first_line - 1, None))
         return self._untitled or self._path
 
     def tidy(self) -> bool:
@@ -105,8 +142,7 @@ class DelimitedPart(Part):
         try:
             self._rewrite()
         except InputError as error:
-            # The first lines may not have shown how a quote inside quotes is written.
-            self._escape = not self._escape
+            self._escape = True  # A quote inside quotes may be written \".
             try:
                 self._rewrite()
             except InputError:
@@ -116,50 +152,96 @@ class DelimitedPart(Part):
     def _rewrite(self) -> None:
         self._tidied = write_csv((row for _, row in self._rows()), self.space, len(self.columns))
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row with the line that it starts on."""
-        dialect, width = self._dialect, len(self.columns)
-        header = [name.strip(cells.SPACES) for name in dialect.header or ()]
+    def _rows(self, *, whole: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """Each row with the line that it starts on. `whole` adds the fillers, and every space."""
+        width, gap, fillers, skipped = len(self.columns), [], [], Counter[str]()
+        header = [name.strip(cells.SPACES) for name in self._dialect.header or ()]
         last_name = header[-1] if header else "\n"  # A quick first test, made on every row.
-        skipped = {"empty row": 0, "comment": 0, "repeated header": 0}
-        gap: list[tuple[int, list[str]]] = []
-        for line, row in islice(self._records(), bool(header), None):
-            text = "".join(row).strip(_BLANKS)
-            if width == 1 and row and not (text and is_comment(row)):
-                # Between the values of a single column, a blank line is a missing value.
-                yield from gap
-                yield line, row if len(row) == 1 else self._fitted(line, row)
-                gap.clear()
-            elif not text:
-                gap += [(line, [""])] * (width == 1)
-                skipped["empty row"] += len(row) > 1
-            elif text[-1] in "-=+:" and is_rule(text):
+        n_rows = 0
+        for line, row in islice(self._records(whole), bool(header), None):
+            text, kind = "".join(row).strip(_BLANKS), None
+            if not text and len(row) < min(width, 2):
+                if width == 1:  # Between the values of one column, a blank line is a missing one.
+                    gap.append((line, [""]))
                 continue
+            if width == 1:
+                kind = "comment" if is_comment(row) else None
+            elif not text:
+                kind, row = "empty row", row[:width]
+            elif text[-1] in "-=+:" and is_rule(text):
+                if not n_rows and (len(row) == 1 or self._dialect.delimiter in "| "):
+                    continue  # It underlines the header.
+                kind = None if self._is_copied and len(row) == width else "ruled line"
             elif last_name in text and [cell.strip(cells.SPACES) for cell in row] == header:
-                skipped["repeated header"] += 1
-            elif is_comment(row) and not _could_be_row(row, width):
-                skipped["comment"] += 1
+                kind = "repeated header"
+            elif is_comment(row) and not self._could_be_row(row):
+                kind = "comment"
+            if kind:
+                skipped[kind] += 1
+                fillers.append(n_rows)
+                if not whole:
+                    continue
+                row += [""] * (width - len(row))
             else:
-                yield line, row if len(row) == width else self._fitted(line, row)
-        if any(skipped.values()):
-            counts = " and ".join(plural(n, kind) for kind, n in skipped.items() if n)
-            self.space.note(f"{self.name}: skipped {counts}.")
+                yield from gap
+                n_rows += len(gap) + 1
+                gap.clear()
+            yield line, row if len(row) == width else self._fitted(line, row)
+        self.fillers = fillers
+        if skipped:
+            counts = " and ".join(plural(n, kind) for kind, n in skipped.items())
+            verb = "did not count or flag" if self._is_copied else "skipped"
+            self.space.note(f"{self.name}: {verb} {counts}.")
 
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
+    def _could_be_row(self, row: list[str]) -> bool:
+        """Whether a line that starts like a comment has every cell, and is more than a remark."""
+        has_more = self._is_copied or "".join(row[1:]).strip() or _NUMBERED_ID.fullmatch(row[0])
+        return len(row) == len(self.columns) and bool(has_more)
+
+    def _records(self, keep_spaces: bool = False) -> Iterator[tuple[int, list[str]]]:
         first = line = self._dialect.first_line
+        delimiter = self._dialect.delimiter
+        keep_spaces &= delimiter != " "
         # The workspace closes the file too, as this may be left part way through.
-        with self.space.enter_context(open_text(self._path)) as text:
-            lines = islice(bounded_lines(text, self.name), first - 1, None)
-            reader = split(lines, self._dialect.delimiter, self._escape, strict=True)
+        with self.space.enter_context(open_text(self._path, newline="")) as text:
+            lines: Iterable[str] = islice(bounded_lines(text, self.name), first - 1, None)
+            if keep_spaces:  # The reader skips them, which is right only before a quote.
+                leading = re.compile(rf' (?<![^{re.escape(delimiter)}] )(?! *")')
+                lines = (leading.sub(_SPACE, each) for each in lines)
+            reader = split(lines, delimiter, self._escape, strict=True)
             try:
                 for row in reader:
-                    yield line, row
-                    line = first + reader.line_num
+                    if keep_spaces:
+                        row = [cell.replace(_SPACE, " ") for cell in row]
+                    start, line = line, first + reader.line_num
+                    if line > start + 1:
+                        self._check_one_record(start, row)
+                    yield start, row
             except csv.Error:
                 raise InputError(
                     f"{self.name}: a quote on {self.unit} {line:,} is not closed where its cell "
                     'ends. Close it, and write a quote inside a quoted cell as "".'
                 ) from None
+
+    def _check_one_record(self, line: int, row: list[str]) -> None:
+        """Two stray quotes join the rows between them, and give one the score of another."""
+        delimiter = self._dialect.delimiter
+        lines = [
+            each.split(delimiter)
+            for each in re.split("[\r\n]+", delimiter.join(row).rstrip("\r\n"))
+        ]
+        if len(lines) < 2 or any(len(each) != len(row) for each in lines):
+            return
+        numbers = [i for i, cell in enumerate(row) if cells.number(cell) is not None]
+        # Prose is full of commas, so with those each line must also have a row's numbers.
+        if delimiter != "," or (
+            numbers and not any(cells.is_word(each[i]) for each in lines for i in numbers)
+        ):
+            raise InputError(
+                f"{self.name}: a quote on {self.unit} {line:,} joins {len(lines):,} lines that "
+                "could each be a row. If they are rows, put quotes around each cell that holds a "
+                'quote, and write that one as "". If they are one cell, save the table as Parquet.'
+            )
 
     def _fitted(self, line: int, row: list[str]) -> list[str]:
         """A row may differ from the header only by empty cells that belong to no column."""
@@ -209,11 +291,6 @@ class DelimitedPart(Part):
         return [row for row in rows if len(row) == len(self.columns) and row != dialect.header]
 
 
-def _could_be_row(row: list[str], width: int) -> bool:
-    """Whether a line that starts like a comment has every cell, and more to show than a remark."""
-    return len(row) == width and bool("".join(row[1:]).strip() or _NUMBERED_ID.fullmatch(row[0]))
-
-
 def _first_lines(path: Path, name: str) -> list[str]:
     lines: list[str] = []
     size = 0
@@ -228,19 +305,20 @@ def _first_lines(path: Path, name: str) -> list[str]:
     return lines
 
 
-def _count_records(path: Path) -> int:
-    """The lines that are not empty, less line breaks inside quotes. A check on DuckDB's count."""
-    count, is_quoted, has_ended = 0, False, True
+def _count_records(path: Path) -> tuple[int, bool]:
+    """A check on DuckDB's count of records, and whether any has a line break inside quotes."""
+    count, has_line_breaks, is_quoted, has_ended = 0, False, False, True
     with path.open("rb") as file:
         while block := file.read(BLOCK >> 2):
             data = np.frombuffer(block, np.uint8)
             ends = (data == ord("\n")) | (data == ord("\r"))
             if is_quoted or b'"' in block:
                 quoted = np.logical_xor.accumulate(data == ord('"')) ^ is_quoted
+                has_line_breaks |= bool((ends & quoted).any())
                 ends, is_quoted = ends > quoted, quoted[-1]
             count += int(np.count_nonzero(ends[:-1] > ends[1:])) + bool(has_ended > ends[0])
             has_ended = ends[-1]
-    return count
+    return count, has_line_breaks
 
 
 def probes(path: Path) -> Iterator[list[str]]:

@@ -66,7 +66,7 @@ def split(
     """A csv reader. A space as the delimiter stands for any run of spaces and tabs."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     if delimiter == " ":
-        lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+        lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
     if escape:
         lines = (_BEFORE_A_QUOTE.sub(_unescaped, line) for line in lines)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -179,10 +179,10 @@ def _given_delimiter(given: str | None) -> str | None:
 def _likeliest_delimiter(lines: list[str], escape: bool) -> str:
     text = "".join(lines)
     present = [delimiter for delimiter in _DELIMITERS if delimiter in text]
-    if {"\t", " "} <= {*present}:
-        by_tabs, by_spaces = (head(lines, delimiter, escape) for delimiter in "\t ")
-        if by_spaces and {len(record.cells) for record in by_tabs} == {usual_width(by_spaces)}:
-            present.remove(" ")  # Spaces would only cut up the rows that have some text.
+    if " " in present and (by_spaces := head(lines, " ", escape)):
+        width = usual_width(by_spaces)
+        if width == 1 or {len(record.cells) for record in head(lines, "\t", escape)} == {width}:
+            present.remove(" ")  # Spaces would only cut up the lines that have some text.
     if len(present) < 2:
         return present[0] if present else ","
     return max(present, key=lambda delimiter: _fit(head(lines, delimiter, escape), delimiter))
@@ -291,7 +291,26 @@ class _HeaderSearch:
             # Lines such as "threshold,0.5" may stand above a header, but only a clear one.
             elif (rank := self._rank(record, index)) and (not rows_passed or rank.evidence == 3):
                 ranked.append((rank, index))
-        return max(ranked)[1] if ranked else None
+        if not ranked:
+            return None
+        best, index = max(ranked)
+        self._check_above(index, is_clear=best.evidence == 3)
+        return index
+
+    def _check_above(self, header: int, *, is_clear: bool) -> None:
+        """Refuse to skip, as a title, what could as well be a row or the header itself."""
+        lines = [self.records[header].line]
+        for record in reversed(self.records[:header]):
+            is_full = len(record.cells) == self.width and len(record.filled) >= max(self.used, 2)
+            if record.line + 1 < lines[0] or record.is_comment or not is_full:
+                break
+            if not is_clear or self._is_row(record):
+                lines.insert(0, record.line)
+        if len(lines) > 1:
+            raise InputError(
+                f"{self.name}: the table could start on any of the lines {listing(lines)}. Keep "
+                "one line of names, above the rows, and put an empty line below any title."
+            )
 
     def _rank(self, record: Record, index: int) -> _Rank | None:
         names = record.uncommented

@@ -19,16 +19,22 @@ from thresholds.sources.formats.delimited import (
     check_length,
     csv_scan,
     probes,
+    records_scan,
     write_csv,
 )
 from thresholds.sources.formats.dialect import MAX_LINE
-from thresholds.sources.formats.nested import Steps, as_text, member_sql, members_in, type_holding
+from thresholds.sources.formats.nested import Steps, member_sql, type_holding
 from thresholds.sources.formats.parts import SAMPLE_ROWS, Part, Wanted, check_width, sample_size
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, identifier, literal
 
 MAX_NESTING = 64
 MAX_DOCUMENT_BYTES = 1_000_000_000
+
+# The types that a column may have in a copy, the narrowest first.
+_SCALARS = ("BIGINT", "DOUBLE", "BOOLEAN", "VARCHAR")
+_TYPES = ("NULL", *_SCALARS, *(f"{kind}[]" for kind in _SCALARS))
+_TYPE_OF = {bool: "BOOLEAN", str: "VARCHAR"}
 
 Records = Iterator[tuple[str, int, object]]
 
@@ -42,16 +48,23 @@ def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return members
 
 
-# Numbers keep the text that they were written in, so nothing is rounded.
+class _Number(str):
+    """A number as it was written, so that nothing is rounded."""
+
+
 _DECODER = json.JSONDecoder(
-    parse_float=str, parse_int=str, parse_constant=str, strict=False, object_pairs_hook=_unique_keys
+    parse_float=_Number,
+    parse_int=_Number,
+    parse_constant=_Number,
+    strict=False,
+    object_pairs_hook=_unique_keys,
 )
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _COMMENT = re.compile(r"(?m)^[ \t]*(?:#|//|```).*")
 # An object, or a list of objects or of rows; but not a text table whose first cell is [0.93].
 _START = re.compile(
     r'[\s\x1e]*(?:\{\s*["\'}]|\[\s*(?:\{|\[?\s*(?:[-\d"]|true|false|null)[^][]*,[^][]*\]|\]\s*$))'
 )
-_FRACTION = re.compile(r"-?\d+(?:\.\d+|(?:\.\d+)?[eE][+-]?\d+)")
 _GAP = re.compile(r"[\s,\x1e\ufeff]*")
 
 
@@ -66,29 +79,54 @@ class JsonPart(Part):
     """Members of nested objects are columns, such as `model.score`."""
 
     options = frozenset({"encoding"})
+    is_text = True
 
     def __init__(self, path: Path, name: str, request: Request, space: Workspace) -> None:
         super().__init__(name, [], 0, space)
-        self._path, self._has_decimal = path, request.decimal is not None
+        self._path = path
+        self._types: dict[Steps, set[str]] = {}
         self._positions: dict[Steps, int] = {}
         self._table: Path | None = None
         self._is_lines = False
-        self._sample: list[dict[Steps, str]] = []
+        self._sample: list[dict[Steps, object]] = []
         rows = self._noted(self._records(first_lines_only=True))
         first = next(rows, [])
         if self._is_lines:
             deque(chain(rows, self._noted(self._later_records(request))), maxlen=0)
         else:
-            self._rewrite(first, rows)
-
-    def _rewrite(self, first: list[str], rest: Iterator[list[str]]) -> None:
-        table = write_csv(chain([first], rest), self.space, len(first))
-        self._table = table if len(first) == len(self.columns) else None
+            table = write_csv(chain([first], rows), space, len(first))
+            self._table = table if len(first) == len(self.columns) else None
 
     def find_all_columns(self) -> None:
-        if self.tidy():  # which also keeps every number as it was written
-            rows = self._noted(self._records())
-            self._rewrite(next(rows, []), rows)
+        for row in self._rows(self._records()):
+            for keys, value in row.items():
+                if keys not in self._types:
+                    self._position(keys)
+                    self._types[keys] = set(_TYPES)
+                self._types[keys] &= _types_holding(value)
+
+    def records(self) -> Iterator[list[str | None]]:
+        return self._texts(as_json=set())
+
+    def _texts(self, as_json: set[Steps]) -> Iterator[list[str | None]]:
+        ways = [(keys, _as_json if keys in as_json else _as_text) for keys in self._positions]
+        for row in self._rows(self._records()):
+            yield [None if (value := row.get(keys)) is None else way(value) for keys, way in ways]
+
+    def whole(self, *, typed: bool) -> str:
+        if not typed:
+            return records_scan(self.records(), len(self.columns), self.space)
+        cells, mixed = [], set()
+        for keys, i in self._positions.items():
+            kind = next((each for each in _TYPES if each in self._types.get(keys, _TYPES)), None)
+            if kind is None:
+                mixed.add(keys)
+            cell = f"c{i}::JSON" if kind and kind.endswith("]") else f"c{i}"
+            cells.append(f"{kind if kind == 'NULL' else f'{cell}::{kind or _SCALARS[-1]}'} AS c{i}")
+        if names := [self.columns[i] for keys, i in self._positions.items() if keys in mixed]:
+            self.space.note(f"No one type holds {listing(names)}, so those cells are JSON text.")
+        table = records_scan(self._texts(mixed), len(self.columns), self.space)
+        return f"(SELECT {', '.join(cells)} FROM {table})"
 
     def _noted(self, records: Records) -> Iterator[list[str]]:
         """Each row, as wide as the keys so far. Evenly spaced ones go into the sample."""
@@ -104,8 +142,8 @@ class JsonPart(Part):
             yield self._cells(row)
         self._sample += sample
 
-    def _cells(self, row: dict[Steps, str]) -> list[str]:
-        return [row.get(keys, "") for keys in self._positions]
+    def _cells(self, row: dict[Steps, object]) -> list[str]:
+        return [_as_text(row.get(keys)) for keys in self._positions]
 
     def _position(self, keys: Steps) -> int:
         if keys not in self._positions:
@@ -155,11 +193,9 @@ class JsonPart(Part):
         leaves: dict[object, list[tuple[Steps, str]]] = {}
         selected = []
         for column, ways in wanted.items():
-            key, *inner = keys = paths[column]
-            leaves.setdefault(key, []).extend(
-                ((*inner, *steps), self._type_at(keys, steps) if is_number else "VARCHAR")
-                for steps, is_number in ways.items()
-            )
+            key, *inner = paths[column]
+            # As text, since DuckDB would read a stray `true` as the number 1.
+            leaves.setdefault(key, []).extend(((*inner, *steps), "VARCHAR") for steps in ways)
             selected.append(
                 f"{member_sql(identifier(str(key)), 'STRUCT', tuple(inner))} AS c{column}"
             )
@@ -169,15 +205,6 @@ class JsonPart(Part):
         return f"""(SELECT {", ".join(selected)}
             FROM read_json({self._arguments}, records = true, columns = {{{types}}}))"""
 
-    def _type_at(self, keys: Steps, steps: Steps) -> str:
-        """Fractions are read as such, in half the time. Should a word be among them, that fails."""
-        cells = [row.get(keys, "") for row in self._sample]
-        if steps:
-            cells = next((m.sample for m in members_in(cells) if m.steps == steps), [])
-        present = list(filter(None, cells))
-        is_plain = not self._has_decimal and not any(map(is_word, present))
-        return "DOUBLE" if is_plain and any(map(_FRACTION.fullmatch, present)) else "VARCHAR"
-
     def tidy(self) -> bool:
         was_lines, self._is_lines = self._is_lines, False
         return was_lines
@@ -185,7 +212,7 @@ class JsonPart(Part):
     def agrees_on(self, rows: int) -> bool:
         return True  # Each line that is not blank gives one row, or an error.
 
-    def _rows(self, records: Records) -> Iterator[dict[Steps, str]]:
+    def _rows(self, records: Records) -> Iterator[dict[Steps, object]]:
         try:
             for unit, number, record in records:
                 if isinstance(record, list):
@@ -195,7 +222,8 @@ class JsonPart(Part):
                         f"{self.name}: {unit} {number:,} is not an object with a label and a score."
                     )
                 row = dict(_flatten(record))
-                check_length("".join(row.values()), self.name, unit, number)
+                if not self._is_lines:  # Otherwise each line has been measured.
+                    check_length("".join(map(_as_text, row.values())), self.name, unit, number)
                 yield row
         except RecursionError:
             raise InputError(f"{self.name} is nested more than {MAX_NESTING} deep.") from None
@@ -251,6 +279,8 @@ class JsonPart(Part):
             counted = start
             try:
                 value, end = _DECODER.raw_decode(text, start)
+                if text.count("[", start, end) + text.count("{", start, end) > MAX_NESTING:
+                    _check_depth(value)
             except json.JSONDecodeError as error:
                 raise InputError(
                     f"{self.name}: line {first_line + error.lineno - 1:,} is not valid JSON, or "
@@ -280,14 +310,46 @@ def _skip_gap(text: str, position: int) -> int:
     return _GAP.match(text, position).end()  # type: ignore[union-attr]
 
 
-def _flatten(record: dict[str, object], above: Steps = ()) -> Iterator[tuple[Steps, str]]:
-    if len(above) >= MAX_NESTING:
+def _check_depth(value: object) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        members = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [m for m in chain.from_iterable(members) if isinstance(m, dict | list)]  # type: ignore[arg-type]
+    if level:
         raise RecursionError
+
+
+def _flatten(record: dict[str, object], above: Steps = ()) -> Iterator[tuple[Steps, object]]:
     for key, value in record.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and value:
             yield from _flatten(value, (*above, key))
         else:
-            yield (*above, key), value if isinstance(value, str) else as_text(value)
+            yield (*above, key), value
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else _as_json(value)
+
+
+def _as_json(value: object) -> str:
+    if isinstance(value, _Number):
+        return value
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_json, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_json(k)}: {_as_json(v)}" for k, v in value.items()) + "}"
+    return _ENCODER.encode(value)
+
+
+def _types_holding(value: object) -> set[str]:
+    if isinstance(value, list):
+        return {f"{kind}[]" for kind in set(_SCALARS).intersection(*map(_types_holding, value))}
+    if not isinstance(value, _Number):
+        return {*_TYPES} if value is None else {_TYPE_OF.get(type(value), "")}
+    if not value.lstrip("-").isdecimal():
+        return {"DOUBLE"}
+    size = abs(int(value[:21]))
+    return {kind for kind, most in (("BIGINT", 2**63 - 1), ("DOUBLE", 2**53)) if size <= most}
 
 
 def _is_header(value: object) -> TypeGuard[list]:
@@ -300,18 +362,22 @@ def _named(names: list, row: object, where: str) -> dict[str, object]:
     return dict(zip(map(str, names), row, strict=True))
 
 
-def _table_in(document: object, name: str, depth: int = 1) -> Sequence[object]:
+def _table_in(document: object, name: str) -> Sequence[object]:
     """The records of a document, in any of the layouts that pandas and APIs write."""
     if isinstance(document, list):
         if document and _is_header(document[0]):
             document = {"columns": document[0], "data": document[1:]}
         else:
             return document
-    if not isinstance(document, dict) or depth > MAX_NESTING:
+    if not isinstance(document, dict):
         return [document]
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         rows = enumerate(document["data"], 1)
-        return [_named(document["columns"], row, f"{name}: record {n:,}") for n, row in rows]
+        records = [_named(document["columns"], row, f"{name}: record {n:,}") for n, row in rows]
+        if isinstance(index := document.get("index"), list) and len(index) == len(records):
+            for key, record in zip(index, records, strict=True):
+                record.setdefault("index", key)
+        return records
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
     objects = {key: value for key, value in document.items() if isinstance(value, dict)}
     tables = [key for key, value in lists.items() if isinstance(value[0], dict)]
@@ -327,7 +393,7 @@ def _table_in(document: object, name: str, depth: int = 1) -> Sequence[object]:
     if len(objects) == len(document) > 1 and not any(map(_holds_list, objects.values())):
         return _keyed_records(objects)
     inner = [value for value in objects.values() if _holds_list(value) or len(document) == 1]
-    return _table_in(inner[0], name, depth + 1) if len(inner) == 1 else [document]
+    return _table_in(inner[0], name) if len(inner) == 1 else [document]
 
 
 def _holds_list(members: dict[str, object]) -> bool:
@@ -340,4 +406,5 @@ def _keyed_records(objects: dict[str, dict[str, object]]) -> list[dict[str, obje
     digits = [all(key.isdigit() for key in keys) for keys in (objects, inner)]
     if digits[1] if digits[0] != digits[1] else len(inner) > len(objects):
         objects = {i: {column: cells.get(i) for column, cells in objects.items()} for i in inner}
-    return [{"id": key} | members for key, members in objects.items()]
+    heading = "index" if any("id" in members for members in objects.values()) else "id"
+    return [{heading: key} | members for key, members in objects.items()]

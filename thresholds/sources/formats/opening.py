@@ -28,7 +28,8 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _ARFF = re.compile(rb"(?im)^[ \t]*@attribute[ \t]+\S+[ \t]+(?:numeric|real|integer|\{)")
 _SAMPLED_PARTS = 4
 _CURRENCY = re.compile(
-    r"[A-Z]{0,2}[$\xa3\xa5\u20a0-\u20c0]|^[A-Z]{3}(?=\s?\d)|(?<=[\d\s])(?:[A-Z]{3}|kr)$"
+    r"[A-Z]{0,2}[$\xa3\xa5\u20a0-\u20c0]|^[A-Z]{3}(?=\s?\d)"
+    r"|(?<=[\d\s])(?:[A-Z]{3}|kr|z\u0142|K\u010d|Ft|lei|\u5186|\u5143)$"
 )
 
 Kind = Literal["number", "label", "text"]
@@ -116,9 +117,7 @@ class Source:
             with reading(part.name):
                 for row in part.sample():
                     rows.append([row[k] if isinstance(k, int) else k for k in layout])
-        if not rows:
-            raise InputError(f"{self.name} has no rows.")
-        return [list(column) for column in zip(*rows, strict=True)]
+        return [[row[i] for row in rows] for i in range(len(self.headings))]
 
     def is_item(self, column: int) -> bool:
         """Whether a column is taken from a list by position."""
@@ -166,6 +165,8 @@ def open_source(given: Any, fallback_name: str, request: Request, space: Workspa
         with reading(fallback_name):
             part = frame_part(given, fallback_name, request, space)
         source = _combine(fallback_name, fallback_name, [(part, {})])
+    if not (source.sample[0] or request.is_copied):
+        raise InputError(f"{source.name} has no rows.")
     _add_members(source)
     return source
 

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from thresholds.core.text import listing
+from thresholds.sources.formats.durations import duration_digits, duration_text
 from thresholds.sources.formats.nested import MAX_ITEMS
 from thresholds.sources.formats.parts import Part, Wanted, sample_size
 from thresholds.sources.formats.times import name_times
@@ -30,7 +32,7 @@ class _Tree(NamedTuple):
 
 class ParquetPart(Part):
     def __init__(self, path: Path, name: str, space: Workspace) -> None:
-        file = space.file_literal(path)
+        self._literal = file = space.file_literal(path)
         self._file = f"read_parquet({file}, hive_partitioning = false"
         self._types = list(space.types(f"FROM {self._file})").values())
         [(rows,)] = space.rows(f"SELECT count(*) FROM {self._file})")
@@ -39,14 +41,25 @@ class ParquetPart(Part):
         schema = iter(space.rows(f"SELECT {details} FROM parquet_schema({file})"))
         trees = [_next_tree(schema) for _ in range(next(schema)[1])]
         super().__init__(name, [tree.name for tree in trees], rows, space)
+        self._rounded: dict[int, str] = {}
         for i, tree in enumerate(trees):
             self._note_limits(i, tree)
         self.seekable = "file_row_number" not in map(str.lower, self.columns)
-        written = _pandas_types(file, space)
+        pandas = self._metadata("pandas")
+        written = _pandas_types(pandas)
         for i, (column, kind) in enumerate(zip(self.columns, self._types, strict=True)):
             zone, period = written.get(column, (None, None))
             is_zoned = kind == "TIMESTAMP WITH TIME ZONE"
             name_times(self, i, zone or "UTC" if is_zoned else None, period)
+        self._stored, self._index = len(self.columns), ""
+        if self.seekable and (index := _range_index(pandas, rows)) and index[0] not in self.columns:
+            self._index = f", {index[1].start} + r * {index[1].step} AS c{len(self.columns)}"
+            self.columns.append(index[0])
+            self._types.append("BIGINT")
+
+    def _metadata(self, key: str) -> bytes:
+        query = f"SELECT value FROM parquet_kv_metadata({self._literal}) WHERE key = '{key}'"
+        return next((value for (value,) in self.space.rows(query)), b"")
 
     def _note_limits(self, column: int, tree: _Tree) -> None:
         """Record how DuckDB would misread a column, if it would."""
@@ -59,16 +72,33 @@ class ParquetPart(Part):
             self.unusable[column] = problem
         if tree.digits > _WIDEST_DECIMAL:
             # DuckDB 1 misreads these, and later versions round them to doubles.
-            problems = self.unusable if duckdb.__version__.startswith("1.") else self.uncopyable
+            problems = self.unusable if duckdb.__version__.startswith("1.") else self._rounded
             problems[column] = (
                 f"holds decimals of over {_WIDEST_DECIMAL} digits. Save them as doubles or text."
             )
 
     def scan(self, wanted: Wanted) -> str:
-        names = ", ".join(f"c{i}" for i in range(len(self.columns)))
-        if self.seekable:
-            return f"{self._file}, file_row_number = true) AS part({names}, r)"
-        return f"{self._file}) AS part({names})"
+        names = ", ".join(f"c{i}" for i in range(self._stored))
+        if not self.seekable:
+            return f"{self._file}) AS part({names})"
+        table = f"{self._file}, file_row_number = true) AS part({names}, r)"
+        return f"(SELECT *{self._index} FROM {table})" if self._index else table
+
+    def whole(self, *, typed: bool) -> str:
+        self.unusable |= self._rounded
+        durations = dict(duration_digits(self._metadata("ARROW:schema")))
+        cells = []
+        for i, (name, kind) in enumerate(zip(self.columns, self._types, strict=True)):
+            cell, column = f"c{i}", f"The column {listing([name])}"
+            if i in durations and kind == "BIGINT" and typed:
+                unit = ("seconds", "milliseconds", "microseconds", "nanoseconds")[durations[i] // 3]
+                self.space.note(f"{column} holds durations, which are written as whole {unit}.")
+            elif i in durations and kind == "BIGINT":
+                cell = duration_text(cell, durations[i])
+            elif i in self.namers and not (typed and "TIME ZONE" in kind):
+                cell = self.namers[i](cell)
+            cells.append(f"{cell} AS c{i}")
+        return f"(SELECT {', '.join(cells)} FROM {self.scan({})})"
 
     def sample(self) -> list[list[str]]:
         texts = [self._text(f"c{i}", kind) for i, kind in enumerate(self._types)]
@@ -114,14 +144,22 @@ def _next_tree(schema: Iterator[tuple]) -> _Tree:
     return _Tree(name, max(digits), all(halves), has_twins)
 
 
-def _pandas_types(file: str, space: Workspace) -> dict[str, tuple[str | None, str | None]]:
+def _pandas_types(note: bytes) -> dict[str, tuple[str | None, str | None]]:
     """The time zone and the kind of period that pandas noted for each column."""
-    query = f"SELECT value FROM parquet_kv_metadata({file}) WHERE key = 'pandas'"
     types = {}
-    for (note,) in space.rows(query):
-        with suppress(ValueError, LookupError, TypeError):
-            for column in json.loads(note)["columns"]:
-                period = re.fullmatch(r"period\[([\w-]+)\]", column["numpy_type"])
-                zone = (column["metadata"] or {}).get("timezone")
-                types[column["field_name"]] = zone, period[1] if period else None
+    with suppress(ValueError, LookupError, TypeError):
+        for column in json.loads(note)["columns"]:
+            period = re.fullmatch(r"period\[([\w-]+)\]", column["numpy_type"])
+            zone = (column["metadata"] or {}).get("timezone")
+            types[column["field_name"]] = zone, period[1] if period else None
     return types
+
+
+def _range_index(note: bytes, rows: int) -> tuple[str, range] | None:
+    """pandas stores an index of evenly spaced ids only in its note, and not as a column."""
+    with suppress(ValueError, LookupError, TypeError):
+        [index] = json.loads(note)["index_columns"]
+        ids = range(index["start"], index["stop"], index["step"])
+        if index["name"] is not None and len(ids) == rows:
+            return str(index["name"]), ids
+    return None

@@ -1,6 +1,6 @@
 """One file or in-memory table, as something that DuckDB can scan."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from thresholds.core.errors import InputError
 from thresholds.sources.formats.nested import Steps
@@ -36,6 +36,7 @@ class Part:
     may_have_stray_rows = False
     # Whether each query needs a `scan` of its own.
     scans_once = False
+    is_text = False
     # The codec that its text came in. Formats that are not text keep this default.
     encoding = "utf-8"
 
@@ -51,13 +52,21 @@ class Part:
         self.namers: dict[int, Callable[[str], str]] = {}
         # Why a column cannot be used, as the end of a sentence about it.
         self.unusable: dict[int, str] = {}
-        # The same for one that can be read, but not written again as it was.
-        self.uncopyable: dict[int, str] = {}
+        # For each record that only a copy keeps, such as an empty one: how many rows precede it.
+        self.fillers: list[int] = []
         # The columns whose numbers are float16, a type that DuckDB lacks.
         self.halves: set[int] = set()
 
     def scan(self, wanted: Wanted) -> str:
         """A table for SQL's FROM in which column i, for at least those wanted, is named ci."""
+        raise NotImplementedError
+
+    def whole(self, *, typed: bool) -> str:
+        """A `scan` of every record and column, unchanged. If not `typed`, it will become text."""
+        return self.scan({column: {(): False} for column in range(len(self.columns))})
+
+    def records(self) -> Iterator[list[str | None]]:
+        """The same cells as text, if `is_text`."""
         raise NotImplementedError
 
     def sample(self) -> list[list[str]]:

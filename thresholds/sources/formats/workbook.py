@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 from python_calamine import (
@@ -16,10 +17,10 @@ from python_calamine import (
 )
 
 from thresholds.core.errors import InputError
-from thresholds.core.text import listing, option, plural, printable, suggestion
+from thresholds.core.text import listing, option, printable, suggestion
 from thresholds.sources import vocabulary
 from thresholds.sources.formats.decoding import BLOCK
-from thresholds.sources.formats.delimited import DelimitedPart, write_csv
+from thresholds.sources.formats.delimited import DelimitedPart, records_scan, write_csv
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace
 
@@ -56,9 +57,8 @@ class SheetPart(DelimitedPart):
                 f"{name} cannot be read as a workbook ({printable(error)}). If it is damaged or "
                 "has a password, save it again as .xlsx or CSV."
             ) from None
-        rows = [
-            [_as_text(cell) for cell in row] for row in _less_side_notes(grid, name, request, space)
-        ]
+        rows = [[_as_read(cell) for cell in row] for row in grid]
+        self._grid: Grid = []
         if all(len(row) == 1 for row in rows):
             # A CSV file that Excel opened with the wrong delimiter sits whole in column A.
             text = space.new_file()
@@ -66,7 +66,17 @@ class SheetPart(DelimitedPart):
             super().__init__(text, name, replace(request, delimiter=None), space)
         else:
             super().__init__(write_csv(rows, space), name, replace(request, delimiter=","), space)
+            self._grid = grid if request.is_copied else []
         self.namers = dict.fromkeys(range(len(self.columns)), _unmarked)
+
+    def whole(self, *, typed: bool) -> str:
+        return records_scan(self.records(), len(self.columns), self.space)
+
+    def records(self) -> Iterator[list[str | None]]:
+        if not self._grid:
+            return super().records()
+        rows = (self._grid[line - 1][: len(self.columns)] for line, _ in self._rows(whole=True))
+        return ([_as_text(cell) or None for cell in row] for row in rows)
 
     def sample(self) -> list[list[str]]:
         return [[re.sub(_MARKED, r"\1", cell) for cell in row] for row in super().sample()]
@@ -77,12 +87,17 @@ def _unmarked(cell: str) -> str:
 
 
 def _as_text(cell: object) -> str:
-    if isinstance(cell, float):
-        text = repr(cell)
-        has_three_decimals = text[-3:].isdigit() and text[-4:-3] == "."
-        return text.removesuffix(".0") + _SURE_POINT * has_three_decimals
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e21:
+        return f"{Decimal(repr(cell)):.0f}"  # A long id is written in full.
+    return str(cell)
+
+
+def _as_read(cell: object) -> str:
+    text = _as_text(cell)
+    if isinstance(cell, float) and text[-3:].isdigit() and text[-4:-3] == ".":
+        return text + _SURE_POINT
     # With no line breaks in cells, lines are the sheet's rows.
-    return str(cell).replace("\r", " ").replace("\n", " ")
+    return text.replace("\r", " ").replace("\n", " ")
 
 
 def _checked(path: Path, name: str, space: Workspace) -> Path:
@@ -169,35 +184,6 @@ def _cells(book: CalamineWorkbook, sheet_name: str) -> Grid:
         for row in range(top + 1, min(bottom + 1, len(grid))):
             grid[row][column] = grid[top][column]
     return grid
-
-
-def _less_side_notes(grid: Grid, name: str, request: Request, space: Workspace) -> Grid:
-    """Leave out a few cells that an empty column parts from the table, unless they are wanted."""
-    used = [any(row[i] != "" for row in grid) for i in range(len(grid[0]) if grid else 0)]
-    gaps = (i for i in range(2, len(used) - 1) if used[i + 1] and not used[i])
-    for gap in gaps:
-        beside = [filled for row in grid if (filled := [c for c in row[gap:] if c != ""])]
-        if 4 * len(beside) > len(grid):
-            continue
-        table_rows = sum(sum(cell != "" for cell in row[:gap]) > 1 for row in grid)
-        notes = [cell for row in beside for cell in row]
-        if 4 * len(beside) > table_rows or _may_be_wanted(notes, gap, request):
-            break
-        space.note(
-            f"{name}: skipped {plural(len(notes), 'cell')} to the right of the table: "
-            f"{listing(notes, 3)}."
-        )
-        return [row[:gap] for row in grid]
-    return grid
-
-
-def _may_be_wanted(notes: list[object], gap: int, request: Request) -> bool:
-    """Whether a column that was asked for, by name or position, could be among these cells."""
-    names = {vocabulary.squeezed(_as_text(cell)) for cell in notes}
-    return any(
-        vocabulary.squeezed(column) in names or (column.isdecimal() and int(column) > gap)
-        for column in map(str, request.columns)
-    )
 
 
 def _may_hold_predictions(grid: Grid) -> bool:
