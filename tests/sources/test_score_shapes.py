@@ -339,6 +339,8 @@ def test_a_policy_remembers_how_its_rows_were_read(command):
 
 def test_a_label_that_is_the_score_cut_looks_like_a_prediction(command):
     pd.DataFrame({"label": P > 0.5, "predict": P}).to_csv("a.csv", index=False)
-    assert "the model's own prediction" in command("sweep", "a.csv", "--json")[2]
+    found, _, said = command("sweep", "a.csv", "--json")
+    assert found is None and "the model's own prediction" in said
+    assert command("sweep", "a.csv", "--label", "label", "--json")[0]["roc_auc"] == 1
     pd.DataFrame({"actual": P > 0.5, "predict": P}).to_csv("a.csv", index=False)
     assert command("sweep", "a.csv", "--json")[2] == ""

@@ -259,3 +259,14 @@ def test_what_only_spark_can_get_wrong(spark, both):
     ]:
         with pytest.raises(th.InputError, match=message):
             th.sweep_table(source, **options)
+
+
+def test_scores_in_the_order_of_a_list_of_classes_are_refused(both):
+    frame, _ = both(y=[1, 0], labels=[["a", "b"], ["b", "a"]], scores=[[0.9, 0.1], [0.8, 0.2]])
+    with pytest.raises(th.InputError, match="the list 'labels'"):
+        th.sweep_table(frame, label="y", score="scores")
+
+
+def test_labels_have_the_spellings_that_they_have_in_arrays(both):
+    frame, _ = both(y=["Not ok", "ok", "not_ok", "OK "], p=[0.9, 0.7, 0.4, 0.1])
+    assert th.sweep_table(frame, label="y", pos_label="not-ok").tp.tolist() == [1, 1, 2, 2]

@@ -109,3 +109,24 @@ def test_ids_that_are_spelled_two_ways_are_not_rows_without_a_score():
     scores, truth = {"id": ["1", "2"], "score": [0.1, 0.9]}, {"id": ["01", "2"], "y": [0, 1]}
     with pytest.raises(th.InputError, match="Both must hold the same rows"):
         th.sweep_table(scores, labels=truth, id="id", nan_policy="unflagged")
+
+
+def test_weights_beside_a_part_of_the_labels_must_stand_for_the_rest():
+    scores = {"id": list("abcde"), "score": SCORES}
+    truth = {"id": list("abcd"), "y": LABELS[:4], "w": [1, 2, 1, 1]}
+    keywords = {"labels": truth, "id": "id", "weight": "w", "nan_policy": "omit"}
+    with pytest.raises(th.InputError, match="weight_kind='sampling'"):
+        th.sweep_table(scores, **keywords)
+    assert th.sweep_table(scores, **keywords, weight_kind="sampling").n_negatives == 3
+
+
+def test_weights_in_two_tables_must_agree():
+    scores, truth = {"score": SCORES, "w": [1] * 5}, {"y": LABELS, "w": [1, 1, 9, 1, 1]}
+    assert "disagree for 1 row" in refusal(scores, labels=truth, same_order=True, weight="w")
+
+
+def test_labels_that_may_be_the_prediction_are_taken_only_by_name():
+    table = {"label": [score > 0.6 for score in SCORES], "prediction": SCORES}
+    with pytest.raises(th.InputError, match="label='label'"):
+        th.sweep_table(table)
+    assert th.sweep_table(table, label="label").roc_auc == 1

@@ -15,7 +15,7 @@ import numpy as np
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option
-from thresholds.inputs.arrays import Locate
+from thresholds.inputs.arrays import Locate, as_written
 from thresholds.inputs.class_columns import Affixes, readings, stem_of, without_affixes
 from thresholds.inputs.labels import Label
 from thresholds.inputs.names import group_key
@@ -229,13 +229,13 @@ def from_confidence(
     `codes` are each row's place in `sides`, which says if a class is positive; or -1 for none.
     """
     given = given if given.dtype.kind == "f" else given * 1.0
-    confidence = np.where(codes < 0, np.nan, np.ma.filled(given, np.nan))
+    confidence = np.where(codes < 0, np.nan, as_written(np.ma.filled(given, np.nan)))
     says_positive = np.array([*sides, False])[codes]
     if (row := _confidence_fault(confidence, says_positive)) is not None:
         raise InputError(
             f"{name} is not confidence in the predicted one of two classes: it is only "
             f"{confidence[row]:g} on {locate(row)}. If it scores the positive class, leave out "
-            f"{option('predicted_class')}."
+            f"{option('predicted_class')}; with a policy, give {option('predicted_class', '')}."
             if 0 <= confidence[row] <= 1
             else f"{name} is {confidence[row]:g} on {locate(row)}, but with "
             f"{option('predicted_class')} it must be a probability. Rescale it to run from 0 to 1."

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any, Unpack, overload
 
 from thresholds.api.collection import SweepCollection
-from thresholds.api.diagnostics import warn_about, warn_if_own_prediction
+from thresholds.api.diagnostics import refuse_own_prediction, warn_about
 from thresholds.api.sweep import Sweep
 from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError, warn
@@ -179,7 +179,7 @@ def sweep_table(
     for note in table.notes:
         warn(note, UserWarning)
     if table.chosen.label_in_doubt:
-        warn_if_own_prediction(result)
+        refuse_own_prediction(result)
     return warn_about(result)
 
 

@@ -376,14 +376,19 @@ def order_doubt(score: Field, labels: list[Field]) -> str | None:
     own = {name.rpartition(".")[0] for name in (score.name, *(label.name for label in labels))}
     for column, name in enumerate(source.headings):
         name = name.rpartition(".")[0] if source.is_item(column) else name
-        is_list = source.is_item(column) or re.match(r"\[[^{]*$", max(source.sample[column]))
-        if is_list and name not in own and vocabulary.lists_classes(name):
-            return (
-                f"{source.name}: the list {listing([name])} gives the classes in each row's own "
-                f"order, so {listing([score.name])} may be the score of any of them. Save each "
-                "class's score in a column of its own."
-            )
+        if name in own or not vocabulary.lists_classes(name):
+            continue
+        if source.is_item(column) or re.match(r"\[[^{]*$", max(source.sample[column])):
+            return ordered_by(source, name, score.name.rpartition(".")[0])
     return None
+
+
+def ordered_by(source: Source, classes: str, scores: str) -> str:
+    return (
+        f"{source.name}: the list {listing([classes])} gives the classes in each row's own order, "
+        f"so a position in {listing([scores])} may be the score of any of them. Save each class's "
+        "score in a column of its own."
+    )
 
 
 def _may_name_a_prediction(name: str) -> bool:

@@ -9,6 +9,7 @@ from thresholds.sources.reading.parsing import id_cell
 from thresholds.sources.reading.planning import Plan
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace
+from thresholds.stats.designs import SamplingWeights
 
 _EXAMPLES = 3
 
@@ -107,10 +108,12 @@ def _check_ids(
     if request.origin.nan_policy != "omit":
         drop = option("nan_policy", "omit")
         raise InputError(f"{problems[first]} If only some rows were labelled, use {drop}.")
-    if plan.weight and plan.weight.source is other:
-        space.note(
-            f"The weights in {other.name} must stand for the rows that it lacks too. Those have "
-            "no weight, so they are not tested for being missing at random."
+    is_sampled = isinstance(request.origin.design, SamplingWeights)
+    if plan.weight and plan.weight.source is other and not is_sampled:
+        raise InputError(
+            f"{problems[first]} Those have no weight, so they would not count at all. If the "
+            f"weights stand for them too, give {option('weight_kind', 'sampling')}. Otherwise "
+            f"move {listing([plan.weight.name])} to {first.name}."
         )
 
 
@@ -157,7 +160,8 @@ def _check_copy(joined: Loaded, field: Field, copy: Field, request: Request) -> 
     elif field.kind == "number":  # but for rounding, since one may be in single precision
         gap = f"({field.alias}::DOUBLE - {copy.alias}::DOUBLE)"
         differs = f"isfinite({gap}) AND abs({gap}) > 1e-6 * abs({field.alias}::DOUBLE)"
-        what, remedy = "amounts", "Make them agree, or keep them in one file."
+        what = "weights" if field.currency is None else "amounts"
+        remedy = "Make them agree, or keep them in one file."
     else:
         differs = f"{id_text([field])} <> {id_text([copy])}"
         what = f"ids ({listing([field.name])})"

@@ -77,7 +77,8 @@ def make_plan(
     if request.predicted_class is not None:
         plan.predicted = [Field(s, s.require(request.predicted_class), "label") for s in models]
     if request.weight is not None:
-        plan.weight = _all(plan.sources, request.weight, "number")[0]
+        plan.weight, *copies = _all(plan.sources, request.weight, "number")
+        plan.copies += [(plan.weight, copy) for copy in copies if copy.name == plan.weight.name]
     plan.by = [_all(plan.sources, name, "text")[0] for name in request.groupings]
     if len({field.name for field in plan.by}) < len(plan.by):
         raise InputError(f"A column is given more than once with {option('by')}.")

@@ -300,7 +300,7 @@ class Table:
     ) -> Iterator[tuple[int, dict[Field, np.ndarray]]]:
         size = size or max(BATCH_CELLS // len(fields), MIN_BATCH_ROWS)
         for start, arrays in self._loaded.batches(list(map(self._expression, fields)), size):
-            yield start, dict(zip(fields, arrays, strict=True))
+            yield start, {f: f.as_stored(each) for f, each in zip(fields, arrays, strict=True)}
 
     def _columns(self, arrays: dict[Field, np.ndarray], start: int) -> Columns:
         plan = self._plan

@@ -9,7 +9,7 @@ from pyspark.sql import functions as sql
 
 from thresholds.core.errors import InputError, warn
 from thresholds.core.text import listing
-from thresholds.sources import cells
+from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats.opening import Field, Source
 from thresholds.sources.formats.parts import sample_size
 from thresholds.sources.reading import choosing
@@ -118,6 +118,10 @@ def _choose(source: Source, kinds: list[types.DataType], request: Request) -> di
         among = [] if score is None else source.members.get(score, [score])
         label, taken = Field(source, places["label"], "label"), {*places.values()} - {*among}
         places["score"] = choosing.ScoreChoice(source, taken, label, request, among).choose(warn)
+    lists = {i: name for i, name in enumerate(source.columns) if _is_pair(kinds[i])}
+    scores = lists.pop(places["score"], None)
+    if scores and (order := next(filter(vocabulary.lists_classes, lists.values()), None)):
+        raise InputError(choosing.ordered_by(source, order, scores))
     if places["label"] == places["score"]:
         name = source.columns[places["label"]]
         raise InputError(f"The column {listing([name])} is both the label and a score.")
