@@ -20,7 +20,6 @@ from thresholds.inputs.labels import Label, plain
 from thresholds.inputs.names import group_key, require_distinct_keys
 from thresholds.inputs.spelling import label_key
 
-loose_key = label_key
 Affixes = tuple[str, str]
 Classes = Collection[Label] | None  # the class of each score column, as the user gave them
 

@@ -12,7 +12,6 @@ from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, option, plural
 from thresholds.core.threads import each_block
 from thresholds.inputs.arrays import Locate, as_array, either, is_missing, library_of
-from thresholds.inputs.spelling import KNOWN_PAIRS as KNOWN_PAIRS
 from thresholds.inputs.spelling import known_pair, label_key, label_value
 
 Label = Hashable  # a value in a column of labels, or the name of a group or class
