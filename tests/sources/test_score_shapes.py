@@ -302,7 +302,7 @@ def test_confidence_becomes_the_probability_that_it_spells(dtype, monkeypatch):
     table = CONFIDENT | {"conf": np.array(CONFIDENT["conf"], dtype)}
     for most in (None, 10):
         found = th.sweep_table(table, **AS_CONFIDENCE, max_thresholds=most)
-        assert found.thresholds.tolist() == np.array([0.9, 0.6, 0.19, 0.07], dtype).tolist()
+        assert found.thresholds.tolist() == [0.9, 0.6, 0.19, 0.07]
         assert found.at(0.19).recall == 2 / 3
 
 
