@@ -53,22 +53,22 @@ def texts():
     return counts, expit(tone - np.quantile(tone, 0.65))
 
 
-def at_random(rng, chance, n_rows):
+def at_random(rng, features, chance, n_rows):
     """Return the rows of a sample, their labels and their weights."""
     rows = rng.integers(TABLE_ROWS, size=n_rows)
     return rows, rng.random(n_rows) < chance[rows], None
 
 
-def sorted_by_chance(rng, chance, n_rows):
-    rows, labels, _ = at_random(rng, chance, n_rows)
+def sorted_by_chance(rng, features, chance, n_rows):
+    rows, labels, _ = at_random(rng, features, chance, n_rows)
     order = np.argsort(chance[rows])
     return rows[order], labels[order], None
 
 
-def as_counts(rng, chance, n_rows):
-    """One row for each chance and label, with how often it was drawn."""
-    rows, labels, _ = at_random(rng, chance, n_rows)
-    pairs = np.column_stack([chance[rows], labels])
+def as_counts(rng, features, chance, n_rows):
+    """Each distinct row and label once, with how often it was drawn."""
+    rows, labels, _ = at_random(rng, features, chance, n_rows)
+    pairs = np.column_stack([features[rows], labels])
     _, first, counts = np.unique(pairs, axis=0, return_index=True, return_counts=True)
     return rows[first], labels[first], counts
 
@@ -78,7 +78,7 @@ def certified(name, model, keyword, limit, *, table=numbers, n_rows=3000, draw=a
 
     def trial(rng):
         features, chance = table()
-        rows, labels, counts = draw(rng, chance, n_rows)
+        rows, labels, counts = draw(rng, features, chance, n_rows)
         classifier = th.ThresholdClassifier(
             model,
             confidence_level=0.95,

@@ -9,6 +9,7 @@ import sys
 import joblib
 import numpy as np
 import pytest
+import skops.io as skops
 from sklearn.base import clone
 from sklearn.ensemble import IsolationForest
 from sklearn.model_selection import cross_val_predict
@@ -140,7 +141,6 @@ def test_new_pickles_name_no_module_of_ours_but_the_package(made):
 
 
 def test_skops_opens_what_it_saved_and_names_only_the_package(made):
-    skops = pytest.importorskip("skops.io")
     detector = th.ThresholdClassifier(IsolationForest(n_estimators=5), min_recall=0.5).fit(X, Y)
     saved = skops.dumps(made | {"detector": detector})
     types = skops.get_untrusted_types(data=saved)

@@ -18,7 +18,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from thresholds.api.diagnostics import _ranks_backwards
+from thresholds.api.diagnostics import ranks_backwards
 from thresholds.api.sweep import Sweep, sweep_arrays
 from thresholds.core.arguments import boolean, choice
 from thresholds.core.errors import InfeasibleError, InputError, warn
@@ -276,7 +276,9 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
     ) -> _Scored:
         """Train one model on some of the rows, and score the others with it."""
         is_grouped = groups is not None or clusters is not None
-        if weights is not None and self.weight_kind == "frequency" and not is_grouped:
+        design = Origin.parse(weight_kind=self.weight_kind, weighted=weights is not None).design
+        if weights is not None and design.counts_rows and not is_grouped:
+            # A row stands for many observations, and whole rows would be no random sample of those.
             held_out = hold_out_counts(self.cv, weights)
             fit_params, _ = self._route(weights - held_out, groups, given)
             train, test = np.flatnonzero(weights > held_out), np.flatnonzero(held_out)
@@ -496,7 +498,7 @@ def _take(values: Any, rows: Array) -> Any:
 
 
 def _warn_if_backwards(swept: Sweep) -> None:
-    if swept.n_positives and swept.n_negatives and _ranks_backwards(swept):
+    if swept.n_positives and swept.n_negatives and ranks_backwards(swept):
         warn(
             f"ROC AUC on rows that the model was not trained on is {decimal(swept.roc_auc)}, worse "
             f"than chance. Check that its scores point to the label {listing([swept.pos_label])}, "
