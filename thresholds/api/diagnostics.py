@@ -86,13 +86,6 @@ def refuse_own_prediction(subject: Curve | CurveSet) -> None:
             )
 
 
-def warn_if_own_prediction(subject: Curve | CurveSet) -> None:
-    """For labels whose name leaves room for doubt, on however few rows."""
-    for curve in curves_of(subject):
-        if _perfect_cut(curve) is not None and not _is_cut_without_a_margin(curve):
-            warn(_own_prediction(curve))
-
-
 def _own_prediction(curve: Curve) -> str:
     origin = context_of(curve).origin
     return (

@@ -149,7 +149,7 @@ def basis_text(goal: Goal, projection: Projection | None) -> str:
     if projection is None:
         return say(basis, level=goal.level)
     if projection.prevalence is None:
-        conditions = say("toVolume", items=count(projection.volume))
+        conditions = say("toVolume", items=count(projection.volume or 0))
     else:
         conditions = say("toPrevalence", prevalence=stated_percent(projection.prevalence))
     return say(f"{basis}Projected", level=goal.level, conditions=conditions)
