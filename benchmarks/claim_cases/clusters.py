@@ -178,6 +178,41 @@ SAMPLED = MIXED.but("a fifth of the negatives", keep=0.2, n_clusters=500)
 TIED = CUSTOMERS.but("tied", step=0.5)
 
 
+def with_bad_sites(n_sites, share, sizes=None, apart=1, negative_mean=0):
+    """Sites whose rows look independent, of which a few are unlike the rest."""
+    how, sizes = sizes or ("100 rows", equal(100))
+    good = Kind(1 - share, sizes, 0.3, 3, 0, 0)
+    bad = Kind(share, sizes, 0.3, apart, 0, 0, negative_mean)
+    kind = "bad" if apart > negative_mean else "wholly wrong"
+    return Clusters(f"{n_sites} sites of {how}, {100 * share:g}% {kind}", n_sites, (good, bad))
+
+
+# A sample that lacks a bad site looks like independent rows.
+BAD_SITES = [with_bad_sites(12, 0.1), with_bad_sites(40, 0.04), with_bad_sites(100, 0.02)]
+WRONG_SITES = [
+    with_bad_sites(n_sites, share, sizes, apart=-4, negative_mean=7)
+    for n_sites, share, sizes in [
+        (2, 0.7, None),
+        (5, 0.4, None),
+        (12, 0.2, None),
+        (100, 0.028, ("500 rows", equal(500))),
+        (100, 0.05, ("geometric sizes", geometric(60))),
+        (100, 0.09, ("lognormal sizes", lognormal(3, 1.3))),
+    ]
+]
+BAD_GIANTS = Clusters(
+    "1,000 single rows and 4 giants of 500, of which half are bad",
+    1004,
+    (
+        Kind(0.996, equal(1), 0.3, 3, 0),
+        Kind(0.002, equal(500), 0.3, 3, 0, 0),
+        Kind(0.002, equal(500), 0.3, 0, 0, 0),
+    ),
+)
+HANDFUL = alike("8 patients with both labels", 8, uniform(5, 15), 0.5, 2, 0.9, 0)
+THREE_SITES = alike("3 hospitals of 50 to 150 rows", 3, uniform(50, 150), 0.3, 2.8, 0.2, 0.05)
+
+
 def certified(population, keyword="min_precision", limit=0.9, groups=1, **options):
     """A certified pick. Its power is the true value of the rate that it maximises."""
     goal = Goal.parse(confidence_level=LEVEL, **{keyword: limit})
@@ -225,12 +260,9 @@ def interval(population, metric, threshold, **options):
 def area(population, name, *, resampled=False, **options):
     def trial(rng):
         sweep = population.sweep(rng)
-        try:
-            low, high = (
-                getattr(sweep.bootstrap(240, rng), name) if resampled else sweep.roc_auc_interval()
-            )
-        except th.InputError:  # too few clusters
-            low, high = 0, 1
+        low, high = (
+            getattr(sweep.bootstrap(240, rng), name) if resampled else sweep.roc_auc_interval()
+        )
         return not low <= population.true_areas[name] <= high, high - low
 
     claim = f"{'Bootstrap' if resampled else 'Interval'} for {AREAS[name]}"
@@ -248,10 +280,7 @@ def band(population, fpr):
     true = population.truth(np.linspace(12, -8, 4001))
 
     def trial(rng):
-        try:
-            places, lows, highs = population.sweep(rng).bootstrap(240, rng).band("recall", "fpr")
-        except th.InputError:
-            return False, 1
+        places, lows, highs = population.sweep(rng).bootstrap(240, rng).band("recall", "fpr")
         at = places.searchsorted(fpr)
         recall = np.interp(places[at], true.fpr, true.recall)
         return not lows[at] <= recall <= highs[at], highs[at] - lows[at]
@@ -335,10 +364,10 @@ def on_random_populations(claim, make_case, power):
 
 
 CASES = [
-    certified(CUSTOMERS, quick=60, least_power=0.6),
+    certified(CUSTOMERS, quick=60, least_power=0.62),
     certified(CAMPAIGNS),
-    certified(PATIENTS, quick=60, least_power=0.82),
-    certified(UNRELATED, quick=40, least_power=0.69),
+    certified(PATIENTS, quick=60, least_power=0.76),
+    certified(UNRELATED, quick=40, least_power=0.68),
     certified(COPIES, quick=40),
     certified(MANY_GIANTS, quick=40),
     *map(
@@ -352,6 +381,16 @@ CASES = [
         certified(population, "min_recall")
         for population in (COPIES, LARGE_POSITIVES, HARD_WHEN_LARGE)
     ),
+    *(certified(population, "min_recall", quick=60) for population in BAD_SITES),
+    *(certified(population, "min_precision") for population in BAD_SITES),
+    *(verdict("pass", population, 1.5, "min_recall") for population in WRONG_SITES),
+    verdict("pass", WRONG_SITES[2], 1.5, "min_precision", quick=100),
+    verdict("pass", BAD_GIANTS, 1.5, "min_recall"),
+    *(verdict("pass", each, 1.5, "min_recall") for each in (HANDFUL, THREE_SITES)),
+    *(area(each, "roc_auc") for each in (*BAD_SITES[:2], *WRONG_SITES[1:3], THREE_SITES)),
+    *(area(each, "average_precision", resampled=True) for each in (WRONG_SITES[2], THREE_SITES)),
+    *map(paired_test, [THREE_SITES, HANDFUL]),
+    winner(THREE_SITES),
     on_random_populations(
         "Certified precision of 80%", lambda each: certified(each, limit=0.8), "recall {:.3f}"
     ),

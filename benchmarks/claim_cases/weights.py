@@ -34,6 +34,7 @@ class Stratified:
     """A population in which each row's chance of a label is one over its weight.
 
     `spread` makes the weights lognormal, `step` rounds scores down, and `prevalence` projects.
+    The sweep is told where the sampling rate changes, unless `states_strata` is off.
     """
 
     name: str
@@ -41,6 +42,20 @@ class Stratified:
     spread: float = 0.0
     step: float | None = None
     prevalence: float | None = None
+    states_strata: bool = True
+
+    @property
+    def unstated(self):
+        return self.but("strata not stated", states_strata=False)
+
+    @property
+    def strata(self):
+        """The scores at which some class's weights change, where the population has rows."""
+        weights = {}
+        for part in self.parts:
+            weights.setdefault(part.low, set()).add((part.positive, part.weight))
+        lows = sorted(weights)
+        return [high for low, high in pairwise(lows) if weights[low] != weights[high]]
 
     def but(self, how, **changes):
         return replace(self, name=f"{self.name}, {how}", **changes)
@@ -56,7 +71,10 @@ class Stratified:
 
     def sweep(self, rng):
         labels, scores, weights = self.draw(rng)
-        found = th.sweep(labels, scores, sample_weight=weights, weight_kind="sampling")
+        stated = (self.states_strata and self.strata) or None
+        found = th.sweep(
+            labels, scores, sample_weight=weights, weight_kind="sampling", strata=stated
+        )
         return found.project(self.prevalence) if self.prevalence else found
 
     def truth(self, threshold):
@@ -129,23 +147,40 @@ TWO_SOURCES = Stratified(
 )
 PROJECTED = BY_SCORE.but("projected", prevalence=0.03)
 
-# These break the method's assumptions, and show what that costs.
+# The rows alone do not show how these were sampled.
 UNDRAWN = strata(
-    "Assumption broken: a top stratum that draws 2 rows on average",
+    "A top stratum that draws 2 rows on average",
     (0.95, 1, 400, 0.5, 200),
     (0.7, 0.95, 2000, 0.97, 2),
     (0, 0.7, 1e5, 0.003, 100),
 )
 IN_A_VOID = strata(
-    "Assumption broken: a wide middle stratum that draws 1 row on average",
+    "A wide middle stratum that draws 1 row on average",
     (0.9, 1, 1000, 0.95, 1),
     (0.1, 0.9, 300, 0.4, 300),
     (0, 0.1, 1e5, 0.001, 300),
 )
 CROWDED = strata(
-    "Assumption broken: scores 100 times as dense from just above the threshold",
+    "Scores 100 times as dense from just above the threshold",
     (0.9, 1, 100, 0.97, 1),
     (0, 0.9, 90_000, 0.01, 500),
+)
+ALERTS = strata(
+    "Every alert and 1% of the rest", (0.8, 1, 600, 0.93, 1), (0, 0.8, 60_000, 0.002, 100)
+)
+SEPARATED = strata(
+    "Alerts nearly all right, and 2 misses expected at weight 100",
+    (0.8, 1, 600, 0.999, 1),
+    (0, 0.8, 60_000, 0.003, 100),
+)
+HARD_LABELS = Stratified(
+    "Two scores, with 1 row in 300 at weight 100",
+    [
+        *(Part(0, 1, *kind) for kind in [(False, 9000, 1), (True, 50, 1), (False, 3000, 100)]),
+        *(Part(1, 2, *kind) for kind in [(True, 1000, 1), (False, 20, 1), (False, 200, 100)]),
+    ],
+    step=1,
+    states_strata=False,
 )
 
 
@@ -244,7 +279,18 @@ CASES = [
         for name in ("ROC AUC", "average precision")
         for population in (BY_LABEL, BY_SCORE, TWO_SOURCES)
     ),
-    verdict("pass", UNDRAWN, 0.7, "min_precision"),
-    verdict("pass", IN_A_VOID, 0.5, "min_precision"),
-    verdict("pass", CROWDED, 0.898, "min_precision"),
+    *(
+        verdict("pass", each, threshold, keyword, quick=60)
+        for population, threshold, keyword in [
+            (UNDRAWN, 0.7, "min_precision"),
+            (IN_A_VOID, 0.5, "min_precision"),
+            (CROWDED, 0.898, "min_precision"),
+            (SEPARATED, 0.8, "min_recall"),
+        ]
+        for each in (population, population.unstated)
+    ),
+    verdict("pass", HARD_LABELS, 1, "min_precision", quick=60),
+    verdict("pass", ALERTS, 0.8, "min_precision", quick=40, least_power=0.9),
+    verdict("pass", ALERTS.unstated, 0.8, "min_precision"),
+    certified(BY_SCORE.unstated, "min_precision", 0.8, samples=500),
 ]

@@ -20,7 +20,7 @@ from thresholds.core.text import Readable, plural
 from thresholds.curves.incomplete import Incomplete, context_for
 from thresholds.inputs.arrays import as_array, library_of
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import Ignored, NanPolicy, Origin
+from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin
 from thresholds.inputs.positive_class import TwoClasses
 from thresholds.inputs.rows import NO_SCORES, Rows, read_batch, with_labels
 from thresholds.stats.designs import WeightKind, design_for
@@ -87,7 +87,7 @@ class Accumulator(Stored, Readable):
 
     Parameters
     ----------
-    pos_label, lower_is_positive, nan_policy, weight_kind, ignore_label : optional
+    pos_label, lower_is_positive, nan_policy, weight_kind, strata, ignore_label : optional
         As in `sweep`.
     max_thresholds : int, optional
         The most thresholds to keep, which bounds the memory. If there are more distinct scores,
@@ -118,6 +118,7 @@ class Accumulator(Stored, Readable):
         lower_is_positive: bool = False,
         nan_policy: NanPolicy = "raise",
         weight_kind: WeightKind | None = None,
+        strata: GivenStrata = None,
         ignore_label: Ignored = None,
         max_thresholds: int | None = None,
         keep_thresholds: float | Iterable[float] = (),
@@ -129,6 +130,7 @@ class Accumulator(Stored, Readable):
             nan_policy,
             weight_kind,
             weighted=True,
+            strata=strata,
             ignore_label=ignore_label,
         )
         cap = Cap.parse(max_thresholds, keep_thresholds)
@@ -292,7 +294,12 @@ class Accumulator(Stored, Readable):
         origin = replace(
             with_labels(asked, asked.settle(seen.labels)[1], seen.labels),
             n_dropped=seen.dropped,
-            design=design_for(asked.design.weight_kind, weighted=seen.weight > 0),
+            design=design_for(
+                asked.design.weight_kind,
+                weighted=seen.weight > 0,
+                strata=asked.design.strata,
+                lower_is_positive=asked.lower_is_positive,
+            ),
             label=label,
             score=score,
             weight=weight,
@@ -355,6 +362,7 @@ class Accumulator(Stored, Readable):
             "lower_is_positive": self._origin.lower_is_positive,
             "nan_policy": self._origin.nan_policy,
             "weight_kind": self._origin.design.weight_kind,
+            "strata": self._origin.design.strata,
             "ignore_label": set(self._origin.ignore_label),
             "max_thresholds": cap and cap.size,
             "keep_thresholds": {(type(value), value) for value in cap.named} if cap else set(),

@@ -23,7 +23,7 @@ from thresholds.inputs.class_columns import Classes, ScoreColumns
 from thresholds.inputs.clusters import with_clusters
 from thresholds.inputs.labels import Coded, Label, as_labels, encode
 from thresholds.inputs.names import group_key
-from thresholds.inputs.origin import Ignored, NanPolicy, Origin
+from thresholds.inputs.origin import Ignored, NanPolicy, Origin, refuse_strata
 from thresholds.inputs.rows import NO_ROWS_LEFT, Gaps, Rows, select_rows
 from thresholds.stats.designs import WeightKind
 
@@ -97,6 +97,7 @@ def count_classes(
     cluster: ArrayLike | None,
     locate: Locate = row_number,
 ) -> SweepCollection:
+    refuse_strata(origin.design, "several classes")
     if origin.nan_policy == "unflagged":
         raise InputError(
             f"{option('nan_policy', 'unflagged')} is for one score a row. Sweep each class on its "
@@ -172,7 +173,13 @@ def _with_shared_clusters(
     )
     shared = with_clusters(used, ids, locate)
     for name, rows in classes.items():
-        own = replace(rows.origin, design=shared.origin.design, cluster=shared.origin.cluster)
+        of_clusters = shared.origin
+        own = replace(
+            rows.origin,
+            design=of_clusters.design,
+            cluster=of_clusters.cluster,
+            no_cluster=of_clusters.no_cluster,
+        )
         yield name, replace(rows, origin=own, clusters=shared.clusters)
 
 

@@ -18,7 +18,7 @@ from thresholds.core.arguments import boolean, choice, confidence, whole_number
 from thresholds.core.errors import InputError
 from thresholds.core.guidance import guided
 from thresholds.core.kernel import counting
-from thresholds.core.metrics import NEGATIVES, POSITIVES, Cost
+from thresholds.core.metrics import Cost
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, on_command_line, option, stated_percent
@@ -37,7 +37,7 @@ from thresholds.decide.policy import Policy
 from thresholds.decide.policy_use import as_policy, projected_under, warn_if_reused
 from thresholds.inputs.class_columns import named_columns
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import Ignored, NanPolicy, Origin
+from thresholds.inputs.origin import Ignored, NanPolicy, Origin, refuse_strata
 from thresholds.inputs.rows import Rows
 from thresholds.stats.binomial import Interval
 from thresholds.stats.designs import WeightKind
@@ -555,6 +555,7 @@ def compare_rows(
     )
     seed = int(generator(rng).integers(2**63))
     origin.design.require_inference("A comparison")
+    refuse_strata(origin.design, "several models")
 
     models, n_choices = {}, 1
     for name in names:
@@ -575,7 +576,7 @@ def compare_rows(
     # Copies, since the caller's arrays may change while the comparison lives.
     weights = None if rows.weights is None else rows.weights.copy()
     squares = None if weights is None else origin.design.squares(weights)
-    withheld = context_of(sweep).design.withholds(POSITIVES, NEGATIVES)
+    withheld = context_of(sweep).design.withholds()
     truth = Truth(rows.positive.copy(), weights, squares, withheld)
     terms = truth, models, goal, baseline, level, n_resamples, seed, rows.kept
     return Comparison(Ranking(*terms) if policy is None else Deployed(*terms, n_choices=n_choices))

@@ -20,7 +20,7 @@ from thresholds.inputs.clusters import members_of
 from thresholds.inputs.crossing import By, cross, group_columns, one_or_all
 from thresholds.inputs.labels import Coded, Label, encode
 from thresholds.inputs.names import in_order, require_distinct_keys
-from thresholds.inputs.origin import Ignored, NanPolicy, Origin
+from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin
 from thresholds.inputs.rows import Rows
 from thresholds.inputs.values import largest_values
 from thresholds.stats.designs import WeightKind
@@ -39,6 +39,7 @@ def sweep_groups(
     lower_is_positive: bool = False,
     nan_policy: NanPolicy = "raise",
     weight_kind: WeightKind | None = None,
+    strata: GivenStrata = None,
     cluster: ArrayLike | None = None,
     ignore_label: Ignored = None,
     value: ArrayLike | None = None,
@@ -55,7 +56,7 @@ def sweep_groups(
         Several columns are crossed: each combination that occurs is a group, named by a tuple.
     pos_label, sample_weight, lower_is_positive, nan_policy, weight_kind, cluster : optional
         As in `sweep`.
-    ignore_label, value, rank_by_value : optional
+    strata, ignore_label, value, rank_by_value : optional
         As in `sweep`.
 
     Returns
@@ -83,6 +84,7 @@ def sweep_groups(
         nan_policy,
         weight_kind,
         weighted=sample_weight is not None,
+        strata=strata,
         ignore_label=ignore_label,
         has_value=value is not None,
         rank_by_value=rank_by_value,

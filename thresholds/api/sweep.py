@@ -41,7 +41,7 @@ from thresholds.decide.verdict import Verdict
 from thresholds.inputs.arrays import check_indexes
 from thresholds.inputs.clusters import members_of, with_clusters
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import Ignored, NanPolicy, Origin
+from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin
 from thresholds.inputs.rows import Rows, read_rows
 from thresholds.inputs.values import with_values
 from thresholds.stats.binomial import Interval
@@ -305,8 +305,8 @@ class Sweep(Readable, Curve):
         Raises
         ------
         InputError
-            If the rows have weights of an unstated kind, come from too few clusters, or were
-            dropped for a reason.
+            If the rows have weights of an unstated kind or were dropped for a reason, or a stated
+            stratum has no rows.
 
         Notes
         -----
@@ -351,7 +351,7 @@ class Sweep(Readable, Curve):
         Raises
         ------
         InputError
-            If the rows have weights of an unstated kind, or come from too few clusters.
+            If the rows have weights of an unstated kind, or a stated stratum has no rows.
 
         Examples
         --------
@@ -494,6 +494,7 @@ def sweep(
     lower_is_positive: bool = False,
     nan_policy: NanPolicy = "raise",
     weight_kind: WeightKind | None = None,
+    strata: GivenStrata = None,
     cluster: ArrayLike | None = None,
     ignore_label: Ignored = None,
     value: ArrayLike | None = None,
@@ -520,9 +521,14 @@ def sweep(
     weight_kind : {"frequency", "sampling"}, optional
         Whether a weight of 3 is three rows, or the weights are inverse sampling rates. Needed
         only for confidence levels and intervals.
-    cluster : array_like, optional
+    strata : float or list of float, optional
+        With sampling weights, the scores at which the sampling rate changes; an empty list if it
+        changes at none. Without them, bounds allow at every score for an unseen row as heavy as
+        the heaviest, unless the weights go by label alone.
+    cluster : array_like or False, optional
         An id for each row, as a number or text, where rows come in families such as a customer's
         transactions. Counts stay those of the rows. Every bound and test allows for the families.
+        False says that the rows are independent.
     ignore_label : label or list of labels, optional
         Rows with such a label, as -100 often is, are no part of the data. They are not counted
         as dropped, and may lack a score.
@@ -558,6 +564,7 @@ def sweep(
     origin = Origin.parse(
         *options,
         weighted=sample_weight is not None,
+        strata=strata,
         ignore_label=ignore_label,
         has_value=value is not None,
         rank_by_value=rank_by_value,

@@ -26,7 +26,7 @@ from thresholds.stats.designs import WeightKind
 
 Subject = Sweep | SweepCollection
 
-_READ_AS_GIVEN = ("pos_label", "weight", "by", "cluster", "value", *FILE_FORMAT)
+_READ_AS_GIVEN = ("pos_label", "weight", "by", "cluster", "no_cluster", "value", *FILE_FORMAT)
 _SHARED_WITH_REQUEST = (*_READ_AS_GIVEN, "labels", "classes", "same_order", "predicted_class")
 
 
@@ -43,10 +43,12 @@ class Inputs:
     lower_is_positive: bool = False
     weight: str | None = None
     weight_kind: WeightKind | None = None
+    strata: tuple[float | str, ...] = ()  # the word "none" states that there are none
     keep_unscored: bool = False
     drop_missing: bool = False
     by: By = None
     cluster: str | None = None
+    no_cluster: bool = False
     value: str | None = None
     rank_by_value: bool = False
     classes: bool = False
@@ -62,7 +64,6 @@ class Inputs:
     encoding: str | None = None
     header: bool | None = None
     policy: str | None = None
-    for_claims: bool = False  # no flag: the result will be claimed at a confidence level
 
     @classmethod
     def take(cls, flags: Flags) -> Self:
@@ -77,10 +78,12 @@ class Inputs:
 
     @property
     def row_options(self) -> RowOptions:
+        strata = [each for each in self.strata if not isinstance(each, str)]
         return {
             "lower_is_positive": self.lower_is_positive,
             "nan_policy": self.nan_policy,
             "weight_kind": self.weight_kind,
+            "strata": strata if self.strata else None,
             "ignore_label": self.ignore_label,
             "rank_by_value": self.rank_by_value,
         }
@@ -117,6 +120,10 @@ class Inputs:
                 "--keep-unscored and --drop-missing do not combine. Give one of them; with the "
                 "first, remove any rows that have no label."
             )
+        if self.no_cluster and self.cluster is not None:
+            raise InputError("--cluster and --no-cluster contradict each other. Give one.")
+        if "none" in self.strata and len(self.strata) > 1:
+            raise InputError("--strata none says that there are no others. Give it alone.")
         if self.classes and self.by is not None:
             raise InputError("--by and --classes do not combine. Give one of them.")
         if len(self.label) > 1 and not self.classes:
@@ -168,5 +175,3 @@ class Inputs:
             check_outputs(outputs, [*table.paths, *named])
             with printed_notes(table.notes):
                 yield table
-                if self.for_claims:
-                    table.note_overlooked_clusters()

@@ -51,6 +51,16 @@ class _Cost(Number):
         return value if value == "value" else super().convert(value, param, ctx)
 
 
+class _Boundary(Number):
+    def __init__(self) -> None:
+        super().__init__("score", "--strata 0.5 --strata 0.8, or --strata none", percent=True)
+
+    def convert(
+        self, value: object, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Any:
+        return value if value == "none" else super().convert(value, param, ctx)
+
+
 class Limit(click.ParamType):
     """A number, or NAME=number for one group or class."""
 
@@ -276,9 +286,18 @@ def inputs(*, one_model: bool = True, classes: bool = True) -> Decorator:
             help="frequency (a weight of 3 is three rows) or sampling (inverse sampling rates).",
         ),
         _sampling_flag(
+            "--strata",
+            type=_Boundary(),
+            multiple=True,
+            help="A score at which the sampling rate changes, or none. Repeat it for several.",
+        ),
+        _sampling_flag(
             "--cluster",
             metavar="COL",
             help="Column of ids whose rows are related, such as a customer's.",
+        ),
+        _sampling_flag(
+            "--no-cluster", is_flag=True, help="The rows are independent, though ids repeat."
         ),
         _sampling_flag(
             "--keep-unscored", is_flag=True, help="Count rows with no score as never flagged."

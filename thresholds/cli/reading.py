@@ -1,7 +1,7 @@
 """From a command's files to sweeps, with a record of what was read."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 from thresholds.api.comparison import Comparison, compare_rows
 from thresholds.api.diagnostics import refuse_own_prediction, warn_about
@@ -118,7 +118,7 @@ def read_comparison(
             f"{other} sets every model's direction, and --lower-is-positive-for sets one's. "
             "Leave out either."
         )
-    with replace(inputs, for_claims=True).open(outputs, uses_ids=uses_ids) as table:
+    with inputs.open(outputs, uses_ids=uses_ids) as table:
         columns = table.read()
         rows = columns.rows(**inputs.row_options)
     reading = Reading(

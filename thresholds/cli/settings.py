@@ -52,8 +52,8 @@ class Settings:
             raise InputError("--maximize picks a threshold, but one is given. Leave out either.")
         has_groups = settings.inputs.by is not None or settings.inputs.classes
         settings = replace(settings, limits_by_group=limits_by_group and has_groups)
-        for_claims = settings.goal().alpha is not None  # and bad flags are refused before a read
-        return replace(settings, inputs=replace(settings.inputs, for_claims=for_claims))
+        settings.goal()  # so that bad flags are refused before a read
+        return settings
 
     def goal(self) -> Goal:
         return (Goal.parse_for_groups if self.limits_by_group else Goal.parse)(**self.keywords)
@@ -122,19 +122,27 @@ def inputs_under(policy: Policy, given: Inputs) -> Inputs:
             "give --weight '' if these rows have none."
         )
     predicted_class = _first(given.predicted_class, stored_name(policy, "predicted_class"))
+    weight_kind = _first(given.weight_kind, policy.weight_kind if weight else None)
+    strata: tuple[float | str, ...] = ()
+    # Strata are ranges of the policy's own score, and of no other.
+    has_own_score = given.score in ((), (columns["score"],)) and not given.has_several_models
+    if policy.strata is not None and weight_kind == "sampling" and has_own_score:
+        strata = tuple(policy.strata) or ("none",)
     nan_policy = policy.nan_policy if given.nan_policy == "raise" else given.nan_policy
     return replace(
         given,
         label=given.label or stored_names(columns["label"]),
         score=given.score or stored_names(columns["score"]),
         by=by,
-        cluster=_first(given.cluster, stored_name(policy, "cluster")),
+        cluster=None if given.no_cluster else _first(given.cluster, stored_name(policy, "cluster")),
+        no_cluster=given.no_cluster or (policy.no_cluster and given.cluster is None),
+        strata=given.strata or strata,
         ignore_label=given.ignore_label or tuple(policy.ignore_label),
         predicted_class=predicted_class or None,
         value=value,
         rank_by_value=policy.rank_by_value,
         weight=weight or None,
-        weight_kind=_first(given.weight_kind, policy.weight_kind if weight else None),
+        weight_kind=weight_kind,
         pos_label=_first(given.pos_label, policy.pos_label),
         lower_is_positive=policy.lower_is_positive,
         keep_unscored=nan_policy == "unflagged" or given.keep_unscored,

@@ -45,6 +45,8 @@ def tally_of(bins: Bins, lower_is_positive: bool, shared: Bins | None = None) ->
     step = 1 if lower_is_positive else -1
     thresholds, strictest = (outer.high, bins.low) if lower_is_positive else (outer.low, bins.high)
     sums: dict[str, Numbers] = {name: each[::step].cumsum() for name, each in bins.sums.items()}
+    if "heaviest" in sums:
+        sums["heaviest"] = bins.sums["heaviest"][::step]
     tp, fp = (sums.pop(name).astype(np.int64) for name in ("positive_rows", "negative_rows"))
     sums |= {"rows": tp + fp} if "tp" in sums else {"tp": tp, "fp": fp}
     sums["positive_rows"] = int(tp[-1])

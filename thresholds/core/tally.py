@@ -54,6 +54,8 @@ class Tally:
     fp_squares: Array | None = None
     tp_value: Array | None = field(default=None, kw_only=True)
     fp_value: Array | None = field(default=None, kw_only=True)
+    # With sampling weights, the most that a row which each cut adds can weigh. It is no total.
+    heaviest: Array | None = field(default=None, kw_only=True)
     positive_rows: int | None = None  # kept for weighted data, where `tp` does not tell
     # If so, the last entry is no cut. It adds the rows without a score, which nothing flags.
     ends_unscored: bool = field(default=False, kw_only=True)
@@ -63,6 +65,7 @@ class Tally:
     def sums(self) -> dict[str, Numbers]:
         """The running totals that it has, by name."""
         found = {each.name: getattr(self, each.name) for each in fields(Tally)[1:]}
+        del found["heaviest"]
         return {name: total for name, total in found.items() if isinstance(total, np.ndarray)}
 
     @property
@@ -74,7 +77,8 @@ class Tally:
         sums = {name: total[indices] for name, total in self.sums.items()}
         last = len(self.tp) - 1
         keeps_end = self.ends_unscored and np.arange(last + 1)[indices][-1] == last
-        return replace(self, thresholds=self.thresholds[indices], ends_unscored=keeps_end, **sums)
+        thresholds = self.thresholds[indices]
+        return replace(self, thresholds=thresholds, ends_unscored=keeps_end, heaviest=None, **sums)
 
     def with_unit_weights(self, squares: bool) -> Self:
         """Unweighted totals as they would be if every row had a weight of 1."""
@@ -93,6 +97,8 @@ class Tally:
         }
         for name, total in unscored.sums.items():
             ends[name][-1] += total[-1]
+        if self.heaviest is not None and unscored.heaviest is not None:
+            ends["heaviest"][-1] = unscored.heaviest.max()
         positive_rows = (self.positive_rows or 0) + (unscored.positive_rows or 0)
         return replace(self, **ends, positive_rows=positive_rows, ends_unscored=True)
 

@@ -100,7 +100,8 @@ class Incomplete:
                 return None
             bins = self._merged(Pile([replace(piece, groups=None) for piece in pile.pieces]))
             names = ["positive_rows", "negative_rows", *["tp", "fp"] * origin.design.is_weighted]
-            names += ["tp_squares", "fp_squares"] * origin.design.needs_squares
+            if origin.design.needs_squares:
+                names += ["tp_squares", "fp_squares", "heaviest"]
             sums = bins.sums | {name: bins.sum(name) for name in names}
             return tally_of(replace(bins, sums=sums), origin.lower_is_positive)
 
@@ -136,6 +137,8 @@ def context_for(
         if tally is None:
             assert whole is not None
             none = {name: 0 * totals for name, totals in unscored.sums.items()}
+            if unscored.heaviest is not None:
+                none["heaviest"] = np.zeros(1)
             tally = Tally(whole.thresholds[-1:], **none, positive_rows=0)
         tally, left_out = tally.followed_by(unscored), LeftOut()
     assert tally is not None
@@ -267,5 +270,5 @@ class _Completed(Context):
 
 
 def _join(seen: WeightedCount, more: WeightedCount) -> WeightedCount:
-    """No dropped row is unseen, so where there are none the bounds stay as they were."""
-    return seen + replace(more, unit=np.where(more.total > 0, more.unit, 0))
+    """Dropped rows show what an unseen one may weigh, where there are any."""
+    return seen + replace(more, unit=np.where(more.total > 0, more.effective()[1], 0))

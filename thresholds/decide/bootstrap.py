@@ -13,7 +13,7 @@ from thresholds.core.arguments import confidence, whole_number
 from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InputError
 from thresholds.core.guidance import guided
-from thresholds.core.metrics import NEGATIVES, POSITIVES, Counts, Metric, metric_named
+from thresholds.core.metrics import Counts, Metric, metric_named
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable
@@ -319,8 +319,8 @@ class Bootstrap(Readable):
 
 def require_resamples(context: Context, asker: str) -> None:
     context.design.require_inference(asker)
-    if reason := context.design.withholds(POSITIVES, NEGATIVES):
-        raise InputError(f"{asker} would mislead, because {reason}. Label more of them.")
+    if reason := context.design.withholds():
+        raise InputError(f"{asker} would mislead, because {reason}. Label some of its rows.")
 
 
 def worse_and_better(context: Context, drawn: Resamples, rng: Seed) -> Iterator[Counts]:

@@ -44,10 +44,14 @@ def as_floor(sample: Sample, rate: Requirement) -> tuple[Proportion, float]:
     return (proportion, rate.limit) if rate.is_floor else (proportion.reversed(), 1 - rate.limit)
 
 
-def pvalue_to_pass(sample: Sample, rates: Sequence[Requirement]) -> Numbers:
+def pvalue_to_pass(
+    sample: Sample, rates: Sequence[Requirement], *, unseen_cluster: bool = True
+) -> Numbers:
     """Small when the sample shows that every limit is met."""
     pvalues = []
     for proportion, floor in (as_floor(sample, rate) for rate in rates):
+        if not unseen_cluster:
+            proportion = replace(proportion, with_unseen_cluster=None)
         # Any rate that is defined meets a floor of zero.
         pvalues.append(proportion.pvalue(floor) if floor else np.isnan(proportion.rate) * 1.0)
     return np.max(pvalues, axis=0)
@@ -76,7 +80,26 @@ def certified_cuts(context: Context, rates: Sequence[Requirement], alpha: float)
     # One threshold can be too loose or too strict, and each risk gets a share.
     ends = {rate.wants_strict for rate in rates}
     walks = [Walk(context, [r for r in rates if r.wants_strict == end], end) for end in ends]
-    return np.logical_and.reduce([walk.passed(alpha / len(ends)) for walk in walks])
+    passed = np.logical_and.reduce([walk.passed(alpha / len(ends)) for walk in walks])
+    if context.tally.members is not None and passed.any():
+        passed &= _withstand_unseen_cluster(context, rates, alpha, np.flatnonzero(passed))
+    return passed
+
+
+def _withstand_unseen_cluster(
+    context: Context, rates: Sequence[Requirement], alpha: float, among: Array
+) -> Array:
+    """A mask of the cuts, from the first to the last of some, that pass with one more cluster.
+
+    Whether the sample lacks such a cluster is one event for all cuts, so this needs no walk. It
+    would stop a walk at its early cuts, where one cluster outweighs all the rows.
+    """
+    edges = np.unique(np.linspace(among[0], among[-1] + 1, _SINGLE_STEPS).astype(int))
+    blocks = edges[:-1], edges[1:] - 1
+    pvalues = [pvalue_to_pass(worst_case(context, rate, *blocks), [rate]) for rate in rates]
+    passed = np.zeros(len(context), bool)
+    passed[edges[0] : edges[-1]] = np.repeat(np.max(pvalues, axis=0) <= alpha, np.diff(edges))
+    return passed
 
 
 def rules_out(context: Context, rates: Sequence[Requirement], alpha: float, cuts: range) -> bool:
@@ -238,14 +261,17 @@ class Walk:
     @cached_property
     def _every_pvalue(self) -> Array:
         every_cut = self._cut(np.arange(len(self.context)))
-        return pvalue_to_pass(self.context.sample_at(every_cut), self.rates)
+        return pvalue_to_pass(self.context.sample_at(every_cut), self.rates, unseen_cluster=False)
 
     def _worst_pvalue(self, first: Array, last: Array) -> Array:
         if len(self.context) <= _SHORT:  # as with each of many groups, where calls cost most
             return self._every_pvalue[first]
         span = (first, last) if self.from_strict_end else (self._cut(last), self._cut(first))
-        worst = (pvalue_to_pass(worst_case(self.context, r, *span), [r]) for r in self.rates)
-        return np.max(list(worst), axis=0)
+        worst = [
+            pvalue_to_pass(worst_case(self.context, rate, *span), [rate], unseen_cluster=False)
+            for rate in self.rates
+        ]
+        return np.max(worst, axis=0)
 
 
 @lru_cache(maxsize=4096)  # groups of like size share one

@@ -81,7 +81,7 @@ class PointContext:
 
     def worth(self, share: Share) -> Numbers:
         """The independent rows that a rate's real rows are worth; NaN if that cannot be told."""
-        if not self.data.design.allows_inference or self.data.design.withholds(share.of):
+        if not self.data.design.allows_inference:
             return math.nan
         real = replace(self.sample, positive_scale=1, negative_scale=1, has_set_prevalence=False)
         return real.proportion(share).worth
@@ -228,9 +228,9 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         -----
         The interval for a rate is exact [1]_. That for a likelihood ratio combines the bounds of
         its two rates [2]_. The threshold is taken as fixed in advance, so the interval flatters
-        one that was picked on the same data. With sampling weights or clusters it is approximate,
-        and with too few clusters it runs from 0 to 1. If dropped rows are not missing at random, it
-        is widened to hold whatever they were.
+        one that was picked on the same data. With sampling weights or clusters it is approximate.
+        Where it depends on a stratum that has no rows, it runs from 0 to 1. If dropped rows are not
+        missing at random, it is widened to hold whatever they were.
 
         References
         ----------
@@ -398,6 +398,8 @@ def policy_of(point: OperatingPoint) -> Policy:
         ignore_label=tuple(map(jsonable, origin.ignore_label)),
         weighted=origin.design.is_weighted,
         weight_kind=origin.design.weight_kind,
+        strata=origin.design.strata,
+        no_cluster=origin.no_cluster,
         nan_policy=origin.nan_policy,
         requirements=goal.limits,
         confidence_level=goal.confidence_level,

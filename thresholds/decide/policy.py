@@ -40,7 +40,7 @@ from thresholds.inputs.origin import NanPolicy
 from thresholds.inputs.values import checked_values, times_value
 from thresholds.stats.designs import WEIGHT_KINDS, WeightKind
 
-_FILE = JsonFormat("policy", 2, "Restore it, or pick and save the threshold again.")
+_FILE = JsonFormat("policy", 3, "Restore it, or pick and save the threshold again.")
 # The requirements, objectives, `nan_policy` and columns that format 1 knows. A policy that keeps to
 # them is written in it, so that older installs read it.
 _COLUMNS = ("label", "score", "weight", "by")
@@ -90,6 +90,8 @@ class Policy(Readable):
     by_class: Mapping[str, Sequence[str]] | None = None  # set when the groups are classes
     ignore_label: Sequence[Json] = ()
     rank_by_value: bool = False
+    strata: Sequence[float] | None = None
+    no_cluster: bool = False
 
     def predict(self, scores: Any, groups: Any = None, *, value: ArrayLike | None = None) -> Array:
         """Decide on new scores.
@@ -188,8 +190,12 @@ class Policy(Readable):
         values = (*self.requirements.values(), *self.columns.values())
         is_new = self.ignore_label or any(isinstance(each, list | Mapping) for each in values)
         is_new = is_new or None in self.counts.values()
-        version = 1 if names <= _FORMAT_1_NAMES and not is_new else _FILE.version
+        version = 1 if names <= _FORMAT_1_NAMES and not is_new else 2
         content = {key: value for key, value in asdict(self).items() if key in _FIELDS or value}
+        if self.strata is not None:
+            content["strata"] = self.strata  # even if it is empty
+        if self.strata is not None or self.no_cluster:
+            version = 3
         return jsonable({"format": _FILE.name, "format_version": version, **content})
 
     def save(self, path: PathLike) -> None:
@@ -353,9 +359,8 @@ def load_policy(path: PathLike) -> Policy:
 
 
 def _parse(content: dict[str, Json]) -> Policy:
-    check_keys(
-        content, _FIELDS, others=("format", "format_version", "ignore_label", "rank_by_value")
-    )
+    optional_keys = ("ignore_label", "rank_by_value", "strata", "no_cluster")
+    check_keys(content, _FIELDS, others=("format", "format_version", *optional_keys))
     ignored = content.get("ignore_label", [])
     if not (isinstance(ignored, list) and all(map(is_label, ignored))):
         raise ValueError("'ignore_label' is not a list of labels")
@@ -364,6 +369,14 @@ def _parse(content: dict[str, Json]) -> Policy:
     values["rank_by_value"] = ranks = content.get("rank_by_value", False)
     if not isinstance(ranks, bool):
         raise ValueError("'rank_by_value' is not true or false")
+    values["no_cluster"] = no_cluster = content.get("no_cluster", False)
+    if not isinstance(no_cluster, bool) or (no_cluster and "cluster" in values["columns"]):
+        raise ValueError("'no_cluster' is not true or false, or goes with a 'cluster' column")
+    if (strata := content.get("strata")) is not None:
+        is_list = isinstance(strata, list) and all(map(is_number, strata))
+        if not is_list or values["weight_kind"] != "sampling":
+            raise ValueError("'strata' is not a list of scores beside sampling weights")
+        values["strata"] = tuple(strata)
     uses_amounts = ranks or "value" in (values["cost_fp"], values["cost_fn"])
     if uses_amounts and "value" not in values["columns"]:
         raise ValueError("it uses amounts, but 'columns' has no 'value'")

@@ -82,8 +82,12 @@ def was_picked_on(policy: Policy, context: Context) -> bool:
 
 
 def _require_same_reading(policy: Policy, context: Context) -> None:
-    if "cluster" in policy.columns and context.origin.cluster is None:
-        warn(f"The pick was made on clustered rows. If these are too, add {option('cluster')}.")
+    origin = context.origin
+    if "cluster" in policy.columns and origin.cluster is None and not origin.no_cluster:
+        raise InputError(
+            f"The pick was made on clustered rows. Add {option('cluster')} if these are too, or "
+            f"{option('cluster', False)} if they are independent."
+        )
     if policy.lower_is_positive != context.lower_is_positive:
         raise InputError(
             f"The threshold flags {'low' if policy.lower_is_positive else 'high'} scores, but "

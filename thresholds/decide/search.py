@@ -24,7 +24,7 @@ from thresholds.decide.best_cut import (
     qualifying_as_counted,
     reported_cut,
 )
-from thresholds.decide.certify import pvalue_to_pass, rules_out
+from thresholds.decide.certify import pvalue_to_fail, pvalue_to_pass, rules_out
 from thresholds.decide.evidence import Evidence, clears_in_hindsight, labels_advice, weigh
 from thresholds.decide.goal import Goal, Requirement, all_of
 from thresholds.decide.point import (
@@ -110,7 +110,7 @@ class TooFewLabels(Shortfall):
 
 @dataclass(frozen=True)
 class Withheld(Shortfall):
-    """The answer turns on rows that were dropped and not at random, or on too few clusters."""
+    """The answer turns on rows that were dropped and not at random, or on the sampling plan."""
 
     because: str = BECAUSE_DROPPED
 
@@ -210,9 +210,18 @@ def explain(curve: Curve, goal: Goal, groups: int = 1) -> Shortfall:
 
 
 def why_withheld(point: OperatingPoint, goal: Goal) -> str:
-    """Why the design makes no claim about some required rate; empty if it makes them all."""
-    among = [each.metric.share.of for each in goal.rates if goal.alpha is not None]
-    return context_of(point).data.design.withholds(*among) if among else ""
+    """How the sampling plan keeps a required rate in doubt; empty if it is not the cause."""
+    if goal.alpha is None:
+        return ""
+    design, sample = context_of(point).data.design, context_of(point).sample
+    if any(sample.proportion(each.metric.share).is_withheld for each in goal.rates):
+        return design.withholds()
+    if not design.wants_strata():
+        return ""
+    # Strata are the cause only if unseen rows like the seen ones would settle the matter.
+    alike = sample.with_unseen_like_seen()
+    pvalue = min(pvalue_to_pass(alike, goal.rates), pvalue_to_fail(alike, goal.rates))
+    return design.wants_strata() if pvalue <= goal.alpha else ""
 
 
 def _is_hopeless(context: Context, goal: Goal, groups: int) -> bool:

@@ -17,11 +17,19 @@ from thresholds.stats.clusters.design import Clustered
 
 _OWNERS = (
     "customer client user member account merchant seller card device household sender author "
-    "patient subject participant case campaign session"
+    "patient subject participant case campaign session site hospital clinic"
 )
 _OWNER_ID = re.compile(
     rf"(?:.*[\W_])?({_OWNERS.replace(' ', '|')})[\W_]*(?:id|uuid|key|no|num|number|hash)?"
 )
+# The last word of a name, after a separator or as a capital: order_id, rowIndex, StudyUID.
+_ID_WORD = re.compile(
+    r"(?:^|[\W_]|(?<=[a-z0-9])(?=[A-Z]))(?i:id|uid|uuid|guid|key|index|idx|hash)$"
+)
+
+
+def is_named_like_id(column: str) -> bool:
+    return bool(owner_named(column) or _ID_WORD.search(column.strip()))
 
 
 def owner_named(column: str | None) -> str | None:
@@ -34,6 +42,8 @@ def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
     """With each given row's cluster, if there are `ids`. `locate` is for the rows as given."""
     if ids is None:
         return rows
+    if ids is False:
+        return replace(rows, origin=replace(rows.origin, no_cluster=True))
     origin = replace(rows.origin, cluster=rows.origin.cluster or column_name(ids) or "")
     name = printable(origin.cluster or "cluster")
     if isinstance(ids, str):

@@ -15,10 +15,12 @@ from thresholds.inputs.arrays import is_list, is_missing
 from thresholds.inputs.dropped import Dropped
 from thresholds.inputs.labels import Coded, Label, plain, split_labels
 from thresholds.inputs.spelling import label_key
-from thresholds.stats.clusters.design import Clustered
-from thresholds.stats.designs import Design, WeightKind, design_for
+from thresholds.stats.clusters.design import Clustered, UnstatedClusters
+from thresholds.stats.designs import Design, PooledClasses, SamplingWeights, WeightKind, design_for
+from thresholds.stats.strata import UnseenWeights
 
 NanPolicy = Literal["raise", "omit", "unflagged"]
+GivenStrata = float | Iterable[float] | None
 Ignored = Label | Iterable[Label]
 
 
@@ -28,6 +30,7 @@ class RowOptions(TypedDict, total=False):
     lower_is_positive: bool
     nan_policy: NanPolicy
     weight_kind: WeightKind | None
+    strata: GivenStrata
     ignore_label: Ignored
     rank_by_value: bool
 
@@ -49,6 +52,7 @@ class Origin:
     score: str | None = None
     weight: str | None = None
     cluster: str | None = None  # empty for ids that came without a name
+    no_cluster: bool = False  # whether the user said that the rows are independent
     ignore_label: tuple[Label, ...] = ()
     predicted_class: str | None = None  # the column, if `score` is the confidence in it
     value: str | None = None  # empty for amounts that came without a name
@@ -65,16 +69,24 @@ class Origin:
         weight_kind: WeightKind | None = None,
         *,
         weighted: bool,
+        strata: GivenStrata = None,
         ignore_label: Ignored = None,
         has_value: bool = False,
         rank_by_value: bool = False,
     ) -> Self:
         choice("nan_policy", nan_policy, get_args(NanPolicy))
-        design = design_for(weight_kind, weighted=weighted)
         direction = boolean("lower_is_positive", lower_is_positive)
+        design = design_for(
+            weight_kind, weighted=weighted, strata=strata, lower_is_positive=direction
+        )
         ignored = _ignored_labels(ignore_label, pos_label)
         if ranks := boolean("rank_by_value", rank_by_value):
             _check_ranking(has_value, direction)
+        if ranks and strata is not None:
+            raise InputError(
+                f"{option('strata')} are ranges of the score, and {option('rank_by_value')} ranks "
+                "by something else. Leave out either."
+            )
         return cls(
             plain(pos_label),
             direction,
@@ -129,11 +141,30 @@ class Origin:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        of_rows = dict(state["design"])
-        clustered = of_rows.pop("clustered", None)
-        design = design_for(**of_rows)
-        design = design if clustered is None else Clustered(design, *clustered)
+        design = _design_from_state(dict(state["design"]))
         return replace(cls(**state), design=design, dropped=Dropped(**state["dropped"]))
+
+
+def _design_from_state(state: State) -> Design:
+    """From `Design.to_state`. The designs of related rows are unwrapped one at a time."""
+    if clustered := state.pop("clustered", None):
+        return Clustered(_design_from_state(state), *clustered[:2])
+    if pooled := state.pop("pooled", None):
+        return PooledClasses(_design_from_state(state), *pooled)
+    if column := state.pop("repeated_ids", None):
+        return UnstatedClusters(_design_from_state(state), column)
+    unseen, design = state.pop("unseen", None), design_for(**state)
+    if unseen and isinstance(design, SamplingWeights):
+        return replace(design, unseen=UnseenWeights(**unseen))
+    return design
+
+
+def refuse_strata(design: Design, where: str) -> None:
+    if design.strata is not None:
+        raise InputError(
+            f"{option('strata')} are ranges of one score, so they do not apply to {where}. "
+            "Leave it out."
+        )
 
 
 def _check_ranking(has_value: bool, lower_is_positive: bool) -> None:

@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 
 from thresholds.core.blocks import blocks
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import ALL_ROWS
 from thresholds.core.tally import Array
 from thresholds.core.text import count, decimal, option, percent
 from thresholds.curves.context import context_of
@@ -107,7 +106,7 @@ def draw_calibration(ax: Axes, layer: Layer, n_bins: int) -> Panel:
     pen: style.Pen = {"marker": "o", "markersize": style.scaled(5), **panel.pen}
     ax.plot(predicted, observed.rate, label=name, gid="curve", **pen)
     design = context_of(curve).design
-    if design.allows_inference and can_show(curve, "interval", ALL_ROWS):
+    if design.allows_inference and can_show(curve, "interval"):
         low, high = observed.lower_bound(0.025), observed.upper_bound(0.025)
         name = "95% interval of each bin" + ", approximate" * design.is_approximate
         bars = ax.plot(

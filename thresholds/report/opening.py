@@ -132,7 +132,7 @@ def _picks(model: Model, goal: Goal) -> dict[str, Pick]:
 
     certified: Pick = say("needsRate" if goal.requirements else "needsRequirement")
     if not context_of(model.curve).design.allows_inference:
-        certified = "needs the kind of weights"
+        certified = "needs to know how rows were sampled"
     elif goal.rates:
         certified = pick(at_confidence(goal))
     if model.groups is None or goal.alpha is not None:

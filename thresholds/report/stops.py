@@ -107,6 +107,8 @@ class Stops:
                 for cell in CELLS:
                     for name, values in vars(getattr(one, cell)).items():
                         differ |= values != getattr(getattr(other, cell), name)
+                for ours, theirs in zip(one.unsampled, other.unsampled, strict=True):
+                    differ |= ours != theirs
         return differ
 
     def columns(self) -> dict[str, Json]:

@@ -75,8 +75,7 @@ def _remark(group: Context, goal: Goal) -> str:
     for noun in ("positives", "negatives"):
         if not class_totals(group)[noun]:
             return say("undefined", noun=noun)
-    is_withheld = group.design.withholds(*(each.metric.share.of for each in goal.rates))
-    return say("unclaimed", noun=group.design.noun) if is_withheld else ""
+    return say("unclaimed") if goal.rates and group.design.withholds() else ""
 
 
 def status_text(status: str) -> str:

@@ -95,7 +95,7 @@ PHRASES = {
     "noBounds": "not computed",
     "required": "Required: {bound}",
     "undefined": "no {noun}",
-    "unclaimed": "{noun}s too few or uneven",
+    "unclaimed": "a stratum has no rows",
     "costs": "false alarm {alarm}, miss {miss}",
     "chance": "chance {prevalence}",
     "shares": "Share of the class",
@@ -257,7 +257,7 @@ def conditions(curve: Curve) -> list[str]:
         kind = f"{design.weight_kind or ''} weights".lstrip()
         column = "" if origin.weight is None else f" from “{whole_name(origin.weight)}”"
         found.append(f"Counts are sums of {kind}{column}.")
-    if data.from_clusters and (design.withholds() or not design.allows_inference):
+    if data.from_clusters and not design.allows_inference:
         # Otherwise the design's caveat has their number.
         found.append(f"The data holds {plural(data.n_clusters or 0, design.noun)}.")
     notes = [each for each in data.notes() if each not in origin.dropped.warnings()]

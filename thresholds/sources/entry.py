@@ -11,7 +11,7 @@ from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError, warn
 from thresholds.core.guidance import guided
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import Ignored, NanPolicy, Origin, RowOptions
+from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin, RowOptions
 from thresholds.sources.request import ColumnName, Request
 from thresholds.stats.designs import WeightKind
 
@@ -57,6 +57,7 @@ def sweep_table(
     lower_is_positive: bool = False,
     nan_policy: NanPolicy = "raise",
     weight_kind: WeightKind | None = None,
+    strata: GivenStrata = None,
     ignore_label: Ignored = None,
     rank_by_value: bool = False,
     max_thresholds: int | None = None,
@@ -79,11 +80,14 @@ def sweep_table(
         relation; or a Spark DataFrame.
     label, score, weight, by, cluster, value : str or int, optional
         Columns, by name or by position from 1. The label and the score may be left out where the
-        choice is beyond doubt. `by` may be a list, whose columns are crossed.
+        choice is beyond doubt. `by` may be a list, whose columns are crossed. If a column that is
+        named like an id repeats, bounds need `cluster`: a column, or False for independent rows.
     predicted_class : str or int, optional
         The column of predicted classes, if the score is the confidence in that class. Thresholds
         are then on the probability of the positive class.
-    pos_label, lower_is_positive, nan_policy, weight_kind, ignore_label, rank_by_value : optional
+    pos_label, lower_is_positive, nan_policy, weight_kind, strata : optional
+        As in `sweep`.
+    ignore_label, rank_by_value : optional
         As in `sweep`.
     max_thresholds : int, optional
         The most thresholds to keep, which bounds the memory. If there are more distinct scores,
@@ -124,6 +128,8 @@ def sweep_table(
     ids, bys = (tuple(each) if isinstance(each, list | tuple) else (each,) for each in (id, by))
     if not bys:
         raise InputError("by is an empty list. Name a column, or leave it out.")
+    no_cluster = cluster is False
+    cluster = None if no_cluster else cluster
     columns = {"label": label, "score": score, "weight": weight, "cluster": cluster}
     for keyword, column in [
         *columns.items(),
@@ -138,19 +144,22 @@ def sweep_table(
         "lower_is_positive": lower_is_positive,
         "nan_policy": nan_policy,
         "weight_kind": weight_kind,
+        "strata": strata,
         "ignore_label": ignore_label,
         "rank_by_value": rank_by_value,
     }
     origin = Origin.parse(
         pos_label, **options, weighted=weight is not None, has_value=value is not None
     )
-    options["ignore_label"] = origin.ignore_label  # in case it was an iterator
+    # Either may have been an iterator.
+    options["ignore_label"], options["strata"] = origin.ignore_label, origin.design.strata
     request = Request(
         label=label,
         scores=() if score is None else (score,),
         weight=weight,
         by=None if by is None else bys,
         cluster=cluster,
+        no_cluster=no_cluster,
         value=value,
         id=None if id is None else ids,
         same_order=boolean("same_order", same_order),

@@ -19,6 +19,7 @@ class Request:
     weight: ColumnName | None = None
     by: ColumnName | tuple[ColumnName, ...] | None = None
     cluster: ColumnName | None = None
+    no_cluster: bool = False
     value: ColumnName | None = None
     id: ColumnName | tuple[ColumnName, ...] | None = None
     same_order: bool = False
@@ -75,6 +76,8 @@ class ColumnRoles:
     score_columns: tuple[str, ...] = ()  # what each model's own file calls its scores
     label_source: int = 0  # which of the files the labels came from
     cluster: str | None = None
+    no_cluster: bool = False
+    repeated_ids: str | None = None  # a column that may hold clusters, though nobody said so
     predicted_class: str | None = None
     value: str | None = None
     label_in_doubt: bool = False  # by their names, the labels could be the model's predictions

@@ -91,6 +91,11 @@ class WeightedCount:
         """The same total, as if its rows came so many at a time."""
         return WeightedCount(self.total, self.squares * variance, self.unit * unit)
 
+    @property
+    def has_heavy_unseen(self) -> Numbers:
+        """Whether one more row would weigh more than those that were seen."""
+        return self.unit * self.total > self.squares * (1 + 1e-9)
+
     def effective(self, extra_rows: int = 0) -> tuple[Numbers, Numbers]:
         """The number and the weight of equal rows that have the same sum and variance."""
         total = self.total + extra_rows * self.unit
@@ -107,14 +112,20 @@ class Proportion:
     then multiplied by the ratio of the weights. An exact bound allows for one more miss than
     was seen; here that row has a miss's weight, so a heavy class that happens to be absent
     from the flagged rows is not taken to be absent from the population.
+
+    The unseen misses weigh `unit` times an exponential draw. Where that dwarfs the doubt about
+    the misses that were seen, the binomial's tail is too thin, and the exponential's own is used.
     """
 
     hits: WeightedCount
     misses: WeightedCount
-    is_withheld: bool = False  # if so, its bounds are 0 and 1
+    is_withheld: Numbers = False  # if so, its bounds are 0 and 1
+    # The same rate with one more whole cluster unseen. A claim must hold by both readings.
+    with_unseen_cluster: "Proportion | None" = None
 
     def reversed(self) -> "Proportion":
-        return Proportion(self.misses, self.hits, self.is_withheld)
+        other = self.with_unseen_cluster
+        return Proportion(self.misses, self.hits, self.is_withheld, other and other.reversed())
 
     @property
     def rate(self) -> Numbers:
@@ -124,7 +135,8 @@ class Proportion:
         """Hits and misses as numbers of rows, and what a hit weighs against a miss."""
         hits, hit_weight = self.hits.effective()
         misses, miss_weight = self.misses.effective(extra_rows=1)
-        return hits * (not self.is_withheld), np.maximum(misses - 1, 0), hit_weight / miss_weight
+        hits = np.where(self.is_withheld, 0.0, hits)
+        return hits, np.maximum(misses - 1, 0), hit_weight / miss_weight
 
     @property
     def worth(self) -> Numbers:
@@ -137,13 +149,26 @@ class Proportion:
         hits, misses, odds = self.in_rows()
         rate = times_odds(floor, 1 / odds)
         expected_hits = np.minimum((hits + misses) * rate, 1)
-        return np.where(_is_lone_hit(hits, odds), expected_hits, tail(hits, misses, rate))
+        pvalue = np.where(_is_lone_hit(hits, odds), expected_hits, tail(hits, misses, rate))
+        if np.any(is_heavy := self.misses.has_heavy_unseen):
+            room = ratio(self.hits.total * (1 - floor), floor) - self.misses.total
+            by_unseen_alone = np.exp(-np.maximum(room, 0) / self.misses.unit)
+            pvalue = np.where(is_heavy, np.fmax(pvalue, by_unseen_alone), pvalue)
+        if self.with_unseen_cluster is not None:
+            pvalue = np.maximum(pvalue, self.with_unseen_cluster.pvalue(floor))
+        return pvalue
 
     def lower_bound(self, alpha: float) -> Numbers:
         hits, misses, odds = self.in_rows()
         bound = np.where(hits > 0, beta_quantile(np.where(hits > 0, hits, 1), misses + 1, alpha), 0)
         bound = np.where(_is_lone_hit(hits, odds), alpha / (1 + misses), bound)
-        return np.where(np.isnan(self.rate), np.nan, times_odds(bound, odds))
+        bound = times_odds(bound, odds)
+        most_misses = self.misses.total - math.log(alpha) * self.misses.unit
+        by_unseen_alone = self.hits.total / (self.hits.total + most_misses)
+        bound = np.where(self.misses.has_heavy_unseen, np.minimum(bound, by_unseen_alone), bound)
+        if self.with_unseen_cluster is not None:
+            bound = np.minimum(bound, self.with_unseen_cluster.lower_bound(alpha))
+        return np.where(np.isnan(self.rate), np.nan, bound)
 
     def bounds(self, alpha: float) -> tuple[Numbers, Numbers]:
         return self.lower_bound(alpha), self.upper_bound(alpha)

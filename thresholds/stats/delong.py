@@ -10,7 +10,6 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from thresholds.core.metrics import NEGATIVES, POSITIVES
 from thresholds.core.tally import Array, Tally
 from thresholds.stats.binomial import Interval, times_odds
 from thresholds.stats.clusters import sums
@@ -78,13 +77,14 @@ def auc_interval(
     """
     if math.isnan(auc):
         return Interval(math.nan, math.nan)
-    if design.withholds(POSITIVES, NEGATIVES):
+    if design.withholds():
         return Interval(0.0, 1.0)
     spread = auc_spread(tally, design.class_effects)
     ends = [auc - spread.margin(alpha), auc + spread.margin(alpha)]
     if method == "widened":
         size = smaller_class(tally, design)
-        ends += without_variation(auc, size, alpha)
+        # An unseen cluster of both labels spoils the pairs of its positives and of its negatives.
+        ends += without_variation(auc, size / 2 if design.draws_both_classes else size, alpha)
         if 0 < auc < 1:
             margin = spread.among(size).margin(alpha)
             odds = math.exp(min(margin / (auc * (1 - auc)), 700))

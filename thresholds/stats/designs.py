@@ -5,8 +5,8 @@ Each kind of sampling is one class. Nothing else asks which kind it has.
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -14,15 +14,12 @@ import numpy as np
 from thresholds.core.arguments import choice
 from thresholds.core.cuts import Cuts, total_at
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import (
-    Denominator,
-)
 from thresholds.core.tally import Array, Numbers, Tally
-from thresholds.core.text import option, plural
+from thresholds.core.text import count, option, plural
 from thresholds.stats.binomial import WeightedCount
-from thresholds.stats.largest_weights import largest_weights
 from thresholds.stats.resampling import Resamples, draw, effective_weights
 from thresholds.stats.sample import Sample
+from thresholds.stats.strata import Strata, UnseenWeights
 
 WeightKind = Literal["frequency", "sampling"]
 
@@ -50,11 +47,12 @@ class Design:
     how_drawn: ClassVar[str] = "drawn at random"
     noun: ClassVar[str] = "row"  # what is drawn
     caution: ClassVar[float] = 1  # how many times a resample must vary more, as draws are few
+    draws_both_classes: ClassVar[bool] = False  # whether one draw can hold both labels
     # How many times more the positives, and the negatives, vary than as many independent rows.
     class_effects: ClassVar[tuple[float, float]] = (1, 1)
 
     def to_state(self) -> dict[str, object]:
-        """The arguments from which `design_for` makes it again."""
+        """Plain values from which `Origin.from_state` makes it again."""
         return {"weight_kind": self.weight_kind, "weighted": self.is_weighted}
 
     def weight_rules(self) -> list[WeightRule]:
@@ -80,8 +78,17 @@ class Design:
         """What a reader of its bounds should know, or why there are none."""
         return []
 
-    def withholds(self, *among: Denominator) -> str:
-        """Why it makes no claim about a rate among some rows; empty if it does make one."""
+    @property
+    def strata(self) -> tuple[float, ...] | None:
+        """The scores at which the sampling rate changes, if they were stated."""
+        return None
+
+    def withholds(self) -> str:
+        """Why it makes no claim about the whole population; empty if it does make them."""
+        return ""
+
+    def wants_strata(self) -> str:
+        """How unstated strata widen its bounds; empty if they do not."""
         return ""
 
     def clusters_in(self, tally: Tally, threshold: float) -> dict[str, int]:
@@ -187,8 +194,12 @@ class UnstatedWeights(_RowsWithWeights):
         return [f"The kind of weights was not stated. {remedy}"]
 
 
+@dataclass(frozen=True)
 class SamplingWeights(_RowsWithWeights):
     """Each weight is the inverse of the rate at which its row was sampled."""
+
+    stated: Strata | None = None
+    unseen: UnseenWeights | None = field(default=None, compare=False)  # once it is fitted
 
     weight_kind = "sampling"
     needs_squares = True
@@ -202,11 +213,37 @@ class SamplingWeights(_RowsWithWeights):
         rule = "Sampling weights must lie within 1e-100 and 1e100"
         return [WeightRule(rule, "Rescale them.", is_extreme)]
 
+    def to_state(self) -> dict[str, object]:
+        stated = {} if self.stated is None else vars(self.stated)
+        return super().to_state() | stated | {"unseen": self.unseen and vars(self.unseen)}
+
+    def fitted(self, tally: Tally) -> Design:
+        return replace(self, unseen=UnseenWeights.of(tally, self.stated))
+
+    @property
+    def strata(self) -> tuple[float, ...] | None:
+        return None if self.stated is None else self.stated.strata
+
+    def withholds(self) -> str:
+        if self.stated is None or self.unseen is None or not self.unseen.is_empty.any():
+            return ""
+        empty = self.stated.describe(int(self.unseen.is_empty.argmax()))
+        return f"the stratum of scores {empty} has no rows"
+
+    def wants_strata(self) -> str:
+        if self.stated is not None or self.unseen is None or self.unseen.goes_by_label:
+            return ""
+        return (
+            f"an unseen row may weigh {count(self.unseen.weights.max())} at any score. For one "
+            f"model, {option('strata')} can give the scores at which the sampling rate changes"
+        )
+
     def caveats(self) -> list[str]:
-        return [
-            "With sampling weights, bounds are approximate, and assume that every stratum drew "
-            "some rows."
-        ]
+        if reason := self.withholds():
+            return [f"Only rates that do not depend on it have bounds, because {reason}."]
+        if reason := self.wants_strata():
+            return [f"With sampling weights, bounds are approximate, and {reason}."]
+        return ["With sampling weights, bounds are approximate."]
 
     def squares(self, weights: Array) -> Array:
         return weights**2
@@ -220,11 +257,19 @@ class SamplingWeights(_RowsWithWeights):
         assert tally.tp_squares is not None and tally.fp_squares is not None
         totals = _cells(tally.tp, tally.fp, cuts, fp_cuts)
         squares = _cells(tally.tp_squares, tally.fp_squares, cuts, fp_cuts)
-        units = largest_weights(tally, cuts, threshold)
-        if not np.array_equal(cuts, fp_cuts):
-            units[1::2] = largest_weights(tally, fp_cuts, threshold)[1::2]
-        tp, fp, fn, tn = map(WeightedCount, totals, squares, units)
-        return Sample(tp, fp, fn, tn, is_monotone=False)
+        unseen = self.unseen or UnseenWeights.of(tally, self.stated)
+        of_positives, of_negatives = (
+            (0, 0) if self.stated is None else self.stated.around(tally, each, threshold)
+            for each in (cuts, fp_cuts)
+        )
+        tp_unit, fn_unit = unseen.on_each_side(0, *of_positives)
+        fp_unit, tn_unit = unseen.on_each_side(1, *of_negatives)
+        tp, fp, fn, tn = map(WeightedCount, totals, squares, (tp_unit, fp_unit, fn_unit, tn_unit))
+        unsampled = unseen.empty_on_each_side(
+            np.maximum(of_positives[0], of_negatives[0]),
+            np.minimum(of_positives[1], of_negatives[1]),
+        )
+        return Sample(tp, fp, fn, tn, is_monotone=False, unsampled=unsampled)
 
     def cell_weights(self, tally: Tally) -> Array:
         return effective_weights(tally)
@@ -250,6 +295,34 @@ class RelatedRows(Design):
 
     def require_inference(self, asker: str = "A confidence level") -> None:
         self.rows.require_inference(asker)
+
+    def weight_rules(self) -> list[WeightRule]:
+        return self.rows.weight_rules()
+
+    def check_total_weight(self, total: float, name: str) -> None:
+        self.rows.check_total_weight(total, name)
+
+    def fitted(self, tally: Tally) -> Design:
+        return replace(self, rows=self.rows.fitted(tally))
+
+    @property
+    def strata(self) -> tuple[float, ...] | None:
+        return self.rows.strata
+
+    def withholds(self) -> str:
+        return self.rows.withholds()
+
+    def wants_strata(self) -> str:
+        return self.rows.wants_strata()
+
+    def real_rows(self, rows: int) -> str:
+        return self.rows.real_rows(rows)
+
+    def squares(self, weights: Array) -> Array:
+        return self.rows.squares(weights)
+
+    def sample(self, tally: Tally, cuts: Cuts, fp_cuts: Cuts, threshold: Numbers = None) -> Sample:
+        return self.rows.sample(tally, cuts, fp_cuts, threshold)
 
     def rows_flagged(self, tally: Tally, cuts: Cuts) -> Numbers:
         return self.rows.rows_flagged(tally, cuts)
@@ -309,11 +382,18 @@ WEIGHT_KINDS = tuple(_BY_WEIGHT_KIND)
 
 
 def design_for(
-    weight_kind: object, *, weighted: bool, pooled: tuple[int, int] | None = None
+    weight_kind: object,
+    *,
+    weighted: bool,
+    strata: float | Iterable[float] | None = None,
+    lower_is_positive: bool = False,
 ) -> Design:
     """The design that a user's arguments describe."""
-    if pooled is not None:
-        return PooledClasses(design_for(weight_kind, weighted=weighted), *pooled)
+    if strata is not None and weight_kind != "sampling":
+        raise InputError(
+            f"{option('strata')} says where the sampling rate changes, so it needs "
+            f"{option('sample_weight')} and {option('weight_kind', 'sampling')}."
+        )
     if weight_kind is None:
         return UnstatedWeights() if weighted else Design()
     design = _BY_WEIGHT_KIND[choice("weight_kind", weight_kind, WEIGHT_KINDS)]
@@ -322,4 +402,4 @@ def design_for(
             f"{option('weight_kind')} was given without weights. "
             f"Add {option('sample_weight')}, or leave it out."
         )
-    return design
+    return design if strata is None else SamplingWeights(Strata.parse(strata, lower_is_positive))

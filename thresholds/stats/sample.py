@@ -9,10 +9,11 @@ from typing import Self
 import numpy as np
 
 from thresholds.core.metrics import (
-    ALL_ROWS,
     CELLS,
+    FLAGGED,
     NEGATIVES,
     POSITIVES,
+    UNFLAGGED,
     Cell,
     Counts,
     FScore,
@@ -45,66 +46,86 @@ class Sample:
     # Whether a hit always strengthens the evidence for a rate. A heavy one adds to its variance.
     is_monotone: bool = True
     effects: DesignEffects | None = field(default=None, compare=False)  # of clusters
-    withheld: tuple[str, ...] = ()  # the denominators, by noun, of which nothing may be claimed
+    # Whether a stated stratum drew no rows: on the flagged side, and on the other.
+    unsampled: tuple[Numbers, Numbers] = (False, False)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """From what `dataclasses.asdict` made of one."""
         parts: State = {cell: WeightedCount(**state[cell]) for cell in CELLS}
         parts["effects"] = state.get("effects") and DesignEffects(**state["effects"])
-        return cls(**state | parts)
+        return cls(**{name: state[name] for name in state if name != "withheld"} | parts)
 
     def proportion(self, share: Share) -> Proportion:
-        found = self._inflated(share)
-        if self.effects is None:
-            return found
-        hits, misses = map(
-            self.effects.skewed, (found.hits, found.misses), (share.hits, share.misses)
-        )
-        return replace(found, hits=hits, misses=misses)
-
-    def _inflated(self, share: Share) -> Proportion:
         """The rate's two sides, as projected and with the variance that any clusters give them."""
         mixes_classes, effects = share.of not in (POSITIVES, NEGATIVES), self.effects
         sides = [
             {cell: self._projected(cell, mixes_classes) for cell in side}
             for side in (share.hits, share.misses)
         ]
-        if effects is not None:
-            # With dropped rows put back, the scales differ a little from cut to cut.
-            scales = np.array([np.mean(self.positive_scale), np.mean(self.negative_scale)])
-            measured = effects.measured(share, scales, self.has_set_prevalence and mixes_classes)
-            for side, effect in zip(sides, measured, strict=True):
-                for cell, count in side.items():
-                    variance, unit = effects.of_class(cell, mixes_classes)
-                    side[cell] = count.inflated(
-                        np.maximum(effect, variance), np.maximum(effect, unit)
-                    )
-        hits, misses = (reduce(add, side.values()) for side in sides)
-        among = ALL_ROWS if mixes_classes else share.of
-        return Proportion(hits, misses, among.noun in self.withheld)
+        is_withheld = self._rests_on_unsampled(share)
+        if effects is None:
+            hits, misses = (reduce(add, side.values()) for side in sides)
+            return Proportion(hits, misses, is_withheld)
+
+        # With dropped rows put back, the scales differ a little from cut to cut.
+        scales = np.array([np.mean(self.positive_scale), np.mean(self.negative_scale)])
+        measured = effects.measured(share, scales, self.has_set_prevalence and mixes_classes)
+        as_seen, with_unseen = [], []
+        for side, effect in zip(sides, measured, strict=True):
+            usual, unseen = [], []
+            for cell, count in side.items():
+                least = np.maximum(effect, effects.usual_for(cell))
+                usual.append(count.inflated(least, least))
+                cluster = np.maximum(effect, effects.unseen_for(cell, mixes_classes))
+                unseen.append(count.inflated(np.maximum(effect, 1), cluster))
+            as_seen.append(effects.skewed(reduce(add, usual), list(side)))
+            with_unseen.append(reduce(add, unseen))
+        other = Proportion(with_unseen[0], with_unseen[1], is_withheld)
+        return Proportion(as_seen[0], as_seen[1], is_withheld, other)
+
+    def _rests_on_unsampled(self, share: Share) -> Numbers:
+        """Precision and NPV need one side alone, unless a projection divides by a class's total."""
+        flagged, unflagged = self.unsampled
+        if share.of is FLAGGED and not self.has_set_prevalence:
+            return flagged
+        if share.of is UNFLAGGED and not self.has_set_prevalence:
+            return unflagged
+        return flagged | unflagged
 
     def usual_effect(self, share: Share, rate: float) -> float:
         """How many rows are worth an independent one, at an ordinary threshold with this rate."""
         if self.effects is None:
             return 1
-        hit, miss = (self.effects.of_class(side[0], True)[0] for side in (share.hits, share.misses))
+        hit, miss = (self.effects.usual_for(side[0]) for side in (share.hits, share.misses))
         return (1 - rate) * hit + rate * miss
 
     def proportions_between(self, share: Share) -> Proportion:
         """Among the rows from each of its cuts to the next, with the largest of their effects."""
-        whole, apart = self._inflated(share), replace(self, effects=None).proportion(share)
+        whole, plain = self.proportion(share), replace(self, effects=None).proportion(share)
 
-        def steps(side: WeightedCount, plain: WeightedCount) -> WeightedCount:
-            unit = np.broadcast_to(plain.unit, len(plain.total))[1:]
-            effect = np.max(side.unit / plain.unit)
-            return WeightedCount(np.diff(plain.total), np.diff(plain.squares), unit).inflated(
-                effect, effect
-            )
+        def steps(side: WeightedCount, apart: WeightedCount) -> WeightedCount:
+            unit = np.broadcast_to(apart.unit, len(apart.total))[1:]
+            variance = np.fmax.reduce(ratio(side.squares, apart.squares), initial=1)
+            between = WeightedCount(np.diff(apart.total), np.diff(apart.squares), unit)
+            return between.inflated(variance, np.max(side.unit / apart.unit))
 
-        return replace(
-            whole, hits=steps(whole.hits, apart.hits), misses=steps(whole.misses, apart.misses)
-        )
+        def between(found: Proportion) -> Proportion:
+            hits, misses = steps(found.hits, plain.hits), steps(found.misses, plain.misses)
+            is_withheld = np.broadcast_to(found.is_withheld, len(plain.hits.total))[1:]
+            other = found.with_unseen_cluster
+            return Proportion(hits, misses, is_withheld, other and between(other))
+
+        return between(whole)
+
+    def with_unseen_like_seen(self) -> Self:
+        """As if an unseen row weighed no more than those seen on its side of the threshold."""
+        cells: State = {}
+        for side in (FLAGGED, UNFLAGGED):
+            counts = {cell: getattr(self, cell) for cell in side.cells}
+            weight = reduce(add, counts.values()).effective()[1]
+            cells |= {cell: replace(count, unit=weight) for cell, count in counts.items()}
+        return replace(self, **cells)
 
     def counts(self) -> Counts:
         """The counts as projected."""

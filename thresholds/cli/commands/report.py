@@ -58,9 +58,7 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
             "The report shows one threshold, but this policy has one for each group. "
             "Give --threshold and --by instead, or use `thresholds plot --kind groups`."
         )
-    # Every page shows intervals, so it is read as for a claim.
-    opened = replace(inputs, for_claims=True).open([output], uses_ids=True)
-    with noted_warnings() as doubts, opened as table:
+    with noted_warnings() as doubts, inputs.open([output], uses_ids=True) as table:
         columns = table.read() if inputs.has_several_models or inputs.id else None
         if not inputs.has_several_models:
             subjects = {table.chosen.scores[0]: sweep_of(table, inputs, settings.named_thresholds)}

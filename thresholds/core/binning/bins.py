@@ -31,6 +31,7 @@ class Bins:
     and then by score.
 
     `sums` are float64: `positive_rows`, `negative_rows`, and any of `amounts_of` and `values_of`.
+    Beside squared weights they hold the `heaviest` weight, which merges by its maximum.
     """
 
     low: Array
@@ -46,7 +47,12 @@ class Bins:
         return self.sums["positive_rows"] + self.sums["negative_rows"]
 
     def sum(self, name: str) -> Array:
-        return self.sums[name if name in self.sums else _IF_UNWEIGHTED[name]]
+        if name in self.sums:
+            return self.sums[name]
+        if name == "heaviest":  # of rows without weights, or of stored bins that lack it
+            pairs = [(self.sum(f"{side}_squares"), self.sum(side)) for side in ("tp", "fp")]
+            return np.max([squares / np.where(total, total, 1) for squares, total in pairs], axis=0)
+        return self.sums[_IF_UNWEIGHTED[name]]
 
     def take(self, places: Array | slice) -> Self:
         low = self.low[places]
@@ -91,9 +97,11 @@ def count_rows(
     if weights is not None:
         weights = weights[order]
         amounts |= amounts_of(positive, weights, squares)
+        if squares:
+            amounts["heaviest"] = weights
     if values is not None:
         amounts |= values_of(positive, weights, values[order])
-    sums = {name: np.add.reduceat(each, starts, dtype=np.float64) for name, each in amounts.items()}
+    sums = {name: _combined(name, each, starts) for name, each in amounts.items()}
     firsts, lasts = order[starts], order[np.append(starts[1:], len(order)) - 1]
     return _bins(scores[firsts], scores[lasts], sums, None if groups is None else groups[firsts])
 
@@ -122,12 +130,17 @@ def merge(pieces: Sequence[Bins], divide: Divide, dtype: np.dtype | None = None)
         groups = np.concatenate([piece.groups for piece in pieces])
     order, starts = _arrange(low, groups, divide)
     sums = {
-        name: np.add.reduceat(np.concatenate([piece.sum(name) for piece in pieces])[order], starts)
+        name: _combined(name, np.concatenate([piece.sum(name) for piece in pieces])[order], starts)
         for name in max((piece.sums for piece in pieces), key=len)
     }
     high = np.maximum.reduceat(joined([piece.high for piece in pieces])[order], starts)
     firsts = order[starts]
     return _bins(low[firsts], high, sums, None if groups is None else groups[firsts])
+
+
+def _combined(name: str, amounts: Array, starts: Array) -> Array:
+    combine = np.maximum if name == "heaviest" else np.add
+    return combine.reduceat(amounts, starts, dtype=np.float64)
 
 
 def _arrange(scores: Array, groups: Array | None, divide: Divide) -> tuple[Array, Array]:

@@ -28,7 +28,8 @@ def count(
 ) -> Tally:
     """Total the positives and negatives flagged at each distinct score, strictest first.
 
-    `weights` are float64 and not negative. With `squares`, their squares are totalled too.
+    `weights` are float64 and not negative. With `squares`, their squares are totalled too,
+    and the heaviest at each score is kept.
     """
     if merged := merge_repeats(positive, scores, weights, squares):
         thresholds, sums = running_totals(*merged, lower_is_positive=lower_is_positive)
@@ -37,6 +38,11 @@ def count(
     else:
         thresholds, sums = _count_weighted(positive, scores, weights, lower_is_positive, squares)
     positive_rows = None if weights is None else int(np.count_nonzero(positive))
+    if squares and weights is not None:
+        sums["heaviest"] = np.zeros(len(thresholds))
+        np.maximum.at(
+            sums["heaviest"], rank(scores, lower_is_positive=lower_is_positive)[1], weights
+        )
     return Tally(thresholds, positive_rows=positive_rows, **sums)
 
 

@@ -18,6 +18,8 @@ def pool(tallies: Sequence[Tally], *, lower_is_positive: bool) -> Tally:
     }
     thresholds, sums = counting.running_totals(scores, steps, lower_is_positive=lower_is_positive)
     positive_rows = sum(tally.positive_rows or 0 for tally in tallies)
+    if heaviest := [tally.heaviest.max() for tally in tallies if tally.heaviest is not None]:
+        sums["heaviest"] = np.broadcast_to(max(heaviest), len(thresholds))
     if members := tallies[0].members:
         parts = [tally.members.columns for tally in tallies if tally.members]
         joined: dict[str, Numbers] = {

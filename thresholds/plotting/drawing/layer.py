@@ -14,7 +14,6 @@ from matplotlib.typing import ColorType
 
 from thresholds.core.arguments import boolean, choice
 from thresholds.core.errors import InputError, warn
-from thresholds.core.metrics import NEGATIVES, POSITIVES, Denominator
 from thresholds.core.text import listing, option, printable
 from thresholds.curves.context import DataSummary, context_of
 from thresholds.curves.curve import Curve
@@ -204,9 +203,9 @@ def _point_on(curve: Curve, point: OperatingPoint | float) -> OperatingPoint:
     return moved if goal is None else picked_for(moved, replace(goal, confidence_level=None))
 
 
-def can_show(curve: Curve, what: str, *among: Denominator) -> bool:
+def can_show(curve: Curve, what: str) -> bool:
     """Whether the rows allow a band or an interval. If not, a warning says why."""
-    if reason := context_of(curve).design.withholds(*among or (POSITIVES, NEGATIVES)):
+    if reason := context_of(curve).design.withholds():
         warn(f"No {what} is drawn, because {reason}.")
     return not reason
 

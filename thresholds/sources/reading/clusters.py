@@ -1,18 +1,17 @@
 """Columns of cluster ids: how one is read, and how one that was overlooked is noticed."""
 
 from collections.abc import Collection
-from functools import partial
 
-from thresholds.core.text import listing, option
-from thresholds.inputs.clusters import owner_named
+from thresholds.inputs.clusters import is_named_like_id
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source
-from thresholds.sources.reading.loading import load
+from thresholds.sources.formats.parts import Part
 from thresholds.sources.reading.parsing import id_cell
-from thresholds.sources.workspace import Workspace, literal
+from thresholds.sources.reading.scanning import Scan
+from thresholds.sources.workspace import EngineError, Workspace, literal
 
 _HEAVY_REPEATS = 2  # the rows in the average row's cluster
-_ROWS_LOOKED_AT = 1_000_000  # of each part
+_ROWS_LOOKED_AT = 1_000_000
 
 
 def cluster_numbers(cell: str) -> str:
@@ -25,24 +24,36 @@ def cluster_numbers(cell: str) -> str:
     return f"CASE WHEN lower({text}) NOT IN ({missing}) THEN hash({text}) END"
 
 
-def overlooked_clusters(source: Source, taken: Collection[int], space: Workspace) -> str | None:
-    """Advice on the first unused column that is named like an owner's id and repeats heavily."""
+def repeated_ids(source: Source, taken: Collection[int], space: Workspace) -> str | None:
+    """The first unused column that is named like an id and repeats heavily."""
     for column, name in enumerate(source.columns):
-        if column in taken or not (owner := owner_named(name)):
+        if column in taken or not is_named_like_id(name):
             continue
-        field = Field(source, column, "text")
-        ids = load([field], None, space).gather(partial(_first_ids, field.alias))
+        field, ids = Field(source, column, "text"), space.new_name()
+        space.rows(f"CREATE TABLE {ids} (id UBIGINT)")
+        room = _ROWS_LOOKED_AT
+        for part in source.parts:
+            own = part.layout.get(field.address[0])
+            if room and own is not None and own not in part.unusable:
+                room -= _copy_ids(part, field, ids, room)
         sizes = f"SELECT count(*) AS size FROM {ids} WHERE id IS NOT NULL GROUP BY id"
         [(n_ids, usual)] = space.rows(
             f"SELECT count(*), sum(size * size) / sum(size) FROM ({sizes})"
         )
+        space.rows(f"DROP TABLE {ids}")
         if n_ids > 2 and usual >= _HEAVY_REPEATS:
-            return (
-                f"The ids in {listing([name])} repeat, but rows are taken as independent. "
-                f"If one {owner}'s rows are alike, add {option('cluster', name)}."
-            )
+            return name
     return None
 
 
-def _first_ids(cell: str, rows: str) -> str:
-    return f"SELECT {cluster_numbers(cell)} AS id FROM {rows} LIMIT {_ROWS_LOOKED_AT}"
+def _copy_ids(part: Part, field: Field, table: str, most: int) -> int:
+    """Add a part's first ids to a table, and say how many they are."""
+    scan = Scan(part, [field])
+    insert = f"INSERT INTO {table} SELECT {cluster_numbers(scan.cell(field))}"
+    while True:
+        try:
+            [(n_rows,)] = scan.rows(insert, f"LIMIT {most}")
+            return n_rows
+        except EngineError:
+            if not scan.tidy():
+                raise

@@ -25,7 +25,7 @@ from thresholds.inputs.values import with_values
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source, open_source
 from thresholds.sources.progress import progress
-from thresholds.sources.reading.clusters import cluster_numbers, overlooked_clusters
+from thresholds.sources.reading.clusters import cluster_numbers, repeated_ids
 from thresholds.sources.reading.joining import id_text, join
 from thresholds.sources.reading.loading import (
     Coding,
@@ -38,6 +38,7 @@ from thresholds.sources.reading.loading import (
 from thresholds.sources.reading.planning import Plan, make_plan
 from thresholds.sources.request import ColumnRoles, Request
 from thresholds.sources.workspace import Workspace, reading
+from thresholds.stats.clusters.design import UnstatedClusters
 
 BATCH_CELLS = 4_000_000
 MIN_BATCH_ROWS = 10_000
@@ -170,7 +171,15 @@ def table_origin(chosen: ColumnRoles, pos_label: Label, **options: Unpack[RowOpt
     weighted, has_value = chosen.weight is not None, chosen.value is not None
     origin = Origin.parse(pos_label, **options, weighted=weighted, has_value=has_value)
     label = chosen.label if isinstance(chosen.label, str) else None
-    named = replace(origin, label=label, score=chosen.scores[0], weight=chosen.weight)
+    if chosen.repeated_ids is not None:
+        origin = replace(origin, design=UnstatedClusters(origin.design, chosen.repeated_ids))
+    named = replace(
+        origin,
+        no_cluster=chosen.no_cluster,
+        label=label,
+        score=chosen.scores[0],
+        weight=chosen.weight,
+    )
     return replace(
         named, cluster=chosen.cluster, predicted_class=chosen.predicted_class, value=chosen.value
     )
@@ -182,7 +191,9 @@ class Table:
     def __init__(self, plan: Plan, request: Request, space: Workspace) -> None:
         self._plan, self._space = plan, space
         self.request = request
-        self.chosen = plan.chosen()
+        self.chosen = replace(
+            plan.chosen(), no_cluster=request.no_cluster, repeated_ids=self._repeated_ids()
+        )
         self.name = " + ".join(source.name for source in plan.sources)
         self.paths = [path for source in plan.sources for path in source.paths]
         self.notes = space.notes
@@ -203,13 +214,19 @@ class Table:
                     arrays[field] = _placed(piece, arrays.get(field), start, self.n_rows)
             return replace(self._columns(arrays, 0), clusters=self._clusters())
 
-    def note_overlooked_clusters(self) -> None:
+    def _repeated_ids(self) -> str | None:
+        """A column whose ids repeat, unless the user has said whether rows come in clusters."""
         plan = self._plan
-        for source in plan.sources if plan.cluster is None else ():
+        if plan.cluster is not None or self.request.no_cluster:
+            return None
+        for source in plan.sources:
+            taken = plan.taken(source)
+            if len(self.request.ids) > 1:  # one part of a key may well be a customer's id
+                taken -= {each.column for each in plan.ids if each.source is source}
             with reading(source.name):
-                advice = overlooked_clusters(source, plan.taken(source), self._space)
-            if advice:
-                return self.notes.append(advice)
+                if column := repeated_ids(source, taken, self._space):
+                    return column
+        return None
 
     def _clusters(self) -> np.ndarray | None:
         if self._plan.cluster is None:

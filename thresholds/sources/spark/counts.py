@@ -91,6 +91,8 @@ def _amounts(design: Design) -> dict[str, Column]:
     if design.is_weighted:
         amounts = amounts_of(positive.cast("double"), sql.col("weight"), design.needs_squares)
         sums |= {name: sql.sum(amount) for name, amount in amounts.items()}
+    if design.needs_squares:
+        sums["heaviest"] = sql.max("weight")
     return sums
 
 

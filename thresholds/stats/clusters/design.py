@@ -1,30 +1,25 @@
-"""The sampling design of rows that come in clusters."""
+"""The sampling design of rows that come in clusters.
+
+It assumes that clusters are drawn independently. A claim about a rate must pass two tests. One is
+the exact binomial test on counts divided by their design effect (Korn and Graubard, 1998). The
+other allows for one more cluster that is wholly wrong, however alike the seen ones look, after
+Gaffke (2005). Both are approximations, which docs/evidence.md measures by simulation.
+"""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from thresholds.core.cuts import Cuts, cuts_at
-from thresholds.core.metrics import (
-    ALL_ROWS,
-    CELLS,
-    FLAGGED,
-    NEGATIVES,
-    POSITIVES,
-    UNFLAGGED,
-    Denominator,
-)
+from thresholds.core.errors import InputError
+from thresholds.core.metrics import ALL_ROWS, CELLS, FLAGGED, NEGATIVES, POSITIVES, UNFLAGGED
 from thresholds.core.tally import Array, Numbers, Tally
-from thresholds.core.text import percent, plural, stated_percent
+from thresholds.core.text import listing, option, plural
 from thresholds.stats.clusters import sums
 from thresholds.stats.clusters.effects import DesignEffects, measured_cuts
 from thresholds.stats.designs import Design, RelatedRows
 from thresholds.stats.resampling import Resamples
 from thresholds.stats.sample import Sample
-
-# No claim rests on fewer clusters, or on rows of which one cluster has a larger share.
-FEWEST_CLUSTERS = 10
-LARGEST_SHARE = 0.25
 
 _PARTS = POSITIVES, NEGATIVES, ALL_ROWS
 
@@ -33,12 +28,11 @@ _PARTS = POSITIVES, NEGATIVES, ALL_ROWS
 class Clustered(RelatedRows):
     """Clusters are drawn independently, and the rows of one may be as alike as they please.
 
-    `counts` and `largest` describe the clusters of the positives, of the negatives and of all rows.
+    `counts` has the number of clusters with a positive, with a negative, and in all.
     """
 
     owner: str  # of a cluster's rows, such as "customer"
     counts: tuple[int, ...] = ()
-    largest: tuple[float, ...] = ()  # the share in one cluster, or 0 if no two rows share one
     thresholds: Array = field(default_factory=lambda: np.zeros(0), compare=False)
     effects: DesignEffects | None = field(default=None, compare=False)  # at those thresholds
 
@@ -47,32 +41,25 @@ class Clustered(RelatedRows):
         vars(self).update(is_approximate=True, noun=self.owner)
         if (effects := self.effects) is not None:
             vars(self).update(caution=effects.caution.max(), class_effects=tuple(effects.usual))
+            positive, negative, every = self.counts
+            vars(self).update(draws_both_classes=positive + negative > every)
 
     def to_state(self) -> dict[str, object]:
-        return self.rows.to_state() | {"clustered": (self.owner, self.counts, self.largest)}
+        return self.rows.to_state() | {"clustered": (self.owner, self.counts)}
 
     def fitted(self, tally: Tally) -> Design:
         assert tally.members is not None
-        cuts = measured_cuts(tally)
-        outline, apart = tally.take(cuts), self.rows.sample(tally, cuts, cuts)
+        rows, cuts = self.rows.fitted(tally), measured_cuts(tally)
+        outline, apart = tally.take(cuts), rows.sample(tally, cuts, cuts)
         cells = [getattr(apart, cell) for cell in CELLS]
         by_cell = np.array([(cell.total, cell.squares) for cell in cells], float)
         totals, squares = by_cell.transpose(1, 2, 0)
         products, sizes = sums.cell_products(tally.members, outline)
         parts = [*sizes, sizes.sum(axis=0)]
         counts = tuple(int(np.count_nonzero(part)) for part in parts)
-        n_rows = int(self.rows_flagged(tally, len(tally.tp) - 1))
-        positives = self.positive_rows(tally)
-        largest = tuple(
-            float(part.max() / part.sum()) if rows > count else 0.0
-            for part, count, rows in zip(
-                parts, counts, (positives, n_rows - positives, n_rows), strict=True
-            )
-        )
-        is_thin = np.array(counts[:2]) < FEWEST_CLUSTERS
-        effects = DesignEffects.measure(totals, squares, products, sizes, is_thin)
+        effects = DesignEffects.measure(totals, squares, products, sizes)
         scored = outline.thresholds[: len(cuts) - outline.ends_unscored]
-        return replace(self, counts=counts, largest=largest, thresholds=scored, effects=effects)
+        return replace(self, rows=rows, counts=counts, thresholds=scored, effects=effects)
 
     def pooled(self, most_positives: int, most_negatives: int) -> Design:
         return self  # a row's decisions are all in its cluster
@@ -80,28 +67,11 @@ class Clustered(RelatedRows):
     def caveats(self) -> list[str]:
         if not self.allows_inference:
             return self.rows.caveats()
-        own = f"Bounds allow for the {plural(self.counts[-1], self.owner)}, and are approximate."
-        if reason := self.withholds(ALL_ROWS):
-            return [f"Nothing is claimed beyond this data, because {reason}."]
-        thin = [
-            f"Nothing is claimed about {of.noun} alone, ROC AUC or a winner, because {reason}."
-            for of in (POSITIVES, NEGATIVES)
-            if (reason := self.withholds(of))
-        ]
-        return [own, *thin, *self.rows.caveats()]
-
-    def withholds(self, *among: Denominator) -> str:
-        for of in (of for of in (ALL_ROWS, *among) if of in _PARTS):
-            count, largest = self.counts[_PARTS.index(of)], self.largest[_PARTS.index(of)]
-            if largest and count < FEWEST_CLUSTERS:
-                few = plural(count, self.owner)
-                return f"the {of.noun} come from only {few}, and {FEWEST_CLUSTERS} are needed"
-            if largest > LARGEST_SHARE:
-                return (
-                    f"one {self.owner} has {percent(largest)} of the {of.noun}, and none may have "
-                    f"over {stated_percent(LARGEST_SHARE)}"
-                )
-        return ""
+        own = (
+            f"Bounds allow for the {plural(self.counts[-1], self.owner)} and for one more that is "
+            "wholly wrong. They are approximate."
+        )
+        return [own, *self.rows.caveats()]
 
     def clusters_in(self, tally: Tally, threshold: float) -> dict[str, int]:
         assert tally.members is not None
@@ -112,12 +82,6 @@ class Clustered(RelatedRows):
 
     def n_draws(self, n_rows: int) -> int:
         return self.counts[-1]
-
-    def real_rows(self, rows: int) -> str:
-        return self.rows.real_rows(rows)
-
-    def squares(self, weights: Array) -> Array:
-        return self.rows.squares(weights)
 
     def sample(self, tally: Tally, cuts: Cuts, fp_cuts: Cuts, threshold: Numbers = None) -> Sample:
         apart = self.rows.sample(tally, cuts, fp_cuts, threshold)
@@ -131,11 +95,12 @@ class Clustered(RelatedRows):
             for at in (strict, loose)
         )
         last = np.minimum(last + (self.thresholds[last] != loose), len(self.thresholds) - 1)
-        withheld = tuple(of.noun for of in _PARTS if self.withholds(of))
-        return replace(apart, effects=self.effects.between(first, last), withheld=withheld)
+        return replace(apart, effects=self.effects.between(first, last))
 
     def unseen_weights(self, tally: Tally) -> list[float]:
-        return (np.tile(self.class_effects, 2) * self.rows.unseen_weights(tally)).tolist()
+        assert self.effects is not None
+        sizes = np.maximum(self.class_effects, self.effects.unseen[0])
+        return (np.tile(sizes, 2) * self.rows.unseen_weights(tally)).tolist()
 
     def resample(self, tally: Tally, n_resamples: int, rng: np.random.Generator) -> Resamples:
         assert tally.members is not None
@@ -149,3 +114,30 @@ class Clustered(RelatedRows):
 
     def cell_weights(self, tally: Tally) -> Array:
         return self.rows.cell_weights(tally) * np.c_[list(self.class_effects)]
+
+
+@dataclass(frozen=True)
+class UnstatedClusters(RelatedRows):
+    """Rows of a table whose ids repeat, where nobody has said whether those are clusters."""
+
+    column: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self).update(allows_inference=False)
+
+    def to_state(self) -> dict[str, object]:
+        return self.rows.to_state() | {"repeated_ids": self.column}
+
+    def require_inference(self, asker: str = "A confidence level") -> None:
+        raise InputError(f"{asker} needs to know whether rows are independent. {self._question}")
+
+    def caveats(self) -> list[str]:
+        return [f"No interval is shown. {self._question}"]
+
+    @property
+    def _question(self) -> str:
+        return (
+            f"The ids in {listing([self.column])} repeat. Add {option('cluster', self.column)} if "
+            f"rows that share one are related, or {option('cluster', False)} if they are not."
+        )

@@ -18,6 +18,7 @@ from thresholds.stats.clusters.sums import equal_clusters
 
 _GROWTH = 1.15  # of a class's count, from one measured cut to the next
 _FEWEST_TELLING_ROWS = 10  # as a variance: fewer rows cannot show how alike they are
+_FEWEST_TELLING_CLUSTERS = 10  # with fewer, a cluster's rows are taken to be copies
 _FEW_SEEN = 6  # in a count of fewer clusters than this, an exact bound has room to spare
 _CLASS_OF_CELL = np.array([0, 1, 0, 1])
 
@@ -44,27 +45,26 @@ class DesignEffects:
     products: Array  # see `sums.cell_products`
     usual: Array  # for each class, the effect at ordinary thresholds
     caution: Array  # for each class, a factor for the error in measuring an effect
-    unseen: Array  # for each class, an unseen cluster's least weight: alone, and beside the other
+    unseen: Array  # for each class, the rows in an unseen cluster: alone, and beside the other
     skew: Array  # for each class, how many times heavier than the usual an unseen cluster can be
     first: Numbers = 0
     last: Numbers = 0
 
     @classmethod
-    def measure(
-        cls, totals: Array, squares: Array, products: Array, sizes: Array, is_thin: Array
-    ) -> Self:
-        """`sizes` and `is_thin` describe each class's clusters. The last cut flags every row."""
-        most = np.maximum(_over(products[-1].diagonal(), squares[-1])[:2], 1)  # of exact copies
+    def measure(cls, totals: Array, squares: Array, products: Array, sizes: Array) -> Self:
+        """`sizes` has each cluster's positives and negatives. The last cut flags every row."""
+        # The size of the average row's cluster, which is also the effect of exact copies.
+        most = np.maximum(_over(products[-1].diagonal(), squares[-1])[:2], 1)
         seen = np.array([_usual_effect(totals, squares, products, own) for own in (0, 1)])
+        is_thin = np.count_nonzero(sizes, axis=1) < _FEWEST_TELLING_CLUSTERS
         usual = np.where(is_thin | np.isnan(seen), most, seen.clip(1))
-        # Rows that are only partly alike seldom all cross a strict threshold together.
-        likeness = _over(usual - 1, most - 1).clip(max=1)
-        unseen = 1 + (usual - 1) * (1 + likeness) / 2
         # Student's t in place of the normal, as Korn and Graubard (1998) have it, to first order.
         caution = 1 + 4 * (1 - 1 / most) / np.maximum(equal_clusters(sizes) - 1, 1)
+        # Among n clusters, Gaffke's bound gives the unseen one about n / (n - 2) times its share.
+        unseen = most * (1 + caution) / 2
         # A class that was hardly seen may come in clusters as large as the other's.
-        of_any_class = is_thin * products[-1].sum() / squares[-1].sum()
-        unseen = np.array([unseen * caution, np.maximum(unseen * caution, of_any_class)])
+        of_any_class = np.where(is_thin, products[-1].sum() / squares[-1].sum(), 0)
+        unseen = np.array([unseen, np.maximum(unseen, of_any_class)])
         squared = sizes**2
         unequal = _over(np.vecdot(squared, sizes) * sizes.sum(axis=1), squared.sum(axis=1) ** 2)
         # Doubled, because a sample that lacks a large cluster also looks more equal than it should.
@@ -81,10 +81,13 @@ class DesignEffects:
         }
         return replace(self, **kept, first=0, last=int(last - first))
 
-    def of_class(self, cell: Cell, mixes_classes: bool) -> tuple[float, float]:
-        """The least effect on a cell's variance, and on the weight of its unseen row."""
-        own = _CLASS_OF_CELL[CELLS.index(cell)]
-        return self.usual[own], self.unseen[int(mixes_classes), own]
+    def usual_for(self, cell: Cell) -> float:
+        """The least effect on a cell: that of its class at ordinary thresholds."""
+        return self.usual[_CLASS_OF_CELL[CELLS.index(cell)]]
+
+    def unseen_for(self, cell: Cell, mixes_classes: bool) -> float:
+        """The rows that a cell would gain from an unseen cluster that fell wholly in it."""
+        return self.unseen[int(mixes_classes), _CLASS_OF_CELL[CELLS.index(cell)]]
 
     def skewed(self, count: WeightedCount, cells: Sequence[Cell]) -> WeightedCount:
         """A count whose unseen cluster is one of the large ones, once many have been seen.

@@ -1,5 +1,7 @@
 """Bounds under sampling weights, and the largest weight that they allow for in each cell."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -51,13 +53,15 @@ def test_the_bounds_are_the_f_interval_for_a_ratio_of_weighted_counts():
     hits, alarms = (weights[(scores >= 0.5) & (labels == label)] for label in (1, 0))
     low, high = bound_on_odds(hits, alarms, 9), 1 / bound_on_odds(alarms, hits, 9)
     expected = low / (1 + low), high / (1 + high)
-    assert swept(*bands).at(0.5).interval("precision") == approx(expected)
+    assert swept(*bands, strata=[0.8, 0.5]).at(0.5).interval("precision") == approx(expected)
 
 
 @pytest.mark.parametrize("threshold", [0.9, 0.85, 0.5])
 def test_heavy_rows_far_below_leave_precision_as_it_is(threshold):
     top = band(0.9, 1, 500, 490, 20)
-    interval = swept(top, band(0, 0.2, 200, 0, 8000)).at(threshold).interval("precision")
+    interval = (
+        swept(top, band(0, 0.2, 200, 0, 8000), strata=0.5).at(threshold).interval("precision")
+    )
     assert interval == approx(th.sweep(*top[:2]).at(threshold).interval("precision"))
     assert interval == approx((0.964, 0.990), abs=5e-4)
 
@@ -65,14 +69,14 @@ def test_heavy_rows_far_below_leave_precision_as_it_is(threshold):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_threshold_past_the_last_light_row_allows_for_the_next_stratum(sign):
     rows = np.hstack([band(0.9, 1, 1000, 950, 1), band(0, 0.82, 300, 3, 100)]) * [[1], [sign], [1]]
-    sweep = swept(rows, lower_is_positive=sign < 0)
+    sweep = swept(rows, lower_is_positive=sign < 0, strata=[sign * 0.9])
     assert unseen(sweep, sign * 0.9) == approx([1, 1, 100, 100])
     assert unseen(sweep, sign * 0.86) == approx([100] * 4)
 
 
 def test_a_threshold_is_not_rounded_into_the_next_stratum():
     last = band(0.90099, 0.90099, 1, 1, 1)
-    sweep = swept(band(0.901, 0.91, 1000, 980, 1), last, band(0, 0.89, 300, 3, 100))
+    sweep = swept(band(0.901, 0.91, 1000, 980, 1), last, band(0, 0.89, 300, 3, 100), strata=0.90099)
     point = sweep.pick(min_precision=0.9, confidence_level=0.95)
     assert point.short_threshold == 0.90099
 
@@ -89,25 +93,113 @@ def test_a_threshold_is_not_rounded_into_the_next_stratum():
     ],
 )
 def test_each_cell_allows_for_the_largest_weight_of_its_class_and_side(top, bottom, expected):
-    sweep = swept(band(0.502, 1, 200, 180, *top), band(0, 0.498, 200, *bottom))
+    sweep = swept(band(0.502, 1, 200, 180, *top), band(0, 0.498, 200, *bottom), strata=0.5)
     assert unseen(sweep, 0.5) == approx(expected)
 
 
-def test_classes_that_never_meet_may_have_been_sampled_by_label_or_by_score():
-    sweep = swept(band(0.502, 1, 200, 200, 1), band(0, 0.498, 200, 0, 50))
-    assert unseen(sweep, 0.5) == approx([1, 50, 50, 50])
-
-
-def test_heavy_rows_mixed_in_below_may_be_missing_above_by_chance():
-    sweep = swept(band(0, 1, 1001, 500, 1), band(0.0005, 0.7995, 5, 0, 100))
-    assert unseen(sweep, 0.9)[1] == approx(50, rel=0.05)
-
-
-def test_a_heavy_row_is_found_among_tied_light_ones():
-    sweep = swept(
-        band(2, 2, 50, 40, 1), band(1, 1, 900, 9, 1), band(1, 1, 3, 0, 100), band(0, 0, 50, 0, 1)
+@pytest.mark.parametrize(
+    ("top", "bottom", "expected"),
+    [
+        ((180, 1, 100), (3, 1, 100), [1, 100, 1, 100]),  # by label alone
+        ((180, 1, 1), (3, 50, 50), [50] * 4),
+        ((180, 1, 3), (3, 10, 30), [30] * 4),
+        ((200, 1, 1), (0, 50, 50), [50] * 4),  # by label, or as well by score
+    ],
+)
+def test_without_strata_an_unseen_row_is_as_heavy_as_any(top, bottom, expected):
+    assert unseen(swept(band(0.502, 1, 200, *top), band(0, 0.498, 200, *bottom)), 0.5) == approx(
+        expected
     )
-    assert unseen(sweep, 1)[1] == approx(100)
+
+
+def test_no_strata_says_that_classes_that_never_meet_were_sampled_by_label():
+    sweep = swept(band(0.502, 1, 200, 200, 1), band(0, 0.498, 200, 0, 50), strata=[])
+    assert unseen(sweep, 0.5) == approx([1, 50, 1, 50])
+
+
+def test_a_class_that_a_stratum_lacks_is_as_much_heavier_as_elsewhere():
+    sweep = swept(band(0.502, 1, 200, 200, 1), band(0, 0.498, 200, 5, 10, 30), strata=0.5)
+    assert unseen(sweep, 0.5) == approx([1, 3, 10, 30])
+
+
+@pytest.mark.parametrize("path", ["arrays", "batches", "coarse", "file", "streamed"])
+def test_one_heavy_row_among_tied_light_ones_counts_by_every_path(path, tmp_path):
+    rows = np.hstack([band(2, 2, 50, 40, 1), band(1, 1, 900, 9, 1), band(1, 1, 1, 0, 100)])
+    labels, scores, weights = np.hstack([rows, band(0, 0.9, 50, 0, 7)])
+    options = {"weight_kind": "sampling", "strata": [1, 2]}
+    if path in ("coarse", "streamed"):
+        options |= {"max_thresholds": 20, "keep_thresholds": [1, 2]}
+    if path == "arrays":
+        sweep = th.sweep(labels, scores, sample_weight=weights, **options)
+    elif path in ("batches", "coarse"):
+        parts = [th.Accumulator(**options) for _ in range(3)]
+        for start, part in enumerate(parts):
+            part.update(labels[start::3], scores[start::3], sample_weight=weights[start::3])
+        sweep = pickle.loads(pickle.dumps(sum(parts))).sweep()
+    else:
+        file, table = tmp_path / "rows.csv", np.c_[labels, scores, weights]
+        np.savetxt(file, table, "%g", ",", header="label,score,w", comments="")
+        sweep = th.sweep_table(file, weight="w", **options)
+    assert unseen(sweep, 2) == approx([1, 1, 100, 100])
+    assert unseen(sweep, 1) == approx([100, 100, 7, 7])
+    assert unseen(pickle.loads(pickle.dumps(sweep)), 1) == approx([100, 100, 7, 7])
+
+
+def test_float32_scores_on_a_boundary_are_in_the_flagged_stratum():
+    labels, scores, weights = np.hstack([band(0.7, 1, 200, 190, 1), band(0, 0.6, 50, 1, 40)])
+    sweep = th.sweep(
+        labels, scores.astype("f4"), sample_weight=weights, weight_kind="sampling", strata=0.7
+    )
+    for threshold in (0.7, sweep.thresholds[199]):
+        assert unseen(sweep, threshold) == approx([1, 1, 40, 40])
+
+
+def test_a_stratum_without_rows_withholds_what_rests_on_it():
+    sweep = swept(band(0.8, 1, 500, 495, 1), band(0, 0.3, 500, 0, 2), strata=[0.8, 0.4])
+    level = {"confidence_level": 0.95}
+    assert sweep.check(0.8, min_precision=0.9, **level)
+    for verdict in (
+        sweep.check(0.7, min_precision=0.9, **level),
+        sweep.check(0.8, min_recall=0.5, **level),
+        sweep.check(0.8, min_npv=0.5, **level),
+        sweep.project(0.1).check(0.8, min_precision=0.5, **level),
+        sweep.check(min_recall=0.5, **level),
+    ):
+        assert verdict.status == "inconclusive"
+        assert "from 0.4 to 0.8 has no rows" in verdict.reason
+    assert sweep.check(0.4, min_npv=0.9, **level)
+    assert sweep.pick(min_precision=0.9, **level).threshold >= 0.8
+    assert sweep.at(0.8).interval("recall") == sweep.roc_auc_interval() == (0, 1)
+    with pytest.raises(th.InputError, match="has no rows"):
+        sweep.bootstrap()
+
+
+def test_a_result_that_wants_strata_says_so_and_is_settled_by_them():
+    bands = band(0.8, 1, 600, 580, 1), band(0, 0.79, 600, 2, 100)
+    limits = {"min_precision": 0.9, "confidence_level": 0.95}
+    for threshold in (0.8, None):
+        verdict = swept(*bands).check(threshold, **limits)
+        assert verdict.status == "inconclusive" and "strata" in verdict.reason
+        assert swept(*bands, strata=0.8).check(threshold, **limits)
+    too_near = swept(*bands).check(0.8, min_precision=0.965, confidence_level=0.95)
+    assert too_near.status == "inconclusive" and "strata" not in too_near.reason
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"weight_kind": "frequency", "strata": 0.5}, "weight_kind='sampling'"),
+        ({"weight_kind": "sampling", "strata": ["high"]}, "strata"),
+        ({"weight_kind": "sampling", "strata": [0.5, np.inf]}, "infinite"),
+        (
+            {"weight_kind": "sampling", "strata": 0.5, "value": [1, 2], "rank_by_value": True},
+            "ranks",
+        ),
+    ],
+)
+def test_strata_that_cannot_apply_are_refused(options, message):
+    with pytest.raises(th.InputError, match=message):
+        th.sweep([0, 1], [0.2, 0.9], sample_weight=[2, 1], **options)
 
 
 def test_a_row_too_light_to_show_in_the_totals_leaves_no_cell_weightless():
@@ -147,7 +239,7 @@ def awkward_rows(rng):
 @settings(max_examples=100)
 @given(st.integers(0, 2**32), st.sampled_from(LIMITS), st.sampled_from([None, 0.3]))
 def test_a_certified_pick_passes_its_own_check(seed, limits, prevalence):
-    sweep = swept(awkward_rows(np.random.default_rng(seed)))
+    sweep = swept(awkward_rows(np.random.default_rng(seed)), strata=[1, 2] if seed % 2 else None)
     sweep = sweep.project(prevalence) if prevalence else sweep
     context, rates = context_of(sweep), Goal.parse(**limits).rates
     cuts = np.flatnonzero(certified_cuts(context, rates, 0.05))
@@ -162,7 +254,12 @@ def test_a_common_threshold_stays_out_of_a_stratum_that_one_group_did_not_draw()
     gapped = np.hstack([band(0.9, 1, 500, 490, 1), band(0, 0.8, 300, 3, 100)])
     labels, scores, weights = np.hstack([gapped, band(0.85, 1, 800, 790, 1)])
     groups = th.sweep_groups(
-        labels, scores, ["a"] * 800 + ["b"] * 800, sample_weight=weights, weight_kind="sampling"
+        labels,
+        scores,
+        ["a"] * 800 + ["b"] * 800,
+        sample_weight=weights,
+        weight_kind="sampling",
+        strata=[0.9, 0.85],
     )
     limits = {"min_precision": 0.9, "confidence_level": 0.95}
     point = groups.pick(**limits).point

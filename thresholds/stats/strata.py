@@ -1,0 +1,157 @@
+"""What a row that a weighted sample lacks could weigh.
+
+Fay and Feuer's bounds (1997) allow for one more row than was seen, with the largest weight that
+the sampling plan could give it. That is the heaviest in the sample, unless the weights go by label
+alone, or the user states the strata: the ranges of scores that were each sampled at their own
+rates. It assumes that no kind of row that was never drawn is heavier than all that were.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from thresholds.core import cuts
+from thresholds.core.arguments import number
+from thresholds.core.cuts import NOTHING, Cuts
+from thresholds.core.errors import InputError
+from thresholds.core.metrics import ratio
+from thresholds.core.tally import Array, Numbers, Tally
+from thresholds.core.text import option
+
+_ROUNDING = 1e-6  # allowed in a count of rows that is worked out from running sums
+
+
+@dataclass(frozen=True)
+class Strata:
+    """The scores at which the sampling rate changes, strictest first.
+
+    Stratum 0 is the strictest. A score on a boundary goes with those that a threshold there flags.
+    """
+
+    strata: tuple[float, ...]
+    lower_is_positive: bool
+
+    @classmethod
+    def parse(cls, given: float | Iterable[float], lower_is_positive: bool) -> Self:
+        is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+        listed = given if is_several else [given]
+        scores = {float(number("strata", each)) for each in listed}  # type: ignore[union-attr]
+        if not all(map(math.isfinite, scores)):
+            raise InputError(
+                f"{option('strata')} takes the scores between strata. Leave out the infinite ends."
+            )
+        return cls(tuple(sorted(scores, reverse=not lower_is_positive)), lower_is_positive)
+
+    def around(self, tally: Tally, at: Cuts, threshold: Numbers) -> tuple[Numbers, Numbers]:
+        """The last stratum that some cuts flag any of, and the first that they leave any of."""
+        kind = np.result_type(tally.thresholds, 0.0)  # the type in which scores are compared
+        if threshold is None:
+            beyond = -np.inf if self.lower_is_positive else np.inf
+            threshold = np.where(at == NOTHING, beyond, tally.thresholds[at])
+        with np.errstate(over="ignore"):
+            own, boundaries = np.asarray(threshold, kind)[..., None], np.array(self.strata, kind)
+        passed = ~cuts.flags(own, boundaries, self.lower_is_positive)
+        reached = cuts.flags(boundaries, own, self.lower_is_positive)
+        return passed.sum(axis=-1), reached.sum(axis=-1)
+
+    def describe(self, stratum: int) -> str:
+        """Such as "from 0.5 to 0.8"."""
+        if stratum == 0:
+            return f"{'<=' if self.lower_is_positive else '>='} {self.strata[0]!r}"
+        if stratum == len(self.strata):
+            return f"{'>' if self.lower_is_positive else '<'} {self.strata[-1]!r}"
+        low, high = sorted(self.strata[stratum - 1 : stratum + 1])
+        return f"from {low!r} to {high!r}"
+
+
+@dataclass(frozen=True, eq=False)
+class UnseenWeights:
+    """For each class and stratum, what one more row would weigh.
+
+    Where strata are stated, rows without a score are one more, which no threshold flags.
+    """
+
+    weights: Array
+    is_empty: Array  # for each stratum
+    goes_by_label: bool
+
+    @classmethod
+    def of(cls, tally: Tally, stated: Strata | None) -> Self:
+        ends = [len(tally.tp)]
+        if stated is not None:
+            scores = tally.thresholds[: len(tally.tp) - tally.ends_unscored]
+            ends = [cuts.cut_at(scores, at, stated.lower_is_positive) + 1 for at in stated.strata]
+            ends += sorted({len(scores), len(tally.tp)})
+        spans = [slice(*span) for span in pairwise([0, *ends])]
+        at_each_cut = _heaviest(tally)
+        heaviest = np.array([at_each_cut[span].max(initial=0) for span in spans])
+        by_label = np.array([_weights_by_label(tally, span) for span in spans]).T
+        if stated is None and not _classes_overlap(tally):
+            by_label[:] = np.nan  # a change of rate at one score would explain them as well
+        # Where a stratum drew one class alone, the other may outweigh it as it does elsewhere.
+        outweighs = np.fmax.reduce(by_label / by_label[::-1], axis=1, initial=1, keepdims=True)
+        is_mixed = np.isnan(by_label).all(axis=0)
+        weights = np.where(
+            np.isnan(by_label), heaviest * np.where(is_mixed, 1, outweighs), by_label
+        )
+        is_empty = heaviest == 0
+        weights[:, is_empty] = weights.max()
+        are_equal = math.isclose(tally.tp[-1] + tally.fp[-1], _n_rows(tally) * heaviest.max())
+        return cls(weights, is_empty, are_equal or not is_mixed.any())
+
+    def on_each_side(self, of_class: int, last: Numbers, first: Numbers) -> tuple[Numbers, Numbers]:
+        """The largest of a class's weights up to the `last` stratum, and from the `first` on."""
+        return _largest_on_each_side(self.weights[of_class], last, first)
+
+    def empty_on_each_side(self, last: Numbers, first: Numbers) -> tuple[Numbers, Numbers]:
+        return _largest_on_each_side(self.is_empty, last, first)
+
+
+def _largest_on_each_side(values: Array, last: Numbers, first: Numbers) -> tuple[Numbers, Numbers]:
+    from_end = np.maximum.accumulate(values[::-1])[::-1]
+    return np.maximum.accumulate(values)[last], from_end[first]
+
+
+def _n_rows(tally: Tally) -> int:
+    assert tally.rows is not None
+    return int(tally.rows[-1])
+
+
+def _heaviest(tally: Tally) -> Array:
+    """At each cut. A stored tally may lack it, and then gives what its sums show."""
+    if tally.heaviest is not None:
+        return tally.heaviest
+    assert tally.tp_squares is not None and tally.fp_squares is not None
+    totals = np.diff([tally.tp, tally.fp], prepend=0)
+    squares = np.diff([tally.tp_squares, tally.fp_squares], prepend=0)
+    return np.fmax.reduce(ratio(squares, np.where(totals > 0, totals, np.nan)), initial=0)
+
+
+def _weights_by_label(tally: Tally, span: slice) -> Array:
+    """The one weight of some cuts' positives, and that of their negatives.
+
+    Each is NaN if its class is absent, and both are if the rows of either class differ in weight.
+    """
+
+    def within(running: Array | None) -> float:
+        assert running is not None
+        return cuts.total_at(running, span.stop - 1) - cuts.total_at(running, span.start - 1)
+
+    totals = np.array([within(tally.tp), within(tally.fp)])
+    squares = np.array([within(tally.tp_squares), within(tally.fp_squares)])
+    weights = ratio(squares, np.where((totals > 0) & (squares > 0), totals, np.nan))
+    # Only equal weights make a class worth as many rows as it has (Cauchy and Schwarz).
+    rows = within(tally.rows)
+    are_alike = abs(np.nansum(totals / weights) - rows) < _ROUNDING * math.sqrt(rows)
+    return weights if are_alike else np.full(2, np.nan)
+
+
+def _classes_overlap(tally: Tally) -> bool:
+    """Whether no threshold has all of one class on one side, and all of the other beyond it."""
+    firsts = [running.searchsorted(0, "right") for running in (tally.tp, tally.fp)]
+    lasts = [running.searchsorted(running[-1]) for running in (tally.tp, tally.fp)]
+    return bool(max(firsts) <= min(lasts))
