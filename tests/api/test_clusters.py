@@ -1,4 +1,3 @@
-import math
 import pickle
 import warnings
 
@@ -73,10 +72,9 @@ def test_copies_of_every_row_add_no_evidence():
     assert worth["worth"] == pytest.approx(worth["clusters"], rel=0.01)
 
 
-@pytest.mark.parametrize("size", [5, 50, 500])
-def test_clusters_of_unrelated_rows_cost_little(size):
+def test_many_small_clusters_of_unrelated_rows_cost_little():
     y, scores, _ = customers(n_clusters=4000, shared=0)
-    ids = np.random.default_rng(1).permutation(len(y)) // size
+    ids = np.random.default_rng(1).permutation(len(y)) // 5
     plain, clustered = (
         th.sweep(y, scores, cluster=c).pick(min_precision=0.95, **SURE) for c in (None, ids)
     )
@@ -154,38 +152,37 @@ def test_as_many_clusters_as_are_said_to_be_needed_usually_pass():
     assert 0.65 <= np.mean([check(seed, needed).passed for seed in range(60)]) <= 0.95
 
 
-@pytest.mark.parametrize(
-    ("merge", "reason"),
-    [
-        (lambda ids: ids % 9, "the rows come from only 9 clusters, and 10 are needed"),
-        (lambda ids: np.maximum(ids, 150), r"one cluster has 3\d.\d% of the rows"),
-    ],
-)
-def test_too_few_clusters_or_one_that_dominates_withholds_every_claim(merge, reason):
-    y, scores, ids = customers()
-    ids, models = merge(ids), {"good": scores, "useless": -scores}
-    sweep = th.sweep(y, scores, cluster=ids)
-    for floor in (0.05, 0.999):
-        assert sweep.check(1.5, min_precision=floor, **SURE).status == "inconclusive"
-        assert sweep.check(min_precision=floor, **SURE).status == "inconclusive"
-        with pytest.raises(th.InfeasibleError, match=reason):
-            sweep.pick(min_precision=floor, **SURE)
-    verdict = sweep.check(1.5, min_precision=0.5, **SURE)
-    assert verdict.labels_needed is None and "because" in verdict.reason
-    assert sweep.at(1.5).interval("recall") == sweep.roc_auc_interval() == (0, 1)
-    with pytest.raises(th.InputError, match=reason):
-        sweep.bootstrap()
-    compared = th.compare(y, models, cluster=ids, baseline="good")
-    assert (compared.winner, compared.status) == (None, "inconclusive")
-    assert math.isnan(compared.auc_test("good", "useless").pvalue)
-    assert compared.to_dict()["reason"] in " ".join(str(compared).split())
-    assert sweep.check(1.5, min_precision=0.5)  # which claims nothing beyond this data
+def sites(n_sites, size, misses):
+    """Sites of positives that are exactly alike."""
+    scores = np.tile(np.arange(size) >= misses, n_sites) + np.linspace(0, 0.1, n_sites * size)
+    return th.sweep(np.ones(len(scores)), scores, cluster=np.arange(n_sites).repeat(size))
 
 
-def test_positives_from_few_clusters_withhold_recall_but_not_the_false_positive_rate():
+@pytest.mark.parametrize("level", [0.9, 0.99])
+@pytest.mark.parametrize("misses", [0, 30])
+@pytest.mark.parametrize("n_sites", [1, 2, 5, 12, 100])
+def test_however_alike_the_sites_look_a_bound_is_no_higher_than_gaffkes(n_sites, misses, level):
+    """With equal values, Gaffke's bound is that value times the smallest likely Beta(n, 1)."""
+    gaffke = (1 - misses / 500) * ((1 - level) / 2) ** (1 / n_sites)
+    low = sites(n_sites, 500, misses).at(0.5).interval("recall", level).low
+    assert low <= gaffke + 0.002
+    assert low >= gaffke - 0.01 or n_sites < 100
+
+
+def test_few_sites_are_called_too_few_and_as_many_as_are_advised_pass():
+    limits = {"min_recall": 0.9, **SURE}
+    verdict = sites(12, 200, 6).check(0.5, **limits)
+    needed = verdict.evidence[0].clusters_needed
+    assert verdict.status == "inconclusive" and 40 < needed < 70
+    assert sites(needed, 200, 6).check(0.5, **limits)
+    with pytest.raises(th.InfeasibleError, match="the clusters are too few"):
+        sites(12, 200, 6).pick(**limits)
+
+
+def test_positives_from_few_clusters_blur_recall_but_not_the_false_positive_rate():
     y, scores, ids = customers()
     sweep = th.sweep(y, scores, cluster=np.where(y, ids % 5, ids + 5))
-    assert "positives come from only 5" in sweep.check(1, min_recall=0.1, **SURE).reason
+    assert sweep.at(1).interval("recall").low < 0.025 ** (1 / 5)
     assert sweep.check(2, max_fpr=0.1, **SURE)
 
 
@@ -243,11 +240,12 @@ def test_what_cannot_carry_clusters_refuses_them():
         th.sweep(table["label"], table["score"], cluster="user")
 
 
-def test_checking_a_clustered_pick_without_clusters_warns():
+def test_checking_a_clustered_pick_without_clusters_is_refused():
     y, scores, ids = customers()
     point, fresh = th.sweep(y, scores, cluster=ids).pick(min_precision=0.9, **SURE), customers(1)
-    with pytest.warns(th.DataWarning, match="clustered rows"):
+    with pytest.raises(th.InputError, match=r"clustered rows.*cluster=False"):
         th.sweep(*fresh[:2]).check(point)
+    assert th.sweep(*fresh[:2], cluster=False).check(point, min_precision=0.5)
     with warnings.catch_warnings(action="error"):
         th.sweep(*fresh[:2], cluster=fresh[2]).check(point)
 

@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -52,11 +53,58 @@ def test_a_missing_id_names_its_line(run, write, cell):
     assert refused.status == 2 and "missing on 1 row: line 4" in refused.err
 
 
-def test_repeated_ids_draw_a_hint_that_changes_nothing(run, frame):
-    frame.rename(columns={"patient_id": "age"}).to_csv("other.csv", index=False)
-    hinted, plain = (run(f"pick {name} {SURE} --json") for name in ("rows.csv", "other.csv"))
-    assert hinted.err.count("\n") == 1 and "add --cluster patient_id" in hinted.err
-    assert (hinted.json, plain.err) == (plain.json, "")
+@pytest.mark.parametrize("name", ["patient_id", "rowIndex", "ID", "order_key", "site", "StudyUID"])
+def test_repeated_ids_get_no_claim_until_they_are_explained(run, frame, name):
+    frame.rename(columns={"patient_id": name}).to_csv("rows.csv", index=False)
+    refused = run(f"pick rows.csv {SURE} --save policy.json")
+    assert (refused.status, refused.out) == (2, "") and not Path("policy.json").exists()
+    assert f"--cluster {name} " in refused.err and "--no-cluster" in refused.err
+    assert run(f"pick rows.csv {SURE} --cluster {name}").status == 0
+
+
+@pytest.mark.parametrize("name", ["age", "paid", "monkey", "index_of_refraction"])
+def test_other_columns_may_repeat(run, frame, name):
+    frame.rename(columns={"patient_id": name}).to_csv("other.csv", index=False)
+    plain, said = (
+        run(f"pick other.csv {SURE} --json"),
+        run(f"pick rows.csv {SURE} --no-cluster --json"),
+    )
+    assert (plain.status, plain.err, plain.json) == (0, "", said.json)
+
+
+def test_every_command_and_python_withhold_their_claims_on_repeated_ids(run, frame):
+    frame.assign(rival=frame["score"].round()).to_csv("two.csv", index=False)
+    for line in (
+        f"check rows.csv --threshold 2 {SURE}",
+        f"check rows.csv --threshold 2 {SURE} --max-thresholds 50",
+        f"report rows.csv {SURE} -o page.html",
+        "compare two.csv --score score --score rival",
+    ):
+        assert "--no-cluster" in run(line).err
+        assert run(f"{line} --no-cluster").status != 2
+    observed = run("check rows.csv --threshold 2 --min-precision 90% --json")
+    assert (observed.status, observed.json["evidence"][0]["interval"]) == (0, None)
+    unexplained = pickle.loads(pickle.dumps(th.sweep_table("rows.csv")))
+    with pytest.raises(th.InputError, match="cluster=False"):
+        unexplained.roc_auc_interval()
+    independent = th.sweep(frame["label"], frame["score"]).roc_auc_interval()
+    assert th.sweep_table("rows.csv", cluster=False).roc_auc_interval() == independent
+
+
+def test_ids_that_repeat_only_across_parts_are_noticed(run, frame):
+    Path("days").mkdir()
+    for day, rows in frame.groupby(frame.groupby("patient_id").cumcount().clip(upper=4)):
+        rows.drop_duplicates("patient_id").to_csv(f"days/{day}.csv", index=False)
+    assert "--no-cluster" in run(f"pick days {SURE}").err
+
+
+def test_a_policy_remembers_that_the_ids_are_no_clusters(run, frame):
+    run(f"pick rows.csv {SURE} --no-cluster --save policy.json")
+    stored = json.loads(Path("policy.json").read_text())
+    assert (stored["format_version"], stored["no_cluster"]) == (3, True)
+    assert run("check rows.csv --policy policy.json").status == 0
+    assert "patients, worth" in run("check rows.csv --policy policy.json --cluster patient_id").out
+    assert run(f"pick rows.csv {SURE} --no-cluster --cluster patient_id").status == 2
 
 
 def test_no_hint_without_a_confidence_level_or_without_repeats(run, frame):

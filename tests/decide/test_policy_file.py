@@ -22,6 +22,13 @@ def test_version_1_opens_whole(spam):
     assert not was_picked_on(policy, context_of(th.sweep(spam["label"][1:], spam["boosting"][1:])))
 
 
+def test_version_3_opens_whole():
+    path = VERSION_1.with_name("policy_by_strata_v3.json")
+    policy = th.load_policy(path)
+    assert (policy.strata, policy.no_cluster) == ((0.8,), True)
+    assert policy.to_dict() == json.loads(path.read_text())
+
+
 @pytest.mark.parametrize("lower", [False, True])
 @pytest.mark.parametrize(
     "scores",
@@ -38,7 +45,10 @@ def test_a_saved_policy_makes_the_same_decisions(tmp_path, scores, lower):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3, "threshold": {}}, "newer.*Upgrade"),
+        ({"format_version": 4, "threshold": {}}, "newer.*Upgrade"),
+        ({"strata": [0.5]}, "damaged.*sampling"),
+        ({"strata": "0.5"}, "'strata' is not a list"),
+        ({"no_cluster": 1}, "'no_cluster' is not"),
         ({"format_version": "1"}, "does not state"),
         ({"threshold": "high"}, "'threshold' cannot be"),
         ({"threshold": float("nan")}, "'threshold' cannot be"),

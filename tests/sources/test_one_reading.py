@@ -354,8 +354,8 @@ def test_copies_are_closed_before_they_are_removed(tmp_path, monkeypatch, text):
     """Windows cannot remove a file that is open."""
     opened, cleanup = [], tempfile.TemporaryDirectory.cleanup
 
-    def open_text(path):
-        opened.append(decoding.open_text(path))
+    def open_text(path, **options):
+        opened.append(decoding.open_text(path, **options))
         return opened[-1]
 
     def strict_cleanup(folder):

@@ -63,7 +63,10 @@ def test_the_variance_of_roc_auc_is_obuchowskis_and_the_interval_no_narrower(see
     placements = placements_of_rows(tally, y, sums.first_cuts(tally.members, tally))
     assert sums.spread_of_placements(tally.members, placements).variance == pytest.approx(expected)
     low, high = sweep.roc_auc_interval()
-    assert 1 < (high - low) / (2 * 1.96 * expected**0.5) < 1.4
+    margin = 1.96 * expected**0.5
+    assert low < sweep.roc_auc - margin and sweep.roc_auc + margin < high
+    plain = sweep.roc_auc_interval(method="delong")
+    assert 1 < (plain.high - plain.low) / (2 * margin) < 1.4
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -211,3 +211,17 @@ def test_subclasses_and_copies(subclass, duplicate, made):
     assert twin.point_ == model.point_ and (twin.predict(X) == model.predict(X)).all()
     for result in made["projected"]:
         assert str(duplicate(result)) == str(result)
+
+
+def test_a_clustered_sweep_with_sampling_weights_and_its_point_open_whole():
+    sweep, point = opened("clustered", "v1")
+    now = th.sweep(
+        Y, SCORE, sample_weight=WEIGHTS + 1, weight_kind="sampling", cluster=np.arange(len(Y)) // 3
+    )
+    expected = now.at(point.threshold)
+    assert (point.tp, point.fp, sweep.n_clusters) == (expected.tp, expected.fp, now.n_clusters)
+    assert sweep.at(point.threshold).interval("recall") == pytest.approx(
+        tuple(expected.interval("recall")), abs=0.02
+    )
+    low, high = point.interval("recall")
+    assert low < point.recall < high and "clusters" in str(point)

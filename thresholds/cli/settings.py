@@ -126,7 +126,7 @@ def inputs_under(policy: Policy, given: Inputs) -> Inputs:
     strata: tuple[float | str, ...] = ()
     # Strata are ranges of the policy's own score, and of no other.
     has_own_score = given.score in ((), (columns["score"],)) and not given.has_several_models
-    if policy.strata is not None and weight_kind == "sampling" and has_own_score:
+    if policy.strata is not None and weight_kind == policy.weight_kind and has_own_score:
         strata = tuple(policy.strata) or ("none",)
     nan_policy = policy.nan_policy if given.nan_policy == "raise" else given.nan_policy
     return replace(

@@ -16,7 +16,13 @@ from thresholds.curves.context import context_of
 from thresholds.decide.certify import as_floor, pvalue_to_fail, pvalue_to_pass
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import OperatingPoint, behind, clusters_behind
-from thresholds.stats.binomial import Interval, rows_for_power, show_interval, times_odds
+from thresholds.stats.binomial import (
+    Interval,
+    growth_for_power,
+    rows_for_power,
+    show_interval,
+    times_odds,
+)
 from thresholds.stats.sample import Sample, widest_bounds
 
 Status = Literal["pass", "fail", "inconclusive"]
@@ -96,9 +102,12 @@ class Evidence:
             return None
         hits, misses, odds = map(float, seen.in_rows())
         rate, floor = (float(times_odds(share, 1 / odds)) for share in (seen.rate, floor))
-        needed = rows_for_power(rate, floor, self._alphas[0])
+        needed: float | None = rows_for_power(rate, floor, self._alphas[0])
         if needed is None:
             return None
+        if (other := seen.with_unseen_cluster) is not None:
+            limit = as_floor(context.sample, requirement_of(self))[1]
+            needed = max(needed, growth_for_power(other, limit, self._alphas[0]) * (hits + misses))
         labels = (
             context.real_rows(requirement_of(self).metric.share.of)
             if context.clusters

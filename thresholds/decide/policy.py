@@ -38,7 +38,7 @@ from thresholds.inputs.labels import Coded, Label, encode
 from thresholds.inputs.names import group_key, match_keys
 from thresholds.inputs.origin import NanPolicy
 from thresholds.inputs.values import checked_values, times_value
-from thresholds.stats.designs import WEIGHT_KINDS, WeightKind
+from thresholds.stats.designs import WEIGHT_KINDS, WeightKind, design_for
 
 _FILE = JsonFormat("policy", 3, "Restore it, or pick and save the threshold again.")
 # The requirements, objectives, `nan_policy` and columns that format 1 knows. A policy that keeps to
@@ -373,9 +373,9 @@ def _parse(content: dict[str, Json]) -> Policy:
     if not isinstance(no_cluster, bool) or (no_cluster and "cluster" in values["columns"]):
         raise ValueError("'no_cluster' is not true or false, or goes with a 'cluster' column")
     if (strata := content.get("strata")) is not None:
-        is_list = isinstance(strata, list) and all(map(is_number, strata))
-        if not is_list or values["weight_kind"] != "sampling":
-            raise ValueError("'strata' is not a list of scores beside sampling weights")
+        if not (isinstance(strata, list) and all(map(is_number, strata))):
+            raise ValueError("'strata' is not a list of scores")
+        design_for(values["weight_kind"], weighted=values["weighted"], strata=strata)
         values["strata"] = tuple(strata)
     uses_amounts = ranks or "value" in (values["cost_fp"], values["cost_fn"])
     if uses_amounts and "value" not in values["columns"]:

@@ -100,7 +100,7 @@ class TooFewLabels(Shortfall):
         in_hindsight = any(map(clears_in_hindsight, self.evidence))
         purpose = " to both choose a threshold and prove it" if in_hindsight else ""
         return (
-            f"No threshold {self.goal.reached}: the labels are too few{purpose}. "
+            f"No threshold {self.goal.reached}: {_too_few(self.closest)}{purpose}. "
             f"The most promising is {_at(self.closest, self.goal.requirements[0])}."
         )
 
@@ -169,7 +169,7 @@ class OutOfReach(Shortfall):
         if self.tie is not None:
             return "too many scores tie"
         if not self.is_certain:
-            return "the model looks too weak, though the labels are too few to be sure"
+            return f"the model looks too weak, though {_too_few(self.closest)} to be sure"
         useful = all_of(_of_use(self.goal))
         return f"the model is too weak wherever {useful}" if useful else "the model is too weak"
 
@@ -334,6 +334,11 @@ def _tie_in_the_way(context: Context, binding: Requirement, closest: OperatingPo
         cut, rows = last, context.n_rows - flagged
     is_most = tied >= max(HANDFUL, rows / 2)
     return Tie(int(tied), context.threshold_at(cut)) if is_most else None
+
+
+def _too_few(point: OperatingPoint) -> str:
+    data = context_of(point).data
+    return f"the {data.design.noun if data.from_clusters else 'label'}s are too few"
 
 
 def _at(point: OperatingPoint, requirement: Requirement) -> str:

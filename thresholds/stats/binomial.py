@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -221,6 +222,22 @@ def rows_for_power(rate: float, floor: float, alpha: float, power: float = 0.8) 
     tried = min(_MOST_SIZES_TRIED, 10 + int(4 * min(floor, 1 - floor) / (rate - floor)))
     rows = rows_if_enough(np.arange(max(0, near - tried), near + 1)).min()
     return int(rows) if rows < NEVER else None
+
+
+def growth_for_power(seen: Proportion, floor: float, alpha: float) -> float:
+    """How many times larger a sample like this must be for an 80% chance to prove `floor`.
+
+    The unseen miss stays one, however large the sample grows.
+    """
+    growth = np.geomspace(1e-2, 1e8, 2000)
+    hits, misses = (
+        WeightedCount(side.total * growth, side.squares * growth, side.unit)
+        for side in (seen.hits, seen.misses)
+    )
+    variance = misses.squares + hits.squares * (seen.misses.total / seen.hits.total) ** 2
+    unlucky = replace(misses, total=misses.total + NormalDist().inv_cdf(0.8) * np.sqrt(variance))
+    too_small = Proportion(hits, unlucky).pvalue(floor) > alpha
+    return float(growth[min(np.count_nonzero(too_small), len(growth) - 1)])
 
 
 def _fewest(is_enough: Callable[[Numbers], Numbers]) -> Numbers:
