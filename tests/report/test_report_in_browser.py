@@ -209,7 +209,7 @@ def test_a_missing_certificate_gives_its_true_reason(visit, report):
     page.fill("#floor", "70")
     assert page.inner_text(hint) == "not computed for these conditions"
     page = visit(report("--score good --min-precision 70% --prevalence 0.1%"))
-    assert page.inner_text(hint) == "none on this data"
+    assert page.inner_text(hint) == "none qualifies"
     page.fill("#prevalence", "")
     assert page.inner_text(hint) == "not computed for these conditions"
 

@@ -135,6 +135,3 @@ def ranks_backwards(curve: Curve) -> bool:
 def _chance_spread(positives: float, negatives: float) -> float:
     """The standard deviation of ROC AUC for scores that are unrelated to the labels."""
     return math.sqrt((positives + negatives + 1) / (12 * positives * negatives))
-
-
-_ranks_backwards = ranks_backwards
