@@ -1,10 +1,12 @@
 """Speed and memory of `thresholds apply`, against a bare DuckDB COPY that adds the same column.
 
 Give sizes in millions of rows to replace the default: `python benchmarks/apply.py 10 100`.
+Wide tables, and long rows that follow short ones, come after.
 The files of the largest run take about 100 bytes a row in a temporary folder.
 """
 
 import contextlib
+import csv
 import io
 import sys
 import tempfile
@@ -14,6 +16,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 from harness import duration, in_child, print_machine, print_table, ratio, timed
 from large import MEMORY_CAP, generate
@@ -93,7 +96,47 @@ def runs(millions: int) -> Iterator[dict[str, object]]:
             }
 
 
+def copy_by_csv_module(source: Path, output: Path) -> None:
+    with source.open(newline="") as rows, output.open("w", newline="") as file:
+        csv.writer(file).writerows([*row, "true"] for row in csv.reader(rows))
+
+
+def awkward_shapes() -> Iterator[dict[str, object]]:
+    """The peer is the csv module for CSV, as DuckDB cannot plan so wide a query, or pyarrow."""
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        policy = Path(folder, "policy.json")
+        save_policy(policy, per_group=False)
+        shapes = [(width, "csv") for width in (500, 5_000, 50_000)]
+        for width, ending in [*shapes, (500, "parquet"), (5_000, "parquet"), (2, "parquet")]:
+            source, output = Path(folder, f"in.{ending}"), Path(folder, f"out.{ending}")
+            texts, shape = ["text"] * 100, f"100 rows of {width:,} columns"
+            if width == 2:
+                texts += [rng.bytes(5_000).hex() for _ in range(60_000)]
+                shape = "100 short rows, then 60,000 of 10 KB"
+            columns = dict.fromkeys(map("x{}".format, range(1, width)), pa.array(texts))
+            table = pa.table({"score": rng.random(len(texts)), **columns})
+            if ending == "csv":
+                write, peer = pyarrow.csv.write_csv, copy_by_csv_module
+            else:
+                write, peer = pq.write_table, copy_by_pyarrow
+            write(table, source)
+            seconds, peak = in_child(measure, apply, source, policy, output, cap=MEMORY_CAP)
+            peer_seconds, _ = in_child(measure, peer, source, output)
+            yield {
+                "Table": f"{shape}, {ending}",
+                "Time": duration(seconds),
+                "Against a bare copy": ratio(seconds, peer_seconds),
+                "Peak memory of the process": f"{peak / 1e6:.0f} MB",
+            }
+
+
+def copy_by_pyarrow(source: Path, output: Path) -> None:
+    pq.write_table(pq.read_table(source), output)
+
+
 if __name__ == "__main__":
     print_machine("threshold-sweep", "numpy", "duckdb")
     sizes = [int(size) for size in sys.argv[1:]] or [100]
     print_table("A policy applied to Parquet", (row for size in sizes for row in runs(size)))
+    print_table("Wide tables and long rows", awkward_shapes())

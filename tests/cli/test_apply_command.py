@@ -291,7 +291,6 @@ CROSSED = BY_SITE | {"columns": {"by": ["site", "amount"]}, "group_thresholds": 
         ({}, "high,a,1", "", "'high' on line 1,002"),
         (BY_SITE, "0.5,b,1", "", "not seen the group 'b', on line 1,002"),
         (BY_SITE, "0.5,,1", "", "not seen the group '(no group)'"),
-        (BY_SITE | {"threshold": 0.5}, "0.5,b,1", "", "not seen the group 'b'"),
         (BY_SITE | {"columns": {}}, "0.5,a,1", "", "Name their column with --by"),
         (CROSSED, "0.5,a,1", "--by amount --by site", "'site', 'amount', in that order"),
         (BY_VALUE, "0.5,a,-1", "", "amount is negative on 1 row: line 1,002"),

@@ -130,6 +130,14 @@ def test_text_in_formats_with_types(run, seed, source):
     assert parquet_copy(run, source) == (records, decisions(rows))
 
 
+def test_wide_parquet_tells_null_from_empty_text(run, either_copier):
+    table = pa.table({"a": ["", None, "=x\r\n"], "score": [0.9, -0.5, 0.7]})
+    pq.write_table(table, "new.parquet")
+    run(f"{APPLY} new.parquet -o out.tsv")
+    wanted = 'a,score,flagged\n"",0.9,true\n,-0.5,false\n"\'=x\r\n",0.7,true\n'
+    assert Path("out.tsv").read_bytes() == wanted.replace(",", "\t").encode()
+
+
 def test_json_keeps_its_types_and_its_digits(run, either_copier):
     Path("new.jsonl").write_text(
         '{"zips": ["10001", "02134"], "w": [0.50, 1.10], "ok": true, "s": "", "any": "7", '

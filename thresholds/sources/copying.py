@@ -1,10 +1,11 @@
 """Write a source's rows again, as they were and in order, with decisions beside them."""
 
 import codecs
+import csv
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO
@@ -71,7 +72,7 @@ class Copy:
         """
         with reading(self._source.name):
             if self._is_text and len(self._columns) > WIDE:
-                return self._by_python(decisions, only_flagged)
+                return self._written(self._decided(decisions, only_flagged))
             return self._by_duckdb(decisions, flags, only_flagged)
 
     def send(self, draft: Path, stream: BinaryIO, encoding: str) -> None:
@@ -96,16 +97,19 @@ class Copy:
         guarded = (cell and str(defused(cell, self._mark)) for cell in cells)
         return csv_line(guarded, self._delimiter or ",")
 
-    def _by_python(self, decisions: str, only_flagged: bool) -> Path:
+    def _written(self, rows: Iterable[list[str | None]]) -> Path:
         path = self._space.new_file()
-        lines = zip(*self._space.arrays(f"FROM {decisions}"), strict=True)
         with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            for cells, flags in zip_longest(self._records(), lines):
-                if cells is None or flags is None:
-                    raise EngineError(_CHANGED)
-                if any(flags) or not only_flagged:
-                    file.write(self._line([*cells, *(str(flag).lower() for flag in flags)]))
+            file.writelines(map(self._line, rows))
         return path
+
+    def _decided(self, decisions: str, only_flagged: bool) -> Iterator[list[str | None]]:
+        lines = zip(*self._space.arrays(f"FROM {decisions}"), strict=True)
+        for cells, flags in zip_longest(self._records(), lines):
+            if cells is None or flags is None:
+                raise EngineError(_CHANGED)
+            if any(flags) or not only_flagged:
+                yield [*cells, *(str(flag).lower() for flag in flags)]
 
     def _records(self) -> Iterator[list[str | None]]:
         for part in self._source.parts:
@@ -121,25 +125,37 @@ class Copy:
             f"""SET threads = 1; SET preserve_insertion_order = false; PRAGMA disable_optimizer;
             SET enable_external_file_cache = false; SET memory_limit = '{room}B'"""
         )
-        cells = [*(f"k{i}" for i in self._columns), *flags]
-        if self._delimiter is None:
-            named = zip(cells, self._headings, strict=True)
-            cells, options = [f"{cell} AS {identifier(name)}" for cell, name in named], _PARQUET
-        else:
-            options = f"FORMAT csv, HEADER false, DELIMITER {literal(self._delimiter)}"
+        rows, types = self._rows()
+        cells = {i: f"k{i}" for i in self._columns}
+        texts = [i for i in cells if types[i] not in _NEVER_A_FORMULA]
         # The join would pad the shorter side, and leave rows with the decisions of others.
         test = f"""CASE WHEN is_row IS NULL OR {flags[0]} IS NULL THEN error('{_CHANGED}')
             ELSE {" OR ".join(flags) if only_flagged else "true"} END"""
-        joined = f"(SELECT *, true AS is_row FROM ({self._rows()})) POSITIONAL JOIN {decisions}"
-        return self._saved(f"SELECT {', '.join(cells)} FROM {joined} WHERE {test}", options)
+        joined = f"(SELECT *, true AS is_row FROM ({rows})) POSITIONAL JOIN {decisions}"
+
+        def saved(select: Iterable[str], options: str) -> Path:
+            return self._saved(f"SELECT {', '.join(select)} FROM {joined} WHERE {test}", options)
+
+        if self._delimiter is None:
+            named = zip([*cells.values(), *flags], self._headings, strict=True)
+            return saved((f"{cell} AS {identifier(name)}" for cell, name in named), _PARQUET)
+        if len(texts) <= WIDE:
+            cells |= {i: defused_sql(cells[i], self._mark) for i in texts}
+            options = f"FORMAT csv, HEADER false, DELIMITER {literal(self._delimiter)}"
+            return saved([*cells.values(), *flags], options)
+        plain = saved([*cells.values(), *flags], f"FORMAT csv, HEADER false, NULL '{self._mark}'")
+        csv.field_size_limit(2**31 - 1)
+        with plain.open(encoding="utf-8", newline="") as file:
+            lines = csv.reader(file)
+            return self._written([None if c == self._mark else c for c in row] for row in lines)
 
     def _saved(self, query: str, options: str) -> Path:
         path = self._space.new_file()
         self._space.rows(f"COPY ({query}) TO {literal(str(path))} ({options})")
         return path
 
-    def _rows(self) -> str:
-        """A query of all the parts, in which column i is named ki."""
+    def _rows(self) -> tuple[str, dict[int, str]]:
+        """A query of all the parts, in which column i is named ki, and the columns' types."""
         parts, space = self._source.parts, self._space
         stored = [self._stored(part) for part in parts]
         common = {i: self._common_type(i, [cells for _, cells in stored]) for i in self._columns}
@@ -149,12 +165,12 @@ class Copy:
             for table, cells in stored
         ]
         if len(parts) == 1:
-            return queries[0]
+            return queries[0], common
         pieces = []  # A union of a thousand parts would hold them all open, and be slow to plan.
         for part, query in zip(parts, queries, strict=True):
             with reading(part.name):
                 pieces.append(space.file_literal(self._saved(query, _PARQUET)))
-        return f"FROM read_parquet([{', '.join(pieces)}], hive_partitioning = false)"
+        return f"FROM read_parquet([{', '.join(pieces)}], hive_partitioning = false)", common
 
     def _stored(self, part: Part) -> tuple[str, dict[int, tuple[str, str]]]:
         """A part's table, and the SQL and the type of each of the source's columns that it has."""
@@ -191,7 +207,7 @@ class Copy:
         sql, kind = stored or (f"CAST(NULL AS {wanted})", wanted)
         text = f"CAST({f'to_json({sql})' if is_nested(kind) else sql} AS VARCHAR)"
         if self._delimiter and wanted not in _NEVER_A_FORMULA:
-            return defused_sql(text, self._mark)
+            return text
         # By way of text, since a float32 0.7 that is simply widened falls below 0.7.
         return sql if kind == wanted else f"CAST({text} AS {wanted})"
 

@@ -13,7 +13,6 @@ from thresholds.inputs.crossing import one_or_all
 from thresholds.sources.formats.opening import Field, Source, StoredName, amount_field
 from thresholds.sources.reading.choosing import order_doubt
 from thresholds.sources.request import Request
-from thresholds.sources.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class PolicyColumns:
     classes: Sequence[str] = ()
 
     @classmethod
-    def find(cls, policy: Policy, source: Source, request: Request, space: Workspace) -> Self:
+    def find(cls, policy: Policy, source: Source, request: Request) -> Self:
         scores = _score_fields(policy, source, request)
         label = stored_name(policy, "label")
         column = None if label is None else source.find(label)

@@ -113,6 +113,8 @@ class Workspace(ExitStack):
         self.callback(connection.close)
         self.callback(connection.interrupt)
         connection.execute("SET enable_progress_bar = false")
+        # It would fetch a row group's whole column at once, which may not fit.
+        connection.execute("SET disable_parquet_prefetching = true")
         connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")  # Not the machine's.
         return connection
 

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -78,11 +80,11 @@ def command(
     delimiter = None if output is None else delimiter_unless_parquet(output)
     policy = load_policy(policy_path)
     added = [] if output is None else _new_headings(policy, decision_column)
-    with Workspace() as space, printed_notes(space.notes):
+    with Workspace() as space, printed_notes(space.notes), _within_memory():
         request = Request(scores=score, by=one_or_all(by), is_copied=True, **flags)
         source, request = open_unlabelled(file, request, space)
         check_outputs([output], [*source.paths, file, policy_path])
-        columns = PolicyColumns.find(policy, source, request, space)
+        columns = PolicyColumns.find(policy, source, request)
         copy = None
         if output is not None:
             encoding = output_encoding(source, request.encoding, is_text=delimiter is not None)
@@ -109,6 +111,20 @@ def command(
     return Exit.DONE
 
 
+@contextmanager
+def _within_memory() -> Iterator[None]:
+    """The usual remedy, a coarse sweep, is not one that this command has."""
+    try:
+        yield
+    except TooLargeError:
+        raise
+    except MemoryError:
+        raise TooLargeError(
+            "The rows are too long for the memory that is free. "
+            "Save the table without its longest column."
+        ) from None
+
+
 def _new_headings(policy: Policy, name: str | None) -> list[str]:
     name = _DECISION_COLUMN if name is None else name.strip()
     if not name:
@@ -127,11 +143,6 @@ def _write(output: str, encoding: str, copy: Copy, found: Decisions, only_flagge
         raise InputError(
             f"The output has the input's encoding, {encoding}, which has no "
             f"{listing([error.object[error.start]])}. Save the input as UTF-8."
-        ) from None
-    except MemoryError:
-        raise TooLargeError(
-            "The rows are too long to copy in the memory that is free. "
-            "Save the table without its longest column."
         ) from None
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from thresholds.sources.formats.times import name_times
 from thresholds.sources.workspace import EngineError, Workspace
 
 _WIDEST_DECIMAL = 38
+_COLUMNS_AT_ONCE = 5_000  # DuckDB reserves room for each.
 
 
 def is_nested(kind: str) -> bool:
@@ -102,6 +104,11 @@ class ParquetPart(Part):
 
     def sample(self) -> list[list[str]]:
         texts = [self._text(f"c{i}", kind) for i, kind in enumerate(self._types)]
+        starts = range(0, len(texts), _COLUMNS_AT_ONCE)
+        slabs = [self._readable(texts[start : start + _COLUMNS_AT_ONCE]) for start in starts]
+        return [list(chain(*pieces)) for pieces in zip(*slabs, strict=True)]
+
+    def _readable(self, texts: list[str]) -> list[list[str]]:
         with suppress(EngineError):
             return self._some(texts)
         for i, text in enumerate(texts):  # A column that cannot be read matters only if it is used.
