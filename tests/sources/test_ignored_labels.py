@@ -76,9 +76,9 @@ def test_each_class_keeps_its_own_rows(gap, cluster):
     assert ("200 rows from b" in str(found.pick())) == (gap != -1)
 
 
-def test_minus_one_beside_zero_draws_a_warning():
+def test_minus_one_beside_zero_is_refused():
     scores = np.c_[SCORES, SCORES]
-    with pytest.warns(th.DataWarning, match="b has the label -1.*ignore_label=-1"):
+    with pytest.raises(th.InputError, match=r"b has the label -1.*ignore_label=-1"):
         th.sweep_classes({"a": LABELS, "b": [1, -1, 1, -1, -1]}, scores)
 
 
