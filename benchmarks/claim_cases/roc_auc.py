@@ -33,7 +33,8 @@ class AucRivals(Rivals):
 
 
 def case(population, n_rows, prevalence, models, correlation=0.5, weigh=None, **options):
-    rivals = AucRivals(n_rows, prevalence, models, {"maximize": "roc_auc"}, correlation, weigh)
+    keywords = {"maximize": "roc_auc"}
+    rivals = AucRivals(n_rows, prevalence, models, keywords, correlation, weigh, splits=None)
     return Case(CLAIM, population, rivals.trial, **options)
 
 
