@@ -154,7 +154,7 @@ def test_as_many_clusters_as_are_said_to_be_needed_usually_pass():
 
 def sites(n_sites, size, misses):
     """Sites of positives that are exactly alike."""
-    scores = np.tile(np.arange(size) >= misses, n_sites) + np.linspace(0, 0.1, n_sites * size)
+    scores = np.tile((np.arange(size) >= misses) + np.linspace(0, 0.1, size), n_sites)
     return th.sweep(np.ones(len(scores)), scores, cluster=np.arange(n_sites).repeat(size))
 
 

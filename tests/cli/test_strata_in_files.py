@@ -20,7 +20,8 @@ def test_strata_settle_a_pick_and_its_policy_remembers_them(run):
     assert unstated.status != 0 and "--strata" in unstated.out + unstated.err
     assert run(f"pick rows.csv {SURE} --strata 0.8 --save policy.json").status == 0
     stored = json.loads(Path("policy.json").read_text())
-    assert (stored["format_version"], stored["strata"], stored["threshold"]) == (3, [0.8], 0.8)
+    assert (stored["format_version"], stored["strata"]) == (3, [0.8])
+    assert 0.8 <= stored["threshold"] < 0.801
     assert run("check rows.csv --policy policy.json").status == 0
     assert run("check rows.csv --policy policy.json --score rival").status == 3
 

@@ -60,7 +60,7 @@ def test_a_thinly_sampled_stratum_may_hide_positives():
 def test_heavy_rows_below_a_threshold_do_not_blur_precision_above_it():
     weights = np.where(SCORES > 2, 1, 50)
     expected = PLAIN.at(2).interval("precision")
-    stated = th.sweep(Y, SCORES, sample_weight=weights, weight_kind="sampling", strata=2)
+    stated = th.sweep(LABELS, SCORES, sample_weight=weights, weight_kind="sampling", strata=2)
     assert stated.at(2).interval("precision") == approx(tuple(expected), abs=0.01)
 
 

@@ -60,8 +60,8 @@ class DesignEffects:
         usual = np.where(is_thin | np.isnan(seen), most, seen.clip(1))
         # Student's t in place of the normal, as Korn and Graubard (1998) have it, to first order.
         caution = 1 + 4 * (1 - 1 / most) / np.maximum(equal_clusters(sizes) - 1, 1)
-        # Among n clusters, Gaffke's bound gives the unseen one about n / (n - 2) times its share.
-        unseen = most * (1 + caution) / 2
+        # Among n clusters, Gaffke's bound makes the unseen one up to 1 + 3 / (n - 1) times larger.
+        unseen = most * (1 + 3 * caution) / 4
         # A class that was hardly seen may come in clusters as large as the other's.
         of_any_class = np.where(is_thin, products[-1].sum() / squares[-1].sum(), 0)
         unseen = np.array([unseen, np.maximum(unseen, of_any_class)])
