@@ -50,12 +50,14 @@ def write_csv(rows: Iterable[Sequence[object]], space: Workspace, width: int = 0
 
 def csv_line(row: Iterable[str | None], delimiter: str = ",") -> str:
     """Unlike the csv module, this tells empty text from None."""
-
-    def written(cell: str) -> str:
-        is_plain = cell and not (delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell)
-        return cell if is_plain else '"' + cell.replace('"', '""') + '"'
-
-    return delimiter.join("" if cell is None else written(cell) for cell in row) + "\n"
+    texts = []
+    for cell in row:
+        if cell is None:
+            cell = ""
+        elif not cell or delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell:
+            cell = '"' + cell.replace('"', '""') + '"'
+        texts.append(cell)
+    return delimiter.join(texts) + "\n"
 
 
 def records_scan(records: Iterable[Iterable[str | None]], width: int, space: Workspace) -> str:

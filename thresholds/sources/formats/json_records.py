@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, printable
@@ -34,7 +34,7 @@ MAX_DOCUMENT_BYTES = 1_000_000_000
 # The types that a column may have in a copy, the narrowest first.
 _SCALARS = ("BIGINT", "DOUBLE", "BOOLEAN", "VARCHAR")
 _TYPES = ("NULL", *_SCALARS, *(f"{kind}[]" for kind in _SCALARS))
-_TYPE_OF = {bool: "BOOLEAN", str: "VARCHAR"}
+_TYPES_OF = {bool: {"BOOLEAN"}, str: {"VARCHAR"}}
 
 Records = Iterator[tuple[str, int, object]]
 
@@ -84,7 +84,6 @@ class JsonPart(Part):
     def __init__(self, path: Path, name: str, request: Request, space: Workspace) -> None:
         super().__init__(name, [], 0, space)
         self._path = path
-        self._types: dict[Steps, set[str]] = {}
         self._positions: dict[Steps, int] = {}
         self._table: Path | None = None
         self._is_lines = False
@@ -98,12 +97,14 @@ class JsonPart(Part):
             self._table = table if len(first) == len(self.columns) else None
 
     def find_all_columns(self) -> None:
-        for row in self._rows(self._records()):
-            for keys, value in row.items():
-                if keys not in self._types:
-                    self._position(keys)
-                    self._types[keys] = set(_TYPES)
-                self._types[keys] &= _types_holding(value)
+        if self._is_lines:
+            for row in self._rows(self._records()):
+                self._add_keys(row)
+
+    def _add_keys(self, row: dict[Steps, object]) -> None:
+        if not row.keys() <= self._positions.keys():
+            for keys in row:
+                self._position(keys)
 
     def records(self) -> Iterator[list[str | None]]:
         return self._texts(as_json=set())
@@ -116,13 +117,15 @@ class JsonPart(Part):
     def whole(self, *, typed: bool) -> str:
         if not typed:
             return records_scan(self.records(), len(self.columns), self.space)
-        cells, mixed = [], set()
-        for keys, i in self._positions.items():
-            kind = next((each for each in _TYPES if each in self._types.get(keys, _TYPES)), None)
-            if kind is None:
-                mixed.add(keys)
-            cell = f"c{i}::JSON" if kind and kind.endswith("]") else f"c{i}"
-            cells.append(f"{kind if kind == 'NULL' else f'{cell}::{kind or _SCALARS[-1]}'} AS c{i}")
+        possible = {keys: set(_TYPES) for keys in self._positions}
+        for row in self._rows(self._records()):
+            for keys, value in row.items():
+                possible[keys] &= _types_holding(value)
+        cells, mixed = [], {keys for keys, types in possible.items() if not types}
+        for i, types in enumerate(possible.values()):
+            kind = min(types, key=_TYPES.index, default="VARCHAR")
+            cell = f"c{i}::JSON::{kind}" if kind.endswith("]") else f"c{i}::{kind}"
+            cells.append(f"{'NULL' if kind == 'NULL' else cell} AS c{i}")
         if names := [self.columns[i] for keys, i in self._positions.items() if keys in mixed]:
             self.space.note(f"No one type holds {listing(names)}, so those cells are JSON text.")
         table = records_scan(self._texts(mixed), len(self.columns), self.space)
@@ -132,9 +135,7 @@ class JsonPart(Part):
         """Each row, as wide as the keys so far. Evenly spaced ones go into the sample."""
         sample, stride = [], 1
         for count, row in enumerate(self._rows(records)):
-            if not row.keys() <= self._positions.keys():
-                for keys in row:
-                    self._position(keys)
+            self._add_keys(row)
             if count % stride == 0:
                 sample.append(row)
                 if len(sample) > sample_size(len(self.columns)):
@@ -310,11 +311,11 @@ def _skip_gap(text: str, position: int) -> int:
     return _GAP.match(text, position).end()  # type: ignore[union-attr]
 
 
-def _check_depth(value: object) -> None:
+def _check_depth(value: Any) -> None:
     level = [value]
     for _ in range(MAX_NESTING):
-        members = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [m for m in chain.from_iterable(members) if isinstance(m, dict | list)]  # type: ignore[arg-type]
+        members = [each.values() if isinstance(each, dict) else each for each in level]
+        level = [member for member in chain(*members) if isinstance(member, dict | list)]
     if level:
         raise RecursionError
 
@@ -345,7 +346,7 @@ def _types_holding(value: object) -> set[str]:
     if isinstance(value, list):
         return {f"{kind}[]" for kind in set(_SCALARS).intersection(*map(_types_holding, value))}
     if not isinstance(value, _Number):
-        return {*_TYPES} if value is None else {_TYPE_OF.get(type(value), "")}
+        return {*_TYPES} if value is None else _TYPES_OF.get(type(value), set())
     if not value.lstrip("-").isdecimal():
         return {"DOUBLE"}
     size = abs(int(value[:21]))
