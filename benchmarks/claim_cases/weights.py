@@ -43,6 +43,7 @@ class Stratified:
     step: float | None = None
     prevalence: float | None = None
     states_strata: bool = True
+    stated: tuple[float, ...] = ()  # in place of every change, where the rate changes smoothly
 
     @property
     def unstated(self):
@@ -51,6 +52,8 @@ class Stratified:
     @property
     def strata(self):
         """The scores at which some class's weights change, where the population has rows."""
+        if self.stated:
+            return self.stated
         weights = {}
         for part in self.parts:
             weights.setdefault(part.low, set()).add((part.positive, part.weight))
@@ -137,6 +140,7 @@ FAR_BELOW = strata("800 top rows, 200 at weight 8,000 far below", TOP, (0, 0.3, 
 BY_LABEL = designed("Negatives 100 to 1", 2000, 100_000, lambda y, s: 1 if y else 100)
 BY_SCORE = designed("By score", 1000, 9000, lambda y, s: 1 if s >= 1.5 else 20)
 SMOOTH = designed("Smoothly by score", 1000, 9000, lambda y, s: 1 / max(expit(1.5 * s - 3), 0.02))
+SMOOTH = replace(SMOOTH, stated=(1, 2, 3))
 BY_BOTH = designed(
     "By label and score", 1000, 9000, lambda y, s: (1 if y else 3) * (1 if s >= 1.5 else 10)
 )
