@@ -106,7 +106,7 @@ def test_rows_that_the_new_model_does_not_score(month):
 def test_too_few_clusters_leave_it_open(month):
     policy, y, old = month
     c = th.compare(y, {"old": old, "new": old * 0.6}, policy=policy, cluster=np.arange(len(y)) % 5)
-    assert c.status == "inconclusive" and "only 5" in str(c)
+    assert c.status == "inconclusive" and "unlike the 5 seen" in str(c)
 
 
 def decisions(*kinds):
@@ -185,7 +185,7 @@ def test_an_unseen_cluster_is_as_large_as_the_largest_of_either_class(largest, r
     y, models = decisions((300, 1, 1, 1), (25, 1, 1, 0), (600, 0, 0, 0))
     cluster = np.arange(len(y)).clip(max=len(y) - largest)
     c = th.compare(y, models, policy=at_one(maximize="recall"), cluster=cluster)
-    assert c.regressed["new"] == regressed
+    assert (c.regressed["new"], c.status) == (regressed, "fail" if regressed else "inconclusive")
 
 
 def test_the_rows_that_picked_the_threshold_must_show_more():

@@ -30,6 +30,8 @@ def draw_decisions(
     tally: Tally,
     n_draws: int,
     rng: np.random.Generator,
+    *,
+    unseen_cluster: bool = True,
 ) -> Iterator[tuple[Totals, Totals]]:
     """The same draws four times: for each model that each class's unseen row could favour."""
     cells = np.ravel_multi_index((truth.positive, *flagged), _CELLS)
@@ -42,7 +44,8 @@ def draw_decisions(
     else:
         by_bundle = _by_draw(bundle(members.clusters, rng), cells, truth.weights)
         drawn = rng.standard_exponential((n_draws, len(by_bundle))) @ by_bundle
-        units = np.maximum(units, _largest_cluster(truth, members.clusters))
+        largest = np.maximum(units, _largest_cluster(truth, members.clusters))
+        units = largest if unseen_cluster else _heaviest_rows(truth)
     units *= [not truth.positive.all(), truth.positive.any()]  # nothing of an absent class
     unseen = rng.exponential(units, (n_draws, 2))
     for sides in product((0, 1), repeat=2):
@@ -52,13 +55,22 @@ def draw_decisions(
         yield _totals(table.sum(axis=3)), _totals(table.sum(axis=2))
 
 
+def _row_weights(truth: Truth) -> Array:
+    """What one drawn row weighs. A frequency weight of 3 is three rows that weigh 1."""
+    return np.ones(len(truth.positive)) if truth.weights is None else truth.squares / truth.weights
+
+
+def _heaviest_rows(truth: Truth) -> Array:
+    """The weight of the heaviest negative, and of the heaviest positive."""
+    each = _row_weights(truth)
+    return np.array([each[rows].max(initial=0) for rows in (~truth.positive, truth.positive)])
+
+
 def _largest_cluster(truth: Truth, clusters: Array) -> Array:
     """The most rows of either class in one cluster, weighed as negatives and as positives."""
-    weights = np.ones(len(clusters)) if truth.weights is None else truth.weights
-    row_weights = weights if truth.squares is None else truth.squares / weights
-    sizes = np.bincount(2 * clusters.astype(np.intp) + truth.positive, weights / row_weights)
-    heaviest = [row_weights[rows].max(initial=0) for rows in (~truth.positive, truth.positive)]
-    return sizes.max() * np.array(heaviest)
+    copies = None if truth.weights is None else truth.weights / _row_weights(truth)
+    sizes = np.bincount(2 * clusters.astype(np.intp) + truth.positive, copies)
+    return sizes.max() * _heaviest_rows(truth)
 
 
 def _by_draw(draws: Array, cells: Array, weights: Array | None) -> Array:

@@ -145,14 +145,20 @@ class Deployed(Ranking):
         return self._gaps[first, second, risk]
 
     def _test(
-        self, one: JudgedModel, other: JudgedModel, risk: float
+        self, one: JudgedModel, other: JudgedModel, risk: float, *, unseen_cluster: bool = True
     ) -> dict[Criterion, Difference]:
         context, rng = context_of(one.curve), np.random.default_rng(self.seed)
         flagged = one.flagged, other.flagged
         drawn = [
             [context.resampled_counts(*totals) for totals in pair]
             for pair in draw_decisions(
-                self.truth, flagged, context.design, context.tally, self.n_resamples, rng
+                self.truth,
+                flagged,
+                context.design,
+                context.tally,
+                self.n_resamples,
+                rng,
+                unseen_cluster=unseen_cluster,
             )
         ]
 
@@ -230,6 +236,13 @@ class Deployed(Ranking):
         deficits = self._deficits(second, first).values()
         return any(most > 0 and abs(gap) <= most for gap, most in deficits)
 
+    def turns_on_unseen_cluster(self, name: str) -> bool:
+        """Whether a model would be shown to be worse, but for a cluster that was not drawn."""
+        if not self.data.from_clusters:
+            return False
+        pair = self.models[self.reference], self.models[name]
+        return self._test(*pair, self.risk, unseen_cluster=False)[None].interval.low > 0
+
     @property
     def candidates(self) -> list[str]:
         """The models that could replace the baseline."""
@@ -243,7 +256,7 @@ class Deployed(Ranking):
             return "fail"
         if self.missed(name) or self.withheld or self.turns_on_dropped_rows(self.reference, name):
             return "inconclusive"
-        return "pass"
+        return "inconclusive" if self.turns_on_unseen_cluster(name) else "pass"
 
     @cached_property
     def status(self) -> Status:
