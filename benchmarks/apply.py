@@ -115,13 +115,14 @@ def awkward_shapes() -> Iterator[dict[str, object]]:
                 texts += [rng.bytes(5_000).hex() for _ in range(60_000)]
                 shape = "100 short rows, then 60,000 of 10 KB"
             columns = dict.fromkeys(map("x{}".format, range(1, width)), pa.array(texts))
-            table = pa.table({"score": rng.random(len(texts)), **columns})
+            table = pa.table({"score": generate(len(texts), 0)[1], **columns})
             if ending == "csv":
                 write, peer = pyarrow.csv.write_csv, copy_by_csv_module
             else:
                 write, peer = pq.write_table, copy_by_pyarrow
             write(table, source)
-            seconds, peak = in_child(measure, apply, source, policy, output, cap=MEMORY_CAP)
+            # With no cap, which would count the addresses that DuckDB reserves for each column.
+            seconds, peak = in_child(measure, apply, source, policy, output)
             peer_seconds, _ = in_child(measure, peer, source, output)
             yield {
                 "Table": f"{shape}, {ending}",
