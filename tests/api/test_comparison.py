@@ -404,6 +404,15 @@ def test_bad_input_is_refused(scores, keywords, message):
         th.compare([1, 0], scores, **keywords)
 
 
+@pytest.mark.parametrize("maximize", [None, "f1", "roc_auc"])
+def test_a_useless_model_does_not_pass_for_want_of_clusters(maximize):
+    y, models = noisy(np.random.default_rng(0), 1000, [3, 0.1])
+    keywords = {"cluster": np.arange(1000) % 5, "maximize": maximize, **QUICK}
+    c = th.compare(y, models, baseline="a", **keywords)
+    assert c.status == "inconclusive" and "unlike the 5 seen" in repr(c)
+    assert th.compare(y, models, baseline="b", **keywords).passed
+
+
 def test_a_model_far_from_the_floor_has_regressed(spam):
     models = {name: spam[name] for name in ("boosting", "naive_bayes")}
     c = th.compare(spam["label"], models, min_precision=0.9, baseline="boosting", **QUICK)

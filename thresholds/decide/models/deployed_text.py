@@ -63,13 +63,8 @@ def gate(ranking: Deployed) -> list[str]:
             f"INCONCLUSIVE: at {where}, {_misses(ranking, short)}, but these rows cannot show "
             "that the miss is more than chance."
         ]
-    if behind := [name for name in ranking.candidates if ranking.turns_on_unseen_cluster(name)]:
-        noun, seen = ranking.data.design.noun, count(ranking.data.n_clusters or 0)
-        return [
-            f"INCONCLUSIVE: at {where}, {baseline}, does better than {text.all_of(behind)} on "
-            f"these rows, but one {noun} unlike the {seen} seen could "
-            "reverse that. Label more of them."
-        ]
+    if doubt := text.unseen_cluster(ranking):
+        return [f"INCONCLUSIVE: at {where}, {doubt}"]
     if ranking.status == "inconclusive":
         why = f"because {ranking.withheld}" if ranking.withheld else BECAUSE_DROPPED
         lines = [f"INCONCLUSIVE: at {where}, a model may be worse than {baseline}, {why}."]

@@ -23,7 +23,7 @@ from thresholds.decide.models.paired_bootstrap import (
     merits_in_splits,
     reversed_difference,
 )
-from thresholds.stats.paired import Truth
+from thresholds.stats.paired import Truth, delong_test
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +154,24 @@ class Ranking:
         """Whether a model may have regressed in a way that these rows cannot show."""
         others = (name for name in self.models if name != self.baseline)
         return self.baseline is not None and any(
-            self.withheld or self.turns_on_dropped_rows(self.baseline, name) for name in others
+            self.withheld
+            or self.turns_on_dropped_rows(self.baseline, name)
+            or self.turns_on_unseen_cluster(name)
+            for name in others
+        )
+
+    def turns_on_unseen_cluster(self, name: str) -> bool:
+        """Whether a model trails the baseline, and ranks worse by more than the clusters vary.
+
+        The splits allow for an unseen cluster, so with few clusters they can show no loss at all.
+        The plain test of ROC AUC makes no such allowance, so it withholds a pass and fails nothing.
+        """
+        one, other = self.models[self.reference], self.models[name]
+        if not self.data.from_clusters or one.merit <= other.merit:
+            return False
+        gap = one.curve.roc_auc - other.curve.roc_auc
+        return (
+            delong_test(self.truth, one.ranked, other.ranked, gap, 2 * self.risk).interval.low > 0
         )
 
     @cached_property

@@ -207,6 +207,8 @@ def gate(ranking: Ranking) -> list[str]:
         and not (ranking.withheld or ranking.rests_on_dropped_rows)
     ):
         return [f"INCONCLUSIVE: no model is shown to be feasible, not even {baseline}."]
+    if is_open and (doubt := unseen_cluster(ranking)):
+        return [f"INCONCLUSIVE: {doubt}"]
     if is_open:
         why = f"because {ranking.withheld}" if ranking.withheld else BECAUSE_DROPPED
         return [f"INCONCLUSIVE: a model may be worse than {baseline}, {why}."]
@@ -218,6 +220,19 @@ def gate(ranking: Ranking) -> list[str]:
         verb = "miss" if short[1:] else "misses"
         lines.append(f"Even so, {all_of(short)} {verb} {ranking.goal} {ranking.data.basis}.")
     return lines
+
+
+def unseen_cluster(ranking: Ranking) -> str:
+    """Why a loss that the clusters agree on is not shown; empty if there is no such loss."""
+    others = (name for name in ranking.models if name != ranking.reference)
+    behind = [name for name in others if ranking.turns_on_unseen_cluster(name)]
+    if not behind:
+        return ""
+    return (
+        f"the baseline, {shown(ranking.reference)}, does better than {all_of(behind)} on these "
+        f"rows, but one {ranking.data.design.noun} unlike the "
+        f"{count(ranking.data.n_clusters or 0)} seen could reverse that. Label more of them."
+    )
 
 
 def _points_table(ranking: Ranking) -> str:
