@@ -158,3 +158,12 @@ def test_a_policy_from_unnamed_weights_asks_for_them(run, write):
     assert run("check b.csv --policy p.json").status == 2
     assert run("check b.csv --policy p.json --weight w").status == 1
     assert run("check b.csv --policy p.json --weight", "").status == 0
+
+
+@pytest.mark.usefixtures("by_predicted_class")
+def test_a_batch_of_one_predicted_class_must_be_of_the_policys_two(run, write):
+    write("ham.csv", pred=["ham", "ham"], sure=[0.9, 0.99])
+    write("junk.csv", pred=["junk", "junk"], sure=[0.9, 0.99])
+    assert applied(run, "ham.csv") == [False, False]
+    refused = run("apply junk.csv --policy p.json -o out.csv")
+    assert refused.status == 2 and "'spam', 'ham'" in refused.err.replace(" and", ",")

@@ -333,7 +333,7 @@ def test_a_policy_remembers_how_its_rows_were_read(command):
     checked, *_ = command("check", "a.csv", "--policy", "p.json", "--json")
     assert checked["point"]["tp"] == picked["point"]["tp"] and checked["picked_on_this_data"]
     policy = th.load_policy("p.json")
-    assert policy.to_dict()["format_version"] == 2 and "P(yes) from conf" in str(policy)
+    assert policy.to_dict()["format_version"] == 3 and "P(yes) from conf" in str(policy)
     assert policy.predict(model.p[:-5]).sum() == picked["point"]["flagged"]
 
 

@@ -400,6 +400,7 @@ def policy_of(point: OperatingPoint) -> Policy:
         weight_kind=origin.design.weight_kind,
         strata=origin.design.strata,
         no_cluster=origin.no_cluster,
+        neg_label=None if origin.predicted_class is None else jsonable(origin.neg_label),
         nan_policy=origin.nan_policy,
         requirements=goal.limits,
         confidence_level=goal.confidence_level,

@@ -92,6 +92,7 @@ class Policy(Readable):
     rank_by_value: bool = False
     strata: Sequence[float] | None = None
     no_cluster: bool = False
+    neg_label: Json = None  # kept only beside a column of predicted classes
 
     def predict(self, scores: Any, groups: Any = None, *, value: ArrayLike | None = None) -> Array:
         """Decide on new scores.
@@ -192,9 +193,10 @@ class Policy(Readable):
         is_new = is_new or None in self.counts.values()
         version = 1 if names <= _FORMAT_1_NAMES and not is_new else 2
         content = {key: value for key, value in asdict(self).items() if key in _FIELDS or value}
-        if self.strata is not None:
-            content["strata"] = self.strata  # even if it is empty
-        if self.strata is not None or self.no_cluster:
+        # An empty list and a label of 0 are worth keeping.
+        stated = {key: getattr(self, key) for key in ("strata", "neg_label")}
+        content |= {key: value for key, value in stated.items() if value is not None}
+        if content.keys() & {"strata", "neg_label", "no_cluster"}:
             version = 3
         return jsonable({"format": _FILE.name, "format_version": version, **content})
 
@@ -359,7 +361,7 @@ def load_policy(path: PathLike) -> Policy:
 
 
 def _parse(content: dict[str, Json]) -> Policy:
-    optional_keys = ("ignore_label", "rank_by_value", "strata", "no_cluster")
+    optional_keys = ("ignore_label", "rank_by_value", "strata", "no_cluster", "neg_label")
     check_keys(content, _FIELDS, others=("format", "format_version", *optional_keys))
     ignored = content.get("ignore_label", [])
     if not (isinstance(ignored, list) and all(map(is_label, ignored))):
@@ -369,6 +371,9 @@ def _parse(content: dict[str, Json]) -> Policy:
     values["rank_by_value"] = ranks = content.get("rank_by_value", False)
     if not isinstance(ranks, bool):
         raise ValueError("'rank_by_value' is not true or false")
+    values["neg_label"] = content.get("neg_label")
+    if not optional(is_label)(values["neg_label"]):
+        raise ValueError("'neg_label' is not a label")
     values["no_cluster"] = no_cluster = content.get("no_cluster", False)
     if not isinstance(no_cluster, bool) or (no_cluster and "cluster" in values["columns"]):
         raise ValueError("'no_cluster' is not true or false, or goes with a 'cluster' column")

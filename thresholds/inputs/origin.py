@@ -58,7 +58,7 @@ class Origin:
     value: str | None = None  # empty for amounts that came without a name
     rank_by_value: bool = False
     largest_values: tuple[float, ...] = ()  # of single positives, largest first
-    neg_label: Label = field(default=None, compare=False)  # the other label; only for messages
+    neg_label: Label = field(default=None, compare=False)  # the other label, if one was seen
 
     @classmethod
     def parse(

@@ -137,11 +137,20 @@ class Applier:
 
     @cached_property
     def _predicted_sides(self) -> list[bool]:
-        """Whether each predicted class is the positive one. A policy does not name the other."""
+        """Whether each predicted class is the positive one."""
         field, positive = self._columns.predicted, self._policy.pos_label
         assert field is not None
         found, classes = self._codings[field].values, TwoClasses([], positive)
         said = f"predicted classes in {listing([field.name])} are {listing(found)}"
+        if (negative := self._policy.neg_label) is not None:
+            sides = TwoClasses([negative, positive], positive).predictions(found)
+            if sides is None or len(found) > 2:
+                raise InputError(
+                    f"The {said}, but the policy is for {listing([positive, negative])}. "
+                    "Name the right column, or spell the classes alike."
+                )
+            return sides
+        # A policy of format 2 does not name the negative class.
         if len(found) <= 2:
             if (sides := classes.predictions(found)) is not None:
                 return sides

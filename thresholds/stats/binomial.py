@@ -237,7 +237,7 @@ def growth_for_power(seen: Proportion, floor: float, alpha: float) -> float:
     variance = misses.squares + hits.squares * (seen.misses.total / seen.hits.total) ** 2
     unlucky = replace(misses, total=misses.total + NormalDist().inv_cdf(0.8) * np.sqrt(variance))
     too_small = Proportion(hits, unlucky).pvalue(floor) > alpha
-    return float(growth[min(np.count_nonzero(too_small), len(growth) - 1)])
+    return float(growth[min(int(too_small.sum()), len(growth) - 1)])
 
 
 def _fewest(is_enough: Callable[[Numbers], Numbers]) -> Numbers:
