@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from sklearn.metrics import PrecisionRecallDisplay, RocCurveDisplay
 
 import thresholds as th
-from thresholds.curves.context import context_of
 from thresholds.plotting.drawing.style import SINGLE_SIZE
 from thresholds.plotting.saving import KINDS, save_plot
 
@@ -29,7 +28,7 @@ def example():
 
 def uncached(s):
     """The same counts, with no metric or area computed yet."""
-    return th.Sweep(context_of(s).under(None))
+    return th.Sweep(s.context.under(None))
 
 
 def draw(s, kind, path):

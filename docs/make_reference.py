@@ -44,7 +44,7 @@ def members(cls):
         for base in ours
         if base is cls or base is not Confusion
         for name in vars(base)
-        if not name.startswith("_") and not name.endswith("_request")
+        if not name.startswith("_") and name != "context" and not name.endswith("_request")
         if inspect.isfunction(member := getattr(cls, name, None)) or isinstance(member, kinds)
     }
 

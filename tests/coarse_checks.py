@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from thresholds.curves.context import context_of
-
 
 def assert_same(found, expected):
     assert not found.is_coarse
@@ -23,15 +21,15 @@ def assert_part_of(found, exact):
     assert (np.diff(rows) > 0).all() and rows[0] >= 0 and rows[-1] == len(exact) - 1
     for name in ("tp", "fp", "rows", "tp_squares", "fp_squares"):
         ours, theirs = (
-            getattr(context_of(found).tally, name),
-            getattr(context_of(exact).tally, name),
+            getattr(found.context.tally, name),
+            getattr(exact.context.tally, name),
         )
         assert (ours is None) == (theirs is None)
         if ours is not None:
             assert ours.dtype.kind == theirs.dtype.kind
             assert_allclose(ours, theirs[rows], rtol=1e-11)
     assert (found.n_dropped, found.pos_label) == (exact.n_dropped, exact.pos_label)
-    assert context_of(found).positive_rows == pytest.approx(context_of(exact).positive_rows)
+    assert found.context.positive_rows == pytest.approx(exact.context.positive_rows)
     for area in ("roc_auc", "average_precision"):
         value, (low, high) = getattr(exact, area), getattr(found, f"{area}_bounds")
         if not found.is_coarse or np.isnan(value):

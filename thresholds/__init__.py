@@ -83,11 +83,7 @@ else:
 
     def __getattr__(name: str) -> object:
         if name not in _NEED_SKLEARN:
-            from thresholds.core.guidance import hint
-
-            near = "" if hasattr(Sweep, name) else hint(name, __all__)
-            near = near or " Metrics, picks and plots belong to a sweep: th.sweep(y, score)."
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}.{near}", name=name)
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from thresholds.core.errors import import_optional
 
         import_optional("sklearn", name)

@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 
 import thresholds as th
-from thresholds.curves.context import context_of
 from thresholds.decide import certify
 from thresholds.decide.certify import certified_cuts
 from thresholds.decide.goal import Goal
@@ -122,7 +121,7 @@ def test_a_row_without_a_score_counts_as_one_that_scores_lowest():
 @pytest.mark.parametrize("limit", [{"min_precision": 0.9}, {"min_recall": 0.8}, {"min_npv": 0.9}])
 def test_testing_blocks_of_cuts_certifies_what_testing_each_does(limit, monkeypatch):
     y, scores, ids = customers(3)
-    context, rates = context_of(th.sweep(y, scores, cluster=ids)), Goal.parse(**limit).rates
+    context, rates = th.sweep(y, scores, cluster=ids).context, Goal.parse(**limit).rates
     by_blocks = certified_cuts(context, rates, 0.05)
     monkeypatch.setattr(certify, "_BLOCKS", 10**9)
     assert by_blocks.any() and np.array_equal(by_blocks, certified_cuts(context, rates, 0.05))

@@ -6,7 +6,6 @@ import pytest
 
 import thresholds as th
 from tests.coarse_checks import assert_part_of, assert_same, scored
-from thresholds.curves.context import context_of
 from thresholds.decide.coarse_loss import recall_given_up
 from thresholds.decide.goal import Goal
 
@@ -88,9 +87,9 @@ def test_nor_does_one_threshold_for_all_groups(goal):
     table = {"label": labels, "score": scores, "g": np.arange(3000) % 3}
     coarse, exact = (th.sweep_table(table, by="g", max_thresholds=cap) for cap in (60, None))
     point, overall = coarse.pick(**goal).point, coarse.overall
-    groups = context_of(coarse).parts
+    groups = coarse.context.parts
     bound = recall_given_up(
-        context_of(overall), context_of(overall).cut_at(point.threshold), Goal.parse(**goal), groups
+        overall.context, overall.context.cut_at(point.threshold), Goal.parse(**goal), groups
     )
     assert 0 <= exact.pick(**goal).point.recall - point.recall <= bound + 1e-12 < 0.2
 

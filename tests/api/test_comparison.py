@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 import thresholds as th
 from tests import brute_force
-from thresholds.curves.context import context_of
 from thresholds.decide.goal import Goal
 from thresholds.decide.models.held_out import counts_and_merits
 from thresholds.stats.paired import JointCells, Ranked, Truth
@@ -192,7 +191,7 @@ def test_a_resample_is_judged_as_the_data_is(rows, keywords, projected):
     sweep, goal = th.sweep(y, scores), Goal.parse(**keywords)
     if projected and 0 < sweep.prevalence < 1:
         sweep = sweep.project(prevalence=0.4, volume=1000)
-    context = context_of(sweep)
+    context = sweep.context
     tally = context.tally
     counts, merits = counts_and_merits(
         sweep, goal, Resamples(tally, tally.tp[None], tally.fp[None])
@@ -210,7 +209,7 @@ def test_a_resample_is_judged_as_the_data_is(rows, keywords, projected):
 def test_halves_of_cells_are_halves_of_rows():
     rng = np.random.default_rng(6)
     y, scores = rng.random(400) < 0.3, rng.integers(3, size=(2, 400))
-    models = [Ranked(context_of(th.sweep(y, each)).tally, 2 - each) for each in scores]
+    models = [Ranked(th.sweep(y, each).context.tally, 2 - each) for each in scores]
     cells = JointCells(Truth(y, None, None), models, [np.arange(3)] * 2)
     ((a, b),) = cells.split(4000, rng)
     tossed = rng.random((4000, 400)) < 0.5

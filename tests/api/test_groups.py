@@ -15,7 +15,6 @@ from scipy.stats import norm
 
 import thresholds as th
 from tests import brute_force
-from thresholds.curves.context import context_of
 
 BY_GROUP_V1 = Path(__file__).parent.parent / "stored" / "fixtures" / "policy_by_group_v1.json"
 
@@ -196,7 +195,7 @@ def test_dropped_rows_are_counted_in_their_group():
 )
 def test_groups_come_in_their_natural_order(ordered, is_sequence):
     g = th.sweep_groups([1, 0, 1, 0], [4, 3, 2, 1], [None, *ordered[::-1]])
-    assert list(g) == [*ordered, None] and context_of(g).split.is_ordered == is_sequence
+    assert list(g) == [*ordered, None] and g.context.split.is_ordered == is_sequence
 
 
 @pytest.mark.parametrize("values", [[-128, 127, 0], [-1, 254, 5], [5, 7, 10**12], [0, 253, 7]])
@@ -364,7 +363,7 @@ def test_a_group_lost_to_missing_values_keeps_a_check_from_passing(keywords, max
         data, label="y", score="s", by="g", nan_policy="omit", max_thresholds=max_thresholds
     )
     verdict = g.check(**keywords, min_recall=1)
-    assert (verdict.status, context_of(verdict).split.unjudged) == ("inconclusive", ("b",))
+    assert (verdict.status, verdict.context.split.unjudged) == ("inconclusive", ("b",))
     assert "1 of 2 groups" in verdict.reason and "no rows to judge in 'b'" in str(verdict)
     assert g.check(0.95, min_recall=1).status == "fail"
 
@@ -378,7 +377,7 @@ def test_a_group_of_zero_weight_is_only_noted():
         nan_policy="omit",
     )
     verdict = g.check(0.5, min_recall=0.5)
-    assert verdict.passed and context_of(verdict).split.unjudged == () and "'b'" in str(verdict)
+    assert verdict.passed and verdict.context.split.unjudged == () and "'b'" in str(verdict)
 
 
 DAYS = np.array(["2025-01-01", "2025-01-01T10:30", "2025-01-02T00:00:00.25"], "M8[ns]")

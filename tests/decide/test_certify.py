@@ -6,7 +6,6 @@ from scipy.stats import binom
 
 import thresholds as th
 from benchmarks.populations import DESIGNS, normal, projected, random_rows, sampled
-from thresholds.curves.context import context_of
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.certify import Walk, certified_cuts, rules_out
 from thresholds.decide.goal import Goal
@@ -29,11 +28,11 @@ FROM_THE_LOOSE_END = ("min_recall", "min_npv")
 
 
 def certified(s, limits, alpha):
-    return certified_cuts(context_of(s), Goal.parse(**limits).rates, alpha)
+    return certified_cuts(s.context, Goal.parse(**limits).rates, alpha)
 
 
 def starts(s, limits, alpha, from_strict_end=True):
-    return Walk(context_of(s), Goal.parse(**limits).rates, from_strict_end).starts(alpha)
+    return Walk(s.context, Goal.parse(**limits).rates, from_strict_end).starts(alpha)
 
 
 def trials(s, limits):
@@ -106,9 +105,7 @@ def test_rules_out_means_that_every_cut_fails_some_test():
             doubtful = np.flatnonzero(~fails)
             edges = [0, len(s), *doubtful[:1], *doubtful[-1:], *doubtful[-1:] + 1]
             for start, stop in zip(*np.sort(rng.choice(edges, (2, 4)), axis=0), strict=True):
-                answer = rules_out(
-                    context_of(s), Goal.parse(**limits).rates, 0.05, range(start, stop)
-                )
+                answer = rules_out(s.context, Goal.parse(**limits).rates, 0.05, range(start, stop))
                 assert answer == fails[start:stop].all()
                 answers.add(answer)
     assert answers == {True, False}

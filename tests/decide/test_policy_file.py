@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import thresholds as th
-from thresholds.curves.context import context_of
 from thresholds.decide.policy_use import was_picked_on
 
 VERSION_1 = Path(__file__).parent.parent / "stored" / "fixtures" / "policy_v1.json"
@@ -18,8 +17,8 @@ def test_version_1_opens_whole(spam):
     flagged = policy.predict(spam["boosting"])
     assert flagged[spam["label"] == 1].sum() == stored["counts"]["tp"]
     assert flagged[spam["label"] == 0].sum() == stored["counts"]["fp"]
-    assert was_picked_on(policy, context_of(th.sweep(spam["label"][::-1], spam["boosting"][::-1])))
-    assert not was_picked_on(policy, context_of(th.sweep(spam["label"][1:], spam["boosting"][1:])))
+    assert was_picked_on(policy, th.sweep(spam["label"][::-1], spam["boosting"][::-1]).context)
+    assert not was_picked_on(policy, th.sweep(spam["label"][1:], spam["boosting"][1:]).context)
 
 
 def test_version_3_opens_whole():

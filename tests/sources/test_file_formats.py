@@ -181,17 +181,11 @@ def test_an_opendocument_sheet(tmp_path):
     assert_clean(tmp_path / "a.ods")
 
 
-def test_a_side_note_is_skipped_with_a_warning_unless_it_is_asked_for(tmp_path):
+def test_a_side_note_is_read_like_any_other_cell(tmp_path):
     rows = [["label", "score"], *(list(row.values()) for row in RECORDS * 2)]
     rows[1] += [None, "threshold", 0.5]
-    got = read(workbook(tmp_path, a=rows))
-    assert got.scores == SCORES * 2 and "skipped 2 cells to the right" in got.notes[0]
-    rows[0] += [None, "My Group"]
-    for by in ("my_group", 4):
-        assert read(workbook(tmp_path, a=rows), by=by, scores=(2,)).groups[:2] == [
-            "threshold",
-            None,
-        ]
+    got = read(workbook(tmp_path, a=rows), by=4, scores=("score",))
+    assert (got.scores, got.groups[:2]) == (SCORES * 2, ["threshold", None])
 
 
 def test_workbook_limits(tmp_path, monkeypatch):

@@ -10,7 +10,6 @@ import pytest
 
 import thresholds as th
 from tests.coarse_checks import assert_part_of, assert_same, scored
-from thresholds.curves.context import context_of
 from thresholds.sources import streaming, tables
 from thresholds.sources.reading.reader import open_table
 from thresholds.sources.request import Request
@@ -194,4 +193,4 @@ def test_only_groups_lost_to_missing_values_hold_up_a_pass(cap):
     columns = {"label": "label", "score": "score", "weight": "w", "by": "g"}
     groups = th.sweep_table(table, **columns, nan_policy="omit", max_thresholds=cap)
     verdict = groups.check(0.9, min_precision=0.9)
-    assert (verdict.status, context_of(verdict).split.unjudged) == ("inconclusive", ("missing",))
+    assert (verdict.status, verdict.context.split.unjudged) == ("inconclusive", ("missing",))

@@ -5,7 +5,6 @@ import pytest
 from scipy.stats import t
 
 import thresholds as th
-from thresholds.curves.context import context_of
 from thresholds.stats.clusters import sums
 from thresholds.stats.delong import placements_of_rows
 
@@ -25,9 +24,9 @@ def test_products_of_cells_are_those_of_each_clusters_confusion_matrix(lower, we
     rng, y, scores, ids = clustered_rows(n, n)
     scores[:5], weights = [np.nan, np.nan, np.inf, -np.inf, np.nan], rng.uniform(1, 9, n)
     options = {"lower_is_positive": lower, "nan_policy": "unflagged", "cluster": ids}
-    tally = context_of(
-        th.sweep(y, scores, sample_weight=weights if weighted else None, **options)
-    ).tally
+    tally = th.sweep(
+        y, scores, sample_weight=weights if weighted else None, **options
+    ).context.tally
     outline = tally.take(np.r_[0 : len(tally.tp) - 2 : 9, -2, -1])
     products, _ = sums.cell_products(tally.members, outline)
     for threshold, found in zip(outline.thresholds[:-1], products, strict=False):
@@ -59,7 +58,7 @@ def outranking(y, scores):
 def test_the_variance_of_roc_auc_is_obuchowskis_and_the_interval_no_narrower(seed):
     _, y, scores, ids = clustered_rows(seed)
     sweep = th.sweep(y, scores, cluster=ids)
-    tally, expected = context_of(sweep).tally, obuchowski(y, ids, outranking(y, scores))
+    tally, expected = sweep.context.tally, obuchowski(y, ids, outranking(y, scores))
     placements = placements_of_rows(tally, y, sums.first_cuts(tally.members, tally))
     assert sums.spread_of_placements(tally.members, placements).variance == pytest.approx(expected)
     low, high = sweep.roc_auc_interval()
@@ -84,7 +83,7 @@ def test_the_paired_test_is_obuchowskis(seed):
 @pytest.mark.parametrize("n_clusters", [200, 5000])
 def test_resamples_vary_as_a_sum_over_clusters_does(n_clusters):
     rng, y, scores, ids = clustered_rows(0, 8 * n_clusters, n_clusters)
-    context = context_of(th.sweep(y, scores, cluster=ids))
+    context = th.sweep(y, scores, cluster=ids).context
     drawn = context.design.resample(context.tally, 4000, rng).tp[:, context.cut_at(1.0)]
     caught = np.bincount(ids, y & (scores >= 1))
     assert drawn.mean() == pytest.approx(caught.sum(), rel=0.01)

@@ -10,7 +10,6 @@ from pytest import approx
 from scipy.stats import f
 
 import thresholds as th
-from thresholds.curves.context import context_of
 from thresholds.decide.certify import certified_cuts, pvalue_to_pass
 from thresholds.decide.goal import Goal
 
@@ -38,7 +37,7 @@ def swept(*bands, **options):
 
 def unseen(sweep, threshold):
     """What an unseen row weighs in tp, fp, fn and tn."""
-    sample = context_of(sweep.at(threshold)).sample
+    sample = sweep.at(threshold).context.sample
     return [cell.unit for cell in (sample.tp, sample.fp, sample.fn, sample.tn)]
 
 
@@ -241,7 +240,7 @@ def awkward_rows(rng):
 def test_a_certified_pick_passes_its_own_check(seed, limits, prevalence):
     sweep = swept(awkward_rows(np.random.default_rng(seed)), strata=[1, 2] if seed % 2 else None)
     sweep = sweep.project(prevalence) if prevalence else sweep
-    context, rates = context_of(sweep), Goal.parse(**limits).rates
+    context, rates = sweep.context, Goal.parse(**limits).rates
     cuts = np.flatnonzero(certified_cuts(context, rates, 0.05))
     assert (pvalue_to_pass(context.sample_at(cuts), rates) <= 0.05).all()
     if len(cuts):

@@ -14,7 +14,6 @@ from thresholds.api.sweep import Sweep
 from thresholds.core.binning.edges import Cap
 from thresholds.core.binning.store import Store, Waiting, common_type
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import guided
 from thresholds.core.stored import State, Stored
 from thresholds.core.text import Readable, plural
 from thresholds.curves.incomplete import Incomplete, context_for
@@ -79,7 +78,6 @@ class _Seen:
         )
 
 
-@guided
 class Accumulator(Stored, Readable):
     """Collects batches of labels and scores. `sweep()` equals `th.sweep` on all of their rows.
 
@@ -110,7 +108,6 @@ class Accumulator(Stored, Readable):
     array([1, 1, 2])
     """
 
-    @guided
     def __init__(
         self,
         *,

@@ -13,10 +13,9 @@ from thresholds.api.diagnostics import warn_about
 from thresholds.api.summary import TopOne
 from thresholds.api.sweep import sweep_rows
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import guided
 from thresholds.core.tally import Array
 from thresholds.core.text import option, plural, printable
-from thresholds.curves.curve_set import Split
+from thresholds.curves.curve_set import Contexts, Split
 from thresholds.inputs import class_columns
 from thresholds.inputs.arrays import Locate, check_indexes, column_name, row_number
 from thresholds.inputs.class_columns import Classes, ScoreColumns
@@ -28,7 +27,6 @@ from thresholds.inputs.rows import NO_ROWS_LEFT, Gaps, Rows, select_rows
 from thresholds.stats.designs import WeightKind
 
 
-@guided
 def sweep_classes(
     y_true: Any,
     y_score: Any,
@@ -134,8 +132,8 @@ def count_classes(
         )
         sweeps[name] = sweep_rows(
             own.with_scores({"": (scores.lines[column], scores.gaps[column])})
-        )
-    return SweepCollection(sweeps, Split("class", one_per_row=columns is None), top_one=top_one)
+        ).context
+    return SweepCollection(Contexts(sweeps, Split("class", one_per_row=columns is None)), top_one)
 
 
 def _select(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import numpy as np
@@ -12,13 +13,11 @@ from thresholds.api.summary import AVERAGES, TopOne, averaged
 from thresholds.api.sweep import Library, Sweep, columns_of, frame
 from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError, warn
-from thresholds.core.guidance import guided
 from thresholds.core.metrics import Cost
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
-from thresholds.core.text import Readable, option
-from thresholds.curves.context import context_of
-from thresholds.curves.curve_set import CurveSet, Split
+from thresholds.core.text import Readable, listing, option
+from thresholds.curves.curve_set import Contexts
 from thresholds.decide.goal import Goal, GroupLimits, Objective, takes_limits
 from thresholds.decide.groups.pick import GroupPick
 from thresholds.decide.groups.search import search_groups
@@ -27,7 +26,7 @@ from thresholds.decide.policy_use import GivenThreshold, as_policy, keywords_und
 from thresholds.decide.search import or_raise
 from thresholds.decide.table import MetricTable
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import group_key, name_list
+from thresholds.inputs.names import Crossed, group_key, name_list
 
 if TYPE_CHECKING:
     from thresholds.plotting.collection import CollectionPlots
@@ -35,8 +34,7 @@ if TYPE_CHECKING:
 Average = Literal["macro", "weighted", "micro"] | None
 
 
-@guided
-class SweepCollection(Readable, CurveSet[Sweep]):
+class SweepCollection(Readable, Mapping[Label, Sweep]):
     """A read-only mapping from each group or class to its `Sweep`.
 
     Make one with `sweep_groups` or `sweep_classes`.
@@ -48,20 +46,72 @@ class SweepCollection(Readable, CurveSet[Sweep]):
     (['a', 'b'], 1.0, 0.75)
     """
 
+    context: Contexts
     _top_one: TopOne | None
+    _sweeps: dict[Label, Sweep]
 
-    def __init__(
-        self,
-        sweeps: Mapping[Label, Sweep],
-        split: Split,
-        overall: Sweep | None = None,
-        top_one: TopOne | None = None,
-    ) -> None:
-        super().__init__(sweeps, split, overall)
-        vars(self).update(_top_one=top_one)
+    def __init__(self, context: Contexts, top_one: TopOne | None = None) -> None:
+        sweeps = {name: Sweep(part) for name, part in context.items()}
+        vars(self).update(context=context, _top_one=top_one, _sweeps=sweeps)
 
-    def _with(self, curves: Mapping[Label, Sweep], overall: Sweep | None) -> Self:
-        return type(self)(curves, self._context.split, overall, self._top_one)
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), (self.context, self._top_one)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A collection of sweeps is read-only: cannot set {name}.")
+
+    def __getitem__(self, name: Label) -> Sweep:
+        if name not in self._sweeps:
+            known = listing([tuple(n) if isinstance(n, Crossed) else n for n in self._sweeps])
+            raise KeyError(
+                f"No {self.context.split.kind} is named {listing([name])}. There are {known}."
+            )
+        return self._sweeps[name]
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self._sweeps)
+
+    def __len__(self) -> int:
+        return len(self._sweeps)
+
+    @cached_property
+    def overall(self) -> Sweep:
+        """The sweep of all the rows. For classes it pools every class's decisions."""
+        return Sweep(self.context.overall)
+
+    @property
+    def n_dropped(self) -> int:
+        """The number of rows dropped for a missing value."""
+        return self.context.population.origin.n_dropped
+
+    def project(self, prevalence: float | None = None, volume: float | None = None) -> Self:
+        """The counts to expect among `volume` items of which a share `prevalence` is positive.
+
+        Parameters
+        ----------
+        prevalence, volume : float, optional
+            As in `Sweep.project`, for the whole population. Classes have no one prevalence, and
+            take only `volume`.
+
+        Returns
+        -------
+        SweepCollection
+            Every positive is scaled by one factor and every negative by another, so groups keep
+            their differences and add up to `overall`.
+
+        Raises
+        ------
+        InputError
+            If neither is given, or `prevalence` is given for classes.
+
+        Examples
+        --------
+        >>> g = th.sweep_groups([1, 0, 1, 0, 0, 0], [6, 5, 4, 3, 2, 1], list("aabbbb"))
+        >>> projected = g.project(prevalence=0.2, volume=1000)
+        >>> [(s.n_positives, s.n_negatives) for s in projected.values()]
+        [(100.0, 200.0), (100.0, 600.0)]
+        """
+        return type(self)(self.context.project(prevalence, volume), self._top_one)
 
     @takes_limits
     def pick(
@@ -108,7 +158,7 @@ class SweepCollection(Readable, CurveSet[Sweep]):
         {'a': 0.9, 'b': 0.5}
         """
         goal = Goal.parse_for_groups(maximize, cost_fp, cost_fn, confidence_level, **limits)
-        return or_raise(search_groups(self, goal, per_group=per_group))
+        return or_raise(search_groups(self.context, goal.calling_on(Sweep), per_group=per_group))
 
     @takes_limits
     def check(
@@ -160,7 +210,7 @@ class SweepCollection(Readable, CurveSet[Sweep]):
             )
         policy = as_policy(threshold)
         goal = Goal.parse_for_groups(**keywords_under(policy, confidence_level, **limits))
-        curves = projected_under(policy, self, self._context.population.projection)
+        curves = projected_under(policy, self.context, self.context.population.projection)
         return check_groups(curves, policy or threshold, goal, per_group=per_group)
 
     def table(
@@ -193,7 +243,7 @@ class SweepCollection(Readable, CurveSet[Sweep]):
         0     a        0.5   1   1   0   0  0.5
         1     b        0.5   1   0   0   1  1.0
         """
-        table = MetricTable.of(self, thresholds, metrics, confidence_level)
+        table = MetricTable.of(self.context, thresholds, metrics, confidence_level)
         return frame(table.columns(), library, "table")
 
     def roc_auc(self, average: Average = "macro") -> float | dict[Label, float]:
@@ -243,13 +293,13 @@ class SweepCollection(Readable, CurveSet[Sweep]):
         if average is None:
             return {name: getattr(sweep, area) for name, sweep in self.items()}
         choice("average", average, AVERAGES)
-        if average != "micro" and (names := summary.undefined(self, area)):
+        if average != "micro" and (names := summary.undefined(self.context, area)):
             warn(
-                f"{area} is undefined for {self._context.split.counted(len(names))}, which the "
+                f"{area} is undefined for {self.context.split.counted(len(names))}, which the "
                 f"{average} average leaves out: {name_list(names)}.",
                 UserWarning,
             )
-        return averaged(self, area, average)
+        return averaged(self.context, area, average)
 
     @property
     def accuracy(self) -> float | None:
@@ -274,7 +324,7 @@ class SweepCollection(Readable, CurveSet[Sweep]):
         """The curves overlaid, as `plot.pr()` and the like, and `plot.groups(threshold)`."""
         from thresholds.plotting.collection import CollectionPlots
 
-        return CollectionPlots(self)
+        return CollectionPlots(self.context)
 
     def to_dict(self) -> dict[str, Json]:
         """The summary scores as plain values.
@@ -291,9 +341,9 @@ class SweepCollection(Readable, CurveSet[Sweep]):
         2
         """
         own = {group_key(name): sweep.to_dict() for name, sweep in self.items()}
-        if self._context.split.kind == "class":
-            return {**summary.class_totals(self, self._top_one), "classes": own}
-        emptied = [group_key(name) for name in self._context.split.emptied]
+        if self.context.split.kind == "class":
+            return {**summary.class_totals(self.context, self._top_one), "classes": own}
+        emptied = [group_key(name) for name in self.context.split.emptied]
         return {**self.overall.to_dict(), "groups": own, "empty_groups": emptied}
 
     def to_frame(self, library: Library = "pandas") -> Any:
@@ -318,16 +368,16 @@ class SweepCollection(Readable, CurveSet[Sweep]):
         1     a        0.6   1
         2     b        0.5   1
         """
-        return frame(stacked_columns(self), library, "to_frame")
+        return frame(stacked_columns(self.context), library, "to_frame")
 
     def __str__(self) -> str:
-        return summary.summarize_collection(self, self._top_one)
+        return summary.summarize_collection(self.context, self._top_one)
 
 
-def stacked_columns(curves: CurveSet) -> dict[str, Array]:
+def stacked_columns(curves: Contexts) -> dict[str, Array]:
     tables = list(map(columns_of, curves.values()))
     names = np.array(list(map(group_key, curves)), object)
     return {
-        context_of(curves).split.kind: np.repeat(names, list(map(len, curves.values()))),
+        curves.split.kind: np.repeat(names, list(map(len, curves.values()))),
         **{name: np.concatenate([table[name] for table in tables]) for name in tables[0]},
     }

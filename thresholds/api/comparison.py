@@ -7,22 +7,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholds.api.diagnostics import warn_about
+from thresholds.api.diagnostics import warn_about_each
 from thresholds.api.sweep import Library, Sweep, frame, rows_of, sweep_rows
 from thresholds.core.arguments import boolean, choice, confidence, whole_number
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import guided
 from thresholds.core.kernel import counting
 from thresholds.core.metrics import Cost
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, on_command_line, option, stated_percent
-from thresholds.curves.context import Projection, context_of
+from thresholds.curves.context import Projection
 from thresholds.curves.curve_set import ReadOnly
 from thresholds.decide.evidence import Status
 from thresholds.decide.goal import USUAL_CONFIDENCE, Limits, Objective, takes_limits
@@ -51,7 +50,6 @@ _USUAL_RESAMPLES = 2000
 _RESAMPLES_IN_A_TAIL = 5
 
 
-@guided
 class Comparison(Readable):
     """Models judged on the same rows, each at its own operating point. Make one with `compare`.
 
@@ -66,58 +64,58 @@ class Comparison(Readable):
     ('old', False, {'old': False, 'new': True})
     """
 
-    _context: Ranking
+    context: Ranking
 
     def __init__(self, ranking: Ranking) -> None:
-        vars(self).update(_context=ranking)
+        vars(self).update(context=ranking)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A comparison is read-only: cannot set {name}.")
 
     @property
     def _text(self) -> ModuleType:
-        return deployed_text if isinstance(self._context, Deployed) else text
+        return deployed_text if isinstance(self.context, Deployed) else text
 
     @property
     def sweeps(self) -> Mapping[str, Sweep]:
         """Each model's sweep."""
-        return ReadOnly({n: cast(Sweep, each.curve) for n, each in self._context.models.items()})
+        return ReadOnly({n: Sweep(each.curve) for n, each in self.context.models.items()})
 
     @property
     def points(self) -> Mapping[str, OperatingPoint | None]:
         """Each model's pick, or None if it is infeasible. With a policy, its point there."""
-        models = self._context.models.items()
+        models = self.context.models.items()
         return ReadOnly({name: s.point if s.is_feasible else None for name, s in models})
 
     @property
     def matching(self) -> Mapping[str, OperatingPoint]:
         """With a policy, the point at which each other model flags as many rows as the baseline."""
-        return ReadOnly(self._context.matching if isinstance(self._context, Deployed) else {})
+        return ReadOnly(self.context.matching if isinstance(self.context, Deployed) else {})
 
     @property
     def winner(self) -> str | None:
         """The model that is shown to beat all the others, if there is one."""
-        return self._context.winner
+        return self.context.winner
 
     @property
     def reason(self) -> str:
         """Why the winner won, or why there is none."""
-        return self._text.reason(self._context)
+        return self._text.reason(self.context)
 
     @property
     def baseline(self) -> str | None:
         """The model that the others are held to, if one was named."""
-        return self._context.baseline
+        return self.context.baseline
 
     @property
     def regressed(self) -> Mapping[str, bool]:
         """Whether each model is shown to be worse than the baseline."""
-        return ReadOnly({name: self._context.has_regressed(name) for name in self.sweeps})
+        return ReadOnly({name: self.context.has_regressed(name) for name in self.sweeps})
 
     @property
     def findings(self) -> Mapping[str, str]:
         """A line on how each model did."""
-        return ReadOnly({n: self._text.finding(self._context, n) for n in self.sweeps})
+        return ReadOnly({n: self._text.finding(self.context, n) for n in self.sweeps})
 
     @property
     def passed(self) -> bool:
@@ -132,7 +130,7 @@ class Comparison(Readable):
         rows that were dropped could change the answer. With a policy, a model that is shown to miss
         a requirement fails, and one that is only seen to miss it is inconclusive.
         """
-        return self._context.status
+        return self.context.status
 
     def __bool__(self) -> bool:
         return self.passed
@@ -158,7 +156,7 @@ class Comparison(Readable):
         >>> th.compare(spam["label"], models, min_precision=0.9).difference(*models).estimate
         0.059...
         """
-        return self._context.difference(*self._pair(first, second))
+        return self.context.difference(*self._pair(first, second))
 
     def auc_test(self, first: str, second: str, confidence_level: float | None = None) -> AucTest:
         """DeLong's paired test of ROC AUC.
@@ -187,7 +185,7 @@ class Comparison(Readable):
         >>> c.auc_test("boosting", "logistic").interval
         Interval(low=0.01..., high=0.02...)
         """
-        ranking = self._context
+        ranking = self.context
         level = ranking.confidence_level if confidence_level is None else confidence_level
         one, other = (ranking.models[name] for name in self._pair(first, second))
         gap = one.curve.roc_auc - other.curve.roc_auc
@@ -213,7 +211,7 @@ class Comparison(Readable):
         Crossings(dominant='b', recalls=(), ahead=0.0, behind=0.5)
         """
         pair = self._pair(first, second)
-        one, other = (context_of(self.sweeps[name]) for name in pair)
+        one, other = (self.sweeps[name].context for name in pair)
         return contrast.crossings(one, other, pair)
 
     def flips(self, first: str, second: str) -> Flips | None:
@@ -237,10 +235,10 @@ class Comparison(Readable):
         >>> c.flips("a", "b").right, c.flips("a", "b").wrong
         (1, 0)
         """
-        one, other = (self._context.models[name] for name in self._pair(first, second))
+        one, other = (self.context.models[name] for name in self._pair(first, second))
         if not (one.is_feasible and other.is_feasible):
             return None
-        return contrast.flips(self._context.truth, one.flagged, other.flagged)
+        return contrast.flips(self.context.truth, one.flagged, other.flagged)
 
     def flipped_rows(self, first: str, second: str, library: Library = "pandas") -> Any:
         """The rows behind `flips`.
@@ -266,11 +264,11 @@ class Comparison(Readable):
         0    1  cleared_false_alarms   True
         """
         return frame(
-            flipped_rows(self._context, *self._pair(first, second)), library, "flipped_rows"
+            flipped_rows(self.context, *self._pair(first, second)), library, "flipped_rows"
         )
 
     def _pair(self, first: str, second: str) -> tuple[str, str]:
-        names = list(self._context.models)
+        names = list(self.context.models)
         if choice("first", first, names) == choice("second", second, names):
             raise InputError(f"Both models are {listing([first])}. Name two different ones.")
         return first, second
@@ -278,7 +276,7 @@ class Comparison(Readable):
     @cached_property
     def _intervals(self) -> text.AreaIntervals:
         """Each model's intervals for ROC AUC and average precision."""
-        ranking = self._context
+        ranking = self.context
         level, size = ranking.confidence_level, min(ranking.n_resamples, 2000)
         return {
             name: (
@@ -291,7 +289,7 @@ class Comparison(Readable):
         }
 
     def _contrasts(self) -> list[Contrast]:
-        ranking, contrasts = self._context, []
+        ranking, contrasts = self.context, []
         for pair in ranking.reported_pairs:
             one, other = (ranking.models[name] for name in pair)
             span = auc_gap_interval(ranking.truth, one, other, (1 - ranking.confidence_level) / 2)
@@ -307,7 +305,7 @@ class Comparison(Readable):
         """The models' curves overlaid, as `plot.pr()`, `plot.roc()` and `plot.overview()`."""
         from thresholds.plotting.comparison import ComparisonPlots
 
-        return ComparisonPlots(self._context, self.reason)
+        return ComparisonPlots(self.context, self.reason)
 
     def to_dict(self) -> dict[str, Json]:
         """The comparison as plain values.
@@ -322,7 +320,7 @@ class Comparison(Readable):
         >>> th.compare([1, 0], {"a": [2, 1], "b": [1, 2]}).to_dict()["models"]["b"]["roc_auc"]
         0.0
         """
-        ranking, some = self._context, next(iter(self.sweeps.values()))
+        ranking, some = self.context, next(iter(self.sweeps.values()))
         return jsonable(
             {
                 "winner": self.winner,
@@ -346,19 +344,19 @@ class Comparison(Readable):
         )
 
     def _model_dict(self, name: str) -> dict[str, Json]:
-        sweep, model = self.sweeps[name], self._context.models[name]
+        sweep, model = self.sweeps[name], self.context.models[name]
         return {
             "lower_is_positive": sweep.lower_is_positive,
             "roc_auc": sweep.roc_auc,
             "roc_auc_interval": self._intervals[name][0],
             "average_precision": sweep.average_precision,
             "average_precision_interval": self._intervals[name][1],
-            "feasible": self._context.meets(name),
+            "feasible": self.context.meets(name),
             "point": model.point.to_dict() if model.is_feasible else None,
             "closest": None if model.is_feasible else model.point.to_dict(),
-            "regressed": self._context.has_regressed(name),
-            "dropped": context_of(sweep).origin.dropped.to_dict(),
-            "finding": self._text.finding(self._context, name),
+            "regressed": self.context.has_regressed(name),
+            "dropped": sweep.context.origin.dropped.to_dict(),
+            "finding": self._text.finding(self.context, name),
             "matching": self.matching[name].to_dict() if name in self.matching else None,
         }
 
@@ -375,10 +373,10 @@ class Comparison(Readable):
         }
 
     def _brief(self) -> str:
-        return " ".join([*self._text.gate(self._context), self.reason])
+        return " ".join([*self._text.gate(self.context), self.reason])
 
     def __str__(self) -> str:
-        return self._text.describe(self._context, self._intervals, self._contrasts())
+        return self._text.describe(self.context, self._intervals, self._contrasts())
 
 
 def flipped_rows(ranking: Ranking, first: str, second: str) -> dict[str, Array]:
@@ -391,7 +389,6 @@ def flipped_rows(ranking: Ranking, first: str, second: str) -> dict[str, Array]:
     return found | {"row": np.flatnonzero(ranking.kept)[found["row"]]}
 
 
-@guided
 @takes_limits
 def compare(
     y_true: ArrayLike,
@@ -547,7 +544,7 @@ def compare_rows(
     if baseline is not None:
         choice("baseline", baseline, names)
     level = USUAL_CONFIDENCE if confidence_level is None else confidence(confidence_level)
-    goal = goal.for_origin(origin).in_rows
+    goal = goal.for_origin(origin).in_rows.calling_on(Sweep)
     if goal.rates and confidence_level is not None and policy is None:
         goal = replace(goal, confidence_level=level)
     n_resamples = _enough_resamples(
@@ -561,7 +558,7 @@ def compare_rows(
     for name in names:
         own = rows.of_model(name)
         own = replace(own, origin=replace(own.origin, lower_is_positive=is_lower[name]))
-        sweep = sweep_rows(own)
+        sweep = sweep_rows(own).context
         if projection is not None:
             sweep = sweep.project(projection.prevalence, projection.volume)
         sweep = projected_under(policy, sweep, projection)
@@ -570,13 +567,13 @@ def compare_rows(
             models[name] = judge(sweep, row_cuts, goal)
         else:
             models[name] = judge_at(sweep, row_cuts, goal, policy)
-            if warn_if_reused(policy, context_of(sweep)):
+            if warn_if_reused(policy, sweep):
                 n_choices = len(sweep)
-    warn_about([model.curve for model in models.values()])
+    warn_about_each([model.curve for model in models.values()], are_models=True)
     # Copies, since the caller's arrays may change while the comparison lives.
     weights = None if rows.weights is None else rows.weights.copy()
     squares = None if weights is None else origin.design.squares(weights)
-    withheld = context_of(sweep).design.withholds()
+    withheld = sweep.design.withholds()
     truth = Truth(rows.positive.copy(), weights, squares, withheld)
     terms = truth, models, goal, baseline, level, n_resamples, seed, rows.kept
     return Comparison(Ranking(*terms) if policy is None else Deployed(*terms, n_choices=n_choices))

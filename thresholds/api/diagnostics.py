@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from thresholds.core import areas
 from thresholds.core.errors import InputError, warn
 from thresholds.core.text import decimal, listing, on_command_line, option, plural
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
-from thresholds.curves.curve_set import CurveSet
+from thresholds.curves.context import Context
+from thresholds.curves.curve_set import Contexts
 
-Subject = TypeVar("Subject", bound=Curve | CurveSet | Iterable[Curve])
+
+class HasContext(Protocol):
+    @property
+    def context(self) -> Context | Contexts: ...
+
+
+Subject = TypeVar("Subject", bound=HasContext)
 
 _MOST_WARNINGS = 5
 _NEIGHBOURS = 20  # scores on each side of a perfect cut, which show how dense they are there
@@ -22,30 +27,33 @@ _GLANCE = 32  # cuts, which show that most sweeps do not rank backwards
 
 def warn_about(subject: Subject) -> Subject:
     """Only the functions that users call do this, so searches and resamples stay quiet."""
-    curves, are_models = curves_of(subject), not isinstance(subject, Curve | CurveSet)
+    warn_about_each(curves_of(subject.context))
+    return subject
+
+
+def warn_about_each(curves: Iterable[Context], *, are_models: bool = False) -> None:
     found = list(dict.fromkeys(each for curve in curves for each in diagnose(curve, are_models)))
     for message in found[:_MOST_WARNINGS]:
         warn(message)
     if len(found) > _MOST_WARNINGS:
         warn(f"And {plural(len(found) - _MOST_WARNINGS, 'other')} like these.")
-    return subject
 
 
-def curves_of(subject: Curve | CurveSet | Iterable[Curve]) -> list[Curve]:
-    """The sweep of all the rows, or each class's, or each model's."""
-    if isinstance(subject, CurveSet):
-        is_by_group = context_of(subject).split.kind == "group"
+def curves_of(subject: Context | Contexts) -> list[Context]:
+    """The sweep of all the rows, or each class's."""
+    if isinstance(subject, Contexts):
+        is_by_group = subject.split.kind == "group"
         return [subject.overall] if is_by_group else list(subject.values())
-    return [subject] if isinstance(subject, Curve) else list(subject)
+    return [subject]
 
 
-def diagnose(curve: Curve, among_models: bool = False) -> list[str]:
-    context, found = context_of(curve), []
+def diagnose(curve: Context, among_models: bool = False) -> list[str]:
+    context, found = curve, []
     name, dropped = context.origin.score_name, context.origin.dropped
     if not (curve.n_positives and curve.n_negatives):
         found.append(
             f"{'Every' if curve.n_positives else 'No'} row has the positive label "
-            f"{listing([curve.pos_label])}, so some metrics are undefined."
+            f"{listing([curve.origin.pos_label])}, so some metrics are undefined."
         )
     elif ranks_backwards(curve):
         verb = "leave out" if curve.lower_is_positive else "add"
@@ -74,11 +82,11 @@ def diagnose(curve: Curve, among_models: bool = False) -> list[str]:
     return found
 
 
-def refuse_own_prediction(subject: Curve | CurveSet) -> None:
+def refuse_own_prediction(subject: Context | Contexts) -> None:
     """For labels that the user did not name, and whose name leaves room for doubt."""
     for curve in curves_of(subject):
         if _perfect_cut(curve) is not None:
-            origin = context_of(curve).origin
+            origin = curve.origin
             raise InputError(
                 f"{origin.label_name} is just {origin.score_name} cut at one point, so it may be "
                 "the model's own prediction. If these are the true labels, name them with "
@@ -86,21 +94,21 @@ def refuse_own_prediction(subject: Curve | CurveSet) -> None:
             )
 
 
-def _own_prediction(curve: Curve) -> str:
-    origin = context_of(curve).origin
+def _own_prediction(curve: Context) -> str:
+    origin = curve.origin
     return (
         f"{origin.label_name} is just {origin.score_name} cut at one point, so it looks like the "
         "model's own prediction. Check that these are the true labels."
     )
 
 
-def _perfect_cut(curve: Curve) -> int | None:
+def _perfect_cut(curve: Context) -> int | None:
     """The cut that flags every positive and no negative, if there is one."""
     cut = int(np.searchsorted(curve.fp, 0, side="right")) - 1
     return cut if 0 <= cut < len(curve) - 1 and curve.tp[cut] == curve.n_positives else None
 
 
-def _is_cut_without_a_margin(curve: Curve) -> bool:
+def _is_cut_without_a_margin(curve: Context) -> bool:
     """A model that is truly perfect leaves a gap between the classes, and a threshold does not."""
     cut = _perfect_cut(curve)
     if cut is None or not _NEIGHBOURS <= cut < len(curve) - _NEIGHBOURS - 1:
@@ -111,12 +119,12 @@ def _is_cut_without_a_margin(curve: Curve) -> bool:
     return abs(last - first) < min(abs(above - last), abs(first - below))
 
 
-def ranks_backwards(curve: Curve) -> bool:
+def ranks_backwards(curve: Context) -> bool:
     """Whether ROC AUC is far under 0.5, or under it by more than chance explains.
 
     Rows without a score play no part: they rank last whichever way the scores run.
     """
-    context, step = context_of(curve), max(len(curve) // _GLANCE, 1)
+    context, step = curve, max(len(curve) // _GLANCE, 1)
     if not (curve.tp[-1] and curve.fp[-1]):
         return False
     recall, fpr = curve.tp[::step] / curve.tp[-1], curve.fp[::step] / curve.fp[-1]

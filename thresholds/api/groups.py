@@ -8,12 +8,11 @@ from numpy.typing import ArrayLike
 
 from thresholds.api.collection import SweepCollection
 from thresholds.api.diagnostics import warn_about
-from thresholds.api.sweep import Sweep, rows_of, tally_rows
+from thresholds.api.sweep import rows_of, tally_rows
 from thresholds.core.blocks import BLOCK_SIZE
-from thresholds.core.guidance import guided
 from thresholds.core.tally import Array, Members, Tally
 from thresholds.core.threads import in_parallel
-from thresholds.curves.curve_set import Split
+from thresholds.curves.curve_set import Contexts, Split
 from thresholds.curves.incomplete import Incomplete, context_for
 from thresholds.inputs.arrays import check_indexes, column_name
 from thresholds.inputs.clusters import members_of
@@ -28,7 +27,6 @@ from thresholds.stats.designs import WeightKind
 Largest = Mapping[int, tuple[float, ...]]
 
 
-@guided
 def sweep_groups(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -164,8 +162,8 @@ def collect_groups(
     for number in sorted(counted):
         own = replace(origin, n_dropped=dropped[number], largest_values=largest.get(number, ()))
         part = parts.get(number) or Incomplete()
-        sweeps[number] = Sweep(
-            context_for(tallies.get(number), own, part, overall, len(counted), members.get(number))
+        sweeps[number] = context_for(
+            tallies.get(number), own, part, overall, len(counted), members.get(number)
         )
     named = {names[number]: sweep for number, sweep in sweeps.items()}
     emptied = {names[number]: dropped[number] for number in sorted(dropped.keys() - sweeps.keys())}
@@ -174,4 +172,4 @@ def collect_groups(
     # A group whose rows all weigh nothing has nothing in it to judge.
     unjudged = tuple(name for name, lost in emptied.items() if lost)
     split = Split("group", by, is_ordered, tuple(emptied), unjudged)
-    return SweepCollection({name: named[name] for name in order}, split, Sweep(overall))
+    return SweepCollection(Contexts({name: named[name] for name in order}, split, overall))

@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 from thresholds.core import cuts
 from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError, import_optional
-from thresholds.core.guidance import guided
 from thresholds.core.output import PathLike, expanded, locked
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, count, plural
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@guided
 class LabelPlan(Readable):
     """Which rows to label in each round, and what they prove. Make one with `plan_labels`.
 
@@ -56,12 +54,12 @@ class LabelPlan(Readable):
     def __init__(
         self, state: PlanState, ids_of: IdsOf | None, path: PathLike | None = None
     ) -> None:
-        self._context, self._ids_of = state, ids_of
+        self.context, self._ids_of = state, ids_of
         if path is not None:
             self._remember(path)
 
     def _remember(self, path: PathLike) -> None:
-        labels = self._context.progress.labels
+        labels = self.context.progress.labels
         self._last_seen = {**self._last_seen, expanded(path).resolve(): labels}
 
     def next_rows(self) -> Array:
@@ -78,7 +76,7 @@ class LabelPlan(Readable):
         >>> len(th.plan_labels(range(10_000), budget=1000, min_precision=0.9).next_rows())
         100
         """
-        return np.array(self._context.progress.waiting, np.intp)
+        return np.array(self.context.progress.waiting, np.intp)
 
     def record(self, rows: ArrayLike, labels: ArrayLike) -> None:
         """Take the labels of some or all of the rows that were asked for.
@@ -107,7 +105,7 @@ class LabelPlan(Readable):
         """
         check_indexes({"rows": rows, "labels": labels})
         places, nulls = as_array(rows, "rows")
-        coded, state = encode(labels, "labels"), self._context
+        coded, state = encode(labels, "labels"), self.context
         are_whole = places.dtype.kind in "iu" and (nulls is None or not nulls.any())
         if places.ndim != 1 or (len(places) and not are_whole):
             raise InputError("rows must be whole numbers: positions, as next_rows() gives them.")
@@ -120,7 +118,7 @@ class LabelPlan(Readable):
         found = new_labels(
             state.progress, places.tolist(), given, state.origin.pos_label, "position {}".format
         )
-        self._context = state.with_labels(found, self._ids_of)
+        self.context = state.with_labels(found, self._ids_of)
 
     def pick(self) -> OperatingPoint:
         """The loosest threshold that the labels certify for the pool.
@@ -145,14 +143,14 @@ class LabelPlan(Readable):
         >>> plan.pick().threshold
         0.7
         """
-        progress = self._context.progress
+        progress = self.context.progress
         if progress.terms.threshold is not None:
             raise InputError("This plan audits a threshold, and picks none. Call check().")
         if progress.waiting:
             raise InputError(
                 f"The plan is not finished. {self._next_step()} Record the labels of next_rows()."
             )
-        return results.pick(progress, self._context.origin)
+        return results.pick(progress, self.context.origin)
 
     def check(self) -> Verdict:
         """Judge the audited threshold by the rounds that are finished. Look as often as you like.
@@ -174,9 +172,9 @@ class LabelPlan(Readable):
         >>> plan.check().status, len(plan.next_rows())
         ('pass', 0)
         """
-        if self._context.progress.terms.threshold is None:
+        if self.context.progress.terms.threshold is None:
             raise InputError("This plan searches for a threshold, and audits none. Call pick().")
-        return results.verdict(self._context.progress, self._context.origin)
+        return results.verdict(self.context.progress, self.context.origin)
 
     def save(self, path: PathLike) -> None:
         """Write the plan and its labels as JSON, for `load_plan`.
@@ -198,8 +196,8 @@ class LabelPlan(Readable):
         """
         with locked(path) as existing:
             if existing and existing.stat().st_size:
-                self._context.check_keeps_labels(path, self._last_seen.get(existing, {}))
-            self._context.write(path)
+                self.context.check_keeps_labels(path, self._last_seen.get(existing, {}))
+            self.context.write(path)
             self._remember(path)
 
     def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
@@ -225,7 +223,7 @@ class LabelPlan(Readable):
         0         0  a   True      1
         """
         module = import_optional(choice("library", library, ("pandas", "polars")), "to_frame")
-        return module.DataFrame(label_columns(self._context))
+        return module.DataFrame(label_columns(self.context))
 
     def plot(self) -> Figure:
         """Where the labels went, and the bound on precision at each threshold.
@@ -242,10 +240,10 @@ class LabelPlan(Readable):
         """
         from thresholds.plotting.label_plan import draw_plan
 
-        return draw_plan(self._context.progress, self._context.origin)
+        return draw_plan(self.context.progress, self.context.origin)
 
     def _next_step(self) -> str:
-        progress = self._context.progress
+        progress = self.context.progress
         if not progress.waiting:
             return f"Finished after {plural(len(progress.rounds), 'round')}."
         waiting, size = len(progress.waiting), len(progress.rounds[-1].rows)
@@ -258,7 +256,7 @@ class LabelPlan(Readable):
         )
 
     def __str__(self) -> str:
-        progress, origin = self._context.progress, self._context.origin
+        progress, origin = self.context.progress, self.context.origin
         terms, aim = progress.terms, "find a threshold with"
         if terms.threshold is not None:
             rule = cuts.rule(origin.score_name, float(terms.threshold), origin.lower_is_positive)
@@ -282,7 +280,6 @@ def label_columns(state: PlanState) -> dict[str, Array]:
     }
 
 
-@guided
 def plan_labels(
     scores: ArrayLike,
     *,

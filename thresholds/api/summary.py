@@ -9,9 +9,8 @@ from thresholds.core import areas, text
 from thresholds.core.cuts import NOTHING
 from thresholds.core.output import Json, jsonable
 from thresholds.core.text import count, decimal, percent, plural
-from thresholds.curves.context import Context, context_of
-from thresholds.curves.curve import Curve
-from thresholds.curves.curve_set import CurveSet
+from thresholds.curves.context import Context
+from thresholds.curves.curve_set import Contexts
 from thresholds.decide.groups.text import MOST_LINES, grid, one_class_notes, rest_note
 from thresholds.decide.point import point_at_cut
 from thresholds.inputs.labels import Label
@@ -20,8 +19,8 @@ from thresholds.inputs.names import group_key, shown_name
 _RECALL_STEPS = np.array([0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 1])
 
 
-def summarize(curve: Curve) -> str:
-    context = context_of(curve)
+def summarize(curve: Context) -> str:
+    context = curve
     scores = [
         f"ROC AUC {decimal(curve.roc_auc)}",
         f"average precision {decimal(curve.average_precision)}",
@@ -40,7 +39,7 @@ def summarize(curve: Curve) -> str:
     return "\n".join([*lines, *context.data.notes(), *_area_bounds(curve)])
 
 
-def _area_bounds(curve: Curve) -> list[str]:
+def _area_bounds(curve: Context) -> list[str]:
     if not curve.is_coarse:
         return []
 
@@ -65,7 +64,7 @@ def _size(context: Context) -> str:
     return f"{rows} weighing {count(context.data.n_samples)}"
 
 
-def _telling_cuts(curve: Curve) -> list[int]:
+def _telling_cuts(curve: Context) -> list[int]:
     """A dozen cuts at most, spread over recall, where the trade-off is made."""
     if len(curve) <= len(_RECALL_STEPS) + 1:
         return list(range(len(curve)))
@@ -73,12 +72,12 @@ def _telling_cuts(curve: Curve) -> list[int]:
     return np.unique(np.searchsorted(totals, _RECALL_STEPS * totals[-1])).tolist()
 
 
-def _trade_off_table(curve: Curve) -> str:
+def _trade_off_table(curve: Context) -> str:
     heading = f"flag at {'<=' if curve.lower_is_positive else '>='}"
     rows = [[heading, "precision", "recall", "fpr", "caught", "false alarms", "missed"]]
-    has_value = context_of(curve).data.has_value
+    has_value = curve.data.has_value
     rows[0] += ["value caught", "share"] * has_value
-    for point in (point_at_cut(context_of(curve), cut) for cut in _telling_cuts(curve)):
+    for point in (point_at_cut(curve, cut) for cut in _telling_cuts(curve)):
         rates = map(percent, (point.precision, point.recall, point.fpr))
         rows.append(
             [repr(point.short_threshold), *rates, *map(count, (point.tp, point.fp, point.fn))]
@@ -100,11 +99,11 @@ class TopOne:
     baseline_accuracy: float
 
 
-def undefined(curves: CurveSet, area: str) -> list[Label]:
+def undefined(curves: Contexts, area: str) -> list[Label]:
     return [name for name, curve in curves.items() if math.isnan(getattr(curve, area))]
 
 
-def averaged(curves: CurveSet, area: str, average: str) -> float:
+def averaged(curves: Contexts, area: str, average: str) -> float:
     if average == "micro":
         return _pooled(curves)[area]
     defined = [curve for curve in curves.values() if not math.isnan(getattr(curve, area))]
@@ -114,24 +113,24 @@ def averaged(curves: CurveSet, area: str, average: str) -> float:
     return float(np.average([getattr(curve, area) for curve in defined], weights=weights))
 
 
-def _pooled(curves: CurveSet) -> dict[str, float]:
+def _pooled(curves: Contexts) -> dict[str, float]:
     """The areas of `overall`, which for classes need not be built."""
-    whole = context_of(curves)
+    whole = curves
     if whole.split.kind == "group":
         return {area: getattr(curves.overall, area) for area in AREAS}
     return {area: getattr(areas, area)(*whole.pooled_steps) for area in AREAS}
 
 
-def class_totals(curves: CurveSet, top_one: TopOne | None) -> dict[str, Json]:
+def class_totals(curves: Contexts, top_one: TopOne | None) -> dict[str, Json]:
     averages = {
         average: {area: averaged(curves, area, average) for area in AREAS} for average in AVERAGES
     }
     accuracy = asdict(top_one) if top_one else dict.fromkeys(each.name for each in fields(TopOne))
     return jsonable(
         {
-            "n_samples": context_of(curves).summary.data.n_samples,
+            "n_samples": curves.summary.data.n_samples,
             "n_positives": sum(curve.n_positives for curve in curves.values()),
-            "n_dropped": curves.n_dropped,
+            "n_dropped": curves.population.origin.n_dropped,
             **averages["macro"],
             "averages": averages,
             **accuracy,
@@ -140,8 +139,8 @@ def class_totals(curves: CurveSet, top_one: TopOne | None) -> dict[str, Json]:
     )
 
 
-def summarize_collection(curves: CurveSet, top_one: TopOne | None) -> str:
-    whole = context_of(curves)
+def summarize_collection(curves: Contexts, top_one: TopOne | None) -> str:
+    whole = curves
     split = whole.split
     lines = _group_lead(curves) if split.kind == "group" else _class_lead(curves, top_one)
     lines += ["", _table(curves), *rest_note(split, len(curves))]
@@ -156,8 +155,8 @@ def _areas(roc_auc: float, average_precision: float) -> str:
     return f"ROC AUC {decimal(roc_auc)}, average precision {decimal(average_precision)}"
 
 
-def _group_lead(curves: CurveSet) -> list[str]:
-    overall, split, whole = curves.overall, context_of(curves).split, context_of(curves).population
+def _group_lead(curves: Contexts) -> list[str]:
+    overall, split, whole = curves.overall, curves.split, curves.population
     positives = f"{count(overall.n_positives)} positive ({percent(overall.prevalence)})"
     return [
         f"{whole.origin.score_name}: {_areas(overall.roc_auc, overall.average_precision)}",
@@ -165,41 +164,39 @@ def _group_lead(curves: CurveSet) -> list[str]:
     ]
 
 
-def _class_lead(curves: CurveSet, top_one: TopOne | None) -> list[str]:
+def _class_lead(curves: Contexts, top_one: TopOne | None) -> list[str]:
     macro = _areas(*(averaged(curves, area, "macro") for area in AREAS))
-    lines = [
-        f"{context_of(curves).split.counted(len(curves))}, each against the rest: macro {macro}"
-    ]
+    lines = [f"{curves.split.counted(len(curves))}, each against the rest: macro {macro}"]
     if top_one is not None:
         lines.append(
             f"Top-1 accuracy {percent(top_one.accuracy)}; chance gets "
             f"{percent(top_one.chance_accuracy)}, and always answering the largest class "
             f"{percent(top_one.baseline_accuracy)}"
         )
-    return lines if _differ_in_size(curves) else [*lines, _size(context_of(curves).population)]
+    return lines if _differ_in_size(curves) else [*lines, _size(curves.population)]
 
 
-def _differ_in_size(curves: CurveSet) -> bool:
-    return len({part.n_rows for part in context_of(curves).parts.values()}) > 1
+def _differ_in_size(curves: Contexts) -> bool:
+    return len({part.n_rows for part in curves.values()}) > 1
 
 
-def _table(curves: CurveSet) -> str:
+def _table(curves: Contexts) -> str:
     names = list(curves)
     if len(names) > MOST_LINES:
         names.sort(key=lambda name: np.nan_to_num(curves[name].roc_auc, nan=np.inf))
-    by_group = context_of(curves).split.kind == "group"
-    unit = "rows" if context_of(curves).population.tp.dtype.kind == "i" else "size"
+    by_group = curves.split.kind == "group"
+    unit = "rows" if curves.population.tp.dtype.kind == "i" else "size"
     shows_size = by_group or _differ_in_size(curves)
     columns = [
-        (context_of(curves).split.heading, True),
+        (curves.split.heading, True),
         (unit, False),
         ("positives", False),
         ("", False),
     ]
     columns += [("their value", False), ("ROC AUC", False), ("average precision", False)]
 
-    def line(name: Label, curve: Curve) -> list[str]:
-        values = context_of(curve).values_at(NOTHING)
+    def line(name: Label, curve: Context) -> list[str]:
+        values = curve.values_at(NOTHING)
         return [
             shown_name(name),
             count(curve.n_samples) if shows_size else "",

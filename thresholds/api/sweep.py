@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, get_args
 
 from numpy.typing import ArrayLike
 
 from thresholds.api.diagnostics import diagnose, warn_about
 from thresholds.api.summary import summarize
-from thresholds.core.arguments import choice, confidence, whole_number
+from thresholds.core import areas
+from thresholds.core.arguments import amount, boolean, choice, confidence, rate, whole_number
 from thresholds.core.errors import import_optional
-from thresholds.core.guidance import guided
 from thresholds.core.kernel import counting
-from thresholds.core.metrics import Cost, columns, metric_named
+from thresholds.core.metrics import Confusion, Cost, columns, metric_named
 from thresholds.core.output import Json, PathLike, jsonable, write_text
+from thresholds.core.stored import State, Stored
 from thresholds.core.tally import Array, Tally
 from thresholds.core.text import Readable
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.curves.incomplete import Incomplete, context_for
 from thresholds.decide import verdict
 from thresholds.decide.bootstrap import Bootstrap
@@ -45,6 +45,7 @@ from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin
 from thresholds.inputs.rows import Rows, read_rows
 from thresholds.inputs.values import with_values
 from thresholds.stats.binomial import Interval
+from thresholds.stats.delong import AUC_METHODS, AucMethod
 from thresholds.stats.designs import WeightKind
 from thresholds.stats.resampling import Seed
 
@@ -55,8 +56,7 @@ if TYPE_CHECKING:
 Library = Literal["pandas", "polars"]
 
 
-@guided
-class Sweep(Readable, Curve):
+class Sweep(Stored, Readable, Confusion[Array]):
     """The confusion matrix at every distinct score, strictest first. Make one with `sweep`.
 
     Attributes
@@ -75,6 +75,202 @@ class Sweep(Readable, Curve):
     >>> s.precision
     array([1. , 0.5, 0.5])
     """
+
+    context: Context
+
+    def __init__(self, context: Context) -> None:
+        vars(self).update(_attributes(context))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A sweep is read-only: cannot set {name}.")
+
+    def _to_state(self) -> State:
+        return self.context.to_state()
+
+    def _from_state(self, state: State) -> State:
+        return _attributes(Context.from_state(state))
+
+    def __len__(self) -> int:
+        return len(self.tp)
+
+    @property
+    def thresholds(self) -> Array:
+        """Each distinct score, strictest first."""
+        return self.context.thresholds
+
+    @property
+    def fn(self) -> Array:  # type: ignore[override]
+        """The positives that each threshold misses."""
+        return self.context.fn
+
+    @property
+    def tn(self) -> Array:  # type: ignore[override]
+        """The negatives that each threshold leaves alone."""
+        return self.context.tn
+
+    @property
+    def n_clusters(self) -> int | None:
+        """The number of clusters that the rows come from; None if `cluster` was not given."""
+        return self.context.data.n_clusters
+
+    @property
+    def lower_is_positive(self) -> bool:
+        """Whether rows are flagged by `score <= threshold`."""
+        return self.context.origin.lower_is_positive
+
+    @property
+    def pos_label(self) -> Label:
+        """The label that counts as positive."""
+        return self.context.origin.pos_label
+
+    @property
+    def n_dropped(self) -> int:
+        """The number of rows dropped for a missing value."""
+        return self.context.origin.n_dropped
+
+    @property
+    def roc_auc(self) -> float:
+        """The chance that a positive outranks a negative, with ties counted as half."""
+        return self.context.roc_auc
+
+    @property
+    def average_precision(self) -> float:
+        """The step sum of precision over recall, as in scikit-learn.
+
+        A positive without a score earns nothing, since no threshold flags it.
+        """
+        return self.context.average_precision
+
+    @property
+    def equal_error_rate(self) -> float:
+        """The rate at which `fpr` equals `fnr`, interpolated between two thresholds.
+
+        It lies on the straight line between two points of the ROC curve, so there may be no
+        threshold that has it. It is NaN if rows without a score keep the two rates apart.
+        """
+        return self.context.equal_error_rate
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether only some thresholds were kept. The counts at those are still exact."""
+        return self.context.is_coarse
+
+    @property
+    def roc_auc_bounds(self) -> tuple[float, float]:
+        """The least and the most that the exact ROC AUC can be. They differ only when coarse."""
+        return self.context.roc_auc_bounds
+
+    @property
+    def average_precision_bounds(self) -> tuple[float, float]:
+        """The least and the most that the exact average precision can be."""
+        return self.context.average_precision_bounds
+
+    def roc_auc_interval(
+        self, confidence_level: float = 0.95, *, method: AucMethod = "widened"
+    ) -> Interval:
+        """The confidence interval for ROC AUC.
+
+        Parameters
+        ----------
+        confidence_level : float, default 0.95
+            The chance that the interval covers the true value.
+        method : {"widened", "delong"}, default "widened"
+            "delong" gives the plain interval of R's pROC, to match a paper. It is too short in
+            small or skewed samples.
+
+        Returns
+        -------
+        Interval
+            From DeLong's variance [1]_, or for clusters Obuchowski's [2]_. The widened interval
+            also allows for skew, and for rows too rare to be in the sample.
+
+        Raises
+        ------
+        InputError
+            If the rows have weights of an unstated kind.
+
+        References
+        ----------
+        .. [1] DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
+        .. [2] Obuchowski (1997), Biometrics 53, 567-578.
+
+        Examples
+        --------
+        >>> th.sweep([1] * 50 + [0] * 50, range(100, 0, -1)).roc_auc_interval()
+        Interval(low=0.928..., high=1.0)
+        """
+        choice("method", method, AUC_METHODS)
+        return self.context.roc_auc_interval(confidence(confidence_level), method)
+
+    def partial_auc(self, max_fpr: float, standardize: bool = False) -> float:
+        """The area under the ROC curve up to `max_fpr`.
+
+        Parameters
+        ----------
+        max_fpr : float
+            The false positive rate at which the area ends, above 0 and at most 1.
+        standardize : bool, default False
+            Apply McClish's correction [1]_, under which chance is 0.5 and perfect is 1.
+
+        Returns
+        -------
+        float
+            The area; NaN if the data has one class.
+
+        References
+        ----------
+        .. [1] McClish (1989), Medical Decision Making 9, 190-195.
+
+        Examples
+        --------
+        >>> th.sweep([1, 0, 1, 0], [4, 3, 2, 1]).partial_auc(0.5)
+        0.25
+        """
+        limit = amount("max_fpr", rate("max_fpr", max_fpr), allow_zero=False)
+        standardize = boolean("standardize", standardize)
+        return areas.partial_auc(self.context.tally.tp, self.context.tally.fp, limit, standardize)
+
+    @property
+    def log_loss(self) -> float:
+        """The mean negative log likelihood. NaN if coarse, or unless the scores lie in [0, 1]."""
+        return self.context.log_loss
+
+    @property
+    def brier(self) -> float:
+        """The mean squared error of the scores. NaN if coarse, or unless they lie in [0, 1]."""
+        return self.context.brier
+
+    def project(self, prevalence: float | None = None, volume: float | None = None) -> Self:
+        """The counts to expect among `volume` items of which a share `prevalence` is positive.
+
+        Parameters
+        ----------
+        prevalence : float, optional
+            The share of positives in production, above 0 and below 1.
+        volume : float, optional
+            The number of items in production.
+
+        Returns
+        -------
+        Sweep
+            The expected counts. Its intervals and guarantees still rest on the real ones.
+
+        Raises
+        ------
+        InputError
+            If neither is given, or the data lacks a class that `prevalence` needs.
+
+        Notes
+        -----
+        It assumes that each class scores in production as it does here.
+
+        Examples
+        --------
+        >>> s = th.sweep([1, 1, 0, 1, 0, 0], [6, 5, 4, 3, 2, 1])
+        >>> s.at(3).precision, s.project(prevalence=0.01, volume=100_000).at(3).precision
+        (0.75, 0.029...)
+        """
+        return type(self)(self.context.project(prevalence, volume))
 
     def at(self, threshold: float) -> OperatingPoint:
         """The counts and metrics at one threshold.
@@ -99,7 +295,7 @@ class Sweep(Readable, Curve):
         >>> th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).at(0.5).recall
         0.5
         """
-        return point_at_threshold(self._context, threshold)
+        return point_at_threshold(self.context, threshold)
 
     def table(
         self,
@@ -148,7 +344,7 @@ class Sweep(Readable, Curve):
         0        0.3   3   1   0   1  0.75     0.19      0.99
         1        0.5   2   1   1   1  0.67     0.09      0.99
         """
-        table = MetricTable.of(self, thresholds, metrics, confidence_level)
+        table = MetricTable.of(self.context, thresholds, metrics, confidence_level)
         return frame(table.columns(), library, "table")
 
     @takes_limits
@@ -216,7 +412,7 @@ class Sweep(Readable, Curve):
         0.91...
         """
         goal = Goal.parse(maximize, cost_fp, cost_fn, confidence_level, **limits)
-        return or_raise(search(self, goal))
+        return or_raise(search(self.context, goal.calling_on(Sweep)))
 
     @takes_limits
     def check(
@@ -266,10 +462,10 @@ class Sweep(Readable, Curve):
         """
         policy = as_policy(threshold)
         return verdict.check(
-            projected_under(policy, self, self._context.projection),
-            threshold if policy is None else single_threshold(policy, self._context),
+            projected_under(policy, self.context, self.context.projection),
+            threshold if policy is None else single_threshold(policy, self.context),
             Goal.parse(**keywords_under(policy, confidence_level, **limits)),
-            on_own_rows=warn_if_reused(policy, self._context),
+            on_own_rows=warn_if_reused(policy, self.context),
         )
 
     def interval_at(
@@ -327,7 +523,7 @@ class Sweep(Readable, Curve):
         asked, at = metric_named(metric), FixedRate.parse(fixed)
         level = confidence(confidence_level)
         draws = whole_number("n_resamples", n_resamples, at_least=2)
-        return intervals_at(self._context, [asked], at, level, draws, rng)[asked]
+        return intervals_at(self.context, [asked], at, level, draws, rng)[asked]
 
     def bootstrap(
         self, n_resamples: int = 2000, rng: Seed = 0, *, confidence_level: float = 0.95
@@ -359,14 +555,14 @@ class Sweep(Readable, Curve):
         >>> th.sweep(spam["label"], spam["logistic"]).bootstrap(500).average_precision
         Interval(low=0.93..., high=0.95...)
         """
-        return Bootstrap(self, n_resamples, rng, confidence_level)
+        return Bootstrap(self.context, n_resamples, rng, confidence_level, Sweep)
 
     @property
     def plot(self) -> Plots:
         """The plots of this sweep, such as `plot.pr()`, `plot.roc()` and `plot.overview()`."""
         from thresholds.plotting.accessor import Plots
 
-        return Plots(self)
+        return Plots(self.context)
 
     def report(self, path: PathLike, threshold: float | None = None, **keywords: object) -> None:
         """Write one offline HTML page on which anyone can drag the threshold.
@@ -413,8 +609,10 @@ class Sweep(Readable, Curve):
         from thresholds.report.model import Model
         from thresholds.report.page import Embedded, render
 
-        model = Model(self._context.origin.score_name, self, threshold, warnings=diagnose(self))
-        return Embedded(render([model], Goal.parse(**keywords)))
+        model = Model(
+            self.context.origin.score_name, self.context, threshold, warnings=diagnose(self.context)
+        )
+        return Embedded(render([model], Goal.parse(**keywords).calling_on(Sweep)))
 
     def to_dict(self) -> dict[str, Json]:
         """The sizes and summary scores as plain values. `to_frame` has each threshold's.
@@ -435,7 +633,7 @@ class Sweep(Readable, Curve):
             "lower_is_positive is_coarse roc_auc_bounds average_precision_bounds"
         )
         values = {name: getattr(self, name) for name in names.split()}
-        data = self._context.data
+        data = self.context.data
         if self._values is not None:
             values.update(
                 total_value=self._values.positives, value_concentration=data.concentration
@@ -463,10 +661,15 @@ class Sweep(Readable, Curve):
         0        0.8   1   0
         1        0.3   1   1
         """
-        return frame(columns_of(self), library, "to_frame")
+        return frame(columns_of(self.context), library, "to_frame")
 
     def __str__(self) -> str:
-        return summarize(self)
+        return summarize(self.context)
+
+
+def _attributes(context: Context) -> dict[str, object]:
+    shared = ("tp", "fp", "n_positives", "n_negatives", "_values")
+    return {name: getattr(context, name) for name in shared} | {"context": context}
 
 
 def frame(table: Mapping[str, Array], library: Library, needed_for: str) -> Any:
@@ -477,14 +680,13 @@ def frame(table: Mapping[str, Array], library: Library, needed_for: str) -> Any:
     )
 
 
-def columns_of(curve: Curve) -> dict[str, Array]:
+def columns_of(curve: Context) -> dict[str, Array]:
     """Every count and metric, worked out afresh so that the curve does not keep them in memory."""
-    context = context_of(curve)
+    context = curve
     counts, names = context.counts_at(slice(None)), columns(has_value=context.data.has_value)
     return {"threshold": curve.thresholds, **{name: getattr(counts, name) for name in names}}
 
 
-@guided
 def sweep(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -13,7 +13,6 @@ from thresholds.cli.settings import Settings
 from thresholds.core.errors import DataWarning
 from thresholds.core.output import Json
 from thresholds.core.text import count, wrap
-from thresholds.curves.context import context_of
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy_use import GivenThreshold
 from thresholds.decide.search import Shortfall
@@ -47,7 +46,7 @@ def mark(subject: Subject, settings: Settings, *, always: bool) -> Mark:
         return _given(subject, settings)
     if settings.keywords or always:
         return _picked(subject, settings)
-    return Mark(account=context_of(curves_of(subject)[0]).data.notes())
+    return Mark(account=curves_of(subject.context)[0].data.notes())
 
 
 def _given(subject: Subject, settings: Settings) -> Mark:

@@ -12,7 +12,6 @@ from thresholds.cli.printing import warn
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.text import listing
-from thresholds.curves.context import context_of
 from thresholds.inputs.labels import Label
 from thresholds.inputs.rows import Rows
 from thresholds.sources.reading.reader import Columns, Table
@@ -103,7 +102,7 @@ def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> 
         notify=warn,
     )
     if table.chosen.label_in_doubt:
-        refuse_own_prediction(subject)
+        refuse_own_prediction(subject.context)
     return inputs.project(warn_about(subject))
 
 
@@ -137,7 +136,7 @@ def whole(subject: Subject) -> Sweep | None:
     """The sweep of all the rows; None for classes, which have no such thing."""
     if isinstance(subject, Sweep):
         return subject
-    return subject.overall if context_of(subject).split.kind == "group" else None
+    return subject.overall if subject.context.split.kind == "group" else None
 
 
 def reading_of(table: Table, inputs: Inputs, subject: Subject) -> Reading:

@@ -9,7 +9,6 @@ from thresholds.cli.inputs import Inputs, Subject
 from thresholds.cli.options import Flags
 from thresholds.core.errors import InputError
 from thresholds.core.text import printable
-from thresholds.curves.context import context_of
 from thresholds.decide.goal import Goal
 from thresholds.decide.groups.pick import GroupPick
 from thresholds.decide.groups.search import search_groups
@@ -79,8 +78,8 @@ class Settings:
         self, subject: Subject, per_group: bool | None = None
     ) -> OperatingPoint | GroupPick | Shortfall:
         if isinstance(subject, Sweep):
-            return search(subject, self.goal())
-        return search_groups(subject, self.goal(), per_group=per_group)
+            return search(subject.context, self.goal())
+        return search_groups(subject.context, self.goal(), per_group=per_group)
 
     def check(self, subject: Subject, per_group: bool | None = None) -> Verdict | GroupVerdict:
         keywords: Flags = {"confidence_level": self.goal().confidence_level, **self.goal().limits}
@@ -90,7 +89,7 @@ class Settings:
 
     def reuse_warnings(self, subject: Subject) -> list[str]:
         """A warning if the policy was picked on this very data."""
-        return [SAME_DATA] * warn_if_reused(self.policy, context_of(curves_of(subject)[0]))
+        return [SAME_DATA] * warn_if_reused(self.policy, curves_of(subject.context)[0])
 
 
 def _first(given: Value | None, stored: Value | None) -> Value | None:

@@ -10,8 +10,7 @@ from numbers import Integral, Rational, Real
 import numpy as np
 
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import hint
-from thresholds.core.text import listing, on_command_line, option
+from thresholds.core.text import listing, on_command_line, option, suggestion
 
 
 def number(keyword: str, value: object) -> float:
@@ -89,7 +88,7 @@ def boolean(keyword: str, value: object) -> bool:
 def choice(keyword: str, value: object, choices: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(
-            f"{option(keyword)} cannot be {listing([value])}.{hint(str(value), choices)} "
+            f"{option(keyword)} cannot be {listing([value])}.{suggestion(str(value), choices)} "
             f"Choose from: {', '.join(choices)}."
         )
     return value

@@ -2,21 +2,25 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from thresholds.core import coarse, cuts
+from thresholds.core import areas, coarse, cuts
 from thresholds.core.arguments import amount, factor, rate
 from thresholds.core.cuts import Cuts, Threshold, total_at
-from thresholds.core.metrics import Counts, ValueTotals, ratio, read_only
+from thresholds.core.errors import InputError
+from thresholds.core.metrics import Confusion, Counts, ValueTotals, ratio, read_only
 from thresholds.core.output import Json
-from thresholds.core.tally import Array, Numbers, Tally
-from thresholds.core.text import count, percent, plural, stated_percent
+from thresholds.core.stored import State
+from thresholds.core.tally import Array, Members, Numbers, Tally
+from thresholds.core.text import count, option, percent, plural, stated_percent
 from thresholds.inputs.origin import Origin
+from thresholds.stats.binomial import Interval
+from thresholds.stats.delong import AucMethod, auc_interval
 from thresholds.stats.designs import Design
 from thresholds.stats.resampling import Resamples
 from thresholds.stats.sample import Sample
@@ -24,18 +28,6 @@ from thresholds.stats.sample import Sample
 COARSE_MARK = "coarse:"  # starts the fingerprint of a coarse sweep
 _FEW_IS_ONE_IN = 5
 EPSILON = float(np.finfo(np.float64).eps)
-
-Inside = TypeVar("Inside", covariant=True)
-
-
-class HasContext(Protocol[Inside]):
-    @property
-    def _context(self) -> Inside: ...
-
-
-def context_of(result: HasContext[Inside]) -> Inside:
-    """What the layers know of a public object, which keeps it off the public surface."""
-    return result._context  # noqa: SLF001
 
 
 @dataclass(frozen=True)
@@ -165,8 +157,10 @@ class LeftOut(NamedTuple):
 NONE_LEFT_OUT = LeftOut()
 
 
-class Context:
-    """`tally` always holds the real counts. `tp`, `fp` and their totals are as projected.
+class Context(Confusion[Array]):
+    """A sweep as the package sees it: its counts and metrics, and how its rows came about.
+
+    `tally` always holds the real counts. `tp`, `fp` and their totals are as projected.
 
     `left_out` has the dropped rows, if they are visibly not missing at random.
     """
@@ -192,6 +186,7 @@ class Context:
         self.ranked = read_only(tp), read_only(fp)  # with any rows that have no score ranked last
         self.thresholds = read_only(scored.thresholds)
         self.tp, self.fp = tp[: len(scored.tp)], fp[: len(scored.tp)]
+        self._values = self.values_at(slice(None))
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         return type(self), (self.tally, self.origin, self.projection, self.left_out)
@@ -201,6 +196,98 @@ class Context:
 
     def under(self, projection: Projection | None) -> Self:
         return type(self)(self.tally, self.origin, projection, self.left_out)
+
+    def project(self, prevalence: float | None = None, volume: float | None = None) -> Self:
+        """The counts to expect in production. What is left out stays as it was projected."""
+        if prevalence is None and volume is None:
+            raise InputError(f"Give {option('prevalence')}, {option('volume')} or both.")
+        earlier = self.projection or Projection()
+        projection = Projection(
+            earlier.prevalence if prevalence is None else prevalence,
+            earlier.volume if volume is None else volume,
+        )
+        if projection.prevalence is not None and not (self.n_positives and self.n_negatives):
+            raise InputError(
+                f"The data has no {'negatives' if self.n_positives else 'positives'}, so it cannot "
+                f"show another prevalence. Add such rows, or leave out {option('prevalence')}."
+            )
+        return self.under(projection)
+
+    def to_state(self) -> State:
+        members = self.tally.members
+        return {
+            "tally": vars(self.tally) | {"members": members and asdict(members)},
+            "origin": self.origin.to_state(),
+            "projection": self.projection and vars(self.projection),
+            "left_out": [each and vars(each) for each in self.left_out],
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        def tally(fields: State) -> Tally:
+            fields = fields | {"members": fields.get("members") and Members(**fields["members"])}
+            return (coarse.CoarseTally if "strictest" in fields else Tally)(**fields)
+
+        left_out = LeftOut(*(each and tally(each) for each in state["left_out"]))
+        projection = state["projection"] and Projection(**state["projection"])
+        counted, origin = tally(state["tally"]), Origin.from_state(state["origin"])
+        origin = replace(origin, design=origin.design.fitted(counted))
+        return cls(counted, origin, projection, left_out)
+
+    # Summary scores. `Sweep` says what each means.
+
+    @cached_property
+    def fn(self) -> Array:  # type: ignore[override]
+        return read_only(self.n_positives - self.tp)
+
+    @cached_property
+    def tn(self) -> Array:  # type: ignore[override]
+        return read_only(self.n_negatives - self.fp)
+
+    @cached_property
+    def roc_auc(self) -> float:
+        return areas.roc_auc(self.tally.tp, self.tally.fp)
+
+    @cached_property
+    def average_precision(self) -> float:
+        return areas.average_precision(*self.ranked, len(self))
+
+    @cached_property
+    def equal_error_rate(self) -> float:
+        return areas.equal_error_rate(self.tally.tp, self.tally.fp, len(self))
+
+    @cached_property
+    def roc_auc_bounds(self) -> tuple[float, float]:
+        if isinstance(self.tally, coarse.CoarseTally):
+            return coarse.roc_auc_bounds(self.tally)
+        return self.roc_auc, self.roc_auc
+
+    @cached_property
+    def average_precision_bounds(self) -> tuple[float, float]:
+        if isinstance(self.tally, coarse.CoarseTally):
+            return coarse.average_precision_bounds(self.tally, *self.ranked)
+        return self.average_precision, self.average_precision
+
+    def roc_auc_interval(self, level: float = 0.95, method: AucMethod = "widened") -> Interval:
+        self.design.require_inference()
+        low, high = auc_interval(self.tally, self.design, self.roc_auc, 1 - level, method)
+        unseen = self.roc_auc_bounds[1] - self.roc_auc  # between the cuts of a coarse sweep
+        return Interval(max(low - unseen, 0.0), min(high + unseen, 1.0))
+
+    @cached_property
+    def log_loss(self) -> float:
+        return self._loss(areas.log_loss)
+
+    @cached_property
+    def brier(self) -> float:
+        return self._loss(areas.brier)
+
+    def _loss(self, mean: Callable[[Array, Array, Array], float]) -> float:
+        """Where low scores are positive, a score is the probability of the negative class."""
+        if self.is_coarse or self.tally.ends_unscored or self.origin.rank_by_value:
+            return math.nan
+        classes = (self.fp, self.tp) if self.lower_is_positive else (self.tp, self.fp)
+        return mean(self.thresholds, *classes)
 
     # Between thresholds and cuts.
 

@@ -7,12 +7,10 @@ from typing import Literal, Self, TypeVar
 
 from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import guided
 from thresholds.core.kernel.pooling import pool, pool_around_positives
 from thresholds.core.tally import Array, Tally
-from thresholds.core.text import count, listing, option, percent, plural, printable
-from thresholds.curves.context import Context, DataSummary, LeftOut, Projection, context_of
-from thresholds.curves.curve import Curve
+from thresholds.core.text import count, option, percent, plural, printable
+from thresholds.curves.context import Context, DataSummary, LeftOut, Projection
 from thresholds.inputs.crossing import By
 from thresholds.inputs.dropped import Dropped
 from thresholds.inputs.labels import Label
@@ -25,7 +23,6 @@ from thresholds.inputs.names import (
     shown_name,
 )
 
-C = TypeVar("C", bound=Curve)
 K = TypeVar("K")
 V = TypeVar("V")
 
@@ -124,64 +121,32 @@ class SetSummary:
         ]
 
 
-@dataclass(frozen=True)
-class SetContext:
-    """`population` spans every row. For classes it is the one that lost most to missing values."""
+class Contexts(Mapping[Label, Context]):
+    """A collection as the package sees it. Each one's thresholds are among those of `overall`."""
 
-    split: Split
-    population: Context
-    parts: Mapping[Label, Context]
+    def __init__(
+        self, parts: Mapping[Label, Context], split: Split, overall: Context | None = None
+    ) -> None:
+        self._parts, self.split = dict(parts), split
+        self._overall = overall  # None for classes, which are pooled when that is needed
+        # It spans every row. For classes it is the one that lost most to missing values.
+        self.population = max(parts.values(), key=_loss) if overall is None else overall
 
-    @property
-    def summary(self) -> SetSummary:
-        dropped = {name: part.origin.n_dropped for name, part in self.parts.items()}
-        differ = self.split.kind == "class" and len(set(dropped.values())) > 1
-        return SetSummary(self.split, self.population.data, dropped if differ else {})
-
-    @cached_property
-    def pooled_steps(self) -> tuple[Array, Array]:
-        """As much of the pooled `tp` and `fp` as an area reads."""
-        tallies = [part.tally for part in self.parts.values()]
-        return pool_around_positives(tallies, lower_is_positive=self.population.lower_is_positive)
-
-
-@guided
-class CurveSet(Mapping[Label, C]):
-    """Curves by name. Each one's thresholds are among those of `overall`."""
-
-    _curves: dict[Label, C]
-    _context: SetContext
-    _overall: C | None  # None until it is needed, for classes
-
-    def __init__(self, curves: Mapping[Label, C], split: Split, overall: C | None = None) -> None:
-        parts = {name: context_of(curve) for name, curve in curves.items()}
-        population = max(parts.values(), key=_loss) if overall is None else context_of(overall)
-        context = SetContext(split, population, parts)
-        vars(self).update(_curves=dict(curves), _context=context, _overall=overall)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"A collection of sweeps is read-only: cannot set {name}.")
-
-    def __getitem__(self, name: Label) -> C:
-        if name not in self._curves:
-            known = listing([tuple(n) if isinstance(n, Crossed) else n for n in self._curves])
-            raise KeyError(
-                f"No {self._context.split.kind} is named {listing([name])}. There are {known}."
-            )
-        return self._curves[name]
+    def __getitem__(self, name: Label) -> Context:
+        return self._parts[name]
 
     def __iter__(self) -> Iterator[Label]:
-        return iter(self._curves)
+        return iter(self._parts)
 
     def __len__(self) -> int:
-        return len(self._curves)
+        return len(self._parts)
 
     @cached_property
-    def overall(self) -> C:
+    def overall(self) -> Context:
         """The sweep of all the rows. For classes it pools every class's decisions."""
         if self._overall is not None:
             return self._overall
-        first, parts = self._context.population, list(self._context.parts.values())
+        first, parts = self.population, list(self.values())
 
         def pooled(tallies: Iterable[Tally | None]) -> Tally | None:
             given = [tally for tally in tallies if tally is not None]
@@ -192,43 +157,25 @@ class CurveSet(Mapping[Label, C]):
         signs = min((part.origin.dropped for part in parts), key=lambda each: each.is_at_random)
         dropped = Dropped(by_label=signs.by_label, by_score=signs.by_score)
         projection = first.projection and Projection(volume=first.data.n_samples * len(self))
-        most = (1, len(self) - 1) if self._context.split.one_per_row else (len(self), len(self))
+        most = (1, len(self) - 1) if self.split.one_per_row else (len(self), len(self))
         design = first.design.pooled(*most).fitted(tally)
         origin = replace(first.origin, pos_label=1, score=None, design=design, dropped=dropped)
-        return type(next(iter(self.values())))(Context(tally, origin, projection, left_out))
+        return Context(tally, origin, projection, left_out)
 
     @property
-    def n_dropped(self) -> int:
-        """The number of rows dropped for a missing value."""
-        return self._context.population.origin.n_dropped
+    def summary(self) -> SetSummary:
+        dropped = {name: part.origin.n_dropped for name, part in self.items()}
+        differ = self.split.kind == "class" and len(set(dropped.values())) > 1
+        return SetSummary(self.split, self.population.data, dropped if differ else {})
+
+    @cached_property
+    def pooled_steps(self) -> tuple[Array, Array]:
+        """As much of the pooled `tp` and `fp` as an area reads."""
+        tallies = [part.tally for part in self.values()]
+        return pool_around_positives(tallies, lower_is_positive=self.population.lower_is_positive)
 
     def project(self, prevalence: float | None = None, volume: float | None = None) -> Self:
-        """The counts to expect among `volume` items of which a share `prevalence` is positive.
-
-        Parameters
-        ----------
-        prevalence, volume : float, optional
-            As in `Sweep.project`, for the whole population. Classes have no one prevalence, and
-            take only `volume`.
-
-        Returns
-        -------
-        SweepCollection
-            Every positive is scaled by one factor and every negative by another, so groups keep
-            their differences and add up to `overall`.
-
-        Raises
-        ------
-        InputError
-            If neither is given, or `prevalence` is given for classes.
-
-        Examples
-        --------
-        >>> g = th.sweep_groups([1, 0, 1, 0, 0, 0], [6, 5, 4, 3, 2, 1], list("aabbbb"))
-        >>> projected = g.project(prevalence=0.2, volume=1000)
-        >>> [(s.n_positives, s.n_negatives) for s in projected.values()]
-        [(100.0, 200.0), (100.0, 600.0)]
-        """
+        """The whole population is projected, and each group keeps its share of each class."""
         if self._overall is not None:
             overall = self._overall.project(prevalence, volume)
             curves = {name: _share_of(overall, curve) for name, curve in self.items()}
@@ -240,21 +187,18 @@ class CurveSet(Mapping[Label, C]):
                 f"Each class has its own prevalence, so {option('prevalence')} cannot apply to all "
                 f"of them. Give {option('volume')} alone, or project one class's sweep."
             )
-        return self._with(curves, overall)
-
-    def _with(self, curves: Mapping[Label, C], overall: C | None) -> Self:
-        return type(self)(curves, self._context.split, overall)
+        return type(self)(curves, self.split, overall)
 
 
 def _loss(context: Context) -> tuple[bool, int]:
     return not context.origin.dropped.is_at_random, context.origin.n_dropped
 
 
-def _share_of(overall: C, group: C) -> C:
-    whole, part = context_of(overall).tally, context_of(group).tally
+def _share_of(overall: Context, group: Context) -> Context:
+    whole, part = overall.tally, group.tally
     positives = part.tp[-1].item() / (whole.tp[-1].item() or 1) * overall.n_positives
     negatives = part.fp[-1].item() / (whole.fp[-1].item() or 1) * overall.n_negatives
     volume = positives + negatives
     share = positives / volume
     projection = ShareOfProjection(share if 0 < share < 1 else None, volume)
-    return type(group)(context_of(group).under(projection))
+    return group.under(projection)

@@ -8,8 +8,7 @@ from thresholds.core.blocks import blocks
 from thresholds.core.cuts import NOTHING
 from thresholds.core.metrics import FLAGGED, UNFLAGGED, Denominator
 from thresholds.core.tally import Array
-from thresholds.curves.context import EPSILON, Context, context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import EPSILON, Context
 from thresholds.curves.incomplete import cases_of
 from thresholds.decide.certify import certified_cuts, pvalue_to_pass
 from thresholds.decide.goal import Goal
@@ -50,9 +49,9 @@ def qualifying_as_counted(context: Context, goal: Goal) -> Qualifying:
     return Qualifying(cuts, bool(nothing))
 
 
-def best_cut(curve: Curve, goal: Goal, allowed: Qualifying | None = None) -> int | None:
+def best_cut(curve: Context, goal: Goal, allowed: Qualifying | None = None) -> int | None:
     """The best objective, then the fewest errors, then the strictest. None if no cut will do."""
-    context = context_of(curve)
+    context = curve
     allowed = allowed or qualifying(context, goal)
     cuts = np.flatnonzero(allowed.cuts)
     if callable(goal.maximize):
@@ -81,7 +80,7 @@ def _ties_for_best(values: Array, rounding: float) -> Array:
     return values >= best - (8 * EPSILON + rounding) * scale
 
 
-def reported_cut(curve: Curve, goal: Goal, among: Array) -> int:
+def reported_cut(curve: Context, goal: Goal, among: Array) -> int:
     """The one of some cuts that a check reports: the best by the requirements' own objective."""
     cut = best_cut(curve, Goal(goal.requirements), Qualifying(among))
     # Without positives there is no recall to rank by.

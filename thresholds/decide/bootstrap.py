@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -12,13 +13,11 @@ from thresholds.core import areas, text
 from thresholds.core.arguments import confidence, whole_number
 from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import guided
 from thresholds.core.metrics import Counts, Metric, metric_named
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable
-from thresholds.curves.context import Context, context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint
@@ -105,11 +104,10 @@ class PickSpread(Readable):
             f"  recall     {show_interval(self.recall)}",
         ]
         feasible = f"Some threshold qualifies in {text.percent(self.feasible_rate)} of resamples"
-        caveats = context_of(self.point).data.design.caveats()
+        caveats = self.point.context.data.design.caveats()
         return "\n".join([*(lines if self.feasible_rate else []), f"{feasible}.", *caveats])
 
 
-@guided
 class Bootstrap(Readable):
     """Seeded resamples of a sweep's counts, and the intervals that they give.
 
@@ -139,17 +137,25 @@ class Bootstrap(Readable):
 
     n_resamples: int
     confidence_level: float
-    _curve: Curve
-    _context: Context
+    context: Context
+    _as_sweep: Callable[[Context], object]
     _seed: int
 
-    def __init__(self, curve: Curve, n_resamples: int, rng: Seed, confidence_level: float) -> None:
-        require_resamples(context_of(curve), "A bootstrap")
+    def __init__(
+        self,
+        context: Context,
+        n_resamples: int,
+        rng: Seed,
+        confidence_level: float,
+        as_sweep: Callable[[Context], object] = copy,
+    ) -> None:
+        """`as_sweep` makes what a user's objective is called with."""
+        require_resamples(context, "A bootstrap")
         vars(self).update(
             n_resamples=whole_number("n_resamples", n_resamples, at_least=2),
             confidence_level=confidence(confidence_level),
-            _curve=curve,
-            _context=context_of(curve),
+            context=context,
+            _as_sweep=as_sweep,
             _seed=int(generator(rng).integers(2**63)),
         )
 
@@ -161,8 +167,8 @@ class Bootstrap(Readable):
         return 1 - self.confidence_level
 
     def _draw(self, around: int | None = None) -> Resamples:
-        outline = self._context.tally.take(outline_cuts(self._context.tally, around))
-        return self._context.design.resample(outline, self.n_resamples, generator(self._seed))
+        outline = self.context.tally.take(outline_cuts(self.context.tally, around))
+        return self.context.design.resample(outline, self.n_resamples, generator(self._seed))
 
     @cached_property
     def _resamples(self) -> Resamples:
@@ -184,18 +190,18 @@ class Bootstrap(Readable):
         return self._area_interval("roc_auc", areas.roc_auc, areas.roc_auc)
 
     def _area_interval(self, name: str, of_outline: Area, of_resample: Area) -> Interval:
-        exact = getattr(self._curve, name)
+        exact = getattr(self.context, name)
         if math.isnan(exact):
             return Interval(math.nan, math.nan)
-        outline = self._context.resampled_counts(self._resamples.tally.tp, self._resamples.tally.fp)
+        outline = self.context.resampled_counts(self._resamples.tally.tp, self._resamples.tally.fp)
         # Resamples are drawn on an outline of the sweep, whose small bias is known.
         bias = of_outline(outline.tp, outline.fp) - exact
         worse, better = (
             percentiles(np.array(list(map(of_resample, counts.tp, counts.fp))) - bias, self._alpha)
-            for counts in worse_and_better(self._context, self._resamples, self._seed + 1)
+            for counts in worse_and_better(self.context, self._resamples, self._seed + 1)
         )
         # A coarse sweep knows its own area only within bounds.
-        least, most = getattr(self._curve, f"{name}_bounds")
+        least, most = getattr(self.context, f"{name}_bounds")
         low, high = worse[0] - (exact - least), better[1] + (most - exact)
         return Interval(float(np.clip(low, 0, least)), float(np.clip(high, most, 1)))
 
@@ -224,13 +230,13 @@ class Bootstrap(Readable):
         if along != "threshold":
             along = metric_named(along, "along", (Counts.recall, Counts.fpr)).name
         outline = self._resamples.tally
-        x, seen = outline.thresholds, self._context.resampled_counts(outline.tp, outline.fp)
+        x, seen = outline.thresholds, self.context.resampled_counts(outline.tp, outline.fp)
         if along != "threshold":
             x = np.unique(getattr(seen, along))
             x = x[x > 0] if along == "recall" else x[x >= 0]
         ends = [
             percentiles(self._read(counts, shown, along, x), self._alpha)
-            for counts in worse_and_better(self._context, self._resamples, self._seed + 1)
+            for counts in worse_and_better(self.context, self._resamples, self._seed + 1)
         ]
         if along == "threshold":  # unseen rows must not lift a count off the data's own
             ends.append((shown.of(seen),) * 2)
@@ -251,7 +257,7 @@ class Bootstrap(Readable):
         if along == "threshold":
             return values[:, 1:-1]
         # Where the outline skips thresholds, the many small steps between make a line too.
-        sloped = np.r_[False, np.diff(outline_cuts(self._context.tally), prepend=-1) > 1, False]
+        sloped = np.r_[False, np.diff(outline_cuts(self.context.tally), prepend=-1) > 1, False]
         if along == "fpr":
             return read_between(getattr(counts, along), values, x, "right", np.ones_like(sloped))
         return read_between(getattr(counts, along), values, x - 1e-12, "left", sloped)
@@ -279,7 +285,7 @@ class Bootstrap(Readable):
         >>> th.sweep([1, 1, 0, 0] * 20, [4, 3, 2, 1] * 20).bootstrap(100).pick().feasible_rate
         1.0
         """
-        curve, goal = self._curve, Goal.parse(**keywords)
+        curve, goal = self.context, Goal.parse(**keywords).calling_on(self._as_sweep)
         point = or_raise(search(curve, goal))
         if goal.asks_for_value:
             raise InputError(
@@ -289,7 +295,7 @@ class Bootstrap(Readable):
         drawn = self._draw(around=best_cut(curve, goal))
         picks = [_picked_cut(curve, drawn, line, goal) for line in range(self.n_resamples)]
         cuts = np.array([cut for cut in picks if cut is not None], int)
-        counts = self._context.resampled_counts(drawn.tally.tp, drawn.tally.fp)
+        counts = self.context.resampled_counts(drawn.tally.tp, drawn.tally.fp)
 
         def span(values: Array, at_nothing: float) -> Interval:
             picked = np.where(cuts == NOTHING, at_nothing, values[cuts])
@@ -297,7 +303,7 @@ class Bootstrap(Readable):
 
         return PickSpread(
             point=point,
-            threshold=span(drawn.tally.thresholds, self._context.unreachable_threshold),
+            threshold=span(drawn.tally.thresholds, self.context.unreachable_threshold),
             precision=span(counts.precision, math.nan),
             recall=span(counts.recall, 0.0),
             feasible_rate=len(cuts) / self.n_resamples,
@@ -314,7 +320,7 @@ class Bootstrap(Readable):
         ]
         level = text.stated_percent(self.confidence_level)
         heading = f"{level} intervals from {self.n_resamples:,} resamples"
-        return "\n".join([heading, text.table(rows, indent="  "), *self._context.design.caveats()])
+        return "\n".join([heading, text.table(rows, indent="  "), *self.context.design.caveats()])
 
 
 def require_resamples(context: Context, asker: str) -> None:
@@ -338,8 +344,8 @@ def worse_and_better(context: Context, drawn: Resamples, rng: Seed) -> Iterator[
         yield context.resampled_counts(*with_unseen_rows(drawn, *ends))
 
 
-def _picked_cut(curve: Curve, drawn: Resamples, line: int, goal: Goal) -> int | None:
+def _picked_cut(curve: Context, drawn: Resamples, line: int, goal: Goal) -> int | None:
     """The cut of the outline that one resample picks."""
-    context, cuts = context_of(curve).resampled(drawn, line)
-    cut = best_cut(type(curve)(context), goal)
+    context, cuts = curve.resampled(drawn, line)
+    cut = best_cut(context, goal)
     return cut if cut is None or cut == NOTHING else int(cuts[cut])

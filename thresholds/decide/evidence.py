@@ -12,7 +12,6 @@ from thresholds.core.metrics import Confusion, Metric
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Numbers
 from thresholds.core.text import count, plural
-from thresholds.curves.context import context_of
 from thresholds.decide.certify import as_floor, pvalue_to_fail, pvalue_to_pass
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import OperatingPoint, behind, clusters_behind
@@ -57,7 +56,7 @@ class Evidence:
 
         None for a limit on a count, and for weights of an unstated kind.
         """
-        requirement, context = requirement_of(self), context_of(self._point)
+        requirement, context = requirement_of(self), self._point.context
         if not requirement.is_rate:
             return None
         if self._alphas is None:
@@ -81,7 +80,7 @@ class Evidence:
     @property
     def clusters_needed(self) -> int | None:
         """`rows_needed` as a number of clusters like these; None unless the rows have clusters."""
-        data = context_of(self._point).data
+        data = self._point.context.data
         if self.rows_needed is None or data.n_clusters is None:
             return None
         return math.ceil(self.rows_needed * data.n_clusters / data.n_rows)
@@ -90,7 +89,7 @@ class Evidence:
     def _plan(self) -> tuple[int, int] | None:
         if self.status != "inconclusive" or self._alphas is None:
             return None
-        context = context_of(self._point)
+        context = self._point.context
         seen, floor = as_floor(context.sample, requirement_of(self))
         # More rows labelled in the same way would be dropped in the same way.
         if (
@@ -122,7 +121,7 @@ class Evidence:
     def __str__(self) -> str:
         requirement, span = requirement_of(self), show_interval(self.interval, self.limit)
         counts = behind(self._point, requirement.metric)
-        if context_of(self._point).data.projection is not None:
+        if self._point.context.data.projection is not None:
             counts = f"projected: {counts}"
         bounds = span and f", {'95% interval' if self._alphas is None else 'bounds'} {span}"
         return f"{requirement.observed(self._point)} ({counts}){bounds}"
@@ -185,7 +184,7 @@ def met_and_missed(
 
 
 def _cases_at(point: OperatingPoint) -> list[Case]:
-    context = context_of(point)
+    context = point.context
     return [(context.sample, point), *((case, case.counts()) for case in context.completed)]
 
 
@@ -262,7 +261,7 @@ def labels_advice(point: OperatingPoint, evidence: Sequence[Evidence]) -> list[s
     worst = most_demanding(evidence)
     if worst is None or worst.labels_needed is None or worst.rows_needed is None:
         return []
-    metric, data = requirement_of(worst).metric, context_of(point).data
+    metric, data = requirement_of(worst).metric, point.context.data
     drawn = data.design.how_drawn if data.projection is None else "sampled like these"
     size = f"{count(worst.rows_needed)} rows"
     if data.from_clusters:

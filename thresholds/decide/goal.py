@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from thresholds.core import text
 from thresholds.core.arguments import amount, as_meant, confidence, rate
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import hint
 from thresholds.core.metrics import METRICS, Confusion, Cost, Metric, metric_named, parse_cost
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import option
@@ -30,7 +29,6 @@ LIMIT_KEYWORDS = {
     for side in metric.limits
     for name in (metric.name, *metric.aliases)
 }
-_OTHER_KEYWORDS = ("maximize", "cost_fp", "cost_fn", "confidence_level")
 
 Objective = str | Callable[..., ArrayLike]
 P = ParamSpec("P")
@@ -61,7 +59,7 @@ GroupLimits = _Limits[GroupLimit]
 
 
 def takes_limits(function: Callable[P, Result]) -> Callable[P, Result]:
-    """Spell out a function's `**limits` in its signature, so that `guided` refuses any other."""
+    """Spell out a function's `**limits` in its signature, for `help` and the reference."""
     signature = inspect.signature(function)
     *own, rest = signature.parameters.values()
     kind: Any = GroupLimit if "GroupLimit" in str(rest.annotation) else float
@@ -166,11 +164,10 @@ def parse_limits(limits: dict[str, object]) -> tuple[Requirement, ...]:
     """The requirements that some keywords set, in the order of the metric table."""
     found: dict[str, tuple[str, Requirement]] = {}
     for keyword, limit in limits.items():
-        if keyword not in LIMIT_KEYWORDS:  # passed on by a function that takes those of `pick`
-            near = hint(keyword, [*_OTHER_KEYWORDS, *LIMIT_KEYWORDS])
-            raise InputError(
-                f"There is no keyword {text.listing([keyword])}.{near} Choose from: "
-                f"{', '.join([*_OTHER_KEYWORDS, *LIMIT_KEYWORDS])}."
+        if keyword not in LIMIT_KEYWORDS:
+            raise TypeError(
+                f"Unexpected keyword argument {keyword!r}. "
+                f"The requirements are {', '.join(LIMIT_KEYWORDS)}."
             )
         if limit is None:
             continue
@@ -349,7 +346,7 @@ class Goal:
         return next((each.metric.traded_for for each in self.rates), None) or "f1"
 
     def merit(self, counts: Confusion) -> Numbers:
-        """How good some counts are, higher being better. The user's function needs a sweep."""
+        """How good some counts are, higher being better. The user's function needs a context."""
         if callable(self.maximize):
             return _checked(self.maximize(counts), len(counts.tp))
         return METRICS[self.objective].of(counts) if self.costs is None else -self.cost(counts)
@@ -357,6 +354,12 @@ class Goal:
     def cost(self, counts: Confusion) -> Numbers:
         """The total cost of a point, or of each cut of a sweep; None if the goal has no costs."""
         return None if self.costs is None else counts.cost(fp=self.costs[0], fn=self.costs[1])
+
+    def calling_on(self, as_sweep: Callable[[Context], object]) -> Self:
+        """The goal with the user's function, if it has one, given a sweep in place of a context."""
+        if not callable(function := self.maximize):
+            return self
+        return replace(self, maximize=lambda context: function(as_sweep(context)))
 
     def without_function(self) -> Self:
         """The goal as a result keeps it, since a lambda does not pickle."""

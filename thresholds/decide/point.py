@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from thresholds.core import coarse, cuts, text
 from thresholds.core.arguments import confidence
-from thresholds.core.guidance import guided
 from thresholds.core.metrics import (
     ALL_ROWS,
     CELLS,
@@ -32,7 +31,7 @@ from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.stored import State, Stored
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import Readable, count, listing, option, percent, plural
-from thresholds.curves.context import Context, DataSummary, Projection, context_of
+from thresholds.curves.context import Context, DataSummary, Projection
 from thresholds.curves.incomplete import cases_of
 from thresholds.decide.coarse_loss import recall_given_up
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, parse_limits
@@ -118,7 +117,6 @@ class PointContext:
         )
 
 
-@guided
 @dataclass(frozen=True, repr=False)
 class OperatingPoint(Stored, Readable, Confusion[float]):
     """A threshold with its four counts, and every metric under the same name as on a `Sweep`.
@@ -153,21 +151,21 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
     n_positives: float
     n_negatives: float
     max_recall_given_up: float
-    _context: PointContext
+    context: PointContext
 
     @property
     def _values(self) -> ValueTotals | None:  # type: ignore[override]
-        return self._context.values
+        return self.context.values
 
     @property
     def lower_is_positive(self) -> bool:
         """Whether rows are flagged by `score <= threshold`."""
-        return self._context.data.origin.lower_is_positive
+        return self.context.data.origin.lower_is_positive
 
     @property
     def n_dropped(self) -> int:
         """The number of rows dropped for a missing value."""
-        return self._context.data.origin.n_dropped
+        return self.context.data.origin.n_dropped
 
     @property
     def confidence_level(self) -> float | None:
@@ -199,7 +197,7 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         >>> th.sweep([1, 0], [0.8, 0.3]).at(0.5).predict([0.4, 0.5, 0.6])
         array([False,  True,  True])
         """
-        origin = self._context.data.origin
+        origin = self.context.data.origin
         scores = ranked_scores(scores, value, origin.value is not None, origin.rank_by_value)
         return decisions(scores, self.threshold, self.lower_is_positive, origin.nan_policy)
 
@@ -243,9 +241,9 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         Interval(low=0.554..., high=0.997...)
         """
         alpha = 1 - confidence(confidence_level)
-        self._context.data.design.require_inference()
+        self.context.data.design.require_inference()
         bounds = widest_bounds(
-            self._context.cases, metric_named(metric, among=WITH_INTERVALS), alpha / 2
+            self.context.cases, metric_named(metric, among=WITH_INTERVALS), alpha / 2
         )
         return Interval(*map(float, bounds))
 
@@ -262,7 +260,7 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         >>> th.sweep([1, 0], [0.8, 0.3]).at(0.5).to_dict()["precision"]
         1.0
         """
-        data = self._context.data
+        data = self.context.data
         names = ["threshold", "short_threshold", *columns(has_value=data.has_value)]
         names += ["baseline_accuracy", "n_dropped"]
         return jsonable(
@@ -294,14 +292,16 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
 
     def _to_state(self) -> State:
         state = {each.name: getattr(self, each.name) for each in fields(self)}
-        return state | {"_context": self._context.to_state()}
+        state["_context"] = state.pop("context").to_state()
+        return state
 
     def _from_state(self, state: State) -> State:
-        return state | {"_context": PointContext.from_state(state["_context"])}
+        state["context"] = PointContext.from_state(state.pop("_context"))
+        return state
 
     def __str__(self) -> str:
         goal, rates = goal_of(self), []
-        was_picked = self._context.goal is not None
+        was_picked = self.context.goal is not None
         for metric in goal.shown_metrics(with_objective=was_picked):
             # A picked point meets its limits, so rounding onto one misleads nobody.
             counts = behind(self, metric)
@@ -309,7 +309,7 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         lines = [f"Flag when {rule(self)}", text.table(rates, left=(0, 2), indent="  ")]
         lines.append(f"  {outcome(self, goal)}")
         if was_picked:
-            lines.append(goal.how_chosen(too_few_to_certify(self._context.data, goal)))
+            lines.append(goal.how_chosen(too_few_to_certify(self.context.data, goal)))
             lines += needs_no_model(self, goal)
         return "\n".join([*lines, *caveats(self, shows_bounds=goal.alpha is not None)])
 
@@ -354,7 +354,7 @@ def point_at(context: Context, cut: int, threshold: float, short: float) -> Oper
         n_positives=context.n_positives,
         n_negatives=context.n_negatives,
         max_recall_given_up=math.nan if context.is_coarse else 0.0,
-        _context=PointContext(
+        context=PointContext(
             context.data,
             sample,
             rows,
@@ -369,21 +369,21 @@ Point = TypeVar("Point", bound=OperatingPoint)
 
 
 def picked_for(point: Point, goal: Goal) -> Point:
-    return replace(point, _context=replace(context_of(point), goal=goal.shared.without_function()))
+    return replace(point, context=replace(point.context, goal=goal.shared.without_function()))
 
 
 def goal_of(point: OperatingPoint) -> Goal:
     """What a point was picked for; an empty goal if it was not."""
-    return (context_of(point).goal or Goal()).for_origin(context_of(point).data.origin)
+    return (point.context.goal or Goal()).for_origin(point.context.data.origin)
 
 
 def stored_threshold(point: OperatingPoint) -> float:
-    score_type = context_of(point).data.score_type
+    score_type = point.context.data.score_type
     return cuts.surviving_text(point.threshold, score_type, point.lower_is_positive)
 
 
 def policy_of(point: OperatingPoint) -> Policy:
-    context, goal = context_of(point), goal_of(point)
+    context, goal = point.context, goal_of(point)
     origin, projection = context.data.origin, context.data.projection or Projection()
     cost_fp, cost_fn = goal.costs or (None, None)
     return Policy(
@@ -415,7 +415,7 @@ def policy_of(point: OperatingPoint) -> Policy:
 
 
 def rule(point: OperatingPoint) -> str:
-    name = context_of(point).data.origin.score_name
+    name = point.context.data.origin.score_name
     return cuts.rule(name, point.short_threshold, point.lower_is_positive)
 
 
@@ -428,13 +428,13 @@ def real_rows(point: OperatingPoint, metric: Metric) -> str:
     """How many rows of the data a rate's denominator holds, if its weighted count hides that."""
     if metric.of_value or not metric.fraction(point):
         return ""
-    context = context_of(point)
+    context = point.context
     return context.data.design.real_rows(context.real_rows(metric.share.of))
 
 
 def clusters_behind(point: OperatingPoint, share: Share) -> dict[str, Json] | None:
     """A rate's rows, their clusters and their worth, if the rows come in clusters."""
-    context = context_of(point)
+    context = point.context
     if not context.clusters:
         return None
     rows, clusters = context.real_rows(share.of), context.clusters[share.of.noun]
@@ -444,7 +444,7 @@ def clusters_behind(point: OperatingPoint, share: Share) -> dict[str, Json] | No
 def worth_in_words(point: OperatingPoint, goal: Goal) -> list[str]:
     """What the rows behind each required rate, or else behind precision, are worth."""
     shares = [each.metric.share for each in goal.rates] or [Confusion.precision.share]
-    lines, noun = [], context_of(point).data.design.noun
+    lines, noun = [], point.context.data.design.noun
     for of, share in {share.of: share for share in shares}.items():
         if (found := clusters_behind(point, share)) and found["rows"]:
             line = f"{plural(found['rows'], of.noun[:-1])} from {plural(found['clusters'], noun)}"
@@ -463,14 +463,14 @@ def outcome(point: OperatingPoint, goal: Goal) -> str:
     """The mistakes as counts, at the production volume if there is one."""
     alarms, missed = plural(point.fp, "false alarm"), f"{count(point.fn)} missed"
     line = f"{alarms}, {missed}"
-    if (conditions := context_of(point).data.expected_in) is not None:
+    if (conditions := point.context.data.expected_in) is not None:
         line = f"Expected in {conditions}: {count(point.tp)} caught, {missed}, {alarms}"
     return line if goal.costs is None else f"{line}, total cost {count(goal.cost(point))}"
 
 
 def caveats(point: OperatingPoint, *, shows_bounds: bool, goal: Goal | None = None) -> list[str]:
     """What a reader could not tell from the rates."""
-    data = context_of(point).data
+    data = point.context.data
     of_design = data.design.caveats() if shows_bounds else []
     return [
         *worth_in_words(point, goal or goal_of(point)),
@@ -483,7 +483,7 @@ def caveats(point: OperatingPoint, *, shows_bounds: bool, goal: Goal | None = No
 
 
 def flags_every_row(point: OperatingPoint) -> list[str]:
-    context = context_of(point)
+    context = point.context
     if context.goal is None or context.rows_flagged < context.data.n_rows:
         return []
     remedy = (
@@ -504,7 +504,7 @@ def needs_no_model(point: OperatingPoint, goal: Goal) -> list[str]:
         return []
     verb = "would" if goal.alpha is None else "may"
     doubt = f"Flagging every row {verb} pass too, as {percent(point.prevalence)} are positive."
-    origin = context_of(point).data.origin
+    origin = point.context.data.origin
     if point.prevalence <= 0.5 or origin.neg_label is None:
         return [doubt]
     remedy = f"set {option('pos_label', origin.neg_label)}"
@@ -541,7 +541,7 @@ def too_few_to_certify(data: DataSummary, goal: Goal, groups: int = 1) -> str:
 def given_up(point: OperatingPoint) -> list[str]:
     """What a pick from a coarse sweep may have cost."""
     recall = point.max_recall_given_up
-    if not context_of(point).data.is_coarse or math.isnan(recall):
+    if not point.context.data.is_coarse or math.isnan(recall):
         return []
     if not recall:
         return ["An exact sweep would give this pick no more recall."]
@@ -552,7 +552,7 @@ def given_up(point: OperatingPoint) -> list[str]:
 
 def thin_evidence(point: OperatingPoint) -> list[str]:
     """A warning when the precision rests on a handful of real rows."""
-    context = context_of(point)
+    context = point.context
     sample, rows = context.sample, context.rows_flagged
     if rows == 0:
         return ["Nothing is flagged at this threshold."]

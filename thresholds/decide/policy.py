@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from thresholds.core import cuts, text
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import guided
 from thresholds.core.metrics import Cost
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array
@@ -53,7 +52,6 @@ _FORMAT_1_NAMES = {
 }
 
 
-@guided
 @dataclass(frozen=True, repr=False)
 class Policy(Readable):
     """A saved threshold. Get one with `load_policy`.

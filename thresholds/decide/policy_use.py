@@ -7,9 +7,8 @@ from typing import Self, TypeVar
 
 from thresholds.core.errors import InputError, warn
 from thresholds.core.text import listing, option
-from thresholds.curves.context import COARSE_MARK, Context, Projection, context_of
-from thresholds.curves.curve import Curve
-from thresholds.curves.curve_set import CurveSet, Split
+from thresholds.curves.context import COARSE_MARK, Context, Projection
+from thresholds.curves.curve_set import Contexts, Split
 from thresholds.decide.goal import Goal, parse_limits
 from thresholds.decide.groups.pick import GroupPick, group_policy_of
 from thresholds.decide.point import OperatingPoint, policy_of
@@ -22,7 +21,7 @@ SAME_DATA = (
     "confidence level passes only a threshold that a pick could certify. Check on fresh data."
 )
 
-Subject = TypeVar("Subject", bound=Curve | CurveSet)
+Subject = TypeVar("Subject", bound=Context | Contexts)
 GivenThreshold = float | Mapping[Label, float] | OperatingPoint | GroupPick | Policy | None
 
 
@@ -139,8 +138,8 @@ class GroupThresholds:
     absent: tuple[str, ...] = ()  # groups that were given a threshold, and have no rows
 
     @classmethod
-    def of(cls, curves: CurveSet, given: object) -> Self:
-        whole, policy = context_of(curves), as_policy(given)
+    def of(cls, curves: Contexts, given: object) -> Self:
+        whole, policy = curves, as_policy(given)
         if policy is not None:
             _require_same_reading(policy, whole.population)
             given = policy.threshold if policy.group_thresholds is None else policy.group_thresholds

@@ -14,8 +14,7 @@ from thresholds.core.errors import InfeasibleError
 from thresholds.core.metrics import METRICS
 from thresholds.core.tally import Array
 from thresholds.core.text import count, option, plural
-from thresholds.curves.context import Context, context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.curves.incomplete import cases_of
 from thresholds.decide.best_cut import (
     Qualifying,
@@ -58,7 +57,7 @@ class Shortfall:
         raise NotImplementedError
 
     def notes(self) -> list[str]:
-        return context_of(self.closest).data.notes()
+        return self.closest.context.data.notes()
 
     def message(self) -> str:
         return " ".join([self.reason(), *self.notes()])
@@ -163,7 +162,7 @@ class OutOfReach(Shortfall):
         return f"No threshold {self.goal.reached}: {self._cause()}. {reason}"
 
     def _cause(self) -> str:
-        too_few = too_few_to_certify(context_of(self.closest).data, self.goal)
+        too_few = too_few_to_certify(self.closest.context.data, self.goal)
         if too_few and not self.is_certain:
             return f"the labels are too few, since {too_few}"
         if self.tie is not None:
@@ -174,16 +173,16 @@ class OutOfReach(Shortfall):
         return f"the model is too weak wherever {useful}" if useful else "the model is too weak"
 
     def _about(self, tie: Tie) -> str:
-        rows = plural(context_of(self.closest).data.n_rows, "row")
+        rows = plural(self.closest.context.data.n_rows, "row")
         return (
             f"No threshold can split the {tie.rows:,} of {rows} that tie at {tie.score!r}. If the "
             "scores were rounded or capped, use the raw ones, such as logits."
         )
 
 
-def search(curve: Curve, goal: Goal) -> OperatingPoint | Shortfall:
+def search(curve: Context, goal: Goal) -> OperatingPoint | Shortfall:
     """The best point that meets the goal, or why there is none."""
-    context = context_of(curve)
+    context = curve
     goal = goal.on(context)
     allowed = qualifying(context, goal)
     cut = best_cut(curve, goal, allowed)
@@ -194,9 +193,9 @@ def search(curve: Curve, goal: Goal) -> OperatingPoint | Shortfall:
     return explain(curve, goal)
 
 
-def explain(curve: Curve, goal: Goal, groups: int = 1) -> Shortfall:
+def explain(curve: Context, goal: Goal, groups: int = 1) -> Shortfall:
     """Why no cut qualifies. So many `groups` share the risk of a false failure."""
-    context, *completed = cases_of(context_of(curve))
+    context, *completed = cases_of(curve)
     if completed:
         alone = qualifying_as_counted(context, goal.shared_among(groups)).cuts
         if alone.any():
@@ -213,7 +212,7 @@ def why_withheld(point: OperatingPoint, goal: Goal) -> str:
     """How the sampling plan keeps a required rate in doubt; empty if it is not the cause."""
     if goal.alpha is None:
         return ""
-    design, sample = context_of(point).data.design, context_of(point).sample
+    design, sample = point.context.data.design, point.context.sample
     if any(sample.proportion(each.metric.share).is_withheld for each in goal.rates):
         return design.withholds()
     if not design.wants_strata():
@@ -230,8 +229,8 @@ def _is_hopeless(context: Context, goal: Goal, groups: int) -> bool:
     return is_too_weak(context, goal, goal.alpha / groups)
 
 
-def _explain_as_counted(curve: Curve, goal: Goal, groups: int) -> Shortfall:
-    context = context_of(curve)
+def _explain_as_counted(curve: Context, goal: Goal, groups: int) -> Shortfall:
+    context = curve
     if goal.alpha is None:
         return _out_of_reach(curve, goal, np.ones(len(context), bool))
     counts, among = context.counts_at(slice(None)), _convincing_cuts(context, goal)
@@ -297,9 +296,9 @@ def _most_promising_cut(context: Context, goal: Goal, among: Array) -> int:
     return int(cuts[np.argmin(pvalue_to_pass(context.sample_at(cuts), goal.rates))])
 
 
-def _out_of_reach(curve: Curve, goal: Goal, among: Array) -> OutOfReach:
+def _out_of_reach(curve: Context, goal: Goal, among: Array) -> OutOfReach:
     """Find the requirement that binds, and the cut that comes nearest while meeting the rest."""
-    context = context_of(curve)
+    context = curve
     counts = context.counts_at(slice(None))
     met = {each: among & each.is_met(counts, context.rounding) for each in goal.requirements}
     # One that fails alone binds before one that only conflicts with others.
@@ -324,7 +323,7 @@ def _tie_in_the_way(context: Context, binding: Requirement, closest: OperatingPo
     """A tie at the end that `binding` favours, if it is most of the nearest point's rows there."""
     if context.is_coarse:  # whose cuts are ranges of scores
         return None
-    flagged, last = context_of(closest).rows_flagged, len(context) - 1
+    flagged, last = closest.context.rows_flagged, len(context) - 1
     if binding.wants_strict:
         cut, tied, rows = 0, context.rows_flagged(0), flagged
     elif binding.metric.is_monotone:  # best where every row is flagged, ties or not
@@ -337,7 +336,7 @@ def _tie_in_the_way(context: Context, binding: Requirement, closest: OperatingPo
 
 
 def _too_few(point: OperatingPoint) -> str:
-    data = context_of(point).data
+    data = point.context.data
     return f"the {data.design.noun if data.from_clusters else 'label'}s are too few"
 
 

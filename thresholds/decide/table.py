@@ -13,9 +13,8 @@ from thresholds.core.metrics import CELLS, Metric, metric_named
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import count, listing, option, stated_percent
-from thresholds.curves.context import Context, DataSummary, context_of
-from thresholds.curves.curve import Curve
-from thresholds.curves.curve_set import CurveSet, SetSummary
+from thresholds.curves.context import Context, DataSummary
+from thresholds.curves.curve_set import Contexts, SetSummary
 from thresholds.decide.fixed_rate import FixedRate, intervals_at
 from thresholds.decide.groups.text import basis_notes, grid, metric_cells
 from thresholds.decide.point import OperatingPoint, point_at_cut, point_at_threshold
@@ -70,7 +69,7 @@ class MetricTable:
     @classmethod
     def of(
         cls,
-        subject: Curve | CurveSet,
+        subject: Context | Contexts,
         thresholds: object,
         metrics: object,
         confidence_level: object,
@@ -78,9 +77,9 @@ class MetricTable:
         named, given = parse_metrics(metrics), _several(thresholds)
         if not given:
             raise InputError("A table needs a threshold. Give one or more, as in [0.3, 0.5].")
-        if isinstance(subject, CurveSet):
-            whole, groups = context_of(subject).population, context_of(subject).summary
-            parts = context_of(subject).parts
+        if isinstance(subject, Contexts):
+            whole, groups = subject.population, subject.summary
+            parts = subject
             by_group: list[Mapping[Label, object]] = [
                 dict.fromkeys(parts, each)
                 if isinstance(each, FixedRate)
@@ -89,7 +88,7 @@ class MetricTable:
             ]
             places = [(name, part, own[name]) for name, part in parts.items() for own in by_group]
         else:
-            whole, groups, places = context_of(subject), None, []
+            whole, groups, places = subject, None, []
             for each in given:
                 threshold = single_threshold(policy, whole) if (policy := as_policy(each)) else each
                 places.append((None, whole, threshold))

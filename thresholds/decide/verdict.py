@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 from thresholds.core import text
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import guided
 from thresholds.core.metrics import FLAGGED, Denominator
 from thresholds.core.output import Json
 from thresholds.core.text import Readable, option, plural
-from thresholds.curves.context import DataSummary, context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context, DataSummary
 from thresholds.decide.best_cut import lucky_side, qualifying, reported_cut
 from thresholds.decide.evidence import (
     Evidence,
@@ -66,7 +64,6 @@ class Outcome(Readable):
         return f"{self.status.upper()}: {self.reason}"
 
 
-@guided
 @dataclass(frozen=True, repr=False)
 class Verdict(Outcome):
     """The outcome of a check. It is true only on a pass, so `assert verdict, verdict` works.
@@ -121,7 +118,7 @@ class Verdict(Outcome):
     def _brief(self) -> str:
         """Shorter than `str`, because pytest cuts the middle out of a long one."""
         telling = [each for each in self.evidence if each.status == self.status] or self.evidence
-        found = "Observed" if context_of(self.point).data.projection is None else "Expected"
+        found = "Observed" if self.point.context.data.projection is None else "Expected"
         return f"{self._headline} {found} {'; '.join(map(str, telling))}."
 
     def __str__(self) -> str:
@@ -131,7 +128,7 @@ class Verdict(Outcome):
         return "\n".join([*lines, *caveats(self.point, shows_bounds=True, goal=self._goal)])
 
     def _table(self) -> str:
-        goal, point, context = self._goal, self.point, context_of(self.point)
+        goal, point, context = self._goal, self.point, self.point.context
         heading = f"{goal.level} {'interval' if goal.alpha is None else 'one-sided bounds'}"
         heading = heading if context.data.design.allows_inference else ""
         found = "observed" if context.data.projection is None else "projected"
@@ -154,7 +151,7 @@ class Verdict(Outcome):
 
 
 def outcome_fields(verdict: Outcome, points: list[OperatingPoint]) -> dict[str, Json]:
-    data = [context_of(point).data for point in points]
+    data = [point.context.data for point in points]
     return {
         "status": verdict.status,
         "passed": verdict.passed,
@@ -169,7 +166,7 @@ def verdict_fields(verdict: Verdict, *, with_plans: bool) -> dict[str, Json]:
     return outcome_fields(verdict, [verdict.point]) | {
         "labels_needed": verdict.labels_needed if with_plans else None,
         "n_dropped": verdict.point.n_dropped,
-        "dropped": context_of(verdict.point).data.origin.dropped.to_dict(),
+        "dropped": verdict.point.context.data.origin.dropped.to_dict(),
         "point": verdict.point.to_dict(),
         "evidence": [
             evidence_fields(each, verdict.point, with_plan=with_plans) for each in verdict.evidence
@@ -184,10 +181,10 @@ def require_requirements(goal: Goal) -> None:
 
 
 def check(
-    curve: Curve, threshold: object, goal: Goal, *, groups: int = 1, on_own_rows: bool = False
+    curve: Context, threshold: object, goal: Goal, *, groups: int = 1, on_own_rows: bool = False
 ) -> Verdict:
     """So many `groups` are checked together. If `on_own_rows`, these rows chose `threshold`."""
-    context = context_of(curve)
+    context = curve
     require_requirements(goal)
     goal = goal.on(context)
     if threshold is None:
@@ -200,8 +197,8 @@ def check(
     return _judged(point, goal, evidence)
 
 
-def _check_model(curve: Curve, goal: Goal, groups: int) -> Verdict:
-    context = context_of(curve)
+def _check_model(curve: Context, goal: Goal, groups: int) -> Verdict:
+    context = curve
     allowed = qualifying(context, goal.shared_among(groups)).cuts
     if not allowed.any():
         found = explain(curve, goal, groups)
@@ -231,7 +228,7 @@ def say_enough(side: Denominator) -> str:
 
 def _judged(point: OperatingPoint, goal: Goal, evidence: tuple[Evidence, ...]) -> Verdict:
     status = overall_status([each.status for each in evidence])
-    said, basis = claim(status, goal, evidence, context_of(point).data)
+    said, basis = claim(status, goal, evidence, point.context.data)
     if status == "inconclusive" and turns_on_dropped_rows(point, evidence):
         basis += f", {BECAUSE_DROPPED}"
     elif status == "inconclusive" and (reason := why_withheld(point, goal)):

@@ -22,7 +22,6 @@ from thresholds.api.diagnostics import ranks_backwards
 from thresholds.api.sweep import Sweep, sweep_arrays
 from thresholds.core.arguments import boolean, choice
 from thresholds.core.errors import InfeasibleError, InputError, warn
-from thresholds.core.guidance import guided
 from thresholds.core.stored import State, Stored
 from thresholds.core.tally import Array
 from thresholds.core.text import decimal, listing, option, plural
@@ -143,7 +142,6 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
     # With a precomputed kernel, the columns that belong to the rows that the model was trained on.
     _train: Array | None = None
 
-    @guided
     @takes_limits
     def __init__(
         self,
@@ -498,7 +496,7 @@ def _take(values: Any, rows: Array) -> Any:
 
 
 def _warn_if_backwards(swept: Sweep) -> None:
-    if swept.n_positives and swept.n_negatives and ranks_backwards(swept):
+    if swept.n_positives and swept.n_negatives and ranks_backwards(swept.context):
         warn(
             f"ROC AUC on rows that the model was not trained on is {decimal(swept.roc_auc)}, worse "
             f"than chance. Check that its scores point to the label {listing([swept.pos_label])}, "
@@ -512,7 +510,7 @@ def _pick(swept: Sweep, goal: Goal, n_samples: float) -> OperatingPoint:
     # A limit on the number of rows flagged is about all of them.
     curve = swept.project(volume=n_samples) if is_part and goal.sizes.requirements else swept
     try:
-        return or_raise(search(curve, goal))
+        return or_raise(search(curve.context, goal.calling_on(Sweep)))
     except InfeasibleError as error:
         if is_part:
             error.add_note(

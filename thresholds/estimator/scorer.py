@@ -8,11 +8,9 @@ from sklearn import metrics
 
 from thresholds.api.sweep import sweep_arrays
 from thresholds.core.errors import InputError
-from thresholds.core.guidance import guided
 from thresholds.core.metrics import metric_named
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option
-from thresholds.curves.context import context_of
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.goal import OBJECTIVES, Goal, Limits, takes_limits
 from thresholds.estimator.detectors import (
@@ -27,7 +25,6 @@ from thresholds.inputs.origin import Origin
 from thresholds.stats.designs import WeightKind, design_for
 
 
-@guided
 @takes_limits
 def make_scorer(
     *,
@@ -131,9 +128,9 @@ def objective_at_pick(
     origin = Origin.parse(pos_label, weight_kind=weight_kind, weighted=sample_weight is not None)
     swept = sweep_arrays(origin, y_true, y_score, sample_weight)
     goal = Goal.parse(**keywords)
-    goal = goal.on(context_of(swept))
-    cut = best_cut(swept, goal)
-    return 0.0 if cut is None else float(goal.merit(context_of(swept).counts_at(cut)))
+    goal = goal.on(swept.context)
+    cut = best_cut(swept.context, goal)
+    return 0.0 if cut is None else float(goal.merit(swept.context.counts_at(cut)))
 
 
 def _label_scored(classes: Array) -> Label:

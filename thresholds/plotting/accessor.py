@@ -11,14 +11,13 @@ from thresholds.core.arguments import boolean, whole_number
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import Cost
 from thresholds.core.text import on_command_line, option, plural
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.bootstrap import Bootstrap
 from thresholds.decide.goal import Goal
 from thresholds.decide.point import goal_of
 from thresholds.decide.search import Shortfall, search
 from thresholds.plotting import by_threshold, curves, outcomes, probabilities
-from thresholds.plotting.calls import PlotMethods, listed_calls, plot_method
+from thresholds.plotting.calls import PlotMethods, listed_calls
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.layer import CurveKwargs, Layer, LegendKind, Look, Point, Scale
 from thresholds.plotting.drawing.style import axes_or_new
@@ -51,13 +50,12 @@ class Plots(PlotMethods):
     >>> ax.figure.savefig("pr.png")
     """
 
-    def __init__(self, curve: Curve) -> None:
+    def __init__(self, curve: Context) -> None:
         self._curve = curve
 
     def __repr__(self) -> str:
         return f"Plots of a sweep. Call one of: {listed_calls(self)}"
 
-    @plot_method
     def overview(
         self,
         *,
@@ -105,7 +103,6 @@ class Plots(PlotMethods):
         layer, remark = _with_point(layer, "overview", MOST_IN_OVERVIEW)
         return draw_overview(layer, remark, log_fpr)
 
-    @plot_method
     def pr(
         self,
         *,
@@ -153,7 +150,6 @@ class Plots(PlotMethods):
         )
         return curves.draw_pr(axes_or_new(ax), layer).ax
 
-    @plot_method
     def roc(
         self,
         *,
@@ -193,7 +189,6 @@ class Plots(PlotMethods):
         log_fpr = boolean("log_fpr", log_fpr)
         return curves.draw_roc(axes_or_new(ax), layer, log_fpr).ax
 
-    @plot_method
     def tradeoff(
         self,
         *,
@@ -240,7 +235,6 @@ class Plots(PlotMethods):
         )
         return by_threshold.draw_tradeoff(axes_or_new(ax), layer).ax
 
-    @plot_method
     def scores(
         self,
         *,
@@ -279,7 +273,6 @@ class Plots(PlotMethods):
         layer, _ = _with_point(layer, "scores", outcomes.MOST_STRIPS)
         return outcomes.draw_counts(axes_or_new(ax, outcomes.counts_size(layer)), layer).ax
 
-    @plot_method
     def confusion(
         self,
         *,
@@ -309,7 +302,6 @@ class Plots(PlotMethods):
         layer, _ = _with_point(Layer.of(self._curve, label, point, color, look), "confusion", 1)
         return outcomes.draw_confusion(axes_or_new(ax), layer).ax
 
-    @plot_method
     def det(
         self,
         *,
@@ -342,7 +334,6 @@ class Plots(PlotMethods):
         layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
         return curves.draw_det(axes_or_new(ax), layer).ax
 
-    @plot_method
     def gain(
         self,
         *,
@@ -376,7 +367,6 @@ class Plots(PlotMethods):
         layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
         return curves.draw_gain(axes_or_new(ax), layer).ax
 
-    @plot_method
     def cost(
         self,
         *,
@@ -421,12 +411,9 @@ class Plots(PlotMethods):
                 f"The cost plot needs {option('cost_fp')} and {option('cost_fn')}: "
                 "the cost of one false alarm and of one miss."
             )
-        layer, _ = _with_point(
-            replace(layer, goal=Goal(costs=costs).on(context_of(self._curve))), "cost"
-        )
+        layer, _ = _with_point(replace(layer, goal=Goal(costs=costs).on(self._curve)), "cost")
         return by_threshold.draw_cost(axes_or_new(ax), layer).ax
 
-    @plot_method
     def net_benefit(
         self,
         *,
@@ -467,7 +454,6 @@ class Plots(PlotMethods):
         probabilities.require_probabilities(self._curve, "net_benefit")
         return probabilities.draw_net_benefit(axes_or_new(ax), layer).ax
 
-    @plot_method
     def calibration(
         self,
         *,
@@ -519,7 +505,7 @@ def _with_point(layer: Layer, kind: str, most: float = math.inf) -> tuple[Layer,
             f"{'sweep --at' if on_command_line() else 'table()'} lists any number."
         )
     if layer.points:
-        goal = context_of(layer.points[0]).goal
+        goal = layer.points[0].context.goal
         return layer, "" if goal is None or len(layer.points) > 1 else _how_chosen(goal)
     found = search(layer.curve, layer.goal)
     if isinstance(found, Shortfall):

@@ -9,8 +9,7 @@ from thresholds.core.cuts import NOTHING, total_at
 from thresholds.core.metrics import Counts
 from thresholds.core.tally import Array
 from thresholds.core.text import count
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.callouts import Spot
 from thresholds.plotting.drawing.layer import Layer
@@ -33,7 +32,7 @@ def draw_tradeoff(ax: Axes, layer: Layer) -> Panel:
         if each.metric.name in ("precision", "recall"):
             panel.require(layer, each, str(each), y=each.limit)
     cuts = _cuts_along(curve, axis, lambda counts: counts.precision)
-    x, counts = axis.x(curve.thresholds[cuts]), context_of(curve).counts_at(cuts)
+    x, counts = axis.x(curve.thresholds[cuts]), curve.counts_at(cuts)
     for metric, pen in _pens(panel, layer, "precision", "recall").items():
         if metric == "recall" and not curve.n_positives:
             pen["label"] += " is undefined: no positives"
@@ -62,8 +61,8 @@ def draw_cost(ax: Axes, layer: Layer) -> Panel:
     panel = Panel.on(ax, "cost", layer, "Cost by threshold", "", ylabel)
     axis = _threshold_axis(panel, layer)
     cuts = _cuts_along(curve, axis, cost)
-    x, y = axis.x(curve.thresholds[cuts]), cost(context_of(curve).counts_at(cuts))
-    nothing = cost(context_of(curve).counts_at(NOTHING))
+    x, y = axis.x(curve.thresholds[cuts]), cost(curve.counts_at(cuts))
+    nothing = cost(curve.counts_at(NOTHING))
     # Flagging everything can cost so much that it would flatten the part worth seeing.
     top = min(max(nothing, y.max()), 3 * min(nothing, y[-1]) or np.inf)
     top = 1.06 * max([top, *map(cost, layer.points)]) or 1
@@ -131,9 +130,9 @@ def class_pens(panel: Panel, layer: Layer) -> list[Pen]:
     return list(pens.values())
 
 
-def each_row(curve: Curve) -> list[Array] | None:
+def each_row(curve: Context) -> list[Array] | None:
     """The cut of each positive and of each negative, if the counts are of a few real rows."""
-    context = context_of(curve)
+    context = curve
     if context.n_rows > _MOST_DOTS or curve.is_coarse or context.projection is not None:
         return None
     cuts, sizes = np.arange(len(curve)), np.diff([curve.tp, curve.fp], prepend=0)
@@ -153,7 +152,7 @@ def outline(axis: ScoreAxis, edges: Array, heights: Array) -> tuple[Array, Array
 
 
 def histogram_bins(
-    curve: Curve, axis: ScoreAxis, through: float | None = None
+    curve: Context, axis: ScoreAxis, through: float | None = None
 ) -> tuple[Array, Array]:
     """The positions of a histogram's edges, and the number of cuts stricter than each.
 
@@ -167,7 +166,7 @@ def histogram_bins(
         half = min(half, np.diff(places).min(initial=1) * 0.45)
         edges = np.ravel(places[:, None] + [-half, half])
     else:
-        n_bins = int(np.clip(np.sqrt(context_of(curve).n_rows), 10, _BINS))
+        n_bins = int(np.clip(np.sqrt(curve.n_rows), 10, _BINS))
         # The outer bins straddle the ends, where many rows may share one score.
         shift = 0.5 if through is None else -through * (n_bins - 1) % 1 or 1
         steps = np.arange(n_bins + 1 + (shift == 1)) - shift
@@ -182,13 +181,13 @@ def histogram_bins(
 
 def _threshold_axis(panel: Panel, layer: Layer) -> ScoreAxis:
     curve = layer.curve
-    of_several = style.any_score(context_of(curve).origin)
+    of_several = style.any_score(curve.origin)
     name = style.score_name(curve) if panel.n_layers == 1 else of_several
     rule = f"Flag when {name} {style.sign(curve)} threshold"
     return ScoreAxis.on(panel, layer, rule if len(panel.signs) == 1 else "Threshold")
 
 
-def _cuts_along(curve: Curve, axis: ScoreAxis, height: Callable[[Counts], Array]) -> Array:
+def _cuts_along(curve: Context, axis: ScoreAxis, height: Callable[[Counts], Array]) -> Array:
     return visible_cuts(curve, height, axis.cuts_before(curve, np.linspace(0, 1, RESOLUTION)))
 
 

@@ -12,14 +12,13 @@ from matplotlib.typing import ColorType
 from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError
 from thresholds.core.text import option
-from thresholds.curves.context import context_of
-from thresholds.curves.curve_set import CurveSet
+from thresholds.curves.curve_set import Contexts
 from thresholds.decide.goal import Goal
 from thresholds.decide.policy_use import GivenThreshold
 from thresholds.inputs.labels import Label
 from thresholds.inputs.names import group_key
 from thresholds.plotting.accessor import Plots
-from thresholds.plotting.calls import PlotMethods, listed_calls, plot_method
+from thresholds.plotting.calls import PlotMethods, listed_calls
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.layer import (
     CurveKwargs,
@@ -58,11 +57,11 @@ class CollectionPlots(PlotMethods):
     >>> g.plot.groups(0.174, min_precision=0.9).figure.savefig("groups.png")
     """
 
-    def __init__(self, curves: CurveSet) -> None:
+    def __init__(self, curves: Contexts) -> None:
         self._curves = curves
 
     def __repr__(self) -> str:
-        return f"Plots of {context_of(self._curves).split.kinds}. Call one of: {listed_calls(self)}"
+        return f"Plots of {self._curves.split.kinds}. Call one of: {listed_calls(self)}"
 
     def __getattr__(self, name: str) -> NoReturn:
         remedy = ""
@@ -70,7 +69,6 @@ class CollectionPlots(PlotMethods):
             remedy = f" Draw that of one sweep: [name].plot.{name}(), or .overall.plot.{name}()."
         raise AttributeError(f"A collection has no plot named {name!r}.{remedy}")
 
-    @plot_method
     def overview(
         self,
         *,
@@ -108,7 +106,6 @@ class CollectionPlots(PlotMethods):
         last = partial(rates.draw, beside_curves=True)
         return _Marked([rates]).overlay(look).overview(last, rates.heading, log_fpr)
 
-    @plot_method
     def pr(
         self,
         *,
@@ -147,7 +144,6 @@ class CollectionPlots(PlotMethods):
             return marked.mean("pr", look, curve_kwargs).draw(ax)
         return marked.overlay(look, curve_kwargs).pr(ax).ax
 
-    @plot_method
     def roc(
         self,
         *,
@@ -186,7 +182,6 @@ class CollectionPlots(PlotMethods):
             return marked.mean("roc", look, curve_kwargs).draw(ax, boolean("log_fpr", log_fpr))
         return marked.overlay(look, curve_kwargs).roc(ax, log_fpr).ax
 
-    @plot_method
     def tradeoff(
         self,
         *,
@@ -223,7 +218,6 @@ class CollectionPlots(PlotMethods):
             .ax
         )
 
-    @plot_method
     def groups(
         self,
         point: GivenThreshold = None,
@@ -270,14 +264,14 @@ class _Marked:
     each: Sequence[GroupRates]
 
     @classmethod
-    def of(cls, curves: CurveSet, point: Points, min_precision: Floor) -> Self:
+    def of(cls, curves: Contexts, point: Points, min_precision: Floor) -> Self:
         given = each_point(point) or [None]
         return cls([GroupRates.of(curves, each, min_precision) for each in given])
 
     @property
     def _subtitle(self) -> str:
         curves = self.each[0].curves
-        split = context_of(curves).split
+        split = curves.split
         if split.kind == "group":
             return f"{style.population(curves.overall)}; {split.counted(len(curves))}"
         return f"{split.counted(len(curves))}, each against the rest"
@@ -307,7 +301,7 @@ class _Marked:
 
     def mean(self, kind: Literal["pr", "roc"], look: Look, curve_kwargs: CurvesKwargs) -> Mean:
         curves = self.each[0].curves
-        split = context_of(curves).split
+        split = curves.split
         if any(rates.goal.by_group for rates in self.each):
             raise InputError(
                 f"A mean curve cannot be held to limits that differ by {split.kind}. "

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from thresholds.core.text import stated_percent
 from thresholds.decide.models import text
 from thresholds.decide.models.ranking import Ranking
-from thresholds.plotting.calls import PlotMethods, listed_calls, plot_method
+from thresholds.plotting.calls import PlotMethods, listed_calls
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.estimates import Estimate, draw_listed, span_of
 from thresholds.plotting.drawing.layer import (
@@ -49,7 +49,6 @@ class ComparisonPlots(PlotMethods):
     def __repr__(self) -> str:
         return f"Plots of a comparison. Call one of: {listed_calls(self)}"
 
-    @plot_method
     def overview(
         self,
         *,
@@ -83,7 +82,6 @@ class ComparisonPlots(PlotMethods):
             self._draw_differences, heading.removesuffix("."), log_fpr
         )
 
-    @plot_method
     def pr(
         self,
         *,
@@ -112,7 +110,6 @@ class ComparisonPlots(PlotMethods):
         look = Look(title, marks=marks, legend=legend)
         return self._overlay(look, curve_kwargs).pr(ax).ax
 
-    @plot_method
     def roc(
         self,
         *,
@@ -144,7 +141,6 @@ class ComparisonPlots(PlotMethods):
         look = Look(title, marks=marks, legend=legend)
         return self._overlay(look, curve_kwargs).roc(ax, log_fpr).ax
 
-    @plot_method
     def tradeoff(
         self,
         *,

@@ -12,8 +12,7 @@ from thresholds.core.cuts import NOTHING
 from thresholds.core.metrics import METRICS, Confusion, Counts
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import decimal, percent, stated_percent
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.bootstrap import Bootstrap
 from thresholds.decide.goal import Requirement
 from thresholds.decide.point import HANDFUL
@@ -60,7 +59,7 @@ def draw_pr(ax: Axes, layer: Layer) -> Panel:
         return _undefined(panel, layer, "recall")
     draw_chance_precision(panel, curve.prevalence)
     cuts = visible_cuts(curve, lambda counts: counts.precision)
-    counts = context_of(curve).counts_at(cuts)
+    counts = curve.counts_at(cuts)
     # The first step runs level from zero recall: its area is the first term of average precision.
     x, y = np.r_[0, counts.recall], np.r_[counts.precision[0], counts.precision]
     name = _entry(panel, layer, "average_precision")
@@ -99,7 +98,7 @@ def draw_det(ax: Axes, layer: Layer) -> Panel:
     if not (curve.n_positives and curve.n_negatives):
         return _undefined(panel, layer, "fpr" if curve.n_positives else "fnr")
     if panel.is_new("scales"):
-        _probit_axes(ax, min(_smallest_share(curve.fp), 1 / context_of(curve).positive_rows))
+        _probit_axes(ax, min(_smallest_share(curve.fp), 1 / curve.positive_rows))
     if any(max(point.fpr, point.fnr) > _DET_END for point in layer.points):
         ax.set(xlim=(None, 1 - ax.get_xlim()[0]), ylim=(None, 1 - ax.get_ylim()[0]))
     _draw_limits(panel, layer, "fpr", "fnr")
@@ -112,13 +111,13 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
     curve = layer.curve
     xlabel = "Share of all items flagged, strongest scores first"
     panel = Panel.on(ax, "gain", layer, "Gain and lift", xlabel, _RECALL)
-    shows_value = context_of(curve).data.total_value > 0
+    shows_value = curve.data.total_value > 0
     _rate_axes(panel)
     _draw_limits(panel, layer, "flagged_rate", "recall")
     if not curve.n_positives:
         return _undefined(panel, layer, "recall")
     panel.guide("chance (lift 1)", (0, 1), (0, 1))
-    counts = context_of(curve).counts_at(visible_cuts(curve))
+    counts = curve.counts_at(visible_cuts(curve))
     heights = np.interp(_TOP_SHARES, np.r_[0, counts.flagged_rate], np.r_[0, counts.recall])
     gains = dict(zip(_TOP_SHARES, heights, strict=True))
     detail = "positives, " * shows_value + f"lift {gains[0.1] / 0.1:.3g} in the top 10%"
@@ -146,7 +145,7 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
 
 def _draw_value_gain(panel: Panel, layer: Layer) -> None:
     """The share of value caught, dashed in the colour of its curve."""
-    curve, context = layer.curve, context_of(layer.curve)
+    curve, context = layer.curve, layer.curve
     assert context.tally.tp_value is not None
     # One large amount makes a step that cuts spread by rows would slant.
     steps = cuts_reaching(context.tally.tp_value, np.linspace(0, 1, RESOLUTION))
@@ -176,7 +175,7 @@ def _entry(panel: Panel, layer: Layer, area: str) -> str | None:
         low, high = curve.roc_auc_interval(level) if area == "roc_auc" else getattr(resamples, area)
         digits += (high - low < 0.05) + (high - low < 0.005)
         span = f"{decimal(low, digits)} to {decimal(high, digits)}"
-        rough = ", approximate" * context_of(curve).design.is_approximate
+        rough = ", approximate" * curve.design.is_approximate
         title = f"{stated_percent(level)} intervals{rough}"
         panel.legend_title = panel.legend_title or title
         span += f"; {title.replace(' intervals', '')}" * (title != panel.legend_title)
@@ -309,7 +308,7 @@ def _mark_thresholds(
 ) -> None:
     """Mark round thresholds where they fall on the curve through `cuts`, clear of `avoid`."""
     curve = layer.curve
-    context = context_of(curve)
+    context = curve
     spots = panel.fractions(*_spot(context.counts_at(cuts), across, up))
     shown = ((spots >= 0) & (spots <= 1)).all(axis=1)
     if len(curve) > 100:  # the first few cuts swing wildly, and nobody should cut there
@@ -343,9 +342,9 @@ def _progress(spots: Array) -> Array:
     return np.interp(np.arange(len(spots)), stations, travelled)
 
 
-def _round_thresholds(curve: Curve, cuts: Array, spots: Array) -> list[tuple[int, float]]:
+def _round_thresholds(curve: Context, cuts: Array, spots: Array) -> list[tuple[int, float]]:
     """Evenly spaced cuts, each with a round threshold that gives exactly its counts."""
-    thresholds, context = curve.thresholds, context_of(curve)
+    thresholds, context = curve.thresholds, curve
 
     def own(cut: int) -> tuple[int, float]:
         return cut, context.shorten(context.threshold_at(cut), cut)

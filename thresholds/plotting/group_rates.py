@@ -14,9 +14,8 @@ from matplotlib.typing import ColorType
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import Metric, Quotient, metric_named
 from thresholds.core.text import percent, stated_percent
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
-from thresholds.curves.curve_set import CurveSet, SetSummary
+from thresholds.curves.context import Context
+from thresholds.curves.curve_set import Contexts, SetSummary
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.groups.limits import under_own_names
 from thresholds.decide.groups.pick import GroupPick
@@ -48,7 +47,7 @@ class GroupRates:
     `common` is the overall point of a single threshold. `points` is empty if there is none.
     """
 
-    curves: CurveSet
+    curves: Contexts
     goal: Goal
     metric: Metric
     common: OperatingPoint | None
@@ -57,7 +56,7 @@ class GroupRates:
     @classmethod
     def of(
         cls,
-        curves: CurveSet,
+        curves: Contexts,
         point: GivenThreshold,
         min_precision: Floor,
         metric: str | None = None,
@@ -67,7 +66,7 @@ class GroupRates:
         point, *others = each_point(point) or [None]
         if others:
             raise InputError(
-                f"This plot shows each {context_of(curves).split.kind} at one threshold, not at "
+                f"This plot shows each {curves.split.kind} at one threshold, not at "
                 f"{len(others) + 1}. Give one, or a kind that marks several: pr, roc, tradeoff."
             )
         policy = as_policy(point)
@@ -78,7 +77,7 @@ class GroupRates:
         goal = under_own_names(curves, Goal.parse_for_groups(**limits), [*map(group_key, absent)])
         default = next((each.metric.name for each in goal.rates), "precision")
         common, points = None, {}
-        if point is None and pick_if_none and context_of(curves).split.kind == "class":
+        if point is None and pick_if_none and curves.split.kind == "class":
             points = {
                 name: point_or_closest(search(curve, goal.for_group(name)))
                 for name, curve in curves.items()
@@ -86,7 +85,7 @@ class GroupRates:
         elif point is not None or pick_if_none:
             given = GroupThresholds.of(curves, _picked(curves, goal) if point is None else point)
             common = None if given.common is None else _common(curves.overall, given.common, point)
-            parts = context_of(curves).parts.items()
+            parts = curves.items()
             points = {name: point_at_threshold(part, given.own[name]) for name, part in parts}
         if common is None and all(goal.for_group(name).is_met(at) for name, at in points.items()):
             # Thresholds of their own hold every group at the limit, so the objective tells more.
@@ -96,7 +95,7 @@ class GroupRates:
 
     @property
     def _whole(self) -> SetSummary:
-        return context_of(self.curves).summary
+        return self.curves.summary
 
     @cached_property
     def worst_first(self) -> list[Label]:
@@ -229,7 +228,7 @@ class GroupRates:
             color = self.colors[name] or style.pen(list(self.colors).index(name))["color"]
         elif beside_curves:
             color = style.MUTED
-        elif requirement and not requirement.is_met(point, context_of(self.curves[name]).rounding):
+        elif requirement and not requirement.is_met(point, self.curves[name].rounding):
             color = missed
         remark = f"{percent(value)} {metric_cells(point, self.metric)[1]}"
         return Estimate(style.as_text(group_key(name), 28), value, low, high, color, remark)
@@ -274,7 +273,7 @@ def _name_colors(ax: Axes, estimates: list[Estimate]) -> None:
             ax.plot([], [], "o", color=color, markersize=style.scaled(6), label=meaning)
 
 
-def _picked(curves: CurveSet, goal: Goal) -> float:
+def _picked(curves: Contexts, goal: Goal) -> float:
     """The pick for all the rows; or for every group, if their limits differ. Else the nearest."""
     if not goal.by_group:
         return point_or_closest(search(curves.overall, goal)).short_threshold
@@ -284,13 +283,13 @@ def _picked(curves: CurveSet, goal: Goal) -> float:
     return point.short_threshold
 
 
-def _common(overall: Curve, threshold: object, given: GivenThreshold) -> OperatingPoint:
+def _common(overall: Context, threshold: object, given: GivenThreshold) -> OperatingPoint:
     """The overall point, which keeps the short threshold of a pick made on this data."""
     picked = given.point if isinstance(given, GroupPick) else given
-    fingerprint = context_of(overall).data.fingerprint
-    if isinstance(picked, OperatingPoint) and context_of(picked).data.fingerprint == fingerprint:
+    fingerprint = overall.data.fingerprint
+    if isinstance(picked, OperatingPoint) and picked.context.data.fingerprint == fingerprint:
         threshold = picked.short_threshold
-    return point_at_threshold(context_of(overall), threshold)
+    return point_at_threshold(overall, threshold)
 
 
 def _capital(words: str) -> str:

@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import decimal, option
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.curves.curve_set import Split
 from thresholds.plotting import curves
 from thresholds.plotting.drawing import style
@@ -92,8 +91,8 @@ class Mean:
         panel.show_legend()
         return ax
 
-    def _corners(self, curve: Curve) -> tuple[Array, Array]:
-        counts = context_of(curve).counts_at(visible_cuts(curve, lambda counts: counts.precision))
+    def _corners(self, curve: Context) -> tuple[Array, Array]:
+        counts = curve.counts_at(visible_cuts(curve, lambda counts: counts.precision))
         if self.kind == "roc":
             return np.r_[0, counts.fpr], np.r_[0, counts.recall]
         return counts.recall, counts.precision

@@ -11,8 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import count, percent
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.by_threshold import class_pens, each_row, histogram_bins, in_bins, outline
 from thresholds.plotting.drawing import style
@@ -140,7 +139,7 @@ def _draw_dots(
     spare = (room / step - up - down) / 2
     strips = _Strips(up + spare, down + spare, line / step)
     for number, point in enumerate(layer.points):
-        last = context_of(curve).cut_at(point.threshold)
+        last = curve.cut_at(point.threshold)
         for pen, cuts, x, level, side, cells in zip(
             pens, rows, scores, levels, (1, -1), _CELLS, strict=True
         ):
@@ -175,7 +174,7 @@ def _draw_bars(
     up, down = (float(max(each[side].max() for each in sizes)) for side in (0, 1))
     strips = _Strips(up, down, line * (up + down) / room)
     for number, ((edges, ends), point) in enumerate(zip(bins, layer.points, strict=True)):
-        base, last = strips.base(number), context_of(curve).cut_at(point.threshold)
+        base, last = strips.base(number), curve.cut_at(point.threshold)
         flagged = np.maximum(ends[:-1], ends[1:]) <= last + 1
         for pen, heights, side, cells in zip(pens, sizes[number], (1, -1), _CELLS, strict=True):
             x, y = outline(axis, edges, side * heights)
@@ -183,7 +182,7 @@ def _draw_bars(
             for cell, kept, alpha in zip(cells, (flagged, ~flagged), (0.7, 0.15), strict=True):
                 x, y = outline(axis, edges, side * heights * kept)
                 ax.fill_between(x, base, base + y, color=pen["color"], alpha=alpha, lw=0, gid=cell)
-    data = context_of(curve).data
+    data = curve.data
     is_rows = data.projection is None and not data.design.is_weighted
     n_ticks = max(2, min(8, int(room / line / 1.3)))
     ticks = MaxNLocator(n_ticks, steps=[1, 2, 5, 10], integer=is_rows).tick_values(-down, up)
@@ -195,11 +194,11 @@ def _draw_bars(
     return strips
 
 
-def _bins_cut_at(curve: Curve, axis: ScoreAxis, point: OperatingPoint) -> tuple[Array, Array]:
+def _bins_cut_at(curve: Context, axis: ScoreAxis, point: OperatingPoint) -> tuple[Array, Array]:
     """A histogram with an edge at the threshold, so that no bar holds rows of two outcomes."""
     at = float(axis.ruler.position(axis.x(point.threshold)))
     edges, ends = histogram_bins(curve, axis, through=at)
-    flagged = context_of(curve).cut_at(point.threshold) + 1
+    flagged = curve.cut_at(point.threshold) + 1
     # Rows tied at the threshold belong to the flagged side, whichever way a position was rounded.
     is_strict = edges < at if curve.lower_is_positive else edges > at
     ends = np.where(is_strict, np.minimum(ends, flagged), np.maximum(ends, flagged))

@@ -13,7 +13,6 @@ from matplotlib.lines import Line2D
 
 from thresholds.core.arguments import boolean
 from thresholds.core.text import percent
-from thresholds.curves.context import context_of
 from thresholds.plotting.by_threshold import draw_tradeoff
 from thresholds.plotting.curves import draw_pr, draw_roc
 from thresholds.plotting.drawing import style
@@ -34,7 +33,7 @@ def draw_overview(layer: Layer, remark: str, log_fpr: bool) -> Figure:
     heading = f"Flag when {layer.label or style.score_name(curve)} {style.sign(curve)} {cuts}"
     if len(points) == 1:
         heading += f": precision {percent(points[0].precision)}, recall {percent(points[0].recall)}"
-        if context_of(curve).data.has_value:
+        if curve.data.has_value:
             heading += f", value caught {percent(points[0].value_recall)}"
     context = f"{style.population(curve)}. {remark}"
     figure, (pr, roc, tradeoff, fourth) = _four_axes(layer.look.title, heading, context)

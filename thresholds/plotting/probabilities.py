@@ -7,8 +7,7 @@ from thresholds.core.blocks import blocks
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import count, decimal, option, percent
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.layer import Layer, can_show
 from thresholds.plotting.drawing.panel import Panel
@@ -18,8 +17,8 @@ from thresholds.plotting.drawing.thinning import RESOLUTION, visible_cuts
 _UNIT = ScoreAxis(Ruler(0.0, 1.0), 0)
 
 
-def require_probabilities(curve: Curve, kind: str) -> None:
-    if context_of(curve).origin.rank_by_value:
+def require_probabilities(curve: Context, kind: str) -> None:
+    if curve.origin.rank_by_value:
         raise InputError(
             f"The {kind} plot needs probabilities, but this sweep is on probability times value. "
             f"Leave out {option('rank_by_value')}."
@@ -33,13 +32,13 @@ def require_probabilities(curve: Curve, kind: str) -> None:
         )
 
 
-def _risk(curve: Curve, scores: Array | float) -> Array:
+def _risk(curve: Context, scores: Array | float) -> Array:
     """The chance of a positive. Where low scores are positive, they are that of a negative."""
     risks = np.asarray(scores, float)
     return 1 - risks if curve.lower_is_positive else risks
 
 
-def _risk_name(curve: Curve) -> str:
+def _risk_name(curve: Context) -> str:
     return " (1 \N{MINUS SIGN} score)" if curve.lower_is_positive else ""
 
 
@@ -80,14 +79,14 @@ def draw_net_benefit(ax: Axes, layer: Layer) -> Panel:
     return panel
 
 
-def _counts_by_risk(curve: Curve, grid: Array) -> tuple[Array, Array, Array]:
+def _counts_by_risk(curve: Context, grid: Array) -> tuple[Array, Array, Array]:
     """Rising risks with tp and fp at each: at every visible score, just above it, and between."""
     breaks = _UNIT.cuts_before(curve, grid)
     cuts = visible_cuts(curve, breaks=breaks)[::-1]
     scores = _risk(curve, curve.thresholds[cuts])
     risks = np.unique(np.r_[grid, scores, np.nextafter(scores, 2)])
     risks = risks[risks <= 0.99]  # beyond it, one false alarm swings the curve off the plot
-    counts, place = context_of(curve).counts_at(cuts), np.searchsorted(scores, risks)
+    counts, place = curve.counts_at(cuts), np.searchsorted(scores, risks)
     return risks, np.r_[counts.tp, 0][place], np.r_[counts.fp, 0][place]
 
 
@@ -100,12 +99,12 @@ def draw_calibration(ax: Axes, layer: Layer, n_bins: int) -> Panel:
     panel.guide("perfectly calibrated", (0, 1), (0, 1))
     edges = np.unique(np.r_[0, _UNIT.cuts_before(curve, np.arange(1, n_bins) / n_bins), len(curve)])
     predicted = _mean_risks(curve, edges)
-    observed = context_of(curve).sample_at(edges - 1).proportions_between(Curve.precision.share)
+    observed = curve.sample_at(edges - 1).proportions_between(Context.precision.share)
     detail = f"Brier score {decimal(curve.brier, 3)}"
     name = layer.named("approximate: coarse sweep" if curve.is_coarse else detail)
     pen: style.Pen = {"marker": "o", "markersize": style.scaled(5), **panel.pen}
     ax.plot(predicted, observed.rate, label=name, gid="curve", **pen)
-    design = context_of(curve).design
+    design = curve.design
     if design.allows_inference and can_show(curve, "interval"):
         low, high = observed.lower_bound(0.025), observed.upper_bound(0.025)
         name = "95% interval of each bin" + ", approximate" * design.is_approximate
@@ -127,12 +126,12 @@ def draw_calibration(ax: Axes, layer: Layer, n_bins: int) -> Panel:
     return panel
 
 
-def _mean_risks(curve: Curve, edges: Array) -> Array:
+def _mean_risks(curve: Context, edges: Array) -> Array:
     """The mean prediction among the rows from each edge to the next."""
     weighted, weights = np.zeros(len(edges) - 1), np.zeros(len(edges) - 1)
     before = 0.0
     for block in blocks(len(curve)):
-        flagged = context_of(curve).counts_at(block).flagged
+        flagged = curve.counts_at(block).flagged
         sizes, before = np.diff(flagged, prepend=before), flagged[-1]
         bins = np.searchsorted(edges, np.arange(block.start, block.stop), side="right") - 1
         weighted += np.bincount(bins, sizes * _risk(curve, curve.thresholds[block]), len(weights))

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 
 from thresholds.core.tally import Array, Numbers
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.curves import draw_pr, draw_roc
@@ -72,7 +72,7 @@ class Chart:
         return {name: round(float(np.clip(place, -1e9, 1e9)), 2) for name, place in places.items()}
 
 
-def draw_charts(curves: Sequence[Curve], goal: Goal, point: OperatingPoint) -> dict[str, Chart]:
+def draw_charts(curves: Sequence[Context], goal: Goal, point: OperatingPoint) -> dict[str, Chart]:
     """The first curve is the one on which the page opens, at `point`."""
     fixed = Goal(tuple(each for each in goal.requirements if each.keyword != "min_precision"))
     first, *rivals = map(Layer.of, curves)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from thresholds.core.tally import Array
-from thresholds.curves.curve import Curve
-from thresholds.curves.curve_set import CurveSet
+from thresholds.curves.context import Context
+from thresholds.curves.curve_set import Contexts
 from thresholds.decide.policy import Policy
 
 
@@ -32,9 +32,9 @@ class Model:
     """
 
     name: str
-    curve: Curve
+    curve: Context
     threshold: float | None = None
-    groups: CurveSet | None = None
+    groups: Contexts | None = None
     rows: ScoredRows | None = None
     command: Sequence[str] | None = None
     warnings: Sequence[str] = ()

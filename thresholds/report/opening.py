@@ -6,7 +6,6 @@ from typing import Self
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import count, option, plural
-from thresholds.curves.context import context_of
 from thresholds.decide.evidence import labels_advice, turns_on_dropped_rows
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal
 from thresholds.decide.groups.search import search_groups
@@ -78,7 +77,7 @@ class Opening:
                 deciding(found.status, goal, (each for own in alike for each in own.evidence))
             ),
             scope=self._scope(len(alike)),
-            basis=basis_text(goal, context_of(self.point).data.projection),
+            basis=basis_text(goal, self.point.context.data.projection),
         )
         detail = finding.detail
         if goal.alpha is None and kind in ("pass", "fail"):
@@ -91,7 +90,7 @@ class Opening:
     def _scope(self, n_alike: int) -> str:
         if self.by_group is None or self.by_group.passed:
             return "" if self.by_group is None else say("everyGroup")
-        n_groups = len(self.by_group.verdicts) + len(context_of(self.by_group).split.unjudged)
+        n_groups = len(self.by_group.verdicts) + len(self.by_group.context.split.unjudged)
         return say("someGroups", some=count(n_alike), groups=plural(n_groups, "group"))
 
 
@@ -101,8 +100,8 @@ def at_confidence(goal: Goal) -> Goal:
 
 
 def _start(model: Model, goal: Goal) -> tuple[OperatingPoint, str, str | None]:
-    context = context_of(model.curve)
-    groups = [] if model.groups is None else list(context_of(model.groups).parts.values())
+    context = model.curve
+    groups = [] if model.groups is None else list(model.groups.values())
     if model.threshold is not None:
         if goal.maximize is not None:
             raise InputError(
@@ -131,7 +130,7 @@ def _picks(model: Model, goal: Goal) -> dict[str, Pick]:
         return (not isinstance(common, Shortfall) and common.point) or "none suits every group"
 
     certified: Pick = say("needsRate" if goal.requirements else "needsRequirement")
-    if not context_of(model.curve).design.allows_inference:
+    if not model.curve.design.allows_inference:
         certified = "needs to know how rows were sampled"
     elif goal.rates:
         certified = pick(at_confidence(goal))

@@ -15,7 +15,7 @@ from thresholds.core.metrics import METRICS, Share
 from thresholds.core.output import Json, PathLike
 from thresholds.core.text import count, percent, printable
 from thresholds.core.version import __version__
-from thresholds.curves.context import Projection, context_of
+from thresholds.curves.context import Projection
 from thresholds.decide.goal import Goal
 from thresholds.decide.models import text
 from thresholds.decide.models.ranking import Ranking
@@ -47,7 +47,7 @@ def check_page_name(path: PathLike) -> None:
 
 def render(models: Sequence[Model], goal: Goal, ranking: Ranking | None = None) -> str:
     """The page, which opens on the first of the `models`. Several come with their `ranking`."""
-    goal = goal.on(context_of(models[0].curve))
+    goal = goal.on(models[0].curve)
     openings = [Opening.of(model, goal) for model in models]
     drawn = [model.curve for model in models[: len(style.PALETTE)]]
     charts = draw_charts(drawn, goal, openings[0].point)
@@ -69,7 +69,7 @@ def render(models: Sequence[Model], goal: Goal, ranking: Ranking | None = None) 
 
 
 def _fill(views: list[View], goal: Goal, charts: dict[str, Chart], ranking: Ranking | None) -> str:
-    context = context_of(views[0].model.curve)
+    context = views[0].model.curve
     data = _settings(goal, context.projection or Projection()) | {
         "frames": {"scores": FRAME} | {kind: chart.frame for kind, chart in charts.items()},
         "views": [view.data() for view in views],

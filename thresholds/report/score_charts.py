@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from thresholds.core.cuts import NOTHING
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.by_threshold import histogram_bins, in_bins
 from thresholds.plotting.drawing.layer import Layer
@@ -26,13 +25,13 @@ FRAME = {"left": 48, "right": 318, "top": 5, "bottom": 204, "y0": 200, "y1": 10}
 class ScoreCharts:
     """Places along the axis run from 0 at its left edge to 1 at its right."""
 
-    curve: Curve
+    curve: Context
     axis: ScoreAxis
     ticks: list[tuple[float, str]]
     scale: str  # what follows the axis' name, such as " (log scale)"
 
     @classmethod
-    def of(cls, curve: Curve, point: OperatingPoint) -> Self:
+    def of(cls, curve: Context, point: OperatingPoint) -> Self:
         ax, layer = Figure().add_subplot(), replace(Layer.of(curve), points=(point,))
         axis = ScoreAxis.on(Panel.on(ax, "scores", layer, "", "", ""), layer, "")
         places = _along(axis, axis.ruler.position(ax.get_xticks())).tolist()
@@ -46,7 +45,7 @@ class ScoreCharts:
     def histogram(self) -> dict[str, Json]:
         """The edges of the bars, and each one's share of each class."""
         edges, ends = histogram_bins(self.curve, self.axis)
-        found, tally = {"edges": _along(self.axis, edges).tolist()}, context_of(self.curve).tally
+        found, tally = {"edges": _along(self.axis, edges).tolist()}, self.curve.tally
         for name, totals in (("positives", tally.tp), ("negatives", tally.fp)):
             shares = in_bins(totals, ends) / (totals[-1] or 1)
             found[name] = [float(f"{each:.4g}") for each in shares.tolist()]
@@ -54,7 +53,7 @@ class ScoreCharts:
 
     def first_drawing(self, stops: Stops) -> dict[str, Json]:
         """The lines before the script runs, or without it. charts.js draws the same ones."""
-        counts, bars = context_of(self.curve).counts_at(stops.cuts), self.histogram()
+        counts, bars = self.curve.counts_at(stops.cuts), self.histogram()
         x, edges = (_across(np.array(each)) for each in (self.places(stops), bars["edges"]))
         drawn = {name: _steps(x, getattr(counts, name)) for name in ("precision", "recall")}
         step, top = _scale(max(bars["positives"] + bars["negatives"]))

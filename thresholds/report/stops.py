@@ -13,8 +13,7 @@ from thresholds.core.cuts import NOTHING, portable
 from thresholds.core.metrics import CELLS
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
-from thresholds.curves.context import Context, context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.curves.incomplete import cases_of
 from thresholds.decide.evidence import Case
 from thresholds.decide.point import HANDFUL, OperatingPoint
@@ -28,16 +27,16 @@ from thresholds.report.wording import threshold_text
 class Stops:
     """Cuts of a sweep, strictest first, with a short threshold that gives exactly each one."""
 
-    curve: Curve
+    curve: Context
     cuts: Array
     labels: list[float]
 
     @classmethod
     def of(
-        cls, curve: Curve, axis: ScoreAxis, limit: int, named: Mapping[int, float | None]
+        cls, curve: Context, axis: ScoreAxis, limit: int, named: Mapping[int, float | None]
     ) -> Self:
         """Every cut, or about `limit` of them. Those that are `named` are always there."""
-        context, labels = context_of(curve), dict[int, float]()
+        context, labels = curve, dict[int, float]()
         cuts = np.arange(len(curve))
         if len(curve) > limit:
             even = axis.cuts_before(curve, np.linspace(0, 1, limit // 6)).clip(max=len(curve) - 1)
@@ -55,7 +54,7 @@ class Stops:
 
     @property
     def _context(self) -> Context:
-        return context_of(self.curve)
+        return self.curve
 
     def index(self, point: OperatingPoint) -> int:
         return int(np.searchsorted(self.cuts, self._context.cut_at(point.threshold)))
@@ -151,25 +150,25 @@ def _unless(score: float | None, implied: float | None) -> str | int:
     return 0 if score is None or score == implied else repr(score)
 
 
-def _next_score(curve: Curve, cut: int) -> float | None:
+def _next_score(curve: Context, cut: int) -> float | None:
     """The strictest score that a cut leaves unflagged."""
-    scores, place = coarse.scores_around(context_of(curve).scored, cut)
+    scores, place = coarse.scores_around(curve.scored, cut)
     return scores[place + 1].item() if place + 1 < len(scores) else None
 
 
-def _round_stops(curve: Curve, cuts: Array, limit: int) -> dict[int, float]:
+def _round_stops(curve: Context, cuts: Array, limit: int) -> dict[int, float]:
     """A round threshold between each two cuts, and those that a reader is likely to type."""
     scores = curve.thresholds[cuts].tolist()
     between = [roundest(*sorted(pair)) for pair in pairwise(scores)]
     stops = {}
     for value in [*between, *_likely(curve, limit // 4)]:
-        cut = context_of(curve).cut_at(value)
+        cut = curve.cut_at(value)
         if cut != NOTHING:
             stops[cut] = portable(value, curve.thresholds, cut, curve.lower_is_positive)
     return stops
 
 
-def _likely(curve: Curve, most: int) -> Iterable[float]:
+def _likely(curve: Context, most: int) -> Iterable[float]:
     """The multiples of a power of ten across the bulk of the scores, such as 0.01 to 0.99."""
     low, high = sorted(curve.thresholds[[len(curve) // 1000, -1 - len(curve) // 1000]].tolist())
     if not 1e-12 * max(abs(low), abs(high)) < high - low < 1e15:

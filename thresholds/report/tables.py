@@ -11,8 +11,8 @@ from thresholds.core import cuts
 from thresholds.core.metrics import METRICS
 from thresholds.core.output import Json
 from thresholds.core.text import count, decimal
-from thresholds.curves.context import Context, context_of
-from thresholds.curves.curve_set import CurveSet
+from thresholds.curves.context import Context
+from thresholds.curves.curve_set import Contexts
 from thresholds.decide.goal import Goal
 from thresholds.decide.models.ranking import Ranking
 from thresholds.inputs.labels import Label
@@ -44,10 +44,10 @@ class GroupRow:
 
 
 def group_rows(
-    groups: CurveSet, opening: Opening, stops: Stops, goal: Goal, checks: Mapping[str, Goal]
+    groups: Contexts, opening: Opening, stops: Stops, goal: Goal, checks: Mapping[str, Goal]
 ) -> Iterator[GroupRow]:
     """The worst first, or with no requirement the largest."""
-    parts, verdicts = context_of(groups).parts, opening.by_group
+    parts, verdicts = groups, opening.by_group
     names: list[Label] = list(parts if verdicts is None else verdicts.verdicts)
     if verdicts is None:
         names.sort(key=lambda name: -parts[name].n_rows)

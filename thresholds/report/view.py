@@ -9,7 +9,7 @@ import numpy as np
 from thresholds.core.cuts import NOTHING, total_at
 from thresholds.core.output import Json
 from thresholds.core.text import plural
-from thresholds.curves.context import Context, context_of
+from thresholds.curves.context import Context
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint, worth_in_words
@@ -42,7 +42,7 @@ class View:
 
     @classmethod
     def of(cls, model: Model, goal: Goal, opening: Opening, roc: Chart, budget: int) -> Self:
-        curve, context, n_groups = model.curve, context_of(model.curve), len(model.groups or ())
+        curve, context, n_groups = model.curve, model.curve, len(model.groups or ())
         charts, named = ScoreCharts.of(curve, opening.point), _landmarks(model, goal, opening)
         limit = min(_MOST_STOPS, budget // _STOP_BYTES, _MOST_CHECKS // max(n_groups, 1))
         while True:
@@ -76,7 +76,7 @@ class View:
 
     @property
     def _context(self) -> Context:
-        return context_of(self.model.curve)
+        return self.model.curve
 
     @property
     def _checks(self) -> dict[str, Goal]:
@@ -139,7 +139,7 @@ class View:
     @property
     def conditions(self) -> list[str]:
         groups = self.model.groups
-        of_groups = [] if groups is None else context_of(groups).split.notes()
+        of_groups = [] if groups is None else groups.split.notes()
         return [*wording.conditions(self.model.curve), *of_groups]
 
     @property
@@ -150,8 +150,8 @@ class View:
     def data(self) -> dict[str, Json]:
         """What the script reads."""
         model, context, stops = self.model, self._context, self.stops
-        parts = [] if model.groups is None else list(context_of(model.groups).parts.values())
-        n_unjudged = 0 if model.groups is None else len(context_of(model.groups).split.unjudged)
+        parts = [] if model.groups is None else list(model.groups.values())
+        n_unjudged = 0 if model.groups is None else len(model.groups.split.unjudged)
         exact = np.zeros(len(stops.cuts), bool)
         for each in (context, *parts):
             exact |= stops.turn_on_digits(each)
@@ -192,7 +192,7 @@ def _landmarks(model: Model, goal: Goal, opening: Opening) -> dict[int, float | 
     aims = [Goal(), Goal(costs=goal.costs or (1, 1)), Goal(goal.requirements)]
     cuts = (best_cut(model.curve, aim) for aim in aims)
     named = {
-        context_of(model.curve).cut_at(point.threshold): point.short_threshold
+        model.curve.cut_at(point.threshold): point.short_threshold
         for point in (*opening.picks.values(), opening.point)
         if isinstance(point, OperatingPoint)
     }

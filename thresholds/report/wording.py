@@ -9,8 +9,7 @@ import numpy as np
 
 from thresholds.core.metrics import CELLS, METRICS, Confusion, Cost, Metric
 from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
-from thresholds.curves.context import Projection, context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context, Projection
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.search import BECAUSE_DROPPED
@@ -186,10 +185,10 @@ def counts_text(counts: Confusion, goal: Goal) -> dict[str, str]:
 
 
 def point_text(
-    curve: Curve, point: OperatingPoint, goal: Goal, overall: Verdict | None
+    curve: Context, point: OperatingPoint, goal: Goal, overall: Verdict | None
 ) -> dict[str, str]:
     """The text of each `data-show` element that describes the current threshold."""
-    text, context = counts_text(point, goal), context_of(point)
+    text, context = counts_text(point, goal), point.context
     evidence = () if overall is None else overall.evidence
     judged = {each.requirement: each.interval for each in evidence}
     for metric in shown_rates(goal):
@@ -216,8 +215,8 @@ def point_text(
     }
 
 
-def _rule_text(curve: Curve, threshold: float) -> dict[str, str]:
-    context, written = context_of(curve), threshold_text(threshold).replace("inf", "∞")
+def _rule_text(curve: Context, threshold: float) -> dict[str, str]:
+    context, written = curve, threshold_text(threshold).replace("inf", "∞")
     if threshold == context.unreachable_threshold and context.can_flag_nothing:
         return {"lead": say("flagNothing"), "rule": "", "threshold": say("noThreshold")}
     if threshold == -context.unreachable_threshold:
@@ -226,8 +225,8 @@ def _rule_text(curve: Curve, threshold: float) -> dict[str, str]:
     return {"lead": say("flagWhen"), "rule": rule, "threshold": written}
 
 
-def _projection_text(curve: Curve, point: OperatingPoint) -> str:
-    context = context_of(curve)
+def _projection_text(curve: Context, point: OperatingPoint) -> str:
+    context = curve
     if context.projection is None:
         return ""
     real = context.under(None).counts_at(context.cut_at(point.threshold))
@@ -249,9 +248,9 @@ def field_text(value: Cost | None, *, is_rate: bool = False) -> str:
     return stated_percent(value).removesuffix("%") if is_rate else f"{value:,.15g}"
 
 
-def conditions(curve: Curve) -> list[str]:
+def conditions(curve: Context) -> list[str]:
     """How the rows came about, wherever that bears on the verdict."""
-    data = context_of(curve).data
+    data = curve.data
     origin, design, found = data.origin, data.design, []
     if design.is_weighted:
         kind = f"{design.weight_kind or ''} weights".lstrip()
@@ -264,10 +263,10 @@ def conditions(curve: Curve) -> list[str]:
     return [*found, *design.caveats(), *notes]
 
 
-def data_description(curve: Curve) -> str:
+def data_description(curve: Context) -> str:
     """What was counted, before any projection."""
-    context = context_of(curve)
-    real, origin = Curve(context.under(None)), context.origin
+    context = curve
+    real, origin = context.under(None), context.origin
     label = "the label" if origin.label is None else f"“{whole_name(origin.label)}”"
     return (
         f"{population(real)}. A positive is an item where {label} is "

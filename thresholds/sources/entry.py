@@ -9,7 +9,6 @@ from thresholds.api.diagnostics import refuse_own_prediction, warn_about
 from thresholds.api.sweep import Sweep
 from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError, warn
-from thresholds.core.guidance import guided
 from thresholds.inputs.labels import Label
 from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin, RowOptions
 from thresholds.sources.request import ColumnName, Request
@@ -42,7 +41,6 @@ def sweep_table(source: Any, *, by: None = None, **keywords: Unpack[_Keywords]) 
 def sweep_table(
     source: Any, *, by: ColumnName | Sequence[ColumnName], **keywords: Unpack[_Keywords]
 ) -> SweepCollection: ...
-@guided
 def sweep_table(
     source: Any,
     *,
@@ -188,7 +186,7 @@ def sweep_table(
     for note in table.notes:
         warn(note, UserWarning)
     if table.chosen.label_in_doubt:
-        refuse_own_prediction(result)
+        refuse_own_prediction(result.context)
     return warn_about(result)
 
 

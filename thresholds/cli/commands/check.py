@@ -6,7 +6,6 @@ from thresholds.cli.ci_files import Case, GateResult
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
 from thresholds.cli.reading import read_sweep
 from thresholds.cli.settings import Settings
-from thresholds.curves.context import context_of
 from thresholds.decide.evidence import requirement_of
 from thresholds.decide.groups.verdict import GroupVerdict
 from thresholds.decide.verdict import Verdict, require_requirements
@@ -48,7 +47,7 @@ def command(
     reused = {"picked_on_this_data": bool(warnings)}
     if junit is not None or markdown is not None:
         details = f"{verdict}\n{reading}"
-        dropped = context_of(curves_of(subject)[0]).origin.dropped
+        dropped = curves_of(subject.context)[0].origin.dropped
         reason = " ".join([verdict.reason, *warnings, *dropped.warnings()])
         result = GateResult("check", verdict.status, reason, _cases(verdict), details)
         result.write(junit, markdown, reading)
@@ -67,5 +66,5 @@ def _cases(verdict: Verdict | GroupVerdict) -> list[Case]:
         for name, own in verdict.verdicts.items()
     ] + [
         Case(group_key(name), "inconclusive", "Every row has a missing value.")
-        for name in context_of(verdict).split.unjudged
+        for name in verdict.context.split.unjudged
     ]

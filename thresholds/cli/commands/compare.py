@@ -13,7 +13,6 @@ from thresholds.core.errors import InputError
 from thresholds.core.output import destination
 from thresholds.core.tally import Array
 from thresholds.core.text import listing
-from thresholds.curves.context import context_of
 from thresholds.decide.models.deployed import require_one_threshold
 from thresholds.decide.policy import load_policy
 from thresholds.plotting.saving import image_format, save_plot
@@ -103,7 +102,7 @@ def command(
 
 def _flipped(comparison: Comparison, columns: Columns) -> dict[str, Array]:
     """For each pair that is reported, the changes on going to the model that is named first."""
-    ranking, tables = context_of(comparison), []
+    ranking, tables = comparison.context, []
     if unpicked := [name for name, point in comparison.points.items() if point is None]:
         warn(f"--flips has no rows for {listing(unpicked)}: an infeasible model has no pick.")
     for new, old in ranking.reported_pairs:
@@ -120,7 +119,7 @@ def _flipped(comparison: Comparison, columns: Columns) -> dict[str, Array]:
 
 def _cases(comparison: Comparison) -> list[Case]:
     """A model fails only where it fails the gate, so that the cases agree with the exit status."""
-    ranking = context_of(comparison)
+    ranking = comparison.context
     return [
         Case(name, ranking.status_of(name), finding)
         for name, finding in comparison.findings.items()

@@ -12,7 +12,6 @@ from thresholds.cli.settings import Settings
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json, destination
 from thresholds.core.text import wrap
-from thresholds.curves.context import context_of
 from thresholds.decide.groups.pick import GroupPick, group_policy_of, objective_of
 from thresholds.decide.point import OperatingPoint, policy_of
 from thresholds.decide.policy import Policy
@@ -51,7 +50,7 @@ def command(
     if bootstrap and (inputs.by is not None or inputs.classes):
         raise InputError("--bootstrap is for one sweep. Leave it out, or --by and --classes.")
     subject, reading = read_sweep(inputs, [save])
-    data = context_of(curves_of(subject)[0]).data
+    data = curves_of(subject.context)[0].data
     goal = settings.goal().for_origin(data.origin)
     asked = {
         "requirements": goal.limits,

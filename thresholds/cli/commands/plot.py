@@ -13,7 +13,6 @@ from thresholds.cli.settings import Settings
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.text import listing, printable
-from thresholds.curves.context import context_of
 from thresholds.decide.models.text import data_notes
 from thresholds.plotting.saving import KINDS, accepts, image_format, save_plot
 
@@ -139,6 +138,6 @@ def _draw_models(settings: Settings, kind: str, output: str, look: Flags) -> Out
         )
     comparison, reading, _ = read_comparison(settings.inputs, [output], settings.keywords)
     save_plot(comparison, kind, output, **look)
-    notes = data_notes(context_of(comparison))
+    notes = data_notes(comparison.context)
     fields = {"feasible": comparison.passed, "status": None, "point": None} | reading.fields()
     return fields, [comparison.reason, *notes, reading], EXIT_BY_STATUS[comparison.status]

@@ -14,7 +14,6 @@ from thresholds.cli.reading import comparison_of, reading_of, sweep_of, whole
 from thresholds.cli.settings import Settings
 from thresholds.core.errors import InputError
 from thresholds.core.output import destination, write_text
-from thresholds.curves.context import context_of
 from thresholds.report.model import Model, PolicyFile, ScoredRows
 from thresholds.sources.reading.reader import Columns
 from thresholds.sources.request import ColumnRoles
@@ -70,7 +69,7 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
             warn(_OWN_PICKS)
         comparison = comparison_of(columns.rows(**inputs.row_options), inputs, settings.keywords)
         # A threshold that is given belongs to the first model.
-        order = [*table.chosen.scores[:1] * settings.is_fixed, *context_of(comparison).order]
+        order = [*table.chosen.scores[:1] * settings.is_fixed, *comparison.context.order]
         names = list(dict.fromkeys(order))[:MOST_MODELS]
         subjects = {name: _sweep_alone(columns, name, inputs) for name in names}
     models = [
@@ -80,7 +79,7 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
     first = subjects[models[0].name]
     marked = mark(first, settings, always=True)
     reading = reading_of(table, inputs, first)
-    ranking = None if comparison is None else context_of(comparison)
+    ranking = None if comparison is None else comparison.context
     write_text(output, render(models, settings.goal(), ranking))
     result = {"output": output} | marked.fields() | reading.fields()
     outcome = None if comparison is None else comparison.reason
@@ -112,10 +111,10 @@ def _model(
 ) -> Model:
     inputs, place, curve = settings.inputs, chosen.scores.index(name), whole(subject)
     assert curve is not None
-    groups = None if isinstance(subject, Sweep) else subject
+    groups = None if isinstance(subject, Sweep) else subject.context
     command = ["thresholds", "check", *_reading_flags(inputs, chosen, place)]
-    warnings = [*doubts, *diagnose(curve)]
-    model = Model(name, curve, groups=groups, command=command, warnings=warnings)
+    warnings = [*doubts, *diagnose(curve.context)]
+    model = Model(name, curve.context, groups=groups, command=command, warnings=warnings)
     if columns is not None and columns.ids is not None:
         rows = _alone(columns, name).rows(**inputs.row_options).scored()
         model = replace(model, rows=ScoredRows(rows.keep(columns.ids), rows.positive, rows.score))

@@ -88,12 +88,16 @@ def command(
     subject, reading = read_sweep(Inputs.take(flags), [output, markdown], given)
     if not at:
         if output is not None:
-            every = columns_of(subject) if isinstance(subject, Sweep) else stacked_columns(subject)
+            every = (
+                columns_of(subject.context)
+                if isinstance(subject, Sweep)
+                else stacked_columns(subject.context)
+            )
             write_table(output, every)
         wrote = output and f"Wrote every threshold to {destination(output)}."
         show(as_json, lambda: reading.fields() | subject.to_dict(), subject, reading, wrote)
         return
-    table = MetricTable.of(subject, at, names, confidence_level)
+    table = MetricTable.of(subject.context, at, names, confidence_level)
     if output is not None:
         write_table(output, table.columns())
     if markdown is not None:

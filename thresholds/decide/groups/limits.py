@@ -5,15 +5,14 @@ from dataclasses import replace
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, on_command_line, option, suggestion
-from thresholds.curves.context import context_of
-from thresholds.curves.curve_set import CurveSet
+from thresholds.curves.curve_set import Contexts
 from thresholds.decide.goal import Goal, Requirement
 from thresholds.inputs.names import group_key, match_keys, name_list
 
 
-def goal_for(curves: CurveSet, goal: Goal, absent: Sequence[str] = ()) -> Goal:
+def goal_for(curves: Contexts, goal: Goal, absent: Sequence[str] = ()) -> Goal:
     """The goal, checked, with limits under the groups' own names. The `absent` have no rows."""
-    whole = context_of(curves)
+    whole = curves
     if goal.by_group:
         goal = under_own_names(curves, goal, absent)
         own = {name: goal.for_group(name) for name in curves}
@@ -30,18 +29,18 @@ def goal_for(curves: CurveSet, goal: Goal, absent: Sequence[str] = ()) -> Goal:
     return goal.for_origin(whole.population.origin)
 
 
-def under_own_names(curves: CurveSet, goal: Goal, absent: Sequence[str]) -> Goal:
+def under_own_names(curves: Contexts, goal: Goal, absent: Sequence[str]) -> Goal:
     matched = (_matched(curves, each, absent) for each in goal.requirements)
     return replace(goal, requirements=tuple(filter(None, matched)))
 
 
 def _matched(
-    curves: CurveSet, requirement: Requirement, absent: Sequence[str]
+    curves: Contexts, requirement: Requirement, absent: Sequence[str]
 ) -> Requirement | None:
     """Limits that turn out all alike are one limit, which an older policy format can hold."""
     if requirement.by_name is None:
         return requirement
-    split, keyword = context_of(curves).split, option(requirement.keyword)
+    split, keyword = curves.split, option(requirement.keyword)
     given = split.keyed(requirement.by_name)
     keys = match_keys([*curves, *split.emptied, *absent], given)
     if unknown := sorted(given.keys() - keys.values()):

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from thresholds.core.guidance import guided
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable
-from thresholds.curves.context import Projection, context_of
+from thresholds.curves.context import Projection
 from thresholds.curves.curve_set import SetSummary
 from thresholds.decide.goal import Goal
 from thresholds.decide.groups import text
@@ -28,7 +27,6 @@ from thresholds.inputs.labels import Label
 from thresholds.inputs.names import group_key, name_list, shown_name
 
 
-@guided
 @dataclass(frozen=True, repr=False)
 class GroupPick(Readable):
     """One threshold for every group or class, or one for each.
@@ -51,7 +49,7 @@ class GroupPick(Readable):
 
     point: OperatingPoint | None
     points: Mapping[Label, OperatingPoint]
-    _context: SetSummary
+    context: SetSummary
     _goal: Goal
 
     @property
@@ -97,7 +95,7 @@ class GroupPick(Readable):
         """
         return {
             "point": None if self.point is None else self.point.to_dict(),
-            self._context.split.kinds: {
+            self.context.split.kinds: {
                 group_key(name): {"point": point.to_dict(), "requirements": goal_of(point).limits}
                 for name, point in self.points.items()
             },
@@ -121,7 +119,7 @@ class GroupPick(Readable):
         group_policy_of(self).save(path)
 
     def __str__(self) -> str:
-        split, data, point = self._context.split, self._context.data, _any_point(self)
+        split, data, point = self.context.split, self.context.data, _any_point(self)
         goal = self._goal
         if self.point is not None:
             lead = f"Flag when {rule(point)}, in every {split.kind}"
@@ -136,11 +134,11 @@ class GroupPick(Readable):
         lines += text.thin_notes(split, self.points)
         lines += text.basis_notes(data, shows_bounds=bool(goal.alpha))
         costliest = self.point or max(self.points.values(), key=lambda p: p.max_recall_given_up)
-        return "\n".join([*lines, *self._context.notes(), *given_up(costliest)])
+        return "\n".join([*lines, *self.context.notes(), *given_up(costliest)])
 
     def _too_few_to_certify(self) -> str:
         for name, point in self.points.items():
-            data, goal = context_of(point).data, self._goal.for_group(name)
+            data, goal = point.context.data, self._goal.for_group(name)
             if why := too_few_to_certify(data, goal, len(self.points)):
                 return f"in {name_list([name])}, {why}"
         return ""
@@ -153,7 +151,7 @@ class GroupPick(Readable):
             [name, "" if self.point else repr(at.short_threshold), *text.pick_cells(at, goal), own]
             for name, at, own in shown
         ]
-        lead = [(self._context.split.heading, True), ("threshold", False)]
+        lead = [(self.context.split.heading, True), ("threshold", False)]
         return text.grid([*lead, *text.pick_columns(goal), ("required", True)], lines)
 
     def _shown(self) -> list[Label]:
@@ -183,8 +181,8 @@ def objective_of(pick: GroupPick) -> str:
 
 
 def group_policy_of(pick: GroupPick) -> Policy:
-    whole, one, goal = context_of(pick), policy_of(_any_point(pick)), pick._goal  # noqa: SLF001
-    contexts = [context_of(point) for point in pick.points.values()]
+    whole, one, goal = pick.context, policy_of(_any_point(pick)), pick._goal  # noqa: SLF001
+    contexts = [point.context for point in pick.points.values()]
     columns = {**one.columns, "by": jsonable(whole.split.by)}
     if whole.split.kind == "class":
         origins = [context.data.origin for context in contexts]

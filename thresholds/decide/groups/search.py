@@ -9,8 +9,8 @@ import numpy as np
 from thresholds.core.metrics import NEGATIVES, UNFLAGGED
 from thresholds.core.tally import Array
 from thresholds.core.text import count, option
-from thresholds.curves.context import Context, context_of
-from thresholds.curves.curve_set import CurveSet, ReadOnly, Split
+from thresholds.curves.context import Context
+from thresholds.curves.curve_set import Contexts, ReadOnly, Split
 from thresholds.decide.best_cut import Qualifying, best_cut, qualifying, reported_cut
 from thresholds.decide.certify import pvalue_to_pass
 from thresholds.decide.goal import Goal, all_of
@@ -49,12 +49,12 @@ class Agreement:
 
     @classmethod
     def of(
-        cls, curves: CurveSet, goal: Goal, accepted: Callable[[Context, Goal], Qualifying]
+        cls, curves: Contexts, goal: Goal, accepted: Callable[[Context, Goal], Qualifying]
     ) -> Self:
         """Only the cuts where a group's answer changes are looked up, so the cost is linear."""
-        overall = context_of(curves.overall)
+        overall = curves.overall
         at_nothing, scores, changes, hopeless = 0, [], [], []
-        for name, context in context_of(curves).parts.items():
+        for name, context in curves.items():
             own = accepted(context, goal.for_group(name))
             change = np.diff(own.cuts.view(np.int8), prepend=own.nothing)
             cuts = np.flatnonzero(change)
@@ -121,25 +121,23 @@ class GroupShortfall(Shortfall):
             return f"{found}: {reason}"
         if not missed:
             doubt = (
-                "dropped rows could change"
-                if context_of(point).completed
-                else "too few rows to prove"
+                "dropped rows could change" if point.context.completed else "too few rows to prove"
             )
             return f"{found}: {doubt} it"
         others = all_of(each for each in requirements if each not in missed)
         return lead + found + (others and f", with {others}")
 
 
-def search_groups(curves: CurveSet, goal: Goal, *, per_group: bool | None) -> GroupPick | Shortfall:
+def search_groups(curves: Contexts, goal: Goal, *, per_group: bool | None) -> GroupPick | Shortfall:
     """The best thresholds that meet the goal in every group, or why there are none."""
     goal = goal_for(curves, goal)
-    apart = context_of(curves).split.wants_own_thresholds(per_group)
+    apart = curves.split.wants_own_thresholds(per_group)
     return _search_each(curves, goal) if apart else _search_common(curves, goal)
 
 
-def _search_each(curves: CurveSet, goal: Goal) -> GroupPick | Shortfall:
+def _search_each(curves: Contexts, goal: Goal) -> GroupPick | Shortfall:
     points, blocking = {}, []
-    for name, context in context_of(curves).parts.items():
+    for name, context in curves.items():
         own = goal.for_group(name)
         allowed = qualifying(context, own.shared_among(len(curves)))
         cut = best_cut(curves[name], own, allowed)
@@ -152,45 +150,42 @@ def _search_each(curves: CurveSet, goal: Goal) -> GroupPick | Shortfall:
             blocking.append(name)
     if blocking:
         return replace(_hopeless(curves, goal, blocking), per_group=True)
-    return GroupPick(None, ReadOnly(points), context_of(curves).summary, goal.without_function())
+    return GroupPick(None, ReadOnly(points), curves.summary, goal.without_function())
 
 
-def _search_common(curves: CurveSet, goal: Goal) -> GroupPick | Shortfall:
+def _search_common(curves: Contexts, goal: Goal) -> GroupPick | Shortfall:
     found = agreement(curves, goal)
     cut = best_cut(curves.overall, goal, found.unanimous)
     if cut is None and found.unanimous.cuts.any():
         first = int(found.unanimous.cuts.argmax())
-        return UndefinedObjective(goal, point_at_cut(context_of(curves.overall), first))
+        return UndefinedObjective(goal, point_at_cut(curves.overall, first))
     if cut is None:
         return no_common_threshold(curves, goal, found)
     point = common_point(curves, cut, goal)
-    points = {
-        name: _at(context, point, goal.for_group(name))
-        for name, context in context_of(curves).parts.items()
-    }
-    return GroupPick(point, ReadOnly(points), context_of(curves).summary, goal.without_function())
+    points = {name: _at(context, point, goal.for_group(name)) for name, context in curves.items()}
+    return GroupPick(point, ReadOnly(points), curves.summary, goal.without_function())
 
 
-def agreement(curves: CurveSet, goal: Goal) -> Agreement:
+def agreement(curves: Contexts, goal: Goal) -> Agreement:
     """Where the groups meet the goal; at a confidence level, provably and all at once."""
     each = goal.shared_among(len(curves))
     found = Agreement.of(curves, each, qualifying)
-    overall = context_of(curves.overall)
+    overall = curves.overall
     if each.alpha is None or overall.sample_at(0).is_monotone:
         return found
     # Another group's score may lie past a group's last certified row, in a heavier stratum.
     cuts, votes = np.flatnonzero(found.unanimous.cuts), found.votes.copy()
     thresholds = overall.thresholds[cuts]
-    for name, context in context_of(curves).parts.items():
+    for name, context in curves.items():
         sample = context.sample_at(context.cuts_at(thresholds), threshold=thresholds)
         votes[cuts] -= pvalue_to_pass(sample, each.for_group(name).rates) > each.alpha
     unanimous = Qualifying(votes == len(curves), found.unanimous.nothing)
     return replace(found, votes=votes, unanimous=unanimous)
 
 
-def common_point(curves: CurveSet, cut: int, goal: Goal) -> OperatingPoint:
+def common_point(curves: Contexts, cut: int, goal: Goal) -> OperatingPoint:
     """The overall point at a cut that was picked to meet the goal in every group."""
-    return point_at_cut(context_of(curves.overall), cut, goal, context_of(curves).parts)
+    return point_at_cut(curves.overall, cut, goal, curves)
 
 
 def _at(context: Context, common: OperatingPoint, goal: Goal) -> OperatingPoint:
@@ -200,12 +195,12 @@ def _at(context: Context, common: OperatingPoint, goal: Goal) -> OperatingPoint:
     return replace(picked_for(point, goal), threshold=common.threshold)
 
 
-def no_common_threshold(curves: CurveSet, goal: Goal, found: Agreement) -> GroupShortfall:
-    closest = point_at_cut(context_of(curves.overall), _nearest_cut(curves, goal, found.votes))
+def no_common_threshold(curves: Contexts, goal: Goal, found: Agreement) -> GroupShortfall:
+    closest = point_at_cut(curves.overall, _nearest_cut(curves, goal, found.votes))
     if found.hopeless:
         return replace(_hopeless(curves, goal, found.hopeless), closest=closest)
-    blocking, whole = objectors(curves, goal, closest.threshold), context_of(curves)
-    points = {name: _at(whole.parts[name], closest, Goal()) for name in blocking[:_MOST_NAMED]}
+    blocking, whole = objectors(curves, goal, closest.threshold), curves
+    points = {name: _at(whole[name], closest, Goal()) for name in blocking[:_MOST_NAMED]}
     return GroupShortfall(
         *(goal, closest, whole.split, len(curves), blocking, points, whole.summary.notes()),
         are_hopeless=False,
@@ -213,8 +208,8 @@ def no_common_threshold(curves: CurveSet, goal: Goal, found: Agreement) -> Group
     )
 
 
-def _hopeless(curves: CurveSet, goal: Goal, names: list[Label]) -> GroupShortfall:
-    each, whole = goal.shared_among(len(curves)), context_of(curves)
+def _hopeless(curves: Contexts, goal: Goal, names: list[Label]) -> GroupShortfall:
+    each, whole = goal.shared_among(len(curves)), curves
     points = {
         name: explain(curves[name], each.for_group(name)).closest for name in names[:_MOST_NAMED]
     }
@@ -222,9 +217,9 @@ def _hopeless(curves: CurveSet, goal: Goal, names: list[Label]) -> GroupShortfal
     return GroupShortfall(goal, points[names[0]], whole.split, len(curves), names, points, notes)
 
 
-def objectors(curves: CurveSet, goal: Goal, threshold: float) -> list[Label]:
+def objectors(curves: Contexts, goal: Goal, threshold: float) -> list[Label]:
     """The groups that do not accept a threshold."""
-    each, parts = goal.shared_among(len(curves)), context_of(curves).parts.items()
+    each, parts = goal.shared_among(len(curves)), curves.items()
     return [
         name
         for name, part in parts
@@ -232,11 +227,11 @@ def objectors(curves: CurveSet, goal: Goal, threshold: float) -> list[Label]:
     ]
 
 
-def _nearest_cut(curves: CurveSet, goal: Goal, votes: Array) -> int:
+def _nearest_cut(curves: Contexts, goal: Goal, votes: Array) -> int:
     """The overall cut that suits the most groups, and then falls least short in the rest."""
     cuts = spread_out(np.flatnonzero(votes == votes.max()), _NEAREST_CANDIDATES)
     short, doubt = np.zeros(len(cuts)), np.zeros(len(cuts))
-    for name, context in context_of(curves).parts.items():
+    for name, context in curves.items():
         own, asked = context.cuts_at(curves.overall.thresholds[cuts]), goal.for_group(name)
         short -= np.minimum(np.nan_to_num(asked.margin(context.counts_at(own)), nan=-1), 0)
         if goal.alpha is not None:

@@ -6,7 +6,7 @@ from typing import TypeVar
 from thresholds.core import text
 from thresholds.core.metrics import Confusion, Metric
 from thresholds.core.text import count, on_command_line, plural
-from thresholds.curves.context import DataSummary, context_of
+from thresholds.curves.context import DataSummary
 from thresholds.curves.curve_set import Split
 from thresholds.decide.goal import Goal, all_of
 from thresholds.decide.point import HANDFUL, OperatingPoint, real_rows
@@ -72,14 +72,12 @@ def rest_note(split: Split, total: int) -> list[str]:
 
 def thin_notes(split: Split, points: Mapping[Label, OperatingPoint]) -> list[str]:
     """Name the groups whose rates are undefined or rest on very few rows."""
-    flagged = {name: context_of(point).rows_flagged for name, point in points.items()}
+    flagged = {name: point.context.rows_flagged for name, point in points.items()}
     tests = {
         "Nothing is flagged in": lambda rows: rows == 0,
         f"Fewer than {plural(HANDFUL, 'flagged row')} in": lambda rows: 0 < rows < HANDFUL,
     }
-    unflagged = {
-        name: context_of(points[name]).data.n_rows - rows for name, rows in flagged.items()
-    }
+    unflagged = {name: points[name].context.data.n_rows - rows for name, rows in flagged.items()}
     everything = _notes(split, unflagged, {"Every row is flagged in": lambda rows: rows == 0})
     return one_class_notes(split, points) + _notes(split, flagged, tests) + everything
 

@@ -9,11 +9,10 @@ from itertools import islice
 import numpy as np
 
 from thresholds.core.cuts import NOTHING
-from thresholds.core.guidance import guided
 from thresholds.core.output import Json
 from thresholds.core.text import count, wrap
-from thresholds.curves.context import Context, context_of
-from thresholds.curves.curve_set import CurveSet, ReadOnly, SetSummary
+from thresholds.curves.context import Context
+from thresholds.curves.curve_set import Contexts, ReadOnly, SetSummary
 from thresholds.curves.incomplete import cases_of
 from thresholds.decide import verdict
 from thresholds.decide.best_cut import Qualifying, lucky_side, reported_cut
@@ -48,7 +47,6 @@ _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
 Verdicts = dict[Label, Verdict]
 
 
-@guided
 @dataclass(frozen=True, repr=False)
 class GroupVerdict(Outcome):
     """The outcome of a check in every group or class. It is true only if all of them pass.
@@ -75,13 +73,13 @@ class GroupVerdict(Outcome):
 
     point: OperatingPoint | None
     verdicts: Mapping[Label, Verdict]
-    _context: SetSummary
+    context: SetSummary
     _absent: tuple[Label, ...] = ()  # groups that have a threshold, and no rows
 
     @property
     def n_dropped(self) -> int:
         """The number of rows dropped for a missing value."""
-        return self._context.data.origin.n_dropped
+        return self.context.data.origin.n_dropped
 
     def to_dict(self) -> dict[str, Json]:
         """The verdict as plain values.
@@ -102,9 +100,9 @@ class GroupVerdict(Outcome):
         points = filter(None, [self.point, *(each.point for each in self.verdicts.values())])
         return verdict.outcome_fields(self, list(points)) | {
             "n_dropped": self.n_dropped,
-            "dropped": self._context.data.origin.dropped.to_dict(),
+            "dropped": self.context.data.origin.dropped.to_dict(),
             "point": None if self.point is None else self.point.to_dict(),
-            self._context.split.kinds: {
+            self.context.split.kinds: {
                 group_key(name): verdict.verdict_fields(each, with_plans=with_plans)
                 for name, each in self.verdicts.items()
             },
@@ -116,7 +114,7 @@ class GroupVerdict(Outcome):
         return f"{self._headline} In {shown_name(name)}: {telling}."
 
     def __str__(self) -> str:
-        split, (name, worst) = self._context.split, next(iter(self.verdicts.items()))
+        split, (name, worst) = self.context.split, next(iter(self.verdicts.items()))
         lines = [wrap(self._headline)]
         if self.point is not None and rule(self.point) not in self.reason:
             lines.append(f"At the nearest threshold for all, {rule(self.point)}:")
@@ -130,7 +128,7 @@ class GroupVerdict(Outcome):
                 "which widens the bound on that side."
             )
         if self.point is not None and not self._goal.shared.sizes.is_met(self.point):
-            verb = "have" if self._context.data.projection is None else "are projected to have"
+            verb = "have" if self.context.data.projection is None else "are projected to have"
             lines.append(
                 f"A limit on the rows flagged holds for each group alone. Together they {verb} "
                 f"{count(self.point.flagged)} flagged, which misses {self._goal.shared.sizes}."
@@ -139,15 +137,15 @@ class GroupVerdict(Outcome):
             advice = labels_advice(worst.point, worst.evidence)
             lines += [f"In {shown_name(name)}: {line}" for line in advice]
         lines += text.thin_notes(split, {name: own.point for name, own in self.verdicts.items()})
-        lines += text.basis_notes(self._context.data, shows_bounds=True)
+        lines += text.basis_notes(self.context.data, shows_bounds=True)
         if self._absent:
             lines.append(f"Not checked, for want of rows: {name_list(self._absent)}.")
-        return "\n".join([*lines, *self._context.notes(), *given_up(self.point or worst.point)])
+        return "\n".join([*lines, *self.context.notes(), *given_up(self.point or worst.point)])
 
     def _table(self) -> str:
         goal, metrics = self._goal, self._goal.shown_metrics(with_objective=False)
         span = f"{goal.level} {'interval' if goal.alpha is None else 'bounds'}"
-        columns = [(self._context.split.heading, True), ("result", True), ("threshold", False)]
+        columns = [(self.context.split.heading, True), ("result", True), ("threshold", False)]
         for metric in metrics:
             columns += [(metric.name, False), ("", True), (span, True)]
 
@@ -170,25 +168,25 @@ class GroupVerdict(Outcome):
 
 
 def check_groups(
-    curves: CurveSet, threshold: object, goal: Goal, *, per_group: bool | None
+    curves: Contexts, threshold: object, goal: Goal, *, per_group: bool | None
 ) -> GroupVerdict:
     verdict.require_requirements(goal)
     given = GroupThresholds.of(curves, threshold)
     goal = goal_for(curves, goal, given.absent)
-    if threshold is None and not context_of(curves).split.wants_own_thresholds(per_group):
+    if threshold is None and not curves.split.wants_own_thresholds(per_group):
         return _check_any_common(curves, goal)
-    on_own_rows = warn_if_reused(as_policy(threshold), context_of(curves).population)
+    on_own_rows = warn_if_reused(as_policy(threshold), curves.population)
     if given.common is None:
         found = _summed_up(curves, goal, None, _judge(curves, given.own, goal, on_own_rows))
     else:
-        groups = list(context_of(curves).parts.values())
-        point = point_at_threshold(context_of(curves.overall), given.common, groups)
+        groups = list(curves.values())
+        point = point_at_threshold(curves.overall, given.common, groups)
         found = _summed_up(curves, goal, point, _judge_at(curves, point, goal, on_own_rows))
     return replace(found, _absent=given.absent)
 
 
 def _judge(
-    curves: CurveSet, thresholds: Mapping[Label, object], goal: Goal, on_own_rows: bool
+    curves: Contexts, thresholds: Mapping[Label, object], goal: Goal, on_own_rows: bool
 ) -> Verdicts:
     return {
         name: verdict.check(
@@ -203,7 +201,7 @@ def _judge(
 
 
 def _judge_at(
-    curves: CurveSet, common: OperatingPoint, goal: Goal, on_own_rows: bool = False
+    curves: Contexts, common: OperatingPoint, goal: Goal, on_own_rows: bool = False
 ) -> Verdicts:
     """Every group at one point, whose short threshold they should all print."""
     verdicts = _judge(curves, dict.fromkeys(curves, common.short_threshold), goal, on_own_rows)
@@ -215,7 +213,7 @@ def _judge_at(
     }
 
 
-def _check_any_common(curves: CurveSet, goal: Goal) -> GroupVerdict:
+def _check_any_common(curves: Contexts, goal: Goal) -> GroupVerdict:
     found = search.agreement(curves, goal)
     if not found.unanimous.cuts.any():
         return _no_common_threshold(curves, goal, found)
@@ -224,7 +222,7 @@ def _check_any_common(curves: CurveSet, goal: Goal) -> GroupVerdict:
     verdicts = _judge_at(curves, point, goal)
     lucky = {
         name: side
-        for name, context in context_of(curves).parts.items()
+        for name, context in curves.items()
         if (
             side := lucky_side(context, goal.for_group(name), int(context.cuts_at(point.threshold)))
         )
@@ -238,12 +236,12 @@ def _check_any_common(curves: CurveSet, goal: Goal) -> GroupVerdict:
     return _result(curves, goal, point, verdicts, "inconclusive", reason)
 
 
-def _no_common_threshold(curves: CurveSet, goal: Goal, found: search.Agreement) -> GroupVerdict:
+def _no_common_threshold(curves: Contexts, goal: Goal, found: search.Agreement) -> GroupVerdict:
     """Each group is judged at the nearest threshold, but never against what the search found."""
     shortfall = search.no_common_threshold(curves, goal, found)
     point, reason = shortfall.closest, shortfall.reason()
     verdicts = _judge_at(curves, point, goal)
-    parts = context_of(curves).parts.values()
+    parts = curves.values()
     if goal.alpha is None and all(each.origin.dropped.is_at_random for each in parts):
         return _result(curves, goal, point, verdicts, "fail", reason)
     possible = search.Agreement.of(curves, goal, partial(_possible, groups=len(curves)))
@@ -281,13 +279,13 @@ def _overrule(verdicts: Verdicts, names: list[Label], status: Status, reason: st
 
 
 def _summed_up(
-    curves: CurveSet, goal: Goal, point: OperatingPoint | None, verdicts: Verdicts
+    curves: Contexts, goal: Goal, point: OperatingPoint | None, verdicts: Verdicts
 ) -> GroupVerdict:
     """The outcome that follows from each group's own."""
-    split, status = context_of(curves).split, overall_status([v.status for v in verdicts.values()])
+    split, status = curves.split, overall_status([v.status for v in verdicts.values()])
     names = [name for name, each in _worst_first(verdicts, goal).items() if each.status == status]
     evidence = (each for name in names for each in verdicts[name].evidence)
-    said, basis = verdict.claim(status, goal, evidence, context_of(curves).population.data)
+    said, basis = verdict.claim(status, goal, evidence, curves.population.data)
     lead = f"{f'a threshold per {split.kind}' if point is None else rule(point)} {said} in"
     share = f"{len(names):,} of {split.counted(len(curves) + len(split.unjudged))}"
     if status == "inconclusive" and any(
@@ -317,7 +315,7 @@ def _worst_first(verdicts: Verdicts, goal: Goal) -> Verdicts:
 
 
 def _result(
-    curves: CurveSet,
+    curves: Contexts,
     goal: Goal,
     point: OperatingPoint | None,
     verdicts: Verdicts,
@@ -325,4 +323,4 @@ def _result(
     reason: str,
 ) -> GroupVerdict:
     ordered = ReadOnly(_worst_first(verdicts, goal))
-    return GroupVerdict(status, reason, goal, point, ordered, context_of(curves).summary)
+    return GroupVerdict(status, reason, goal, point, ordered, curves.summary)

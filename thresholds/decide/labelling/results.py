@@ -32,7 +32,7 @@ class PoolPoint(OperatingPoint):
 
     @property
     def n_samples(self) -> float:
-        return self._context.data.n_rows
+        return self.context.data.n_rows
 
     @property
     def flagged(self) -> float:  # type: ignore[override]
@@ -77,7 +77,7 @@ class PoolPoint(OperatingPoint):
         return super()._from_state(state) | {"_seen": PoolCount(**state["_seen"])}
 
     def __str__(self) -> str:
-        seen, goal, (low, high) = self._seen, self._context.goal, self._caught
+        seen, goal, (low, high) = self._seen, self.context.goal, self._caught
         about = "about " * (seen.labelled < seen.rows)
         rates = show_interval(Interval(low / seen.rows, high / seen.rows))
         figures = [
@@ -99,7 +99,7 @@ class PoolPoint(OperatingPoint):
         if goal is not None and 2 * seen.labelled > seen.rows:
             lines.append("Most flagged rows were labelled, so new data may well do worse.")
         unknown = "Recall is unknown: a plan does not measure how many positives go unflagged."
-        return "\n".join([*lines, unknown, *self._context.data.notes()])
+        return "\n".join([*lines, unknown, *self.context.data.notes()])
 
 
 class PoolEvidence(Evidence):

@@ -18,8 +18,7 @@ from thresholds.core.errors import InputError
 from thresholds.core.metrics import Confusion
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import listing, on_command_line, option
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.evidence import Status, overall_status, weigh
 from thresholds.decide.goal import OBJECTIVES, Goal, Requirement
 from thresholds.decide.models.judging import JudgedModel
@@ -91,9 +90,9 @@ def goal_under(
     return Goal.parse(maximize, **keywords)
 
 
-def judge_at(curve: Curve, row_cuts: Array, goal: Goal, policy: Policy) -> JudgedModel:
+def judge_at(curve: Context, row_cuts: Array, goal: Goal, policy: Policy) -> JudgedModel:
     """Every model has a point there, whether or not it meets the requirements."""
-    context = context_of(curve)
+    context = curve
     point = point_at_threshold(context, single_threshold(policy, context))
     merit = goal.on(context).merit(point)
     return JudgedModel(curve, row_cuts, "pass", point, -math.inf if math.isnan(merit) else merit)
@@ -147,7 +146,7 @@ class Deployed(Ranking):
     def _test(
         self, one: JudgedModel, other: JudgedModel, risk: float, *, unseen_cluster: bool = True
     ) -> dict[Criterion, Difference]:
-        context, rng = context_of(one.curve), np.random.default_rng(self.seed)
+        context, rng = one.curve, np.random.default_rng(self.seed)
         flagged = one.flagged, other.flagged
         drawn = [
             [context.resampled_counts(*totals) for totals in pair]
@@ -180,7 +179,7 @@ class Deployed(Ranking):
     def missed(self, name: str) -> list[Requirement]:
         """The requirements that a model is seen to miss, which may be chance."""
         model = self.models[name]
-        rounding = context_of(model.curve).rounding
+        rounding = model.curve.rounding
         return [each for each in self.goal.requirements if not each.is_met(model.point, rounding)]
 
     def meets(self, name: str) -> bool:
@@ -194,7 +193,7 @@ class Deployed(Ranking):
             2 * self.n_choices
         )
         n_checks = len(self.models) * len(self.goal.requirements)
-        (found,) = weigh(model.point, goal, context_of(model.curve).rounding, groups=n_checks)
+        (found,) = weigh(model.point, goal, model.curve.rounding, groups=n_checks)
         return found.status
 
     def shown_to_miss(self, name: str) -> list[Requirement]:
@@ -273,7 +272,7 @@ class Deployed(Ranking):
         wanted, points = self.models[self.reference].point.flagged, {}
         for name, model in self.models.items():
             if name != self.reference:
-                context = context_of(model.curve)
+                context = model.curve
                 cuts = np.arange(NOTHING if context.can_flag_nothing else 0, len(context))
                 nearest = cuts[abs(context.counts_at(cuts).flagged - wanted).argmin()]
                 points[name] = point_at_cut(context, int(nearest))
@@ -291,5 +290,5 @@ def _among_choices(found: Difference, risk: float, n_choices: int) -> Difference
 
 def _swing(point: OperatingPoint, measure: Callable[[Confusion], Numbers]) -> float:
     """The most by which rows that were dropped, and not at random, could move a measure."""
-    moves = [abs(measure(case.counts()) - measure(point)) for case in context_of(point).completed]
+    moves = [abs(measure(case.counts()) - measure(point)) for case in point.context.completed]
     return float(np.nan_to_num(moves).max(initial=0))

@@ -13,8 +13,7 @@ import numpy as np
 
 from thresholds.core.metrics import Counts, ratio
 from thresholds.core.tally import Array
-from thresholds.curves.context import Context, context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.certify import pvalue_to_fail, pvalue_to_pass
 from thresholds.decide.goal import Goal, Requirement
 from thresholds.decide.models.judging import AVERAGE_PRECISION, judged_by, least_merit
@@ -47,9 +46,9 @@ class Merits(NamedTuple):
 Scorer = Callable[[Halves, np.random.Generator], Merits]
 
 
-def scorer(curve: Curve, cuts: Array, goal: Goal, tail: float) -> Scorer:
+def scorer(curve: Context, cuts: Array, goal: Goal, tail: float) -> Scorer:
     """For halves that are totalled at `cuts`. `tail` is the risk allowed to a claim."""
-    context = context_of(curve)
+    context = curve
     if judged_by(goal) == AVERAGE_PRECISION:
         # An outline's area is a little off the sweep's, by an amount that is known.
         outline = context.counts_at(cuts)
@@ -59,15 +58,15 @@ def scorer(curve: Curve, cuts: Array, goal: Goal, tail: float) -> Scorer:
     return partial(_pick_merits, curve, goal, _doubts(context, cuts, goal, tail))
 
 
-def counts_and_merits(curve: Curve, goal: Goal, drawn: Resamples) -> tuple[Counts, Array]:
+def counts_and_merits(curve: Context, goal: Goal, drawn: Resamples) -> tuple[Counts, Array]:
     """At each cut of each resample, after a first column that stands for flagging nothing."""
-    context = context_of(curve)
+    context = curve
     counts = context.resampled_counts(*map(_from_nothing, (drawn.tp, drawn.fp)))
     merits = np.full(counts.tp.shape, -np.inf)
     if callable(goal.maximize):  # which takes a sweep, so it is asked one sweep at a time
         for line, of_line in enumerate(merits):
             own, kept = context.resampled(drawn, line)
-            own_merits = np.append(goal.merit(type(curve)(own)), -np.inf)[: len(kept)]
+            own_merits = np.append(goal.merit(own), -np.inf)[: len(kept)]
             of_line[kept[0] + 1 :] = own_merits.repeat(np.diff(kept, append=drawn.tp.shape[1]))
     else:
         first = 0 if goal.costs else 1  # only a pick by cost may flag nothing
@@ -102,9 +101,9 @@ def _doubts(context: Context, cuts: Array, goal: Goal, tail: float) -> _Doubts:
 
 
 def _pick_merits(
-    curve: Curve, goal: Goal, doubts: _Doubts, halves: Halves, rng: np.random.Generator
+    curve: Context, goal: Goal, doubts: _Doubts, halves: Halves, rng: np.random.Generator
 ) -> Merits:
-    context = context_of(curve)
+    context = curve
     (picking, picking_merits), (scoring, merits) = (
         counts_and_merits(curve, goal, _with_unseen_mistakes(context, half, rng)) for half in halves
     )

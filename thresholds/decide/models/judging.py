@@ -9,8 +9,7 @@ from thresholds.core.errors import InputError
 from thresholds.core.metrics import name_among
 from thresholds.core.tally import Array
 from thresholds.core.text import option
-from thresholds.curves.context import Context, context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.curves.incomplete import cases_of
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.evidence import Status
@@ -45,7 +44,7 @@ def parse_goal(maximize: object = None, **keywords: object) -> Goal:
 class JudgedModel:
     """`point` is the pick, or the nearest point of a model that is not feasible."""
 
-    curve: Curve
+    curve: Context
     row_cuts: Array  # the strictest cut that flags each row
     status: Status
     point: OperatingPoint
@@ -59,11 +58,11 @@ class JudgedModel:
     @property
     def flagged(self) -> Array:
         """The decision on each row at `point`."""
-        return self.row_cuts <= context_of(self.curve).cut_at(self.point.threshold)
+        return self.row_cuts <= self.curve.cut_at(self.point.threshold)
 
     @property
     def ranked(self) -> Ranked:
-        return Ranked(context_of(self.curve).tally, self.row_cuts)
+        return Ranked(self.curve.tally, self.row_cuts)
 
 
 def judged_by(goal: Goal) -> str:
@@ -79,13 +78,13 @@ def least_merit(goal: Goal) -> float:
     return 0.0 if judged_by(goal) == "recall" else -math.inf
 
 
-def swing(curve: Curve, goal: Goal) -> float:
+def swing(curve: Context, goal: Goal) -> float:
     """The most by which rows that were dropped, and not at random, could move a model's merit."""
-    cases = cases_of(context_of(curve))
+    cases = cases_of(curve)
     if len(cases) == 1 or callable(goal.maximize) or goal.asks_for_value:
         return 0.0 if len(cases) == 1 else math.inf
     if judged_by(goal) == ROC_AUC:
-        return _share_of_pairs_dropped(context_of(curve))
+        return _share_of_pairs_dropped(curve)
     counts = [case.counts_at(slice(None)) for case in cases]
     if judged_by(goal) == AVERAGE_PRECISION:  # by about the share of positives that they may hold
         return 1 - curve.n_positives / max(np.max(each.n_positives) for each in counts)
@@ -105,7 +104,7 @@ def _share_of_pairs_dropped(context: Context) -> float:
     return float(1 - seen.prod() / ((known + unknown).prod() or 1))
 
 
-def judge(curve: Curve, row_cuts: Array, goal: Goal) -> JudgedModel:
+def judge(curve: Context, row_cuts: Array, goal: Goal) -> JudgedModel:
     """A model is feasible if `check` without a threshold would pass it."""
 
     def infeasible(status: Status, point: OperatingPoint, reason: str) -> JudgedModel:

@@ -9,8 +9,7 @@ import numpy as np
 
 from thresholds.core.cuts import NOTHING
 from thresholds.core.tally import Array, Numbers
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.goal import Goal
 from thresholds.decide.models.held_out import Merits, counts_and_merits, scorer
@@ -106,7 +105,7 @@ def auc_gap_interval(truth: Truth, one: JudgedModel, other: JudgedModel, tail: f
     gap = one.curve.roc_auc - other.curve.roc_auc
     if math.isnan(gap) or truth.withheld:
         return Interval(math.nan, math.nan)
-    size = min(smaller_class(m.ranked.tally, context_of(m.curve).design) for m in (one, other))
+    size = min(smaller_class(m.ranked.tally, m.curve.design) for m in (one, other))
     return auc_difference_bounds(truth, one.ranked, other.ranked, gap, size, tail)
 
 
@@ -147,7 +146,7 @@ def _rows_to_split(
     if models[0].tally.members is not None:
         outlines = [outline(_CLUSTERED_OUTLINE) for outline in outliners]
         tallies = [m.tally.take(cuts) for m, cuts in zip(models, outlines, strict=True)]
-        return outlines, JointClusters(tallies, context_of(judged[0].curve).design.caution, rng)
+        return outlines, JointClusters(tallies, judged[0].curve.design.caution, rng)
     for size in _OUTLINE_SIZES:
         outlines = [outline(size) for outline in outliners]
         if len(cells := JointCells(truth, models, outlines)) <= _MOST_CELLS or len(models) > 2:
@@ -161,7 +160,7 @@ def less(first: Numbers, second: Numbers) -> Array:
         return np.where(np.isclose(first, second, rtol=1e-12, atol=1e-15), 0.0, first - second)
 
 
-def _outliner(curve: Curve, goal: Goal, rng: np.random.Generator) -> Callable[[int], Array]:
+def _outliner(curve: Context, goal: Goal, rng: np.random.Generator) -> Callable[[int], Array]:
     """A function from a size to about so many cuts, chosen where they matter to the merit."""
     candidates = _candidates(curve, goal)
     last_scored = candidates[candidates < len(curve)][-1:]  # rows without a score come after it
@@ -180,9 +179,9 @@ def _outliner(curve: Curve, goal: Goal, rng: np.random.Generator) -> Callable[[i
     return outline
 
 
-def _candidates(curve: Curve, goal: Goal) -> Array:
+def _candidates(curve: Context, goal: Goal) -> Array:
     """The cuts that can matter. One that adds only negatives is no better than the one before."""
-    positives = context_of(curve).tally.tp
+    positives = curve.tally.tp
     if callable(goal.maximize) or "min_flagged" in goal.limits:
         return np.arange(len(positives))
     matters = np.diff(positives, prepend=0) > 0
@@ -197,9 +196,9 @@ def _spread(cuts: Array, size: int) -> Array:
     return np.unique(cuts[(np.linspace(0, 1, size) ** 2 * (len(cuts) - 1)).astype(np.int64)])
 
 
-def _picks(curve: Curve, goal: Goal, rng: np.random.Generator) -> Array | None:
+def _picks(curve: Context, goal: Goal, rng: np.random.Generator) -> Array | None:
     """The cut picked, then those that a quick bootstrap of this model alone picks."""
-    context, own = context_of(curve), best_cut(curve, goal)
+    context, own = curve, best_cut(curve, goal)
     cuts = outline_cuts(context.tally, None if own == NOTHING else own)
     drawn = context.design.resample(context.tally.take(cuts), _PILOT_RESAMPLES, rng)
     counts, merits = counts_and_merits(curve, goal, drawn)

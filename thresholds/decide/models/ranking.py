@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from itertools import combinations
 
 from thresholds.core.tally import Array
-from thresholds.curves.context import DataSummary, context_of
+from thresholds.curves.context import DataSummary
 from thresholds.decide.evidence import Status
 from thresholds.decide.goal import Goal
 from thresholds.decide.models.held_out import Merits
@@ -186,7 +186,7 @@ class Ranking:
 
     @property
     def data(self) -> DataSummary:
-        return context_of(next(iter(self.models.values())).curve).data
+        return next(iter(self.models.values())).curve.data
 
     @property
     def reference(self) -> str:

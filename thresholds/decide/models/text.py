@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from thresholds.core import text
 from thresholds.core.metrics import METRICS
 from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
-from thresholds.curves.context import context_of
 from thresholds.decide.goal import Goal
 from thresholds.decide.groups.text import basis_notes, grid, pick_cells, pick_columns
 from thresholds.decide.models.contrast import Contrast, Crossings, Flips
@@ -241,9 +240,9 @@ def _points_table(ranking: Ranking) -> str:
     for name in ranking.order:
         model = ranking.models[name]
         remark = "" if model.is_feasible else "infeasible; nearest shown"
-        if model.is_feasible and goal.requirements and context_of(model.point).completed:
+        if model.is_feasible and goal.requirements and model.point.context.completed:
             remark = "picked to hold whatever the dropped rows were"
-        elif model.status == "inconclusive" and context_of(model.point).completed:
+        elif model.status == "inconclusive" and model.point.context.completed:
             remark = "infeasible; rows were dropped"
         elif model.status == "inconclusive":
             remark = "infeasible; " + ("too few rows" if goal.alpha is None else "not certified")
@@ -376,7 +375,7 @@ def basis(ranking: Ranking) -> list[str]:
 
 def data_notes(ranking: Ranking) -> list[str]:
     """What was dropped or had no score, model by model, and the remedy if it matters."""
-    data = {shown(name): context_of(model.curve).data for name, model in ranking.models.items()}
+    data = {shown(name): model.curve.data for name, model in ranking.models.items()}
     n_dropped, notes = ranking.data.origin.n_dropped, []
     if n_dropped:
         notes.append(f"Dropped {plural(n_dropped, 'row')} with a missing value.")

@@ -15,8 +15,7 @@ from matplotlib.typing import ColorType
 from thresholds.core.arguments import boolean, choice
 from thresholds.core.errors import InputError, warn
 from thresholds.core.text import listing, option, printable
-from thresholds.curves.context import DataSummary, context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context, DataSummary
 from thresholds.decide.bootstrap import Bootstrap
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import OperatingPoint, goal_of, picked_for, point_at_threshold
@@ -63,7 +62,7 @@ class Layer:
     the number of resamples, their seed, and the confidence level.
     """
 
-    curve: Curve
+    curve: Context
     label: str | None
     points: tuple[OperatingPoint, ...]
     goal: Goal
@@ -76,7 +75,7 @@ class Layer:
     @classmethod
     def of(
         cls,
-        curve: Curve,
+        curve: Context,
         label: object = None,
         point: Point = None,
         color: ColorType | None = None,
@@ -94,7 +93,7 @@ class Layer:
         label = pen.pop("label", label)
         points = tuple(_point_on(curve, each) for each in each_point(point))
         if look.legend == "interval":
-            context_of(curve).design.require_inference(option("legend", "interval"))
+            curve.design.require_inference(option("legend", "interval"))
         name = None if label is None else style.as_text(label, 60)
         goal = _goal_of(points, min_precision)
         layer = cls(curve, name, points, goal, _bootstrap_of(curve, bands), look, pen)
@@ -178,43 +177,43 @@ def _goal_of(points: Sequence[OperatingPoint], min_precision: float | None) -> G
     return replace(goals[0], requirements=tuple(requirements))
 
 
-def _is_same(curve: Curve, other: DataSummary) -> bool:
-    data = context_of(curve).data
+def _is_same(curve: Context, other: DataSummary) -> bool:
+    data = curve.data
     traits = attrgetter("fingerprint", "projection", "total_value")
     return traits(data) == traits(other)
 
 
-def _point_on(curve: Curve, point: OperatingPoint | float) -> OperatingPoint:
+def _point_on(curve: Context, point: OperatingPoint | float) -> OperatingPoint:
     """A point that was picked on other data is drawn where its threshold falls on this curve."""
     if not isinstance(point, OperatingPoint):
-        return point_at_threshold(context_of(curve), point)
+        return point_at_threshold(curve, point)
     if point.lower_is_positive != curve.lower_is_positive:
         raise InputError(
             "point flags scores on the other side of its threshold than this sweep does. "
             "Make both with the same lower_is_positive."
         )
-    require_same_ranking(context_of(point).data.origin.rank_by_value, context_of(curve))
-    if _is_same(curve, context_of(point).data):
+    require_same_ranking(point.context.data.origin.rank_by_value, curve)
+    if _is_same(curve, point.context.data):
         return point
-    is_same_rows = context_of(curve).data.fingerprint == context_of(point).data.fingerprint
+    is_same_rows = curve.data.fingerprint == point.context.data.fingerprint
     threshold = point.short_threshold if is_same_rows else point.threshold
-    moved, goal = point_at_threshold(context_of(curve), threshold), context_of(point).goal
+    moved, goal = point_at_threshold(curve, threshold), point.context.goal
     # A guarantee belongs to the data that gave it.
     return moved if goal is None else picked_for(moved, replace(goal, confidence_level=None))
 
 
-def can_show(curve: Curve, what: str) -> bool:
+def can_show(curve: Context, what: str) -> bool:
     """Whether the rows allow a band or an interval. If not, a warning says why."""
-    if reason := context_of(curve).design.withholds():
+    if reason := curve.design.withholds():
         warn(f"No {what} is drawn, because {reason}.")
     return not reason
 
 
-def _bootstrap_of(curve: Curve, bands: bool | Bootstrap) -> Bootstrap | None:
+def _bootstrap_of(curve: Context, bands: bool | Bootstrap) -> Bootstrap | None:
     if not isinstance(bands, Bootstrap):
         wanted = boolean("bands", bands) and can_show(curve, "band")
         return Bootstrap(curve, _RESAMPLES, 0, USUAL_CONFIDENCE) if wanted else None
-    if not _is_same(curve, context_of(bands).data):
+    if not _is_same(curve, bands.context.data):
         raise InputError(
             "bands is the bootstrap of another sweep or projection. "
             "Pass this sweep's bootstrap(), or True."

@@ -16,7 +16,6 @@ from matplotlib.typing import ColorType
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import stated_percent
-from thresholds.curves.context import context_of
 from thresholds.decide.goal import Requirement
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.drawing import style
@@ -273,7 +272,7 @@ class Panel(Artist):
 
     def band(self, layer: Layer, x: Array, low: Array, high: Array, **pen: Setting) -> None:
         assert layer.bootstrap is not None
-        rough = ", approximate" if context_of(layer.curve).design.is_approximate else ""
+        rough = ", approximate" if layer.curve.design.is_approximate else ""
         name = f"{stated_percent(layer.bootstrap.confidence_level)} pointwise band{rough}"
         label = name if self.is_new(name) else None
         self.ax.fill_between(x, low, high, alpha=0.2, linewidth=0, label=label, gid="band", **pen)

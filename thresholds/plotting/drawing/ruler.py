@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import Locator, MaxNLocator
 
 from thresholds.core.tally import Array, Numbers
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.plotting.drawing.layer import Layer, Scale
 from thresholds.plotting.drawing.panel import Panel
 from thresholds.plotting.drawing.style import roundest, written
@@ -249,7 +249,7 @@ class ScoreAxis:
     def x(self, thresholds: Numbers) -> Array:
         return _drawable(np.asarray(thresholds), self.offset)
 
-    def cuts_before(self, curve: Curve, positions: Array) -> Array:
+    def cuts_before(self, curve: Context, positions: Array) -> Array:
         """For each position, how many cuts of the sweep are stricter than the score there."""
         rising = curve.thresholds if curve.lower_is_positive else curve.thresholds[::-1]
         scores = self.ruler.score(positions)
@@ -262,7 +262,7 @@ class ScoreAxis:
         return low if curve.lower_is_positive else len(curve) - low
 
 
-def _sample_cuts(curve: Curve) -> Array:
+def _sample_cuts(curve: Context) -> Array:
     """Cuts that stand for both classes alike, however rare one is, and the ends."""
     if len(curve) <= FEW:
         return np.arange(len(curve))

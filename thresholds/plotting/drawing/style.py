@@ -24,8 +24,7 @@ from matplotlib.typing import ColorType
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS
 from thresholds.core.text import count, percent, plural, printable
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 from thresholds.decide.point import OperatingPoint
 from thresholds.inputs.origin import Origin
 
@@ -111,14 +110,14 @@ def any_score(origin: Origin) -> str:
     return f"score{_TIMES}value" if origin.rank_by_value else "score"
 
 
-def score_name(curve: Curve, unnamed: str = "score") -> str:
-    origin = context_of(curve).origin
+def score_name(curve: Context, unnamed: str = "score") -> str:
+    origin = curve.origin
     if origin.is_derived:
         return as_text(score_formula(origin))
     return unnamed if origin.score is None else as_text(origin.score)
 
 
-def sign(curve: Curve) -> str:
+def sign(curve: Context) -> str:
     return "≤" if curve.lower_is_positive else "≥"
 
 
@@ -130,14 +129,14 @@ def with_signs(requirements: object) -> str:
     return str(requirements).replace(">=", "≥").replace("<=", "≤")
 
 
-def population(curve: Curve) -> str:
+def population(curve: Context) -> str:
     """What the counts of a curve are counts of."""
-    data = context_of(curve).data
+    data = curve.data
     notes = ", coarse sweep" * curve.is_coarse
     if data.unscored_rows:
         notes += f"; {count(data.unscored_rows)} unscored"
     if not data.origin.dropped.is_at_random:
-        notes += f"; {count(curve.n_dropped)} dropped, not at random"
+        notes += f"; {count(curve.origin.n_dropped)} dropped, not at random"
     sample = f"{plural(data.n_rows, 'row')}{data.from_clusters}"
     if data.expected_in is not None:
         basis = f", from {sample.replace(' from ', ' of ', 1)}" if data.from_clusters else ""

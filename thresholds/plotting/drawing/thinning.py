@@ -7,8 +7,7 @@ import numpy as np
 
 from thresholds.core.metrics import Counts
 from thresholds.core.tally import Array
-from thresholds.curves.context import context_of
-from thresholds.curves.curve import Curve
+from thresholds.curves.context import Context
 
 FEW = 12  # so few thresholds are each shown by their own value
 RESOLUTION = 600  # slices of each axis: about one for each pixel
@@ -23,7 +22,7 @@ def cuts_reaching(totals: Array, shares: Array) -> Array:
     return np.searchsorted(totals, wanted.astype(totals.dtype)).clip(max=len(totals) - 1)
 
 
-def spread_cuts(curve: Curve, resolution: int) -> Array:
+def spread_cuts(curve: Context, resolution: int) -> Array:
     """Cuts evenly spread through each class, and closer at its ends, where log axes look."""
     tails = np.geomspace(1e-8, 0.1, resolution // 3)
     shares = np.concatenate([np.linspace(0, 1, resolution), tails, 1 - tails])
@@ -32,7 +31,7 @@ def spread_cuts(curve: Curve, resolution: int) -> Array:
 
 
 def visible_cuts(
-    curve: Curve, height: Callable[[Counts], Array] | None = None, breaks: Array | None = None
+    curve: Context, height: Callable[[Counts], Array] | None = None, breaks: Array | None = None
 ) -> Array:
     """The first and last cut of each slice, and those where `height` peaks and dips within it.
 
@@ -47,6 +46,6 @@ def visible_cuts(
     if height is not None:
         for start, stop in pairwise(edges.tolist()):
             if stop - start > 2:
-                values = height(context_of(curve).counts_at(slice(start, stop)))
+                values = height(curve.counts_at(slice(start, stop)))
                 extremes += [start + values.argmin(), start + values.argmax()]
     return np.unique(np.r_[edges, edges[1:] - 1, np.array(extremes, int)])
