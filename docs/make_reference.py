@@ -8,15 +8,15 @@ from pathlib import Path
 from docstring_parser import DocstringParam, DocstringRaises, DocstringReturns, numpydoc
 
 import thresholds as th
+from thresholds.comparing.contrast import Crossings, Flips
+from thresholds.comparing.paired import AucTest
+from thresholds.comparing.paired_bootstrap import Difference
+from thresholds.comparing.plots import ComparisonPlots
 from thresholds.core.metrics import Confusion, Metric
 from thresholds.decide.bootstrap import Band, PickSpread
 from thresholds.decide.evidence import Evidence
-from thresholds.decide.models.contrast import Crossings, Flips
-from thresholds.decide.models.paired_bootstrap import Difference
 from thresholds.plotting.accessor import Plots
 from thresholds.plotting.collection import CollectionPlots
-from thresholds.plotting.comparison import ComparisonPlots
-from thresholds.stats.paired import AucTest
 
 PAGE = Path(__file__).with_name("api.md")
 LEAD = """# API reference

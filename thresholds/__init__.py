@@ -14,11 +14,10 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from thresholds.api.accumulator import Accumulator
 from thresholds.api.classes import sweep_classes
 from thresholds.api.collection import SweepCollection
-from thresholds.api.comparison import Comparison, compare
 from thresholds.api.example import load_example
 from thresholds.api.groups import sweep_groups
-from thresholds.api.label_plan import LabelPlan, load_plan, plan_labels
 from thresholds.api.sweep import Sweep, sweep
+from thresholds.comparing.comparison import Comparison, compare
 from thresholds.compat import restore_old_paths as _restore_old_paths
 from thresholds.core.errors import DataWarning, InfeasibleError, InputError
 from thresholds.core.stored import _blank  # noqa: F401 (pickles name it)
@@ -29,6 +28,7 @@ from thresholds.decide.groups.verdict import GroupVerdict
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy, load_policy
 from thresholds.decide.verdict import Verdict
+from thresholds.labelling.plan import LabelPlan, load_plan, plan_labels
 from thresholds.sources.entry import sweep_table
 from thresholds.stats.binomial import Interval
 

@@ -17,7 +17,7 @@ import pytest
 
 from thresholds import InputError
 from thresholds.cli import main
-from thresholds.cli.process import Outlet
+from thresholds.cli.app import Outlet
 
 SPAM = "spam.csv --score boosting"
 PASSES = f"check {SPAM} --threshold 0.5 --min-precision 90%"

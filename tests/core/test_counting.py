@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import from_dtype
 from sklearn.metrics import roc_curve
 
-from thresholds.core import blocks, threads
+from thresholds.core import blocks
 from thresholds.core.kernel import repeats, sorting
 from thresholds.core.kernel.counting import count, rank
 
@@ -101,8 +101,8 @@ def labelled_scores(draw):
 )
 def test_any_scores_match_brute_force(data, lower, block_size, slot_bits, n_cores):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(threads, "ROWS_FOR_A_THREAD", 1)
-        patch.setattr(threads, "n_cores", lambda: n_cores)
+        patch.setattr(blocks, "ROWS_FOR_A_THREAD", 1)
+        patch.setattr(blocks, "n_cores", lambda: n_cores)
         patch.setattr(repeats, "SPAN", 20)
         patch.setattr(blocks, "BLOCK_SIZE", block_size)
         if slot_bits:  # A tiny table that is never given up on: collisions and misses abound.
@@ -200,7 +200,7 @@ def test_few_thresholds_keep_no_large_buffer_alive(weights):
 @pytest.mark.parametrize("shape", [*SHAPES, "infinite", "huge"])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_any_number_of_threads_gives_the_same_bits(monkeypatch, shape, weighted):
-    for module, name, small in [(blocks, "BLOCK_SIZE", 500), (threads, "ROWS_FOR_A_THREAD", 1000)]:
+    for module, name, small in [(blocks, "BLOCK_SIZE", 500), (blocks, "ROWS_FOR_A_THREAD", 1000)]:
         monkeypatch.setattr(module, name, small)
     monkeypatch.setattr(repeats, "MIN_ROWS", 1)
     monkeypatch.setattr(repeats, "SPAN", 3000)
@@ -212,7 +212,7 @@ def test_any_number_of_threads_gives_the_same_bits(monkeypatch, shape, weighted)
     weights = rng.lognormal(size=len(z)) if weighted else None
 
     def columns(n_cores):
-        monkeypatch.setattr(threads, "n_cores", lambda: n_cores)
+        monkeypatch.setattr(blocks, "n_cores", lambda: n_cores)
         tally = count(positive, scores, weights, squares=True)
         return [each.tobytes() for each in (tally.thresholds, *tally.sums.values(), *rank(scores))]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import thresholds as th
-from thresholds.core import threads
+from thresholds.core import blocks
 
 MANY = 10**8
 
@@ -37,7 +37,7 @@ def auc(n_rows):
 )
 def test_the_limit_is_the_affinity_and_the_usual_variable(four_cores, monkeypatch, limit, expected):
     monkeypatch.setenv("OMP_NUM_THREADS", limit)
-    assert threads.threads_for(MANY) == expected
+    assert blocks.threads_for(MANY) == expected
 
 
 def test_small_data_and_a_limit_of_one_start_no_thread(started, monkeypatch):
@@ -51,14 +51,14 @@ def test_small_data_and_a_limit_of_one_start_no_thread(started, monkeypatch):
 
 
 def test_a_job_inside_another_starts_no_more(started):
-    inner = threads.in_parallel(lambda _: threads.in_parallel(abs, [-1, -2], MANY), range(9), MANY)
+    inner = blocks.in_parallel(lambda _: blocks.in_parallel(abs, [-1, -2], MANY), range(9), MANY)
     assert (inner, len(started)) == ([[1, 2]] * 9, 3)
 
 
 def test_an_error_on_any_thread_reaches_the_caller(four_cores):
     with pytest.raises(ZeroDivisionError):
-        threads.in_parallel(lambda n: 1 / n, [3, 2, 1, 0], MANY)
-    assert threads.threads_for(MANY) == 4
+        blocks.in_parallel(lambda n: 1 / n, [3, 2, 1, 0], MANY)
+    assert blocks.threads_for(MANY) == 4
 
 
 def test_the_work_is_done_where_no_thread_may_start(four_cores, monkeypatch):
@@ -66,7 +66,7 @@ def test_the_work_is_done_where_no_thread_may_start(four_cores, monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    assert threads.in_parallel(abs, range(-5, 0), MANY) == [5, 4, 3, 2, 1]
+    assert blocks.in_parallel(abs, range(-5, 0), MANY) == [5, 4, 3, 2, 1]
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")

@@ -142,7 +142,7 @@ def test_an_interrupt_leaves_no_files(frame, tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr(streaming.Pile, "add", interrupt)
+    monkeypatch.setattr(streaming.PendingBins, "add", interrupt)
     with duckdb.connect() as connection, pytest.raises(KeyboardInterrupt):
         th.sweep_table(connection.from_df(frame), **COLUMNS, max_thresholds=20)
     assert not list(tmp_path.iterdir())

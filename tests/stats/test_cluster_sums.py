@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import t
 
 import thresholds as th
-from thresholds.stats.clusters import sums
+from thresholds.stats import cluster_sums
 from thresholds.stats.delong import placements_of_rows
 
 
@@ -28,7 +28,7 @@ def test_products_of_cells_are_those_of_each_clusters_confusion_matrix(lower, we
         y, scores, sample_weight=weights if weighted else None, **options
     ).context.tally
     outline = tally.take(np.r_[0 : len(tally.tp) - 2 : 9, -2, -1])
-    products, _ = sums.cell_products(tally.members, outline)
+    products, _ = cluster_sums.cell_products(tally.members, outline)
     for threshold, found in zip(outline.thresholds[:-1], products, strict=False):
         flagged = scores <= threshold if lower else scores >= threshold
         cells = np.array([y & flagged, ~y & flagged, y & ~flagged, ~y & ~flagged])
@@ -59,8 +59,10 @@ def test_the_variance_of_roc_auc_is_obuchowskis_and_the_interval_no_narrower(see
     _, y, scores, ids = clustered_rows(seed)
     sweep = th.sweep(y, scores, cluster=ids)
     tally, expected = sweep.context.tally, obuchowski(y, ids, outranking(y, scores))
-    placements = placements_of_rows(tally, y, sums.first_cuts(tally.members, tally))
-    assert sums.spread_of_placements(tally.members, placements).variance == pytest.approx(expected)
+    placements = placements_of_rows(tally, y, cluster_sums.first_cuts(tally.members, tally))
+    assert cluster_sums.spread_of_placements(tally.members, placements).variance == pytest.approx(
+        expected
+    )
     low, high = sweep.roc_auc_interval()
     margin = 1.96 * expected**0.5
     assert low < sweep.roc_auc - margin and sweep.roc_auc + margin < high

@@ -16,11 +16,11 @@ from thresholds.core.binning.store import Store, Waiting, common_type
 from thresholds.core.errors import InputError
 from thresholds.core.stored import State, Stored
 from thresholds.core.text import Readable, plural
-from thresholds.curves.incomplete import Incomplete, context_for
+from thresholds.decide.incomplete import Incomplete, context_for
 from thresholds.inputs.arrays import as_array, library_of
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin
 from thresholds.inputs.positive_class import TwoClasses
+from thresholds.inputs.provenance import GivenStrata, Ignored, NanPolicy, Provenance
 from thresholds.inputs.rows import NO_SCORES, Rows, read_batch, with_labels
 from thresholds.stats.designs import WeightKind, design_for
 
@@ -42,15 +42,15 @@ class _Seen:
 
     @classmethod
     def of(cls, batch: Rows) -> Self:
-        origin, scores, weight = batch.origin, batch.score, batch.total_weight
+        provenance, scores, weight = batch.provenance, batch.score, batch.total_weight
         if batch.partial is not None and batch.partial.weights is not None:
             weight += float(batch.partial.weights.sum())
         if not len(scores):
-            return cls(dropped=origin.n_dropped, weight=weight)
+            return cls(dropped=provenance.n_dropped, weight=weight)
         span = (int(scores.min()), int(scores.max())) if scores.dtype.kind != "f" else (0, 0)
-        names = frozenset([(origin.label, origin.score, origin.weight)])
+        names = frozenset([(provenance.label, provenance.score, provenance.weight)])
         sets = frozenset(batch.labels), names, frozenset([scores.dtype])
-        return cls(len(scores), origin.n_dropped, weight, *sets, *span)
+        return cls(len(scores), provenance.n_dropped, weight, *sets, *span)
 
     def dtype(self) -> np.dtype:
         """A type that holds all the scores."""
@@ -121,7 +121,7 @@ class Accumulator(Stored, Readable):
         keep_thresholds: float | Iterable[float] = (),
     ) -> None:
         # Whether any batch has weights shows only later.
-        origin = Origin.parse(
+        provenance = Provenance.parse(
             pos_label,
             lower_is_positive,
             nan_policy,
@@ -131,8 +131,8 @@ class Accumulator(Stored, Readable):
             ignore_label=ignore_label,
         )
         cap = Cap.parse(max_thresholds, keep_thresholds)
-        self._origin, self._seen = origin, _Seen()
-        self._store = Store(cap, origin.lower_is_positive, origin.design.needs_squares)
+        self._origin, self._seen = provenance, _Seen()
+        self._store = Store(cap, provenance.lower_is_positive, provenance.design.needs_squares)
         # Which column of predict_proba is the positive one shows only once both classes have.
         self._matrices: list[Waiting] = []
         self._incomplete = [Incomplete(), Incomplete()]  # if the first column is, or the second
@@ -200,7 +200,7 @@ class Accumulator(Stored, Readable):
 
         For a few dozen rows, the full checks take many times as long as this.
         """
-        seen, origin = self._seen, self._origin
+        seen, provenance = self._seen, self._origin
         if not {library_of(y_true), library_of(y_score)} <= {"numpy", "torch"}:
             return False
         (labels, gaps), (scores, nulls) = as_array(y_true, "y_true"), as_array(y_score, "y_score")
@@ -211,7 +211,7 @@ class Accumulator(Stored, Readable):
             and scores.dtype.kind == "f"
             and seen.dtypes == {scores.dtype}
             and seen.labels == {0, 1}
-            and origin.pos_label in (None, 1)
+            and provenance.pos_label in (None, 1)
             and _NO_NAMES in seen.names
         )
         if not is_usual:
@@ -227,11 +227,11 @@ class Accumulator(Stored, Readable):
 
     def _see(self, more: _Seen, *, has_matrix: bool) -> np.dtype:
         """Make every check between batches before any change. Returns the scores' common type."""
-        seen, origin = self._seen + more, self._origin
-        origin.design.check_total_weight(seen.weight, origin.weight_name)
+        seen, provenance = self._seen + more, self._origin
+        provenance.design.check_total_weight(seen.weight, provenance.weight_name)
         dtype = seen.dtype()
         if seen.labels != self._seen.labels:
-            origin.settle(seen.labels)
+            provenance.settle(seen.labels)
         if (has_matrix or self._matrices) and self._has_both_classes(seen):
             self._positive_column(seen)
         self._seen = seen
@@ -288,7 +288,7 @@ class Accumulator(Stored, Readable):
         label, score, weight = (
             names[0] if len(set(names)) == 1 else None for names in zip(*seen.names, strict=True)
         )
-        origin = replace(
+        provenance = replace(
             with_labels(asked, asked.settle(seen.labels)[1], seen.labels),
             n_dropped=seen.dropped,
             design=design_for(
@@ -304,11 +304,11 @@ class Accumulator(Stored, Readable):
         if not (store.pile.pieces or store.waiting):
             raise InputError(NO_SCORES)
         tally, column = store.tally(seen.dtype()), 1
-        if origin.design.is_weighted and tally.rows is None:  # only incomplete rows had weights
+        if provenance.design.is_weighted and tally.rows is None:  # only incomplete rows had weights
             tally = tally.with_unit_weights(store.squares)
         with suppress(InputError):  # which arises only if no scores came as a matrix
             column = self._positive_column(seen)
-        return warn_about(Sweep(context_for(tally, origin, self._incomplete[column])))
+        return warn_about(Sweep(context_for(tally, provenance, self._incomplete[column])))
 
     def _to_state(self) -> State:
         parts = ("_origin", "_seen", "_store")
@@ -316,10 +316,12 @@ class Accumulator(Stored, Readable):
         return state | {"_incomplete": [each.to_state() for each in self._incomplete]}
 
     def _from_state(self, state: State) -> State:
-        if isinstance(state["_origin"], Origin):  # as a subclass's own __getstate__ may leave it
+        if isinstance(
+            state["_origin"], Provenance
+        ):  # as a subclass's own __getstate__ may leave it
             return state
         return state | {
-            "_origin": Origin.from_state(state["_origin"]),
+            "_origin": Provenance.from_state(state["_origin"]),
             "_seen": _Seen.from_state(state["_seen"]),
             "_store": Store.from_state(state["_store"]),
             "_incomplete": list(map(Incomplete.from_state, state["_incomplete"])),

@@ -15,14 +15,14 @@ from thresholds.api.sweep import sweep_rows
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import option, plural, printable
-from thresholds.curves.curve_set import Contexts, Split
+from thresholds.decide.contexts import Contexts, Split
 from thresholds.inputs import class_columns
 from thresholds.inputs.arrays import Locate, check_indexes, column_name, row_number
 from thresholds.inputs.class_columns import Classes, ScoreColumns
 from thresholds.inputs.clusters import with_clusters
+from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Coded, Label, as_labels, encode
-from thresholds.inputs.names import group_key
-from thresholds.inputs.origin import Ignored, NanPolicy, Origin, refuse_strata
+from thresholds.inputs.provenance import Ignored, NanPolicy, Provenance, refuse_strata
 from thresholds.inputs.rows import NO_ROWS_LEFT, Gaps, Rows, select_rows
 from thresholds.stats.designs import WeightKind
 
@@ -74,7 +74,7 @@ def sweep_classes(
     >>> m["bee"].roc_auc, m.roc_auc(average="macro"), m.accuracy, m.baseline_accuracy
     (1.0, 1.0, 0.75, 0.5)
     """
-    origin = Origin.parse(
+    provenance = Provenance.parse(
         pos_label,
         lower_is_positive,
         nan_policy,
@@ -82,12 +82,12 @@ def sweep_classes(
         weighted=sample_weight is not None,
         ignore_label=ignore_label,
     )
-    origin = replace(origin, label=column_name(y_true), weight=column_name(sample_weight))
-    return warn_about(count_classes(origin, y_true, y_score, labels, sample_weight, cluster))
+    provenance = replace(provenance, label=column_name(y_true), weight=column_name(sample_weight))
+    return warn_about(count_classes(provenance, y_true, y_score, labels, sample_weight, cluster))
 
 
 def count_classes(
-    origin: Origin,
+    provenance: Provenance,
     y_true: Any,
     y_score: Any,
     labels: Classes,
@@ -95,8 +95,8 @@ def count_classes(
     cluster: ArrayLike | None,
     locate: Locate = row_number,
 ) -> SweepCollection:
-    refuse_strata(origin.design, "several classes")
-    if origin.nan_policy == "unflagged":
+    refuse_strata(provenance.design, "several classes")
+    if provenance.nan_policy == "unflagged":
         raise InputError(
             f"{option('nan_policy', 'unflagged')} is for one score a row. Sweep each class on its "
             "own, or fill in the missing scores with one that no threshold should flag."
@@ -110,11 +110,11 @@ def count_classes(
         }
     )
     scores = class_columns.read_scores(y_score, locate)
-    columns = class_columns.label_columns(y_true, origin.label_name)
-    top_one, select = None, partial(_select, origin, scores, weights, locate)
+    columns = class_columns.label_columns(y_true, provenance.label_name)
+    top_one, select = None, partial(_select, provenance, scores, weights, locate)
     if columns is None:
-        truth = _OneLabel(y_true, origin)
-        rows = select(origin.label_name, truth.coded, truth.missing, scores.missing)
+        truth = _OneLabel(y_true, provenance)
+        rows = select(provenance.label_name, truth.coded, truth.missing, scores.missing)
         classes = truth.classes(scores, labels)
         true_column = truth.columns(classes)
         each_class = truth.against_the_rest(rows, classes, true_column)
@@ -123,12 +123,13 @@ def count_classes(
     else:
         each_class = _ManyLabels(*columns).classes(select, scores, labels)
     if cluster is not None:
-        each_class = _with_shared_clusters(dict(each_class), cluster, origin, weights, locate)
+        each_class = _with_shared_clusters(dict(each_class), cluster, provenance, weights, locate)
     sweeps = {}
     for column, (name, own) in enumerate(each_class):
         heading = scores.names[column] if scores.names else None
         own = replace(
-            own, origin=replace(own.origin, score=heading if isinstance(heading, str) else None)
+            own,
+            provenance=replace(own.provenance, score=heading if isinstance(heading, str) else None),
         )
         sweeps[name] = sweep_rows(
             own.with_scores({"": (scores.lines[column], scores.gaps[column])})
@@ -137,7 +138,7 @@ def count_classes(
 
 
 def _select(
-    origin: Origin,
+    provenance: Provenance,
     scores: ScoreColumns,
     weights: ArrayLike | None,
     locate: Locate,
@@ -148,7 +149,9 @@ def _select(
 ) -> Rows:
     """The rows that count for one column of labels."""
     gaps = [Gaps(name, len(labels), unlabelled), Gaps("y_score", scores.lines.shape[1], unscored)]
-    rows = select_rows(origin, gaps, weights, locate, origin.ignored_rows(labels, unlabelled))
+    rows = select_rows(
+        provenance, gaps, weights, locate, provenance.ignored_rows(labels, unlabelled)
+    )
     if rows.n_given and not len(rows):
         raise InputError(f"{name}: {NO_ROWS_LEFT}")
     rows.require_some()
@@ -158,7 +161,7 @@ def _select(
 def _with_shared_clusters(
     classes: dict[Label, Rows],
     ids: ArrayLike,
-    origin: Origin,
+    provenance: Provenance,
     weights: ArrayLike | None,
     locate: Locate,
 ) -> Iterator[tuple[Label, Rows]]:
@@ -167,18 +170,18 @@ def _with_shared_clusters(
     masks = [rows.kept for rows in classes.values() if rows.kept is not None]
     unused = ~np.any(masks, axis=0) if len(masks) == len(classes) else None
     used = select_rows(
-        origin, [Gaps(origin.label_name, first.n_given, None)], weights, locate, unused
+        provenance, [Gaps(provenance.label_name, first.n_given, None)], weights, locate, unused
     )
     shared = with_clusters(used, ids, locate)
     for name, rows in classes.items():
-        of_clusters = shared.origin
+        of_clusters = shared.provenance
         own = replace(
-            rows.origin,
+            rows.provenance,
             design=of_clusters.design,
             cluster=of_clusters.cluster,
             no_cluster=of_clusters.no_cluster,
         )
-        yield name, replace(rows, origin=own, clusters=shared.clusters)
+        yield name, replace(rows, provenance=own, clusters=shared.clusters)
 
 
 def _named(name: str, table: Any) -> dict[str, Any]:
@@ -190,22 +193,22 @@ def _named(name: str, table: Any) -> dict[str, Any]:
 class _OneLabel:
     """Multiclass truth."""
 
-    def __init__(self, y_true: Any, origin: Origin) -> None:
-        if origin.pos_label is not None:
+    def __init__(self, y_true: Any, provenance: Provenance) -> None:
+        if provenance.pos_label is not None:
             raise InputError(
                 f"{option('pos_label')} has no meaning here, where each class in turn is the "
                 "positive one. Leave it out."
             )
         if isinstance(y_true, Mapping) and len(y_true) == 1:
             (y_true,) = y_true.values()
-        self.coded = encode(y_true, origin.label_name)
-        self.origin, self.missing = origin, self.coded.codes < 0
+        self.coded = encode(y_true, provenance.label_name)
+        self.provenance, self.missing = provenance, self.coded.codes < 0
 
     def classes(self, scores: ScoreColumns, labels: Classes) -> list[Label]:
         # A class whose rows were all dropped still has its place among the sorted labels.
         seen = np.flatnonzero(np.bincount(self.coded.codes[~self.missing]))
         found = [self.coded.values[code] for code in seen.tolist()]
-        found = [label for label in found if not self.origin.ignores(label)]
+        found = [label for label in found if not self.provenance.ignores(label)]
         return class_columns.multiclass_order(found, scores, labels)
 
     def against_the_rest(
@@ -213,7 +216,7 @@ class _OneLabel:
     ) -> Iterator[tuple[Label, Rows]]:
         for column, name in enumerate(classes):
             own = rows.labelled(true_column == column, self.missing, "")
-            yield name, replace(own, origin=replace(rows.origin, pos_label=name))
+            yield name, replace(own, provenance=replace(rows.provenance, pos_label=name))
 
     def columns(self, classes: list[Label]) -> Array:
         """The column of each given row's true class."""
@@ -257,7 +260,7 @@ class _ManyLabels:
 
 
 def _top_one(lines: Array, true_column: Array, rows: Rows) -> TopOne:
-    best = lines.min(axis=0) if rows.origin.lower_is_positive else lines.max(axis=0)
+    best = lines.min(axis=0) if rows.provenance.lower_is_positive else lines.max(axis=0)
     tied = np.zeros(len(best), np.int32)
     for line in lines:
         tied += line == best

@@ -17,7 +17,7 @@ from thresholds.core.metrics import Cost
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, option
-from thresholds.curves.curve_set import Contexts
+from thresholds.decide.contexts import Contexts
 from thresholds.decide.goal import Goal, GroupLimits, Objective, takes_limits
 from thresholds.decide.groups.pick import GroupPick
 from thresholds.decide.groups.search import search_groups
@@ -25,8 +25,8 @@ from thresholds.decide.groups.verdict import GroupVerdict, check_groups
 from thresholds.decide.policy_use import GivenThreshold, as_policy, keywords_under, projected_under
 from thresholds.decide.search import or_raise
 from thresholds.decide.table import MetricTable
+from thresholds.inputs.groups import Crossed, group_key, name_list
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import Crossed, group_key, name_list
 
 if TYPE_CHECKING:
     from thresholds.plotting.collection import CollectionPlots
@@ -82,7 +82,7 @@ class SweepCollection(Readable, Mapping[Label, Sweep]):
     @property
     def n_dropped(self) -> int:
         """The number of rows dropped for a missing value."""
-        return self.context.population.origin.n_dropped
+        return self.context.population.provenance.n_dropped
 
     def project(self, prevalence: float | None = None, volume: float | None = None) -> Self:
         """The counts to expect among `volume` items of which a share `prevalence` is positive.

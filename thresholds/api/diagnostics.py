@@ -9,8 +9,8 @@ import numpy as np
 from thresholds.core import areas
 from thresholds.core.errors import InputError, warn
 from thresholds.core.text import decimal, listing, on_command_line, option, plural
-from thresholds.curves.context import Context
-from thresholds.curves.curve_set import Contexts
+from thresholds.decide.context import Context
+from thresholds.decide.contexts import Contexts
 
 
 class HasContext(Protocol):
@@ -49,11 +49,11 @@ def curves_of(subject: Context | Contexts) -> list[Context]:
 
 def diagnose(curve: Context, among_models: bool = False) -> list[str]:
     context, found = curve, []
-    name, dropped = context.origin.score_name, context.origin.dropped
+    name, dropped = context.provenance.score_name, context.provenance.dropped
     if not (curve.n_positives and curve.n_negatives):
         found.append(
             f"{'Every' if curve.n_positives else 'No'} row has the positive label "
-            f"{listing([curve.origin.pos_label])}, so some metrics are undefined."
+            f"{listing([curve.provenance.pos_label])}, so some metrics are undefined."
         )
     elif ranks_backwards(curve):
         verb = "leave out" if curve.lower_is_positive else "add"
@@ -62,7 +62,7 @@ def diagnose(curve: Context, among_models: bool = False) -> list[str]:
             remedy = f"set {option('lower_is_positive', {name: not curve.lower_is_positive})}"
             if on_command_line():
                 remedy = "which models flag low scores: see `compare --lower-is-positive-for`"
-        if context.origin.rank_by_value:
+        if context.provenance.rank_by_value:
             remedy = f"leave out {option('rank_by_value')}"
         area = decimal(areas.roc_auc(curve.tp, curve.fp))
         among = " among the rows with a score" if context.tally.ends_unscored else ""
@@ -86,18 +86,18 @@ def refuse_own_prediction(subject: Context | Contexts) -> None:
     """For labels that the user did not name, and whose name leaves room for doubt."""
     for curve in curves_of(subject):
         if _perfect_cut(curve) is not None:
-            origin = curve.origin
+            provenance = curve.provenance
             raise InputError(
-                f"{origin.label_name} is just {origin.score_name} cut at one point, so it may be "
+                f"{provenance.label_name} is just {provenance.score_name} cut at one point, so it may be "
                 "the model's own prediction. If these are the true labels, name them with "
-                f"{option('label', origin.label)}."
+                f"{option('label', provenance.label)}."
             )
 
 
 def _own_prediction(curve: Context) -> str:
-    origin = curve.origin
+    provenance = curve.provenance
     return (
-        f"{origin.label_name} is just {origin.score_name} cut at one point, so it looks like the "
+        f"{provenance.label_name} is just {provenance.score_name} cut at one point, so it looks like the "
         "model's own prediction. Check that these are the true labels."
     )
 

@@ -1,27 +1,37 @@
 """`sweep_groups`: a sweep for each segment, month or fold."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from thresholds.api.collection import SweepCollection
 from thresholds.api.diagnostics import warn_about
-from thresholds.api.sweep import rows_of, tally_rows
-from thresholds.core.blocks import BLOCK_SIZE
+from thresholds.api.sweep import Sweep, rows_of, tally_rows
+from thresholds.core.binning.bins import Bins, Divide, at_edges, merge
+from thresholds.core.binning.edges import Cap, choose_edges
+from thresholds.core.blocks import BLOCK_SIZE, in_parallel
+from thresholds.core.coarse import tally_of
 from thresholds.core.tally import Array, Members, Tally
-from thresholds.core.threads import in_parallel
-from thresholds.curves.curve_set import Contexts, Split
-from thresholds.curves.incomplete import Incomplete, context_for
+from thresholds.decide.contexts import Contexts, Split
+from thresholds.decide.incomplete import Incomplete, context_for
 from thresholds.inputs.arrays import check_indexes, column_name
 from thresholds.inputs.clusters import members_of
-from thresholds.inputs.crossing import By, cross, group_columns, one_or_all
+from thresholds.inputs.groups import (
+    By,
+    cross,
+    group_columns,
+    in_order,
+    one_or_all,
+    require_distinct_keys,
+)
 from thresholds.inputs.labels import Coded, Label, encode
-from thresholds.inputs.names import in_order, require_distinct_keys
-from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin
+from thresholds.inputs.provenance import GivenStrata, Ignored, NanPolicy, Provenance
 from thresholds.inputs.rows import Rows
-from thresholds.inputs.values import largest_values
+from thresholds.inputs.values import few_largest, largest_values
 from thresholds.stats.designs import WeightKind
 
 Largest = Mapping[int, tuple[float, ...]]
@@ -76,7 +86,7 @@ def sweep_groups(
     """
     others = {"sample_weight": sample_weight, "cluster": cluster, "value": value}
     check_indexes({"y_true": y_true, "y_score": y_score, "groups": groups, **others})
-    origin = Origin.parse(
+    provenance = Provenance.parse(
         pos_label,
         lower_is_positive,
         nan_policy,
@@ -87,7 +97,7 @@ def sweep_groups(
         has_value=value is not None,
         rank_by_value=rank_by_value,
     )
-    rows = rows_of(origin, y_true, {"y_score": y_score}, sample_weight, cluster, value)
+    rows = rows_of(provenance, y_true, {"y_score": y_score}, sample_weight, cluster, value)
     if (columns := group_columns(groups)) is None:
         return warn_about(group_rows(rows, _coded(groups), column_name(groups)))
     coded = cross(columns, {"y_true": y_true, "y_score": y_score})
@@ -121,7 +131,7 @@ def group_rows(rows: Rows, groups: Coded, by: By) -> SweepCollection:
     tallies = dict(zip(places, counted, strict=True))
     names, incomplete = [None, *groups.values], Incomplete.of(rows, given)
     return collect_groups(
-        tallies, tally_rows(rows), rows.origin, incomplete, names, dropped, by, largest, members
+        tallies, tally_rows(rows), rows.provenance, incomplete, names, dropped, by, largest, members
     )
 
 
@@ -143,7 +153,7 @@ def _places(numbers: Array) -> Iterator[tuple[int, Array]]:
 def collect_groups(
     tallies: Mapping[int, Tally],
     whole: Tally,
-    origin: Origin,
+    provenance: Provenance,
     incomplete: Incomplete,
     names: Sequence[Label],
     dropped: Mapping[int, int],
@@ -157,10 +167,10 @@ def collect_groups(
     `members` has clustered rows, with those of the whole under None.
     """
     members, parts, sweeps = members or {}, incomplete.by_group(), {}
-    overall = context_for(whole, origin, incomplete, members=members.get(None))
-    counted = {*tallies, *parts} if origin.nan_policy == "unflagged" else tallies
+    overall = context_for(whole, provenance, incomplete, members=members.get(None))
+    counted = {*tallies, *parts} if provenance.nan_policy == "unflagged" else tallies
     for number in sorted(counted):
-        own = replace(origin, n_dropped=dropped[number], largest_values=largest.get(number, ()))
+        own = replace(provenance, n_dropped=dropped[number], largest_values=largest.get(number, ()))
         part = parts.get(number) or Incomplete()
         sweeps[number] = context_for(
             tallies.get(number), own, part, overall, len(counted), members.get(number)
@@ -173,3 +183,51 @@ def collect_groups(
     unjudged = tuple(name for name, lost in emptied.items() if lost)
     split = Split("group", by, is_ordered, tuple(emptied), unjudged)
     return SweepCollection(Contexts({name: named[name] for name in order}, split, overall))
+
+
+# From merged bins to sweeps.
+
+
+@dataclass(frozen=True)
+class Counted:
+    """What an engine found in a table. Without groups, every row is in group number 0."""
+
+    bins: Bins
+    divide: Divide
+    provenance: Provenance  # with its positive label settled
+    names: Sequence[Label]  # of the groups, by number
+    dropped: Mapping[int, int]  # rows with a missing value, for every group that had any rows
+    incomplete: Incomplete
+    largest: Largest = field(default_factory=dict)
+
+    def within(self, cap: Cap) -> Self:
+        """The same counts in no more bins than the cap allows."""
+        shared = self._shared()
+        if len(shared) <= cap.size:
+            return self
+        direction = self.provenance.lower_is_positive
+        divide = at_edges(choose_edges(shared.low, shared.high, shared.rows, cap, direction))
+        return replace(self, bins=merge([self.bins], divide), divide=divide)
+
+    def _shared(self) -> Bins:
+        return merge([replace(self.bins, groups=None)], self.divide)
+
+    def sweep(self, by: By) -> Sweep | SweepCollection:
+        largest = few_largest(chain(*self.largest.values()))
+        provenance = replace(
+            self.provenance, n_dropped=sum(self.dropped.values()), largest_values=largest
+        )
+        direction = provenance.lower_is_positive
+        if self.bins.groups is None:
+            return Sweep(context_for(tally_of(self.bins, direction), provenance, self.incomplete))
+        shared = self._shared()
+        starts = self.bins.groups.searchsorted(np.arange(len(self.names) + 1))
+        tallies = {
+            number: tally_of(own, direction, shared)
+            for number in self.dropped
+            if len(own := self.bins.take(slice(*starts[number : number + 2])))
+        }
+        whole = tally_of(shared, direction)
+        return collect_groups(
+            tallies, whole, provenance, self.incomplete, self.names, self.dropped, by, self.largest
+        )

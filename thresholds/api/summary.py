@@ -9,12 +9,12 @@ from thresholds.core import areas, text
 from thresholds.core.cuts import NOTHING
 from thresholds.core.output import Json, jsonable
 from thresholds.core.text import count, decimal, percent, plural
-from thresholds.curves.context import Context
-from thresholds.curves.curve_set import Contexts
+from thresholds.decide.context import Context
+from thresholds.decide.contexts import Contexts
 from thresholds.decide.groups.text import MOST_LINES, grid, one_class_notes, rest_note
 from thresholds.decide.point import point_at_cut
+from thresholds.inputs.groups import group_key, shown_name
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import group_key, shown_name
 
 _RECALL_STEPS = np.array([0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 1])
 
@@ -28,7 +28,7 @@ def summarize(curve: Context) -> str:
     if not math.isnan(curve.log_loss):
         scores.append(f"log loss {decimal(curve.log_loss)}")
     lines = [
-        f"{context.origin.score_name}: {', '.join(scores)}",
+        f"{context.provenance.score_name}: {', '.join(scores)}",
         f"{_size(context)}, {count(curve.n_positives)} positive ({percent(curve.prevalence)}); "
         f"{plural(len(curve), 'threshold')}",
         "",
@@ -130,7 +130,7 @@ def class_totals(curves: Contexts, top_one: TopOne | None) -> dict[str, Json]:
         {
             "n_samples": curves.summary.data.n_samples,
             "n_positives": sum(curve.n_positives for curve in curves.values()),
-            "n_dropped": curves.population.origin.n_dropped,
+            "n_dropped": curves.population.provenance.n_dropped,
             **averages["macro"],
             "averages": averages,
             **accuracy,
@@ -159,7 +159,7 @@ def _group_lead(curves: Contexts) -> list[str]:
     overall, split, whole = curves.overall, curves.split, curves.population
     positives = f"{count(overall.n_positives)} positive ({percent(overall.prevalence)})"
     return [
-        f"{whole.origin.score_name}: {_areas(overall.roc_auc, overall.average_precision)}",
+        f"{whole.provenance.score_name}: {_areas(overall.roc_auc, overall.average_precision)}",
         f"{_size(whole)}, {positives}; {split.counted(len(curves))}",
     ]
 

@@ -20,12 +20,12 @@ from thresholds.core.output import Json, PathLike, jsonable, write_text
 from thresholds.core.stored import State, Stored
 from thresholds.core.tally import Array, Tally
 from thresholds.core.text import Readable
-from thresholds.curves.context import Context
-from thresholds.curves.incomplete import Incomplete, context_for
 from thresholds.decide import verdict
 from thresholds.decide.bootstrap import Bootstrap
+from thresholds.decide.context import Context
 from thresholds.decide.fixed_rate import FixedRate, intervals_at
 from thresholds.decide.goal import Goal, Limits, Objective, takes_limits
+from thresholds.decide.incomplete import Incomplete, context_for
 from thresholds.decide.point import OperatingPoint, point_at_threshold
 from thresholds.decide.policy import Policy
 from thresholds.decide.policy_use import (
@@ -41,7 +41,7 @@ from thresholds.decide.verdict import Verdict
 from thresholds.inputs.arrays import check_indexes
 from thresholds.inputs.clusters import members_of, with_clusters
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin
+from thresholds.inputs.provenance import GivenStrata, Ignored, NanPolicy, Provenance
 from thresholds.inputs.rows import Rows, read_rows
 from thresholds.inputs.values import with_values
 from thresholds.stats.binomial import Interval
@@ -116,17 +116,17 @@ class Sweep(Stored, Readable, Confusion[Array]):
     @property
     def lower_is_positive(self) -> bool:
         """Whether rows are flagged by `score <= threshold`."""
-        return self.context.origin.lower_is_positive
+        return self.context.provenance.lower_is_positive
 
     @property
     def pos_label(self) -> Label:
         """The label that counts as positive."""
-        return self.context.origin.pos_label
+        return self.context.provenance.pos_label
 
     @property
     def n_dropped(self) -> int:
         """The number of rows dropped for a missing value."""
-        return self.context.origin.n_dropped
+        return self.context.provenance.n_dropped
 
     @property
     def roc_auc(self) -> float:
@@ -610,7 +610,10 @@ class Sweep(Stored, Readable, Confusion[Array]):
         from thresholds.report.page import Embedded, render
 
         model = Model(
-            self.context.origin.score_name, self.context, threshold, warnings=diagnose(self.context)
+            self.context.provenance.score_name,
+            self.context,
+            threshold,
+            warnings=diagnose(self.context),
         )
         return Embedded(render([model], Goal.parse(**keywords).calling_on(Sweep)))
 
@@ -638,7 +641,7 @@ class Sweep(Stored, Readable, Confusion[Array]):
             values.update(
                 total_value=self._values.positives, value_concentration=data.concentration
             )
-        dropped = data.origin.dropped.to_dict()
+        dropped = data.provenance.dropped.to_dict()
         return jsonable({**values, "n_thresholds": len(self), "dropped": dropped})
 
     def to_frame(self, library: Library = "pandas") -> Any:
@@ -763,7 +766,7 @@ def sweep(
     (0.75, array([0.5, 0.5, 1. , 1. ]))
     """
     options = pos_label, lower_is_positive, nan_policy, weight_kind
-    origin = Origin.parse(
+    provenance = Provenance.parse(
         *options,
         weighted=sample_weight is not None,
         strata=strata,
@@ -771,22 +774,22 @@ def sweep(
         has_value=value is not None,
         rank_by_value=rank_by_value,
     )
-    return warn_about(sweep_arrays(origin, y_true, y_score, sample_weight, cluster, value))
+    return warn_about(sweep_arrays(provenance, y_true, y_score, sample_weight, cluster, value))
 
 
 def sweep_arrays(
-    origin: Origin,
+    provenance: Provenance,
     y_true: ArrayLike,
     y_score: ArrayLike,
     weights: ArrayLike | None,
     cluster: ArrayLike | None = None,
     value: ArrayLike | None = None,
 ) -> Sweep:
-    return sweep_rows(rows_of(origin, y_true, {"y_score": y_score}, weights, cluster, value))
+    return sweep_rows(rows_of(provenance, y_true, {"y_score": y_score}, weights, cluster, value))
 
 
 def rows_of(
-    origin: Origin,
+    provenance: Provenance,
     y_true: ArrayLike,
     scores: Mapping[str, ArrayLike],
     weights: ArrayLike | None,
@@ -795,20 +798,27 @@ def rows_of(
 ) -> Rows:
     """The checked rows of a user's arrays."""
     check_indexes({"y_true": y_true, **scores, "cluster": cluster, "value": value})
-    return with_values(with_clusters(read_rows(origin, y_true, scores, weights), cluster), value)
+    return with_values(
+        with_clusters(read_rows(provenance, y_true, scores, weights), cluster), value
+    )
 
 
 def sweep_rows(rows: Rows) -> Sweep:
     """The sweep of the first model's scores."""
     rows, members = rows.scored(), members_of(rows)
-    return Sweep(context_for(tally_rows(rows), rows.origin, Incomplete.of(rows), members=members))
+    return Sweep(
+        context_for(tally_rows(rows), rows.provenance, Incomplete.of(rows), members=members)
+    )
 
 
 def tally_rows(rows: Rows) -> Tally:
     count = partial(
-        counting.count, rows.positive, rows.score, lower_is_positive=rows.origin.lower_is_positive
+        counting.count,
+        rows.positive,
+        rows.score,
+        lower_is_positive=rows.provenance.lower_is_positive,
     )
-    tally = count(rows.weights, squares=rows.origin.design.needs_squares)
+    tally = count(rows.weights, squares=rows.provenance.design.needs_squares)
     if rows.values is None:
         return tally
     amounts = count(rows.values if rows.weights is None else rows.values * rows.weights)

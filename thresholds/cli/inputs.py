@@ -15,10 +15,10 @@ from thresholds.cli.options import FILE_FORMAT, Flags
 from thresholds.cli.outputs import check_outputs
 from thresholds.cli.printing import printed_notes
 from thresholds.core.errors import InputError
-from thresholds.curves.context import Projection
-from thresholds.inputs.crossing import By, one_or_all
+from thresholds.decide.context import Projection
+from thresholds.inputs.groups import By, one_or_all
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import NanPolicy, Origin, RowOptions
+from thresholds.inputs.provenance import NanPolicy, Provenance, RowOptions
 from thresholds.sources.reading.choosing import ColumnDoubt
 from thresholds.sources.reading.reader import Table, open_table
 from thresholds.sources.request import Request
@@ -89,9 +89,9 @@ class Inputs:
         }
 
     @property
-    def origin(self) -> Origin:
+    def provenance(self) -> Provenance:
         weighted, has_value = self.weight is not None, self.value is not None
-        return Origin.parse(
+        return Provenance.parse(
             self.pos_label, **self.row_options, weighted=weighted, has_value=has_value
         )
 
@@ -161,7 +161,7 @@ class Inputs:
             label=self.label[0] if len(self.label) == 1 else self.label or None,
             scores=self.score,
             id=self.id,
-            origin=self.origin,
+            provenance=self.provenance,
             **{name: getattr(self, name) for name in _SHARED_WITH_REQUEST},
         )
         with ExitStack() as stack:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 
-from thresholds.api.comparison import Comparison, compare_rows
 from thresholds.api.diagnostics import refuse_own_prediction, warn_about
 from thresholds.api.sweep import Sweep
 from thresholds.cli.inputs import Inputs, Subject
 from thresholds.cli.options import Flags
 from thresholds.cli.printing import warn
+from thresholds.comparing.comparison import Comparison, compare_rows
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.text import listing
@@ -121,7 +121,7 @@ def read_comparison(
         columns = table.read()
         rows = columns.rows(**inputs.row_options)
     reading = Reading(
-        table.name, table.chosen, rows.origin.pos_label, rows.origin.n_dropped, inputs
+        table.name, table.chosen, rows.provenance.pos_label, rows.provenance.n_dropped, inputs
     )
     return comparison_of(rows, inputs, keywords), reading, columns
 

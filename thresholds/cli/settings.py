@@ -5,6 +5,7 @@ from typing import Self, TypeVar
 
 from thresholds.api.diagnostics import curves_of
 from thresholds.api.sweep import Sweep
+from thresholds.applying.columns import stored_name, stored_names
 from thresholds.cli.inputs import Inputs, Subject
 from thresholds.cli.options import Flags
 from thresholds.core.errors import InputError
@@ -18,8 +19,7 @@ from thresholds.decide.policy import Policy, load_policy
 from thresholds.decide.policy_use import SAME_DATA, warn_if_reused
 from thresholds.decide.search import Shortfall, search
 from thresholds.decide.verdict import Verdict
-from thresholds.inputs.crossing import one_or_all
-from thresholds.sources.policy_columns import stored_name, stored_names
+from thresholds.inputs.groups import one_or_all
 
 Value = TypeVar("Value")
 

@@ -163,13 +163,13 @@ class Metric:
             return ""
         return f"{text.count(share.part(counts))} of {text.count(share.of.size(counts))}"
 
-    def behind(self, counts: "Confusion[float]") -> str:
+    def describe_counts(self, counts: "Confusion[float]") -> str:
         """What a value should be read beside, such as "1,755 of 1,950 flagged"; or empty."""
         if self.name == "accuracy":
             baseline = text.percent(counts.baseline_accuracy)
             return f"always answering the larger class gets {baseline}"
         if self.format == "count":
-            return METRICS[f"{self.name}_rate"].behind(counts)
+            return METRICS[f"{self.name}_rate"].describe_counts(counts)
         fraction = self.fraction(counts)
         return (
             fraction and f"{fraction} {'in value' if self.of_value else self.share.of.after_count}"

@@ -8,10 +8,10 @@ from thresholds.core.blocks import blocks
 from thresholds.core.cuts import NOTHING
 from thresholds.core.metrics import FLAGGED, UNFLAGGED, Denominator
 from thresholds.core.tally import Array
-from thresholds.curves.context import EPSILON, Context
-from thresholds.curves.incomplete import cases_of
 from thresholds.decide.certify import certified_cuts, pvalue_to_pass
+from thresholds.decide.context import EPSILON, Context
 from thresholds.decide.goal import Goal
+from thresholds.decide.incomplete import cases_of
 from thresholds.decide.point import HANDFUL
 
 

@@ -17,8 +17,8 @@ from thresholds.core.metrics import Counts, Metric, metric_named
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable
-from thresholds.curves.context import Context
 from thresholds.decide.best_cut import best_cut
+from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.search import or_raise, search

@@ -18,7 +18,7 @@ import numpy as np
 from thresholds.core.cuts import Cuts
 from thresholds.core.metrics import ratio
 from thresholds.core.tally import Array, Numbers
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 from thresholds.decide.goal import Requirement
 from thresholds.stats.binomial import Proportion, rows_to_pass, times_odds
 from thresholds.stats.sample import Sample

@@ -12,8 +12,8 @@ from thresholds.core.coarse import CoarseTally
 from thresholds.core.cuts import NOTHING
 from thresholds.core.metrics import Counts
 from thresholds.core.tally import Array
-from thresholds.curves.context import Context
 from thresholds.decide.certify import best_case, pvalue_to_pass
+from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal
 from thresholds.inputs.labels import Label
 

@@ -14,7 +14,7 @@ from thresholds.core.tally import Numbers
 from thresholds.core.text import count, plural
 from thresholds.decide.certify import as_floor, pvalue_to_fail, pvalue_to_pass
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
-from thresholds.decide.point import OperatingPoint, behind, clusters_behind
+from thresholds.decide.point import OperatingPoint, cluster_fields, describe_counts
 from thresholds.stats.binomial import (
     Interval,
     growth_for_power,
@@ -120,7 +120,7 @@ class Evidence:
 
     def __str__(self) -> str:
         requirement, span = requirement_of(self), show_interval(self.interval, self.limit)
-        counts = behind(self._point, requirement.metric)
+        counts = describe_counts(self._point, requirement.metric)
         if self._point.context.data.projection is not None:
             counts = f"projected: {counts}"
         bounds = span and f", {'95% interval' if self._alphas is None else 'bounds'} {span}"
@@ -152,7 +152,7 @@ def evidence_fields(
         fields[name] = getattr(evidence, name) if with_plan else None
     requirement = requirement_of(evidence)
     fields["clusters"] = (
-        clusters_behind(point, requirement.metric.share) if requirement.is_rate else None
+        cluster_fields(point, requirement.metric.share) if requirement.is_rate else None
     )
     return jsonable(fields)
 

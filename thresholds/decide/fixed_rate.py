@@ -18,8 +18,8 @@ from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS, Counts, Metric, Share, ratio
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, stated_percent
-from thresholds.curves.context import Context
 from thresholds.decide.bootstrap import require_resamples, worse_and_better
+from thresholds.decide.context import Context
 from thresholds.stats.binomial import Interval
 from thresholds.stats.resampling import Seed, generator, outline_cuts, percentiles
 
@@ -102,7 +102,7 @@ def intervals_at(
 ) -> dict[Metric, Interval]:
     """Each resample finds its own threshold for the fixed rate, and reads the metrics there."""
     require_resamples(context, "An interval at a fixed rate")
-    if reasons := context.origin.dropped.warnings():
+    if reasons := context.provenance.dropped.warnings():
         raise InputError(" ".join(["No interval is given at a fixed rate.", *reasons]))
     if not (context.n_positives and context.n_negatives):
         return dict.fromkeys(metrics, Interval(np.nan, np.nan))

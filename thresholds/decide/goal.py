@@ -15,9 +15,9 @@ from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS, Confusion, Cost, Metric, metric_named, parse_cost
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import option
-from thresholds.curves.context import EPSILON, Context
+from thresholds.decide.context import EPSILON, Context
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import Origin
+from thresholds.inputs.provenance import Provenance
 
 USUAL_CONFIDENCE = 0.95
 OBJECTIVES = {name: metric for name, metric in METRICS.items() if metric.higher_is_better}
@@ -233,17 +233,17 @@ class Goal:
 
     def on(self, context: Context) -> Self:
         """The goal as it applies to some data. What cannot mean anything there is refused."""
-        self.validate_for_rows(context.origin, context.n_positives + context.n_negatives)
-        return self.for_origin(context.origin)
+        self.validate_for_rows(context.provenance, context.n_positives + context.n_negatives)
+        return self.for_provenance(context.provenance)
 
-    def for_origin(self, origin: Origin) -> Self:
-        has_value = origin.value is not None
+    def for_provenance(self, provenance: Provenance) -> Self:
+        has_value = provenance.value is not None
         return self if has_value == self.has_value else replace(self, has_value=has_value)
 
-    def validate_for_rows(self, origin: Origin, n_samples: float) -> None:
+    def validate_for_rows(self, provenance: Provenance, n_samples: float) -> None:
         """The same check, before the rows have scores."""
-        design = origin.design
-        if self.asks_for_value and origin.value is None:
+        design = provenance.design
+        if self.asks_for_value and provenance.value is None:
             asker = "A cost of 'value'" if self.costs else option("maximize", self.maximize)
             raise InputError(f"{asker} needs an amount for each row. Sweep with {option('value')}.")
         if self.confidence_level is not None:

@@ -31,13 +31,13 @@ from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.stored import State, Stored
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import Readable, count, listing, option, percent, plural
-from thresholds.curves.context import Context, DataSummary, Projection
-from thresholds.curves.incomplete import cases_of
 from thresholds.decide.coarse_loss import recall_given_up
+from thresholds.decide.context import Context, DataSummary, Projection
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, parse_limits
+from thresholds.decide.incomplete import cases_of
 from thresholds.decide.policy import Policy, decisions, ranked_scores
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import Origin
+from thresholds.inputs.provenance import Provenance
 from thresholds.stats.binomial import Interval
 from thresholds.stats.sample import Sample, widest_bounds
 
@@ -78,19 +78,20 @@ class PointContext:
         }
         return rows.get(of, data.n_rows)
 
-    def worth(self, share: Share) -> Numbers:
+    def effective_size(self, share: Share) -> Numbers:
         """The independent rows that a rate's real rows are worth; NaN if that cannot be told."""
         if not self.data.design.allows_inference:
             return math.nan
         real = replace(self.sample, positive_scale=1, negative_scale=1, has_set_prevalence=False)
-        return real.proportion(share).worth
+        return real.proportion(share).effective_size
 
     def to_state(self) -> State:
         data = vars(self.data) | {
-            "origin": self.data.origin.to_state(),
+            "origin": self.data.provenance.to_state(),
             "projection": self.data.projection and vars(self.data.projection),
             "score_type": self.data.score_type.name,
         }
+        del data["provenance"]  # which the stored state calls "origin"
         goal = self.goal and vars(self.goal) | {"requirements": self.goal.limits}
         sample, *completed = map(asdict, self.cases)
         own = {"data": data, "sample": sample, "goal": goal, "completed": completed}
@@ -99,8 +100,9 @@ class PointContext:
     @classmethod
     def from_state(cls, state: State) -> Self:
         data, goal = state["data"], state["goal"]
-        data = data | {
-            "origin": Origin.from_state(data["origin"]),
+        data = dict(data)
+        data |= {
+            "provenance": Provenance.from_state(data.pop("origin")),
             "projection": data["projection"] and Projection(**data["projection"]),
             "score_type": np.dtype(data["score_type"]),
         }
@@ -160,12 +162,12 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
     @property
     def lower_is_positive(self) -> bool:
         """Whether rows are flagged by `score <= threshold`."""
-        return self.context.data.origin.lower_is_positive
+        return self.context.data.provenance.lower_is_positive
 
     @property
     def n_dropped(self) -> int:
         """The number of rows dropped for a missing value."""
-        return self.context.data.origin.n_dropped
+        return self.context.data.provenance.n_dropped
 
     @property
     def confidence_level(self) -> float | None:
@@ -197,9 +199,11 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         >>> th.sweep([1, 0], [0.8, 0.3]).at(0.5).predict([0.4, 0.5, 0.6])
         array([False,  True,  True])
         """
-        origin = self.context.data.origin
-        scores = ranked_scores(scores, value, origin.value is not None, origin.rank_by_value)
-        return decisions(scores, self.threshold, self.lower_is_positive, origin.nan_policy)
+        provenance = self.context.data.provenance
+        scores = ranked_scores(
+            scores, value, provenance.value is not None, provenance.rank_by_value
+        )
+        return decisions(scores, self.threshold, self.lower_is_positive, provenance.nan_policy)
 
     def interval(self, metric: str, confidence_level: float = 0.95) -> Interval:
         """The two-sided confidence interval for a metric, from the real counts.
@@ -269,7 +273,7 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
                 "cost": goal_of(self).cost(self),
                 "is_coarse": data.is_coarse,
                 "max_recall_given_up": self.max_recall_given_up,
-                "clusters": clusters_behind(self, Confusion.precision.share),
+                "clusters": cluster_fields(self, Confusion.precision.share),
             }
             | ({"value_concentration": data.concentration} if data.has_value else {})
         )
@@ -304,7 +308,7 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         was_picked = self.context.goal is not None
         for metric in goal.shown_metrics(with_objective=was_picked):
             # A picked point meets its limits, so rounding onto one misleads nobody.
-            counts = behind(self, metric)
+            counts = describe_counts(self, metric)
             rates.append([metric.name, metric.show(metric.of(self)), counts and f"({counts})"])
         lines = [f"Flag when {rule(self)}", text.table(rates, left=(0, 2), indent="  ")]
         lines.append(f"  {outcome(self, goal)}")
@@ -374,7 +378,7 @@ def picked_for(point: Point, goal: Goal) -> Point:
 
 def goal_of(point: OperatingPoint) -> Goal:
     """What a point was picked for; an empty goal if it was not."""
-    return (point.context.goal or Goal()).for_origin(point.context.data.origin)
+    return (point.context.goal or Goal()).for_provenance(point.context.data.provenance)
 
 
 def stored_threshold(point: OperatingPoint) -> float:
@@ -384,24 +388,33 @@ def stored_threshold(point: OperatingPoint) -> float:
 
 def policy_of(point: OperatingPoint) -> Policy:
     context, goal = point.context, goal_of(point)
-    origin, projection = context.data.origin, context.data.projection or Projection()
+    provenance, projection = context.data.provenance, context.data.projection or Projection()
     cost_fp, cost_fn = goal.costs or (None, None)
     return Policy(
         threshold=stored_threshold(point),
-        lower_is_positive=origin.lower_is_positive,
-        pos_label=jsonable(origin.pos_label),
-        columns={"label": origin.label, "score": origin.score, "weight": origin.weight, "by": None}
-        | ({} if origin.cluster is None else {"cluster": origin.cluster or None})
-        | ({} if origin.predicted_class is None else {"predicted_class": origin.predicted_class})
-        | ({} if origin.value is None else {"value": origin.value or None}),
-        rank_by_value=origin.rank_by_value,
-        ignore_label=tuple(map(jsonable, origin.ignore_label)),
-        weighted=origin.design.is_weighted,
-        weight_kind=origin.design.weight_kind,
-        strata=origin.design.strata,
-        no_cluster=origin.no_cluster,
-        neg_label=None if origin.predicted_class is None else jsonable(origin.neg_label),
-        nan_policy=origin.nan_policy,
+        lower_is_positive=provenance.lower_is_positive,
+        pos_label=jsonable(provenance.pos_label),
+        columns={
+            "label": provenance.label,
+            "score": provenance.score,
+            "weight": provenance.weight,
+            "by": None,
+        }
+        | ({} if provenance.cluster is None else {"cluster": provenance.cluster or None})
+        | (
+            {}
+            if provenance.predicted_class is None
+            else {"predicted_class": provenance.predicted_class}
+        )
+        | ({} if provenance.value is None else {"value": provenance.value or None}),
+        rank_by_value=provenance.rank_by_value,
+        ignore_label=tuple(map(jsonable, provenance.ignore_label)),
+        weighted=provenance.design.is_weighted,
+        weight_kind=provenance.design.weight_kind,
+        strata=provenance.design.strata,
+        no_cluster=provenance.no_cluster,
+        neg_label=None if provenance.predicted_class is None else jsonable(provenance.neg_label),
+        nan_policy=provenance.nan_policy,
         requirements=goal.limits,
         confidence_level=goal.confidence_level,
         objective=None if context.goal is None else goal.objective,
@@ -415,13 +428,13 @@ def policy_of(point: OperatingPoint) -> Policy:
 
 
 def rule(point: OperatingPoint) -> str:
-    name = point.context.data.origin.score_name
+    name = point.context.data.provenance.score_name
     return cuts.rule(name, point.short_threshold, point.lower_is_positive)
 
 
-def behind(point: OperatingPoint, metric: Metric) -> str:
+def describe_counts(point: OperatingPoint, metric: Metric) -> str:
     """The counts that a value rests on, such as "130 of 130 flagged; 1 real row"."""
-    return metric.behind(point) + real_rows(point, metric)
+    return metric.describe_counts(point) + real_rows(point, metric)
 
 
 def real_rows(point: OperatingPoint, metric: Metric) -> str:
@@ -432,29 +445,29 @@ def real_rows(point: OperatingPoint, metric: Metric) -> str:
     return context.data.design.real_rows(context.real_rows(metric.share.of))
 
 
-def clusters_behind(point: OperatingPoint, share: Share) -> dict[str, Json] | None:
+def cluster_fields(point: OperatingPoint, share: Share) -> dict[str, Json] | None:
     """A rate's rows, their clusters and their worth, if the rows come in clusters."""
     context = point.context
     if not context.clusters:
         return None
     rows, clusters = context.real_rows(share.of), context.clusters[share.of.noun]
-    return {"rows": rows, "clusters": clusters, "worth": float(context.worth(share))}
+    return {"rows": rows, "clusters": clusters, "worth": float(context.effective_size(share))}
 
 
-def worth_in_words(point: OperatingPoint, goal: Goal) -> list[str]:
+def effective_size_notes(point: OperatingPoint, goal: Goal) -> list[str]:
     """What the rows behind each required rate, or else behind precision, are worth."""
     shares = [each.metric.share for each in goal.rates] or [Confusion.precision.share]
     lines, noun = [], point.context.data.design.noun
     for of, share in {share.of: share for share in shares}.items():
-        if (found := clusters_behind(point, share)) and found["rows"]:
+        if (found := cluster_fields(point, share)) and found["rows"]:
             line = f"{plural(found['rows'], of.noun[:-1])} from {plural(found['clusters'], noun)}"
-            if worth := rounded_worth(found["worth"], found["rows"]):
+            if worth := rounded_effective_size(found["worth"], found["rows"]):
                 line += f", worth about {plural(worth, 'independent one')}"
             lines.append(f"{line}.")
     return lines
 
 
-def rounded_worth(worth: float, rows: int) -> int:
+def rounded_effective_size(worth: float, rows: int) -> int:
     """To two digits, and no more than the rows; 0 if it cannot be told."""
     return 0 if math.isnan(worth) else min(max(round(float(f"{worth:.2g}")), 1), rows)
 
@@ -473,7 +486,7 @@ def caveats(point: OperatingPoint, *, shows_bounds: bool, goal: Goal | None = No
     data = point.context.data
     of_design = data.design.caveats() if shows_bounds else []
     return [
-        *worth_in_words(point, goal or goal_of(point)),
+        *effective_size_notes(point, goal or goal_of(point)),
         *thin_evidence(point),
         *flags_every_row(point),
         *of_design,
@@ -504,14 +517,14 @@ def needs_no_model(point: OperatingPoint, goal: Goal) -> list[str]:
         return []
     verb = "would" if goal.alpha is None else "may"
     doubt = f"Flagging every row {verb} pass too, as {percent(point.prevalence)} are positive."
-    origin = point.context.data.origin
-    if point.prevalence <= 0.5 or origin.neg_label is None:
+    provenance = point.context.data.provenance
+    if point.prevalence <= 0.5 or provenance.neg_label is None:
         return [doubt]
-    remedy = f"set {option('pos_label', origin.neg_label)}"
-    if not origin.is_derived:
-        turn = "leave out" if origin.lower_is_positive else "add"
+    remedy = f"set {option('pos_label', provenance.neg_label)}"
+    if not provenance.is_derived:
+        turn = "leave out" if provenance.lower_is_positive else "add"
         remedy += f" and {turn} {option('lower_is_positive', True)}"
-    return [f"{doubt} Is {listing([origin.neg_label])} the class of interest? If so, {remedy}."]
+    return [f"{doubt} Is {listing([provenance.neg_label])} the class of interest? If so, {remedy}."]
 
 
 def too_few_to_certify(data: DataSummary, goal: Goal, groups: int = 1) -> str:

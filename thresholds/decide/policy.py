@@ -14,7 +14,7 @@ from thresholds.core.metrics import Cost
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, option, plural, printable
-from thresholds.curves.context import Projection
+from thresholds.decide.context import Projection
 from thresholds.decide.goal import LIMIT_KEYWORDS, Goal
 from thresholds.decide.json_files import (
     JsonFormat,
@@ -32,10 +32,9 @@ from thresholds.decide.json_files import (
 )
 from thresholds.inputs.arrays import as_numbers, check_indexes, row_number
 from thresholds.inputs.class_columns import columns_for
-from thresholds.inputs.crossing import cross, group_columns
+from thresholds.inputs.groups import cross, group_columns, group_key, match_keys
 from thresholds.inputs.labels import Coded, Label, encode
-from thresholds.inputs.names import group_key, match_keys
-from thresholds.inputs.origin import NanPolicy
+from thresholds.inputs.provenance import NanPolicy
 from thresholds.inputs.values import checked_values, times_value
 from thresholds.stats.designs import WEIGHT_KINDS, WeightKind, design_for
 

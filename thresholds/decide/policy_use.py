@@ -7,14 +7,14 @@ from typing import Self, TypeVar
 
 from thresholds.core.errors import InputError, warn
 from thresholds.core.text import listing, option
-from thresholds.curves.context import COARSE_MARK, Context, Projection
-from thresholds.curves.curve_set import Contexts, Split
+from thresholds.decide.context import COARSE_MARK, Context, Projection
+from thresholds.decide.contexts import Contexts, Split
 from thresholds.decide.goal import Goal, parse_limits
 from thresholds.decide.groups.pick import GroupPick, group_policy_of
 from thresholds.decide.point import OperatingPoint, policy_of
 from thresholds.decide.policy import Policy, thresholds_for
+from thresholds.inputs.groups import match_keys, name_list
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import match_keys, name_list
 
 SAME_DATA = (
     "This is the same data that the threshold was picked on, so its rates flatter it, and a "
@@ -81,8 +81,8 @@ def was_picked_on(policy: Policy, context: Context) -> bool:
 
 
 def _require_same_reading(policy: Policy, context: Context) -> None:
-    origin = context.origin
-    if "cluster" in policy.columns and origin.cluster is None and not origin.no_cluster:
+    provenance = context.provenance
+    if "cluster" in policy.columns and provenance.cluster is None and not provenance.no_cluster:
         raise InputError(
             f"The pick was made on clustered rows. Add {option('cluster')} if these are too, or "
             f"{option('cluster', False)} if they are independent."
@@ -97,13 +97,13 @@ def _require_same_reading(policy: Policy, context: Context) -> None:
 
 def require_same_ranking(rank_by_value: bool, context: Context) -> None:
     """Refuse a threshold whose scale is not that of the sweep."""
-    if rank_by_value and not context.origin.rank_by_value:
-        lacking = f"{option('value')} and " * (context.origin.value is None)
+    if rank_by_value and not context.provenance.rank_by_value:
+        lacking = f"{option('value')} and " * (context.provenance.value is None)
         raise InputError(
             "The threshold is on probability times value, but this sweep is on the scores alone. "
             f"Add {lacking}{option('rank_by_value', True)}."
         )
-    if context.origin.rank_by_value and not rank_by_value:
+    if context.provenance.rank_by_value and not rank_by_value:
         raise InputError(
             "The threshold is on the scores alone, but this sweep is on probability times value. "
             f"Leave out {option('rank_by_value')}."

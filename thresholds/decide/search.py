@@ -14,8 +14,6 @@ from thresholds.core.errors import InfeasibleError
 from thresholds.core.metrics import METRICS
 from thresholds.core.tally import Array
 from thresholds.core.text import count, option, plural
-from thresholds.curves.context import Context
-from thresholds.curves.incomplete import cases_of
 from thresholds.decide.best_cut import (
     Qualifying,
     best_cut,
@@ -24,12 +22,14 @@ from thresholds.decide.best_cut import (
     reported_cut,
 )
 from thresholds.decide.certify import pvalue_to_fail, pvalue_to_pass, rules_out
+from thresholds.decide.context import Context
 from thresholds.decide.evidence import Evidence, clears_in_hindsight, labels_advice, weigh
 from thresholds.decide.goal import Goal, Requirement, all_of
+from thresholds.decide.incomplete import cases_of
 from thresholds.decide.point import (
     HANDFUL,
     OperatingPoint,
-    behind,
+    describe_counts,
     point_at_cut,
     rule,
     too_few_to_certify,
@@ -343,7 +343,7 @@ def _too_few(point: OperatingPoint) -> str:
 def _at(point: OperatingPoint, requirement: Requirement) -> str:
     if not requirement.is_rate:
         return f"{rule(point)}, with {count(point.flagged)} flagged"
-    counts = behind(point, requirement.metric)
+    counts = describe_counts(point, requirement.metric)
     return f"{rule(point)}, with {requirement.observed(point)} ({counts})"
 
 

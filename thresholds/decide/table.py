@@ -13,14 +13,14 @@ from thresholds.core.metrics import CELLS, Metric, metric_named
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import count, listing, option, stated_percent
-from thresholds.curves.context import Context, DataSummary
-from thresholds.curves.curve_set import Contexts, SetSummary
+from thresholds.decide.context import Context, DataSummary
+from thresholds.decide.contexts import Contexts, SetSummary
 from thresholds.decide.fixed_rate import FixedRate, intervals_at
 from thresholds.decide.groups.text import basis_notes, grid, metric_cells
 from thresholds.decide.point import OperatingPoint, point_at_cut, point_at_threshold
 from thresholds.decide.policy_use import GroupThresholds, as_policy, is_reused, single_threshold
+from thresholds.inputs.groups import group_key, shown_name
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import group_key, shown_name
 from thresholds.stats.binomial import Interval
 
 USUAL_METRICS = ("precision", "recall", "specificity", "npv")
@@ -144,7 +144,7 @@ class MetricTable:
 
     def for_print(self) -> list[list[str]]:
         """As a paper sets it: headings, then lines with cells such as "63.4% (46.9% to 77.9%)"."""
-        score = self.data.origin.score_name
+        score = self.data.provenance.score_name
         headings = [*self._group_heading, f"{score} {'≤' if self._is_lower else '≥'}"]
         headings += [cell.upper() for cell in CELLS]
         for heading, metric in self.metrics.items():
@@ -163,7 +163,7 @@ class MetricTable:
 
     @property
     def _is_lower(self) -> bool:
-        return self.data.origin.lower_is_positive
+        return self.data.provenance.lower_is_positive
 
     def notes(self) -> list[str]:
         notes = []
@@ -186,7 +186,7 @@ class MetricTable:
         body = []
         for line in self.lines:
             point = line.point
-            rule = cuts.rule(self.data.origin.score_name, point.short_threshold, self._is_lower)
+            rule = cuts.rule(self.data.provenance.score_name, point.short_threshold, self._is_lower)
             lead = [*self._group(line.group), line.named(rule)]
             for heading, metric in self.metrics.items():
                 body.append([*lead, heading, *metric_cells(point, metric), line.span(metric)])

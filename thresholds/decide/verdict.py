@@ -8,8 +8,8 @@ from thresholds.core.errors import InputError
 from thresholds.core.metrics import FLAGGED, Denominator
 from thresholds.core.output import Json
 from thresholds.core.text import Readable, option, plural
-from thresholds.curves.context import Context, DataSummary
 from thresholds.decide.best_cut import lucky_side, qualifying, reported_cut
+from thresholds.decide.context import Context, DataSummary
 from thresholds.decide.evidence import (
     Evidence,
     Status,
@@ -24,8 +24,8 @@ from thresholds.decide.evidence import (
 from thresholds.decide.goal import LIMITED, USUAL_CONFIDENCE, Goal, Requirement, all_of
 from thresholds.decide.point import (
     OperatingPoint,
-    behind,
     caveats,
+    describe_counts,
     needs_no_model,
     outcome,
     point_at_cut,
@@ -141,7 +141,7 @@ class Verdict(Outcome):
                 [
                     metric.name,
                     metric.show(metric.of(point), limit),
-                    f"({behind(point, metric)})",
+                    f"({describe_counts(point, metric)})",
                     show_interval(interval, limit),
                     " and ".join(requirement_of(each).bound for each in judged),
                     overall_status([each.status for each in judged]) if judged else "",
@@ -166,7 +166,7 @@ def verdict_fields(verdict: Verdict, *, with_plans: bool) -> dict[str, Json]:
     return outcome_fields(verdict, [verdict.point]) | {
         "labels_needed": verdict.labels_needed if with_plans else None,
         "n_dropped": verdict.point.n_dropped,
-        "dropped": verdict.point.context.data.origin.dropped.to_dict(),
+        "dropped": verdict.point.context.data.provenance.dropped.to_dict(),
         "point": verdict.point.to_dict(),
         "evidence": [
             evidence_fields(each, verdict.point, with_plan=with_plans) for each in verdict.evidence

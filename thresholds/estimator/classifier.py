@@ -57,7 +57,7 @@ from thresholds.estimator.training import (
 )
 from thresholds.inputs.clusters import with_clusters
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import Origin
+from thresholds.inputs.provenance import Provenance
 from thresholds.inputs.rows import Gaps, select_rows
 from thresholds.stats.designs import WeightKind
 
@@ -234,7 +234,7 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
                 model, response = NegatedDetector(model), -response
         scores, lower = positive_scores(response, classes, pos_label)
         swept = sweep_arrays(
-            Origin.parse(pos_label, lower, weight_kind=self.weight_kind, weighted=is_weighted),
+            Provenance.parse(pos_label, lower, weight_kind=self.weight_kind, weighted=is_weighted),
             y[rows],
             scores,
             _take(scored.weights, rows) if is_weighted else None,
@@ -274,7 +274,7 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
     ) -> _Scored:
         """Train one model on some of the rows, and score the others with it."""
         is_grouped = groups is not None or clusters is not None
-        design = Origin.parse(weight_kind=self.weight_kind, weighted=weights is not None).design
+        design = Provenance.parse(weight_kind=self.weight_kind, weighted=weights is not None).design
         if weights is not None and design.counts_rows and not is_grouped:
             # A row stands for many observations, and whole rows would be no random sample of those.
             held_out = hold_out_counts(self.cv, weights)
@@ -321,11 +321,11 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
         return is_splitter and not self._holds_fitted_model()
 
     def _check_before_training(self, goal: Goal, n_rows: int, weights: Any, clusters: Any) -> None:
-        origin = Origin.parse(weight_kind=self.weight_kind, weighted=weights is not None)
-        rows = select_rows(origin, [Gaps(origin.label_name, n_rows, None)], weights)
+        provenance = Provenance.parse(weight_kind=self.weight_kind, weighted=weights is not None)
+        rows = select_rows(provenance, [Gaps(provenance.label_name, n_rows, None)], weights)
         rows.require_some()
         with_clusters(rows, clusters)  # It names the rows that lack an id.
-        goal.validate_for_rows(origin, rows.total_weight or n_rows)
+        goal.validate_for_rows(provenance, rows.total_weight or n_rows)
 
     def _from_state(self, state: State) -> State:
         """Fill in what was added after a pickle was written."""

@@ -21,7 +21,7 @@ from thresholds.estimator.detectors import (
 )
 from thresholds.estimator.responses import ResponseMethod, methods_to_try, positive_label
 from thresholds.inputs.labels import Label, split_labels
-from thresholds.inputs.origin import Origin
+from thresholds.inputs.provenance import Provenance
 from thresholds.stats.designs import WeightKind, design_for
 
 
@@ -125,8 +125,10 @@ def objective_at_pick(
     """Return the objective at the pick on these rows, or 0 if there is none."""
     if pos_label is None:
         pos_label = _label_scored(np.unique(y_true))
-    origin = Origin.parse(pos_label, weight_kind=weight_kind, weighted=sample_weight is not None)
-    swept = sweep_arrays(origin, y_true, y_score, sample_weight)
+    provenance = Provenance.parse(
+        pos_label, weight_kind=weight_kind, weighted=sample_weight is not None
+    )
+    swept = sweep_arrays(provenance, y_true, y_score, sample_weight)
     goal = Goal.parse(**keywords)
     goal = goal.on(swept.context)
     cut = best_cut(swept.context, goal)

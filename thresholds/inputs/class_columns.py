@@ -15,9 +15,15 @@ import numpy as np
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, option, plural, printable
-from thresholds.inputs.arrays import Locate, as_array, as_numbers, either, is_list, library_of
+from thresholds.inputs.arrays import (
+    Locate,
+    as_array,
+    as_numbers,
+    either,
+    named_columns,
+)
+from thresholds.inputs.groups import group_key, require_distinct_keys
 from thresholds.inputs.labels import Label, plain
-from thresholds.inputs.names import group_key, require_distinct_keys
 from thresholds.inputs.spelling import label_key
 
 Affixes = tuple[str, str]
@@ -192,52 +198,6 @@ def multilabel_order(
     if label_names is not None:
         return [label_names[place] for place in places], places
     return scores.names or places, places
-
-
-def named_columns(table: Any) -> dict[Label, Any] | None:
-    """The columns of a mapping, a frame or a record for each row, by name; None for a matrix."""
-    if isinstance(table, Mapping):
-        return dict(table)
-    library = library_of(table)
-    names = getattr(table, "column_names" if library == "pyarrow" else "columns", None)
-    if library not in ("pandas", "polars", "pyarrow") or names is None:
-        return _record_columns(table)
-    if len(set(names)) < len(names):
-        raise InputError(f"Some columns share a name: {listing(list(names))}. Rename them.")
-    return {name: table[name] for name in names}
-
-
-def _record_columns(cells: Any) -> dict[Label, Any] | None:
-    """From `{"spam": 0.9, ...}` or `[{"label": "spam", "score": 0.9}, ...]` for each row."""
-    kind = getattr(cells, "dtype", getattr(cells, "type", None))
-    if library_of(cells) == "pyarrow" and getattr(kind, "num_fields", False):
-        cells = cells.to_pylist()
-    elif library_of(cells) == "polars" and kind is not None and kind.is_nested():
-        cells = cells.to_list()
-    elif not (
-        isinstance(cells, list | tuple) or (getattr(kind, "kind", "") == "O" and is_list(cells))
-    ):
-        return None
-    if not _record(next((cell for cell in cells if cell is not None), None)):
-        return None
-    records = [_record(cell) for cell in cells]
-    names = dict.fromkeys(name for record in records for name in record)
-    if names.keys() >= {"label", "score"}:
-        raise InputError(
-            "Each row has one label and its score, which is confidence in the predicted class. Ask "
-            "the model for every label's score, or give sweep_table the two as columns and name "
-            "the labels with predicted_class."
-        )
-    return {name: [record.get(name) for record in records] for name in names}
-
-
-def _record(cell: Any) -> Mapping[Label, Any]:
-    if isinstance(cell, Mapping):
-        return cell
-    pairs: Any = cell if is_list(cell) else ()
-    if not all(isinstance(pair, Mapping) and {"label", "score"} <= pair.keys() for pair in pairs):
-        return {}
-    return pairs[0] if len(pairs) == 1 else {pair["label"]: pair["score"] for pair in pairs}
 
 
 def classes_in_names(names: Sequence[Label], classes: Sequence[Label]) -> list[Label] | None:

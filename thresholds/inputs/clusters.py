@@ -13,7 +13,7 @@ from thresholds.core.text import option, plural, printable
 from thresholds.inputs.arrays import Locate, column_name, first_rows, row_number
 from thresholds.inputs.labels import Coded, as_labels
 from thresholds.inputs.rows import Rows
-from thresholds.stats.clusters.design import Clustered
+from thresholds.stats.clusters import Clustered
 
 _OWNERS = (
     "customer client user member account merchant seller card device household sender author "
@@ -43,9 +43,9 @@ def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
     if ids is None:
         return rows
     if ids is False:
-        return replace(rows, origin=replace(rows.origin, no_cluster=True))
-    origin = replace(rows.origin, cluster=rows.origin.cluster or column_name(ids) or "")
-    name = printable(origin.cluster or "cluster")
+        return replace(rows, provenance=replace(rows.provenance, no_cluster=True))
+    provenance = replace(rows.provenance, cluster=rows.provenance.cluster or column_name(ids) or "")
+    name = printable(provenance.cluster or "cluster")
     if isinstance(ids, str):
         raise InputError(
             f"{option('cluster')} takes an id for each row. To name a column, use sweep_table."
@@ -53,7 +53,7 @@ def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
     values, missing = as_labels(ids, name)
     if len(values) != rows.n_given:
         raise InputError(
-            f"Lengths differ: {origin.label_name} has {plural(rows.n_given, 'row')}, {name} has "
+            f"Lengths differ: {provenance.label_name} has {plural(rows.n_given, 'row')}, {name} has "
             f"{plural(len(values), 'row')}. Give one value of each for every row."
         )
     if missing is not None:
@@ -63,13 +63,14 @@ def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
     numbers = _numbered(values).astype(np.int32 if len(values) < 2**30 else np.int64)
     # Frequency weights make several rows of one, and so a cluster of them.
     weights = np.zeros(0) if rows.weights is None else rows.weights
-    is_single = np.array_equal(origin.design.squares(weights), weights**2)
+    is_single = np.array_equal(provenance.design.squares(weights), weights**2)
     if not (is_single and _are_distinct(rows.keep(numbers))):
-        origin = replace(
-            origin, design=Clustered(origin.design, owner_named(origin.cluster) or "cluster")
+        provenance = replace(
+            provenance,
+            design=Clustered(provenance.design, owner_named(provenance.cluster) or "cluster"),
         )
         rows = replace(rows, clusters=numbers)
-    return replace(rows, origin=origin)
+    return replace(rows, provenance=provenance)
 
 
 def _refuse_missing(places: Array, name: str, locate: Locate) -> None:
@@ -104,5 +105,5 @@ def members_of(rows: Rows) -> Members | None:
         rows.score.copy(),
         None if rows.weights is None else rows.weights.copy(),
         rows.unscored.get(next(iter(rows.scores))),
-        rows.origin.lower_is_positive,
+        rows.provenance.lower_is_positive,
     )

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from thresholds.core.blocks import each_block
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, option, plural
-from thresholds.core.threads import each_block
 from thresholds.inputs.arrays import Locate, as_array, either, is_missing, library_of
 from thresholds.inputs.spelling import known_pair, label_key, label_value
 

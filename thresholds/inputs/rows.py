@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from thresholds.core.blocks import each_block
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import option, plural, printable
-from thresholds.core.threads import each_block
 from thresholds.inputs.arrays import (
     Locate,
     as_numbers,
@@ -23,9 +23,10 @@ from thresholds.inputs.arrays import (
     column_name,
     either,
     first_rows,
+    named_columns,
     row_number,
 )
-from thresholds.inputs.class_columns import named_columns, read_scores
+from thresholds.inputs.class_columns import read_scores
 from thresholds.inputs.labels import (
     Coded,
     Label,
@@ -33,8 +34,8 @@ from thresholds.inputs.labels import (
     label_codes,
     mark_positives,
 )
-from thresholds.inputs.origin import Origin
 from thresholds.inputs.positive_class import TwoClasses, check_probability_sums
+from thresholds.inputs.provenance import Provenance
 from thresholds.inputs.spelling import label_key
 from thresholds.stats.designs import WeightRule
 
@@ -79,7 +80,7 @@ class Rows:
     `select_rows` finds which they are. Their labels and scores are then filled in.
     """
 
-    origin: Origin
+    provenance: Provenance
     n_given: int
     missing: Array | None  # dropped on request; like `kept`, a mask over the rows as given
     kept: Array | None  # not missing, ignored or of zero weight; None when every row is
@@ -120,11 +121,11 @@ class Rows:
 
     def labelled(self, column: Array | Coded, missing: Array | None, name: str) -> Self:
         """With the positives marked, from a column over the rows as given."""
-        rows, labels, pos_label = self, self.keep(column), self.origin.pos_label
+        rows, labels, pos_label = self, self.keep(column), self.provenance.pos_label
         if len(labels):
             positive, pos_label, seen = mark_positives(labels, pos_label, name, self.locate)
-            origin = with_labels(self.origin, pos_label, seen)
-            rows = replace(self, origin=origin, labels=seen, positive=positive)
+            provenance = with_labels(self.provenance, pos_label, seen)
+            rows = replace(self, provenance=provenance, labels=seen, positive=positive)
         if self.partial is None:
             return rows
         at = self.partial.places
@@ -134,7 +135,7 @@ class Rows:
     def with_scores(self, columns: Mapping[str, tuple[Array, Array | None]]) -> Self:
         """From each model's scores and the mask of its missing ones, over the rows as given."""
         unscored, partial = {}, self.partial
-        if self.origin.nan_policy == "unflagged":
+        if self.provenance.nan_policy == "unflagged":
             gaps = {
                 name: self.keep(each) for name, (_, each) in columns.items() if each is not None
             }
@@ -158,14 +159,16 @@ class Rows:
 
     @property
     def classes(self) -> TwoClasses:
-        pos_label = self.origin.pos_label
+        pos_label = self.provenance.pos_label
         return TwoClasses(self.labels, 1 if pos_label is None else pos_label)
 
     def of_model(self, name: str) -> Self:
         """With one model's scores alone."""
         partial = self.partial and replace(self.partial, scores={name: self.partial.scores[name]})
-        origin = replace(self.origin, score=name)
-        return replace(self, origin=origin, scores={name: self.scores[name]}, partial=partial)
+        provenance = replace(self.provenance, score=name)
+        return replace(
+            self, provenance=provenance, scores={name: self.scores[name]}, partial=partial
+        )
 
     def scored(self) -> Self:
         """The rows that the first model scored, with any others as the `partial` ones."""
@@ -191,7 +194,7 @@ class Rows:
     def take(self, some: Array) -> Self:
         """Some of the kept rows, as a data set of their own."""
         return type(self)(
-            self.origin,
+            self.provenance,
             n_given=len(some),
             missing=None,
             kept=None,
@@ -217,21 +220,21 @@ class Rows:
         }
 
 
-def with_labels(origin: Origin, pos_label: Label, seen: Iterable[Label]) -> Origin:
+def with_labels(provenance: Provenance, pos_label: Label, seen: Iterable[Label]) -> Provenance:
     """With the positive label, and the other one of those that were seen."""
     others = sorted((each for each in seen if label_key(each) != label_key(pos_label)), key=str)
-    return replace(origin, pos_label=pos_label, neg_label=next(iter(others), None))
+    return replace(provenance, pos_label=pos_label, neg_label=next(iter(others), None))
 
 
 def read_rows(
-    origin: Origin,
+    provenance: Provenance,
     y_true: Any,
     scores: Mapping[str, Any],
     weights: ArrayLike | None,
     locate: Locate = row_number,
 ) -> Rows:
     """A whole data set. `scores` maps the name that messages use to each model's scores."""
-    rows = read_batch(origin, y_true, scores, weights, locate)
+    rows = read_batch(provenance, y_true, scores, weights, locate)
     rows.require_some()
     if any(mask.all() for mask in rows.unscored.values()):
         raise InputError(NO_SCORES)
@@ -242,7 +245,7 @@ def read_rows(
 
 
 def read_batch(
-    origin: Origin,
+    provenance: Provenance,
     y_true: Any,
     scores: Mapping[str, Any],
     weights: ArrayLike | None,
@@ -252,8 +255,8 @@ def read_batch(
 
     Its scores may still be the two columns of `predict_proba`, if they have no telling names.
     """
-    label_name = origin.label_name
-    check_indexes({label_name: y_true, **scores, origin.weight_name: weights})
+    label_name = provenance.label_name
+    check_indexes({label_name: y_true, **scores, provenance.weight_name: weights})
     labels, labels_missing = as_labels(y_true, label_name)
     tables = {name: named_columns(values) for name, values in scores.items()}
     given = {
@@ -262,19 +265,19 @@ def read_batch(
     }
     columns = [Gaps(label_name, len(labels), labels_missing)]
     columns += [Gaps(printable(name), len(a), gaps, True) for name, (a, gaps) in given.items()]
-    ignored = origin.ignored_rows(labels, labels_missing)
-    rows = select_rows(origin, columns, weights, locate, ignored).with_scores(given)
+    ignored = provenance.ignored_rows(labels, labels_missing)
+    rows = select_rows(provenance, columns, weights, locate, ignored).with_scores(given)
     for name, array in rows.scores.items():
         if array.ndim == 2:
             sums = np.where(rows.unscored.get(name, False), 1, array.sum(axis=1, dtype=np.float64))
             check_probability_sums(sums, name, rows.locate)
     named = replace(
-        rows.origin,
-        label=origin.label or column_name(y_true),
-        score=origin.score or column_name(next(iter(scores.values()))),
-        weight=origin.weight or column_name(weights),
+        rows.provenance,
+        label=provenance.label or column_name(y_true),
+        score=provenance.score or column_name(next(iter(scores.values()))),
+        weight=provenance.weight or column_name(weights),
     )
-    rows = replace(rows, origin=named).labelled(labels, labels_missing, label_name)
+    rows = replace(rows, provenance=named).labelled(labels, labels_missing, label_name)
     for name, table in tables.items():
         column = rows.classes.named_column([*table]) if table and len(table) == 2 else None
         if column is not None:
@@ -283,7 +286,7 @@ def read_batch(
 
 
 def select_rows(
-    origin: Origin,
+    provenance: Provenance,
     columns: list[Gaps],
     given: ArrayLike | None,
     locate: Locate = row_number,
@@ -292,8 +295,8 @@ def select_rows(
     """Check the weights, if any are `given`, and find the rows that count."""
     weights = weightless = None
     if given is not None:
-        weights, weights_missing, weightless = _as_weights(given, origin, locate)
-        columns = [*columns, Gaps(origin.weight_name, len(weights), weights_missing)]
+        weights, weights_missing, weightless = _as_weights(given, provenance, locate)
+        columns = [*columns, Gaps(provenance.weight_name, len(weights), weights_missing)]
     _check_lengths(columns)
     if ignored is not None:  # such a row is no part of the data, so it may lack anything
         columns = [
@@ -301,11 +304,11 @@ def select_rows(
             for each in columns
         ]
         weightless = either(weightless, ignored)
-    missing = _find_missing(columns, origin, locate)
+    missing = _find_missing(columns, provenance, locate)
     if missing is not None:
-        origin = replace(origin, n_dropped=int(np.count_nonzero(missing)))
+        provenance = replace(provenance, n_dropped=int(np.count_nonzero(missing)))
     if (gone := either(missing, weightless)) is None:
-        return Rows(origin, columns[0].length, missing, None, locate, weights)
+        return Rows(provenance, columns[0].length, missing, None, locate, weights)
     kept = ~gone
 
     def locate_kept(index: int) -> str:
@@ -315,7 +318,7 @@ def select_rows(
     lost = np.flatnonzero(gone & ~weightless if weightless is not None else gone)
     partial = PartialRows(lost, _some(weights, lost)) if len(lost) else None
     return Rows(
-        origin, len(kept), missing, kept, locate_kept, _some(weights, kept), partial=partial
+        provenance, len(kept), missing, kept, locate_kept, _some(weights, kept), partial=partial
     )
 
 
@@ -348,10 +351,10 @@ def _as_scores(
 
 
 def _as_weights(
-    values: ArrayLike, origin: Origin, locate: Locate
+    values: ArrayLike, provenance: Provenance, locate: Locate
 ) -> tuple[Array, Array | None, Array | None]:
     """Valid float64 weights, with a mask of the missing ones and one of those that are zero."""
-    name = origin.weight_name
+    name = provenance.weight_name
     array, missing = as_numbers(values, name, locate)
     if array.ndim != 1:
         raise InputError(f"{name} has shape {array.shape}. Give one weight per row.")
@@ -372,8 +375,8 @@ def _as_weights(
     total, lightest = sum(each for each, _ in found), min((each for _, each in found), default=1)
     if not math.isfinite(total) or lightest < 0:  # spares clean data the masks
         enforce(FINITE_WEIGHTS)
-    origin.design.check_total_weight(float(total), name)
-    for rule in origin.design.weight_rules():
+    provenance.design.check_total_weight(float(total), name)
+    for rule in provenance.design.weight_rules():
         enforce(rule)
     return weights, missing, weights == 0 if lightest == 0 else None
 
@@ -391,26 +394,26 @@ def _check_lengths(columns: list[Gaps]) -> None:
         raise InputError(f"Lengths differ: {found}. Give one value of each for every row.")
 
 
-def _find_missing(columns: list[Gaps], origin: Origin, locate: Locate) -> Array | None:
+def _find_missing(columns: list[Gaps], provenance: Provenance, locate: Locate) -> Array | None:
     """The rows to drop for a missing value in any column, or an error if none may be dropped."""
     gaps = [column for column in columns if column.missing is not None and column.missing.any()]
-    gaps = [each for each in gaps if not (each.may_stay and origin.nan_policy == "unflagged")]
+    gaps = [each for each in gaps if not (each.may_stay and provenance.nan_policy == "unflagged")]
     missing = reduce(either, (column.missing for column in gaps), None)
-    if missing is None or origin.nan_policy == "omit":
+    if missing is None or provenance.nan_policy == "omit":
         return missing
     rows = np.flatnonzero(missing)
     names, may_stay = [each.name for each in gaps], all(each.may_stay for each in gaps)
-    raise missing_error(origin, names, len(rows), may_stay, f": {first_rows(rows, locate)}")
+    raise missing_error(provenance, names, len(rows), may_stay, f": {first_rows(rows, locate)}")
 
 
 def missing_error(
-    origin: Origin, names: list[str], n_rows: int, may_stay: bool, where: str = ""
+    provenance: Provenance, names: list[str], n_rows: int, may_stay: bool, where: str = ""
 ) -> InputError:
     drop, keep = option("nan_policy", "omit"), option("nan_policy", "unflagged")
     remedy = f"Fill them in, or drop those rows with {drop}."
     if may_stay:
         remedy = f"Count those rows as never flagged with {keep}, or drop them with {drop}."
-    elif origin.nan_policy == "unflagged":
+    elif provenance.nan_policy == "unflagged":
         remedy = f"Fill them in or remove those rows, since {keep} is only for missing scores."
     return InputError(
         f"Missing values (NaN or null) in {' and '.join(names)} on {plural(n_rows, 'row')}{where}. "

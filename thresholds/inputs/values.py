@@ -27,19 +27,19 @@ def with_values(rows: Rows, given: Any, locate: Locate = row_number) -> Rows:
     """With each row's amount, if any are `given`. `locate` is for the rows as given."""
     if given is None:
         return rows
-    origin = replace(rows.origin, value=rows.origin.value or column_name(given) or "")
-    values = checked_values(given, origin.value_name, locate, rows.n_given, rows.kept)
+    provenance = replace(rows.provenance, value=rows.provenance.value or column_name(given) or "")
+    values = checked_values(given, provenance.value_name, locate, rows.n_given, rows.kept)
     amounts = rows.keep(values)
-    rows = replace(rows, origin=origin, values=amounts)
+    rows = replace(rows, provenance=provenance, values=amounts)
     with np.errstate(over="ignore"):
         if rows.weights is not None and np.isinf(rows.weights @ amounts):
             raise InputError(
-                f"The sum of {origin.value_name} times {origin.weight_name} overflows. "
+                f"The sum of {provenance.value_name} times {provenance.weight_name} overflows. "
                 "Divide the weights by a constant."
             )
-    if origin.rank_by_value:
+    if provenance.rank_by_value:
         rows = _ranked_by_value(rows, amounts, values)
-    return replace(rows, origin=replace(origin, largest_values=largest_values(rows)))
+    return replace(rows, provenance=replace(provenance, largest_values=largest_values(rows)))
 
 
 def checked_values(
@@ -109,7 +109,7 @@ def largest_values(rows: Rows, among: Array | slice = slice(None)) -> tuple[floa
     """The most that single positives add to the value, among some of the kept rows."""
     if rows.values is None:
         return ()
-    positive, design = rows.positive[among], rows.origin.design
+    positive, design = rows.positive[among], rows.provenance.design
     values = rows.values[among][positive]
     weights = np.ones(len(values)) if rows.weights is None else rows.weights[among][positive]
     each = np.ones(len(values)) if design.counts_rows else weights  # what one real row weighs

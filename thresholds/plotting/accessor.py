@@ -11,8 +11,8 @@ from thresholds.core.arguments import boolean, whole_number
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import Cost
 from thresholds.core.text import on_command_line, option, plural
-from thresholds.curves.context import Context
 from thresholds.decide.bootstrap import Bootstrap
+from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal
 from thresholds.decide.point import goal_of
 from thresholds.decide.search import Shortfall, search

@@ -9,7 +9,7 @@ from thresholds.core.cuts import NOTHING, total_at
 from thresholds.core.metrics import Counts
 from thresholds.core.tally import Array
 from thresholds.core.text import count
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.callouts import Spot
 from thresholds.plotting.drawing.layer import Layer
@@ -181,7 +181,7 @@ def histogram_bins(
 
 def _threshold_axis(panel: Panel, layer: Layer) -> ScoreAxis:
     curve = layer.curve
-    of_several = style.any_score(curve.origin)
+    of_several = style.any_score(curve.provenance)
     name = style.score_name(curve) if panel.n_layers == 1 else of_several
     rule = f"Flag when {name} {style.sign(curve)} threshold"
     return ScoreAxis.on(panel, layer, rule if len(panel.signs) == 1 else "Threshold")

@@ -12,11 +12,11 @@ from matplotlib.typing import ColorType
 from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError
 from thresholds.core.text import option
-from thresholds.curves.curve_set import Contexts
+from thresholds.decide.contexts import Contexts
 from thresholds.decide.goal import Goal
 from thresholds.decide.policy_use import GivenThreshold
+from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import group_key
 from thresholds.plotting.accessor import Plots
 from thresholds.plotting.calls import PlotMethods, listed_calls
 from thresholds.plotting.drawing import style

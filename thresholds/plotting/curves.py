@@ -12,8 +12,8 @@ from thresholds.core.cuts import NOTHING
 from thresholds.core.metrics import METRICS, Confusion, Counts
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import decimal, percent, stated_percent
-from thresholds.curves.context import Context
 from thresholds.decide.bootstrap import Bootstrap
+from thresholds.decide.context import Context
 from thresholds.decide.goal import Requirement
 from thresholds.decide.point import HANDFUL
 from thresholds.plotting.drawing import style

@@ -14,18 +14,17 @@ from matplotlib.typing import ColorType
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import Metric, Quotient, metric_named
 from thresholds.core.text import percent, stated_percent
-from thresholds.curves.context import Context
-from thresholds.curves.curve_set import Contexts, SetSummary
+from thresholds.decide.context import Context
+from thresholds.decide.contexts import Contexts, SetSummary
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
-from thresholds.decide.groups.limits import under_own_names
 from thresholds.decide.groups.pick import GroupPick
-from thresholds.decide.groups.search import search_groups
+from thresholds.decide.groups.search import search_groups, under_own_names
 from thresholds.decide.groups.text import metric_cells
 from thresholds.decide.point import WITH_INTERVALS, OperatingPoint, point_at_threshold
 from thresholds.decide.policy_use import GivenThreshold, GroupThresholds, as_policy
 from thresholds.decide.search import Shortfall, point_or_closest, search
+from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import group_key
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.estimates import Estimate, draw_in_order, draw_listed, span_of
 from thresholds.plotting.drawing.layer import each_point

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import decimal, option
-from thresholds.curves.context import Context
-from thresholds.curves.curve_set import Split
+from thresholds.decide.context import Context
+from thresholds.decide.contexts import Split
 from thresholds.plotting import curves
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.layer import Layer

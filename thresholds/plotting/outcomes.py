@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import count, percent
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.by_threshold import class_pens, each_row, histogram_bins, in_bins, outline
 from thresholds.plotting.drawing import style

@@ -7,7 +7,7 @@ from thresholds.core.blocks import blocks
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import count, decimal, option, percent
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 from thresholds.plotting.drawing import style
 from thresholds.plotting.drawing.layer import Layer, can_show
 from thresholds.plotting.drawing.panel import Panel
@@ -18,7 +18,7 @@ _UNIT = ScoreAxis(Ruler(0.0, 1.0), 0)
 
 
 def require_probabilities(curve: Context, kind: str) -> None:
-    if curve.origin.rank_by_value:
+    if curve.provenance.rank_by_value:
         raise InputError(
             f"The {kind} plot needs probabilities, but this sweep is on probability times value. "
             f"Leave out {option('rank_by_value')}."

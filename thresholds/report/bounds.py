@@ -8,10 +8,10 @@ import numpy as np
 from thresholds.core.metrics import Metric
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
-from thresholds.curves.context import Context, Projection
+from thresholds.decide.context import Context, Projection
 from thresholds.decide.evidence import risks
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
-from thresholds.decide.point import PointContext, rounded_worth
+from thresholds.decide.point import PointContext, rounded_effective_size
 from thresholds.report.opening import at_confidence
 from thresholds.report.stops import Stops
 from thresholds.report.wording import shown_rates
@@ -89,7 +89,9 @@ def bounds_columns(stops: Stops, context: Context, goal: Goal) -> dict[str, Json
     return by_check | {"columns": list(map(_packed, columns))}
 
 
-def worth_columns(stops: Stops, context: Context, goal: Goal) -> dict[str, tuple[Array, Array]]:
+def effective_size_columns(
+    stops: Stops, context: Context, goal: Goal
+) -> dict[str, tuple[Array, Array]]:
     """If rows come in clusters, those behind each rate at each stop, and how many they are worth.
 
     The worth is 0 where it cannot be told.
@@ -97,10 +99,17 @@ def worth_columns(stops: Stops, context: Context, goal: Goal) -> dict[str, tuple
     if not (context.data.from_clusters and context.design.allows_inference):
         return {}
     sample, _ = stops.cases_in(context.under(None))[0]
-    behind, found = PointContext(context.data, sample, context.rows_flagged(stops.cuts)), {}
+    points, found = (
+        PointContext(context.data, sample, context.rows_flagged(stops.cuts)),
+        {},
+    )
     for metric in shown_rates(goal):
-        rows = np.broadcast_to(behind.real_rows(metric.share.of), len(stops.cuts))
-        worth = map(rounded_worth, np.broadcast_to(behind.worth(metric.share), len(rows)), rows)
+        rows = np.broadcast_to(points.real_rows(metric.share.of), len(stops.cuts))
+        worth = map(
+            rounded_effective_size,
+            np.broadcast_to(points.effective_size(metric.share), len(rows)),
+            rows,
+        )
         found[metric.name] = rows, np.fromiter(worth, int)
     return found
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 
 from thresholds.core.tally import Array, Numbers
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.curves import draw_pr, draw_roc

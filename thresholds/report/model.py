@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from thresholds.core.tally import Array
-from thresholds.curves.context import Context
-from thresholds.curves.curve_set import Contexts
+from thresholds.decide.context import Context
+from thresholds.decide.contexts import Contexts
 from thresholds.decide.policy import Policy
 
 

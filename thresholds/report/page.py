@@ -10,15 +10,15 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
+from thresholds.comparing import text
+from thresholds.comparing.ranking import Ranking
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS, Share
 from thresholds.core.output import Json, PathLike
 from thresholds.core.text import count, percent, printable
 from thresholds.core.version import __version__
-from thresholds.curves.context import Projection
+from thresholds.decide.context import Projection
 from thresholds.decide.goal import Goal
-from thresholds.decide.models import text
-from thresholds.decide.models.ranking import Ranking
 from thresholds.plotting.drawing import style
 from thresholds.report import bounds, tables, wording
 from thresholds.report.charts import HEIGHT, WIDTH, Chart, draw_charts

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from thresholds.core.cuts import NOTHING
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.by_threshold import histogram_bins, in_bins
 from thresholds.plotting.drawing.layer import Layer

@@ -13,9 +13,9 @@ from thresholds.core.cuts import NOTHING, portable
 from thresholds.core.metrics import CELLS
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
-from thresholds.curves.context import Context
-from thresholds.curves.incomplete import cases_of
+from thresholds.decide.context import Context
 from thresholds.decide.evidence import Case
+from thresholds.decide.incomplete import cases_of
 from thresholds.decide.point import HANDFUL, OperatingPoint
 from thresholds.plotting.drawing.ruler import ScoreAxis
 from thresholds.plotting.drawing.style import roundest

@@ -7,16 +7,16 @@ from itertools import islice
 
 import numpy as np
 
+from thresholds.comparing.ranking import Ranking
 from thresholds.core import cuts
 from thresholds.core.metrics import METRICS
 from thresholds.core.output import Json
 from thresholds.core.text import count, decimal
-from thresholds.curves.context import Context
-from thresholds.curves.curve_set import Contexts
+from thresholds.decide.context import Context
+from thresholds.decide.contexts import Contexts
 from thresholds.decide.goal import Goal
-from thresholds.decide.models.ranking import Ranking
+from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import group_key
 from thresholds.report.model import ScoredRows
 from thresholds.report.opening import Opening
 from thresholds.report.stops import Stops, runs

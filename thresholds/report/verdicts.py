@@ -8,7 +8,7 @@ import numpy as np
 
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 from thresholds.decide.evidence import differs_by_case, met_and_missed, risks
 from thresholds.decide.goal import Goal
 from thresholds.report.stops import Stops, runs

@@ -9,13 +9,13 @@ import numpy as np
 from thresholds.core.cuts import NOTHING, total_at
 from thresholds.core.output import Json
 from thresholds.core.text import plural
-from thresholds.curves.context import Context
 from thresholds.decide.best_cut import best_cut
+from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal
-from thresholds.decide.point import OperatingPoint, worth_in_words
+from thresholds.decide.point import OperatingPoint, effective_size_notes
 from thresholds.plotting.drawing import style
 from thresholds.report import tables, wording
-from thresholds.report.bounds import bounds_columns, worth_columns
+from thresholds.report.bounds import bounds_columns, effective_size_columns
 from thresholds.report.charts import Chart
 from thresholds.report.model import Model
 from thresholds.report.opening import Opening, at_confidence
@@ -54,7 +54,7 @@ class View:
                 "bounds": bounds_columns(stops, context, goal),
                 "worth": {
                     rate: list(map(runs, both))
-                    for rate, both in worth_columns(stops, context, goal).items()
+                    for rate, both in effective_size_columns(stops, context, goal).items()
                 },
             }
             view = cls(model, goal, opening, charts, stops, [], columns)
@@ -93,12 +93,12 @@ class View:
     @property
     def score_name(self) -> str:
         """What the thresholds apply to, which may be worked out from the column."""
-        origin = self._context.origin
-        return style.score_formula(origin) if origin.is_derived else self.name
+        provenance = self._context.provenance
+        return style.score_formula(provenance) if provenance.is_derived else self.name
 
     @property
     def score_heading(self) -> str:
-        return style.any_score(self._context.origin)
+        return style.any_score(self._context.provenance)
 
     @property
     def start(self) -> int:
@@ -126,14 +126,14 @@ class View:
         return text | {
             **self.finding._asdict(),
             "name": self.score_name,
-            "worth": " ".join(worth_in_words(opening.point, self.goal)),
+            "worth": " ".join(effective_size_notes(opening.point, self.goal)),
             "basis": wording.basis_text(self.goal, self._context.projection),
             "overall": "" if overall is None else wording.say("overall", status=overall.status),
         }
 
     @property
     def warnings(self) -> list[str]:
-        dropped = " ".join(self._context.origin.dropped.warnings())
+        dropped = " ".join(self._context.provenance.dropped.warnings())
         return list(dict.fromkeys(filter(None, [*self.model.warnings, dropped])))
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 
 from thresholds.core.metrics import CELLS, METRICS, Confusion, Cost, Metric
 from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
-from thresholds.curves.context import Context, Projection
+from thresholds.decide.context import Context, Projection
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.search import BECAUSE_DROPPED
@@ -251,24 +251,24 @@ def field_text(value: Cost | None, *, is_rate: bool = False) -> str:
 def conditions(curve: Context) -> list[str]:
     """How the rows came about, wherever that bears on the verdict."""
     data = curve.data
-    origin, design, found = data.origin, data.design, []
+    provenance, design, found = data.provenance, data.design, []
     if design.is_weighted:
         kind = f"{design.weight_kind or ''} weights".lstrip()
-        column = "" if origin.weight is None else f" from “{whole_name(origin.weight)}”"
+        column = "" if provenance.weight is None else f" from “{whole_name(provenance.weight)}”"
         found.append(f"Counts are sums of {kind}{column}.")
     if data.from_clusters and not design.allows_inference:
         # Otherwise the design's caveat has their number.
         found.append(f"The data holds {plural(data.n_clusters or 0, design.noun)}.")
-    notes = [each for each in data.notes() if each not in origin.dropped.warnings()]
+    notes = [each for each in data.notes() if each not in provenance.dropped.warnings()]
     return [*found, *design.caveats(), *notes]
 
 
 def data_description(curve: Context) -> str:
     """What was counted, before any projection."""
     context = curve
-    real, origin = context.under(None), context.origin
-    label = "the label" if origin.label is None else f"“{whole_name(origin.label)}”"
+    real, provenance = context.under(None), context.provenance
+    label = "the label" if provenance.label is None else f"“{whole_name(provenance.label)}”"
     return (
         f"{population(real)}. A positive is an item where {label} is "
-        f"“{whole_name(origin.pos_label)}”. ROC AUC is {decimal(real.roc_auc, 3)}."
+        f"“{whole_name(provenance.pos_label)}”. ROC AUC is {decimal(real.roc_auc, 3)}."
     )

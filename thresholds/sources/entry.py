@@ -10,7 +10,7 @@ from thresholds.api.sweep import Sweep
 from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError, warn
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import GivenStrata, Ignored, NanPolicy, Origin, RowOptions
+from thresholds.inputs.provenance import GivenStrata, Ignored, NanPolicy, Provenance, RowOptions
 from thresholds.sources.request import ColumnName, Request
 from thresholds.stats.designs import WeightKind
 
@@ -146,11 +146,11 @@ def sweep_table(
         "ignore_label": ignore_label,
         "rank_by_value": rank_by_value,
     }
-    origin = Origin.parse(
+    provenance = Provenance.parse(
         pos_label, **options, weighted=weight is not None, has_value=value is not None
     )
     # Either may have been an iterator.
-    options["ignore_label"], options["strata"] = origin.ignore_label, origin.design.strata
+    options["ignore_label"], options["strata"] = provenance.ignore_label, provenance.design.strata
     request = Request(
         label=label,
         scores=() if score is None else (score,),
@@ -169,7 +169,7 @@ def sweep_table(
         decimal=decimal,
         encoding=encoding,
         header=header,
-        origin=origin,
+        provenance=provenance,
     )
     if any(kind.__module__.startswith("pyspark.") for kind in type(source).__mro__):
         from thresholds.sources.spark.sweeping import sweep_frame

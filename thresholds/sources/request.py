@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from thresholds.inputs.crossing import By
-from thresholds.inputs.origin import Origin
+from thresholds.inputs.groups import By
+from thresholds.inputs.provenance import Provenance
 
 ColumnName = str | int
 """A column's name, or its position counted from 1."""
@@ -35,7 +35,7 @@ class Request:
     encoding: str | None = None
     header: bool | None = None
     # How the rows will be read, which bears on the choice of columns and on joins.
-    origin: Origin = field(default_factory=Origin)
+    provenance: Provenance = field(default_factory=Provenance)
 
     @property
     def ids(self) -> list[ColumnName]:

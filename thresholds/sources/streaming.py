@@ -10,17 +10,16 @@ from typing import cast
 
 import numpy as np
 
-from thresholds.api.binned import Counted
-from thresholds.api.groups import largest_by_group
+from thresholds.api.groups import Counted, largest_by_group
 from thresholds.core import cuts
-from thresholds.core.binning.bins import Bins, Divide, Pile, at_edges, count_rows, each_score
+from thresholds.core.binning.bins import Bins, Divide, PendingBins, at_edges, count_rows, each_score
 from thresholds.core.binning.edges import Cap, edges_from_sample, sample_size
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
-from thresholds.curves.incomplete import Incomplete
+from thresholds.decide.incomplete import Incomplete
 from thresholds.inputs.arrays import as_numbers
 from thresholds.inputs.labels import Label
-from thresholds.inputs.origin import Origin
+from thresholds.inputs.provenance import Provenance
 from thresholds.inputs.rows import NO_ROWS_LEFT, Rows, read_batch, with_labels
 from thresholds.inputs.values import few_largest, with_values
 from thresholds.sources.reading.reader import Columns, Table
@@ -29,7 +28,7 @@ BATCH_ROWS = 1 << 20
 
 
 def count_exactly(
-    table: Table, origin: Origin, *, most_scores: float = np.inf, most_bins: float = np.inf
+    table: Table, provenance: Provenance, *, most_scores: float = np.inf, most_bins: float = np.inf
 ) -> Counted | None:
     """Counts at every distinct score, or None as soon as there prove to be too many."""
 
@@ -38,13 +37,13 @@ def count_exactly(
             return False
         return len(bins) <= most_scores or len(np.unique(bins.low)) <= most_scores
 
-    return _Scan(table, origin).count(each_score, fits)
+    return _Scan(table, provenance).count(each_score, fits)
 
 
-def count_coarsely(table: Table, origin: Origin, cap: Cap) -> Counted:
+def count_coarsely(table: Table, provenance: Provenance, cap: Cap) -> Counted:
     """One pass over the scores alone places the edges, and a second counts between them."""
-    divide = at_edges(_edges(table, cap, origin.lower_is_positive))
-    counted = _Scan(table, origin).count(divide, fits=lambda bins: True)
+    divide = at_edges(_edges(table, cap, provenance.lower_is_positive))
+    counted = _Scan(table, provenance).count(divide, fits=lambda bins: True)
     assert counted is not None
     return counted
 
@@ -101,8 +100,8 @@ def _strictest(scores: Array, earlier: Array | None, size: int, lower_is_positiv
 class _Scan:
     """One pass that checks every row, and remembers what the bins do not hold."""
 
-    def __init__(self, table: Table, origin: Origin) -> None:
-        self.table, self.origin = table, origin
+    def __init__(self, table: Table, provenance: Provenance) -> None:
+        self.table, self.provenance = table, provenance
         self.labels: frozenset[Label] = frozenset()
         self.weight = 0.0
         self.names: list[Label] = [None]
@@ -112,7 +111,7 @@ class _Scan:
 
     def count(self, divide: Divide, fits: Callable[[Bins], bool]) -> Counted | None:
         """None as soon as some bins do not fit."""
-        pile = Pile()
+        pile = PendingBins()
         with closing(self._bins(divide)) as pieces:
             for bins in pieces:
                 pile.add(bins)
@@ -120,16 +119,18 @@ class _Scan:
                     return None
         if not pile.pieces:
             raise InputError(f"{self.table.name}: {NO_ROWS_LEFT}")
-        origin = with_labels(self.origin, self.origin.settle(self.labels)[1], self.labels)
+        provenance = with_labels(
+            self.provenance, self.provenance.settle(self.labels)[1], self.labels
+        )
         bins = pile.merge(divide)
         counted = Counted(
-            bins, divide, origin, self.names, self.dropped, self.incomplete, self.largest
+            bins, divide, provenance, self.names, self.dropped, self.incomplete, self.largest
         )
         return counted if fits(bins) else None
 
     def _bins(self, divide: Divide) -> Generator[Bins, None, None]:
         """A thread counts one batch while the next is read. Both release the interpreter lock."""
-        count = partial(count_rows, squares=self.origin.design.needs_squares)
+        count = partial(count_rows, squares=self.provenance.design.needs_squares)
         with ThreadPoolExecutor(1) as worker, closing(self._batches()) as batches:
             counting = None
             for batch, groups in batches:
@@ -159,17 +160,19 @@ class _Scan:
                     yield batch, None if groups is None else batch.keep(groups)
 
     def _checked(self, columns: Columns) -> Rows:
-        origin = self.origin = replace(self.origin, pos_label=columns.pos_label)
-        batch = read_batch(origin, columns.labels, columns.scores, columns.weights, columns.locate)
+        provenance = self.provenance = replace(self.provenance, pos_label=columns.pos_label)
+        batch = read_batch(
+            provenance, columns.labels, columns.scores, columns.weights, columns.locate
+        )
         if not self.labels.issuperset(batch.labels):
             self.labels = self.labels.union(batch.labels)
-            origin.settle(self.labels)
+            provenance.settle(self.labels)
         self.weight += batch.total_weight
-        origin.design.check_total_weight(self.weight, origin.weight_name)
+        provenance.design.check_total_weight(self.weight, provenance.weight_name)
         return with_values(batch, columns.values, columns.locate)
 
     def _note_largest(self, batch: Rows, groups: Array | None) -> None:
-        overall = {0: batch.origin.largest_values}
+        overall = {0: batch.provenance.largest_values}
         own = overall if groups is None else largest_by_group(batch, groups)
         for number, values in own.items():
             self.largest[number] = few_largest(self.largest.get(number, ()) + values)
@@ -186,7 +189,7 @@ class _Scan:
     def _groups(self, columns: Columns, batch: Rows) -> Array | None:
         """The group of each row as given, with 0 for none."""
         if columns.groups is None:
-            self.dropped[0] += batch.origin.n_dropped
+            self.dropped[0] += batch.provenance.n_dropped
             return None
         self.names = [None, *columns.groups.values]
         numbers, dropped = batch.number_groups(columns.groups)

@@ -5,18 +5,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Unpack
 
-from thresholds.api.binned import Counted
 from thresholds.api.classes import count_classes
 from thresholds.api.collection import SweepCollection
-from thresholds.api.groups import group_rows
+from thresholds.api.groups import Counted, group_rows
 from thresholds.api.sweep import Sweep, sweep_rows
 from thresholds.core.binning.edges import Cap, named_thresholds
 from thresholds.core.cuts import Threshold
 from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.text import option, plural
-from thresholds.inputs.origin import Origin, RowOptions
+from thresholds.inputs.provenance import Provenance, RowOptions
 from thresholds.sources.memory import available_memory
-from thresholds.sources.reading.reader import Table, table_origin
+from thresholds.sources.reading.reader import Table, table_provenance
 
 # Peak bytes, from reading through to a pick, as benchmarks/large.py measures them.
 BYTES_PER_ROW = 100  # when all rows are read at once
@@ -39,9 +38,9 @@ def sweep_open_table(
     """
     chosen, named = table.chosen, named_thresholds(keep_thresholds)
     cap = Cap.parse(max_thresholds, named)
-    origin = table_origin(chosen, table.request.pos_label, **options)
-    if table.request.classes or origin.label is None:
-        return _sweep_classes(table, origin, cap, notify)
+    provenance = table_provenance(chosen, table.request.pos_label, **options)
+    if table.request.classes or provenance.label is None:
+        return _sweep_classes(table, provenance, cap, notify)
     if cap is None and table.n_rows * _width(table) * BYTES_PER_ROW <= available_memory():
         columns = table.read()
         rows = columns.rows(**options)
@@ -50,7 +49,7 @@ def sweep_open_table(
         return group_rows(rows, columns.groups, chosen.by)
     if chosen.cluster is not None:
         raise _needs_every_row(table, cap)
-    return _stream(table, origin, cap, named, notify if fit_memory else None).sweep(chosen.by)
+    return _stream(table, provenance, cap, named, notify if fit_memory else None).sweep(chosen.by)
 
 
 def _needs_every_row(table: Table, cap: Cap | None) -> Exception:
@@ -73,7 +72,7 @@ def _width(table: Table) -> float:
 
 def _stream(
     table: Table,
-    origin: Origin,
+    provenance: Provenance,
     cap: Cap | None,
     named: tuple[Threshold, ...],
     notify: Callable[[str], None] | None,
@@ -81,11 +80,11 @@ def _stream(
     from thresholds.sources import streaming
 
     if cap is not None:
-        counted = streaming.count_exactly(table, origin, most_scores=cap.size)
-        return counted or streaming.count_coarsely(table, origin, cap)
+        counted = streaming.count_exactly(table, provenance, most_scores=cap.size)
+        return counted or streaming.count_coarsely(table, provenance, cap)
     room = available_memory()
     most_bins = room / (BYTES_PER_BIN * _width(table))
-    if counted := streaming.count_exactly(table, origin, most_bins=most_bins):
+    if counted := streaming.count_exactly(table, provenance, most_bins=most_bins):
         return counted
     cap = Cap.automatic(most_bins / streaming.n_groups(table), named)
     problem = f"An exact sweep of {_size(table)} would not fit in the {_bytes(room)} available"
@@ -96,7 +95,7 @@ def _stream(
         f"{problem}, so this one is coarse: it keeps at most {plural(cap.size, 'threshold')}, with "
         f"exact counts at each. Set that number with {option('max_thresholds')}."
     )
-    return streaming.count_coarsely(table, origin, cap)
+    return streaming.count_coarsely(table, provenance, cap)
 
 
 def _size(table: Table) -> str:
@@ -108,7 +107,7 @@ def _bytes(size: float) -> str:
 
 
 def _sweep_classes(
-    table: Table, origin: Origin, cap: Cap | None, notify: Callable[[str], None]
+    table: Table, provenance: Provenance, cap: Cap | None, notify: Callable[[str], None]
 ) -> SweepCollection:
     if table.chosen.by is not None:
         raise InputError(f"Results come by class or by group, not both. Leave out {option('by')}.")
@@ -121,10 +120,10 @@ def _sweep_classes(
     if table.n_rows * _width(table) * BYTES_PER_ROW / 2 > room:
         notify(f"The classes in {_size(table)} may not fit in the {_bytes(room)} available.")
     columns = table.read()
-    origin, classes = replace(origin, pos_label=columns.pos_label), table.chosen.classes
+    provenance, classes = replace(provenance, pos_label=columns.pos_label), table.chosen.classes
     try:
         return count_classes(
-            origin,
+            provenance,
             columns.labels,
             columns.scores,
             classes,

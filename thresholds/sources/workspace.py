@@ -15,9 +15,9 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
+from thresholds.core.blocks import n_cores
 from thresholds.core.errors import InputError
 from thresholds.core.text import printable
-from thresholds.core.threads import n_cores
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -140,7 +140,7 @@ class Proportion:
         return hits, np.maximum(misses - 1, 0), hit_weight / miss_weight
 
     @property
-    def worth(self) -> Numbers:
+    def effective_size(self) -> Numbers:
         """How many independent rows would give the rate the same variance."""
         hit, miss = (side.effective()[1] for side in (self.hits, self.misses))
         return (self.hits.total + self.misses.total) / ((1 - self.rate) * hit + self.rate * miss)

@@ -11,8 +11,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from thresholds.core.tally import Array, Tally
+from thresholds.stats import cluster_sums
 from thresholds.stats.binomial import Interval, times_odds
-from thresholds.stats.clusters import sums
 from thresholds.stats.designs import Design
 from thresholds.stats.spread import Spread
 
@@ -56,8 +56,8 @@ def auc_spread(tally: Tally, effects: Sequence[float] = (1, 1)) -> Spread:
         variances.append(effect * variance_of_mean(values, weights, squared))
     if (members := tally.members) is None:
         return Spread(sum(variances))
-    of_rows = placements_of_rows(tally, members.positive, sums.first_cuts(members, tally))
-    return sums.spread_of_placements(members, of_rows, least=variances)
+    of_rows = placements_of_rows(tally, members.positive, cluster_sums.first_cuts(members, tally))
+    return cluster_sums.spread_of_placements(members, of_rows, least=variances)
 
 
 def smaller_class(tally: Tally, design: Design) -> float:

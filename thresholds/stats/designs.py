@@ -52,7 +52,7 @@ class Design:
     class_effects: ClassVar[tuple[float, float]] = (1, 1)
 
     def to_state(self) -> dict[str, object]:
-        """Plain values from which `Origin.from_state` makes it again."""
+        """Plain values from which `Provenance.from_state` makes it again."""
         return {"weight_kind": self.weight_kind, "weighted": self.is_weighted}
 
     def weight_rules(self) -> list[WeightRule]:

@@ -5,20 +5,19 @@ from functools import cached_property
 
 import click
 
+from thresholds.applying.columns import PolicyColumns
+from thresholds.applying.copying import Copy, output_encoding
+from thresholds.applying.deciding import Applier, Decisions
+from thresholds.applying.drift import FlaggedShare
 from thresholds.cli import options
 from thresholds.cli.outputs import check_outputs, delimiter_unless_parquet
 from thresholds.cli.printing import Exit, printed_notes, show, warn
 from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.output import Json, destination, whole_file
 from thresholds.core.text import listing, percent, plural, stated_percent, table
-from thresholds.decide.drift import FlaggedShare
 from thresholds.decide.policy import Policy, load_policy
-from thresholds.inputs.crossing import one_or_all
-from thresholds.inputs.names import shown_name
-from thresholds.sources.applying import Applier, Decisions
-from thresholds.sources.copying import Copy, output_encoding
-from thresholds.sources.policy_columns import PolicyColumns
-from thresholds.sources.pools import open_unlabelled
+from thresholds.inputs.groups import one_or_all, shown_name
+from thresholds.labelling.tables import open_unlabelled
 from thresholds.sources.progress import progress
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace

@@ -9,7 +9,7 @@ from thresholds.cli.settings import Settings
 from thresholds.decide.evidence import requirement_of
 from thresholds.decide.groups.verdict import GroupVerdict
 from thresholds.decide.verdict import Verdict, require_requirements
-from thresholds.inputs.names import group_key
+from thresholds.inputs.groups import group_key
 
 
 @click.command(
@@ -47,7 +47,7 @@ def command(
     reused = {"picked_on_this_data": bool(warnings)}
     if junit is not None or markdown is not None:
         details = f"{verdict}\n{reading}"
-        dropped = curves_of(subject.context)[0].origin.dropped
+        dropped = curves_of(subject.context)[0].provenance.dropped
         reason = " ".join([verdict.reason, *warnings, *dropped.warnings()])
         result = GateResult("check", verdict.status, reason, _cases(verdict), details)
         result.write(junit, markdown, reading)

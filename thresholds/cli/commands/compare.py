@@ -1,7 +1,6 @@
 import click
 import numpy as np
 
-from thresholds.api.comparison import Comparison, flipped_rows
 from thresholds.cli import options
 from thresholds.cli.ci_files import Case, GateResult
 from thresholds.cli.inputs import Inputs
@@ -9,11 +8,12 @@ from thresholds.cli.outputs import delimiter_for, write_table
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show, warn
 from thresholds.cli.reading import read_comparison
 from thresholds.cli.settings import inputs_under
+from thresholds.comparing.comparison import Comparison, flipped_rows
+from thresholds.comparing.deployed import require_one_threshold
 from thresholds.core.errors import InputError
 from thresholds.core.output import destination
 from thresholds.core.tally import Array
 from thresholds.core.text import listing
-from thresholds.decide.models.deployed import require_one_threshold
 from thresholds.decide.policy import load_policy
 from thresholds.plotting.saving import image_format, save_plot
 from thresholds.sources.reading.reader import Columns

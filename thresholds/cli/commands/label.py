@@ -4,7 +4,6 @@ from dataclasses import asdict, replace
 import click
 import numpy as np
 
-from thresholds.api.label_plan import LabelPlan, label_columns, seed_from
 from thresholds.cli import options
 from thresholds.cli.outputs import check_outputs, delimiter_for, table_text
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, printed_notes, show, warn
@@ -19,15 +18,16 @@ from thresholds.core.output import (
     write_text,
 )
 from thresholds.core.text import listing, option, plural, printable, wrap
-from thresholds.decide.labelling.answers import new_labels
-from thresholds.decide.labelling.plan_file import PlanState, SavedPlan
-from thresholds.decide.labelling.pool import pool_of
-from thresholds.decide.labelling.rounds import Terms, start
 from thresholds.decide.point import OperatingPoint
-from thresholds.inputs.origin import NanPolicy, Origin
+from thresholds.inputs.provenance import NanPolicy, Provenance
+from thresholds.labelling.answers import new_labels
+from thresholds.labelling.plan import LabelPlan, label_columns, seed_from
+from thresholds.labelling.plan_file import PlanState, SavedPlan
+from thresholds.labelling.pool import pool_of
+from thresholds.labelling.rounds import Terms, start
+from thresholds.labelling.tables import LABEL_COLUMN, PoolTable, read_round
 from thresholds.plotting.saving import image_format, save_figure
 from thresholds.sources.formats.opening import StoredName
-from thresholds.sources.pools import LABEL_COLUMN, PoolTable, read_round
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace
 
@@ -107,8 +107,10 @@ def command(
         inputs: list[PathLike] = [*table.paths, file, *filter(None, [labels])]
         check_outputs([plan_path, output, save, export, plot], inputs)
         state = _started(table, flags) if saved is None else saved.resume(table.scores, table.ids)
-        origin = replace(state.origin, pos_label=flags["pos_label"])
-        state = replace(state, origin=origin, id_columns=table.id_names, carry=table.carried_names)
+        provenance = replace(state.provenance, pos_label=flags["pos_label"])
+        state = replace(
+            state, provenance=provenance, id_columns=table.id_names, carry=table.carried_names
+        )
         said: list[str] = []
         if labels is not None:
             given = read_round(labels, table.id_heading, state.ids, space)
@@ -168,13 +170,13 @@ def _settled(
                 "and --min-precision, and without --labels."
             )
         return flags | {"confidence_level": 0.95, "seed": 0} | given
-    origin = saved.origin
+    provenance = saved.provenance
     fixed = asdict(saved.terms) | {
-        "lower_is_positive": origin.lower_is_positive,
-        "keep_unscored": origin.nan_policy == "unflagged",
+        "lower_is_positive": provenance.lower_is_positive,
+        "keep_unscored": provenance.nan_policy == "unflagged",
     }
     if saved.labels:
-        fixed["pos_label"] = None if origin.pos_label is None else str(origin.pos_label)
+        fixed["pos_label"] = None if provenance.pos_label is None else str(provenance.pos_label)
     for name, value in given.items():
         if name in fixed and fixed[name] != (seed_from(value) if name == "seed" else value):
             raise InputError(
@@ -182,25 +184,25 @@ def _settled(
                 "Leave the flag out, or name a new file for a new plan."
             )
     remembered = {
-        "score": None if origin.score is None else StoredName(origin.score),
+        "score": None if provenance.score is None else StoredName(provenance.score),
         "id": tuple(map(StoredName, saved.id_columns)),
         "carry": tuple(map(StoredName, saved.carry)),
-        "pos_label": origin.pos_label,
+        "pos_label": provenance.pos_label,
     }
     return remembered | given
 
 
 def _started(table: PoolTable, flags: dict[str, Json]) -> PlanState:
     nan_policy: NanPolicy = "unflagged" if flags["keep_unscored"] else "raise"
-    origin = Origin(
+    provenance = Provenance(
         flags["pos_label"], flags["lower_is_positive"], nan_policy, score=table.score_name
     )
     aims = {
         name: flags[name] for name in ("budget", "min_precision", "confidence_level", "threshold")
     }
     terms = Terms.parse(**aims, seed=seed_from(flags["seed"]))
-    progress = start(terms, pool_of(table.scores, origin, table.locate))
-    return PlanState(progress, origin).with_labels({}, table.ids)
+    progress = start(terms, pool_of(table.scores, provenance, table.locate))
+    return PlanState(progress, provenance).with_labels({}, table.ids)
 
 
 def _recorded(
@@ -209,7 +211,7 @@ def _recorded(
     def describe(row: int) -> str:
         return f"{printable(table.id_heading)} {listing([state.ids[row]])}"
 
-    found = new_labels(state.progress, rows, labels, state.origin.pos_label, describe)
+    found = new_labels(state.progress, rows, labels, state.provenance.pos_label, describe)
     if not found:
         warn("The file holds no label that the plan does not have already.")
     corrected = [row for row in found if row in state.progress.labels]
@@ -291,5 +293,5 @@ def _progress_fields(state: PlanState) -> dict[str, Json]:
         "waiting": len(progress.waiting),
         "requirements": {"min_precision": terms.min_precision},
         "confidence_level": terms.confidence_level,
-        "columns": {"score": state.origin.score, "id": state.id_columns},
+        "columns": {"score": state.provenance.score, "id": state.id_columns},
     }

@@ -51,12 +51,12 @@ def command(
         raise InputError("--bootstrap is for one sweep. Leave it out, or --by and --classes.")
     subject, reading = read_sweep(inputs, [save])
     data = curves_of(subject.context)[0].data
-    goal = settings.goal().for_origin(data.origin)
+    goal = settings.goal().for_provenance(data.provenance)
     asked = {
         "requirements": goal.limits,
         "objective": goal.objective,
         "confidence_level": goal.confidence_level,
-        "dropped": data.origin.dropped.to_dict(),
+        "dropped": data.provenance.dropped.to_dict(),
         "approximate": data.design.is_approximate,
     }
     picked = settings.search(subject, grouping)

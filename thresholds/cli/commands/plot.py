@@ -10,10 +10,10 @@ from thresholds.cli.options import Flags
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
 from thresholds.cli.reading import read_comparison, read_sweep
 from thresholds.cli.settings import Settings
+from thresholds.comparing.text import data_notes
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.text import listing, printable
-from thresholds.decide.models.text import data_notes
 from thresholds.plotting.saving import KINDS, accepts, image_format, save_plot
 
 _NEED_A_POINT = ("overview", "confusion", "groups")

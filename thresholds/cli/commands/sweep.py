@@ -2,7 +2,7 @@ import click
 
 from thresholds.api.collection import stacked_columns
 from thresholds.api.sweep import Sweep, columns_of
-from thresholds.cli import markdown as markup
+from thresholds.cli import ci_files as markup
 from thresholds.cli import options
 from thresholds.cli.inputs import Inputs
 from thresholds.cli.outputs import delimiter_for, write_table

@@ -163,7 +163,7 @@ def _bins(low: Array, high: Array, sums: dict[str, Array], groups: Array | None)
     return Bins(low, low if np.array_equal(low, high) else high + 0, sums, groups)
 
 
-class Pile:
+class PendingBins:
     """Bins that wait to be merged until their number has doubled, which keeps the cost linear."""
 
     def __init__(self, pieces: Sequence[Bins] = ()) -> None:

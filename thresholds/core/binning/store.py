@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from thresholds.core.binning import grid
-from thresholds.core.binning.bins import Bins, Pile, at_edges, count_rows, each_score, merge
+from thresholds.core.binning.bins import Bins, PendingBins, at_edges, count_rows, each_score, merge
 from thresholds.core.binning.edges import Cap, choose_edges
 from thresholds.core.coarse import tally_of
 from thresholds.core.errors import InputError
@@ -27,7 +27,7 @@ class Store:
 
     def __init__(self, cap: Cap | None, lower_is_positive: bool, squares: bool) -> None:
         self.cap, self.lower_is_positive, self.squares = cap, lower_is_positive, squares
-        self.pile = Pile()
+        self.pile = PendingBins()
         self.level = grid.EXACT
         self.waiting: list[Waiting] = []
         self.waiting_rows = 0
@@ -48,7 +48,10 @@ class Store:
     def from_state(cls, state: State) -> Self:
         cap = state["cap"] and Cap(**state["cap"])
         store = cls(cap, state["lower_is_positive"], state["squares"])
-        store.level, store.pile = state["level"], Pile([Bins(**bins) for bins in state["pieces"]])
+        store.level, store.pile = (
+            state["level"],
+            PendingBins([Bins(**bins) for bins in state["pieces"]]),
+        )
         store.waiting = list(state["waiting"])
         store.waiting_rows = sum(len(batch[0]) for batch in store.waiting)
         return store

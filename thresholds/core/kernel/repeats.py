@@ -10,9 +10,8 @@ from functools import reduce
 
 import numpy as np
 
-from thresholds.core.blocks import blocks, gather
+from thresholds.core.blocks import blocks, gather, in_parallel
 from thresholds.core.tally import Array
-from thresholds.core.threads import in_parallel
 
 MIN_ROWS = 1 << 18
 SLOT_BITS = 16

@@ -11,9 +11,8 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from thresholds.core.blocks import blocks, gather, gatherable
+from thresholds.core.blocks import blocks, each_block, gather, gatherable, in_parallel, threads_for
 from thresholds.core.tally import Array
-from thresholds.core.threads import each_block, in_parallel, threads_for
 
 # Tried in turn: for probabilities, for logits, and for any integer that a float holds exactly.
 _SCALES = (1.0, 2.0**-16, 2.0**-52)

@@ -9,8 +9,8 @@ import numpy as np
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable
-from thresholds.curves.context import Projection
-from thresholds.curves.curve_set import SetSummary
+from thresholds.decide.context import Projection
+from thresholds.decide.contexts import SetSummary
 from thresholds.decide.goal import Goal
 from thresholds.decide.groups import text
 from thresholds.decide.point import (
@@ -23,8 +23,8 @@ from thresholds.decide.point import (
     too_few_to_certify,
 )
 from thresholds.decide.policy import Policy
+from thresholds.inputs.groups import group_key, name_list, shown_name
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import group_key, name_list, shown_name
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,7 +124,7 @@ class GroupPick(Readable):
         if self.point is not None:
             lead = f"Flag when {rule(point)}, in every {split.kind}"
         else:
-            score = data.origin.score_name if split.kind == "group" else "a score"
+            score = data.provenance.score_name if split.kind == "group" else "a score"
             lead = f"Flag when {score} {'<=' if point.lower_is_positive else '>='} "
             lead += f"the threshold of its {split.kind}"
         chosen = goal.how_chosen(self._too_few_to_certify())
@@ -185,10 +185,10 @@ def group_policy_of(pick: GroupPick) -> Policy:
     contexts = [point.context for point in pick.points.values()]
     columns = {**one.columns, "by": jsonable(whole.split.by)}
     if whole.split.kind == "class":
-        origins = [context.data.origin for context in contexts]
-        named = [origin.score for origin in origins if origin.score is not None]
+        origins = [context.data.provenance for context in contexts]
+        named = [provenance.score for provenance in origins if provenance.score is not None]
         # Only multilabel data has one positive value. Otherwise each class is its own.
-        shared = len({origin.pos_label for origin in origins}) == 1
+        shared = len({provenance.pos_label for provenance in origins}) == 1
         by_class = {
             "classes": list(map(group_key, pick.points)),
             "labels": [],

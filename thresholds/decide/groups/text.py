@@ -6,12 +6,12 @@ from typing import TypeVar
 from thresholds.core import text
 from thresholds.core.metrics import Confusion, Metric
 from thresholds.core.text import count, on_command_line, plural
-from thresholds.curves.context import DataSummary
-from thresholds.curves.curve_set import Split
+from thresholds.decide.context import DataSummary
+from thresholds.decide.contexts import Split
 from thresholds.decide.goal import Goal, all_of
 from thresholds.decide.point import HANDFUL, OperatingPoint, real_rows
+from thresholds.inputs.groups import name_list
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import name_list
 
 MOST_LINES = 30
 ALL_ROWS = "(overall)"

@@ -11,12 +11,11 @@ import numpy as np
 from thresholds.core.cuts import NOTHING
 from thresholds.core.output import Json
 from thresholds.core.text import count, wrap
-from thresholds.curves.context import Context
-from thresholds.curves.curve_set import Contexts, ReadOnly, SetSummary
-from thresholds.curves.incomplete import cases_of
 from thresholds.decide import verdict
 from thresholds.decide.best_cut import Qualifying, lucky_side, reported_cut
 from thresholds.decide.certify import pvalue_to_fail
+from thresholds.decide.context import Context
+from thresholds.decide.contexts import Contexts, ReadOnly, SetSummary
 from thresholds.decide.evidence import (
     Status,
     labels_advice,
@@ -26,7 +25,8 @@ from thresholds.decide.evidence import (
 )
 from thresholds.decide.goal import Goal
 from thresholds.decide.groups import search, text
-from thresholds.decide.groups.limits import goal_for
+from thresholds.decide.groups.search import goal_for
+from thresholds.decide.incomplete import cases_of
 from thresholds.decide.point import (
     OperatingPoint,
     given_up,
@@ -37,8 +37,8 @@ from thresholds.decide.point import (
 from thresholds.decide.policy_use import GroupThresholds, as_policy, warn_if_reused
 from thresholds.decide.search import BECAUSE_DROPPED, is_too_weak
 from thresholds.decide.verdict import Outcome, Verdict
+from thresholds.inputs.groups import group_key, name_list, shown_name
 from thresholds.inputs.labels import Label
-from thresholds.inputs.names import group_key, name_list, shown_name
 from thresholds.stats.binomial import show_interval
 
 _MOST_WITH_PLANS = 200
@@ -79,7 +79,7 @@ class GroupVerdict(Outcome):
     @property
     def n_dropped(self) -> int:
         """The number of rows dropped for a missing value."""
-        return self.context.data.origin.n_dropped
+        return self.context.data.provenance.n_dropped
 
     def to_dict(self) -> dict[str, Json]:
         """The verdict as plain values.
@@ -100,7 +100,7 @@ class GroupVerdict(Outcome):
         points = filter(None, [self.point, *(each.point for each in self.verdicts.values())])
         return verdict.outcome_fields(self, list(points)) | {
             "n_dropped": self.n_dropped,
-            "dropped": self.context.data.origin.dropped.to_dict(),
+            "dropped": self.context.data.provenance.dropped.to_dict(),
             "point": None if self.point is None else self.point.to_dict(),
             self.context.split.kinds: {
                 group_key(name): verdict.verdict_fields(each, with_plans=with_plans)
@@ -242,7 +242,7 @@ def _no_common_threshold(curves: Contexts, goal: Goal, found: search.Agreement) 
     point, reason = shortfall.closest, shortfall.reason()
     verdicts = _judge_at(curves, point, goal)
     parts = curves.values()
-    if goal.alpha is None and all(each.origin.dropped.is_at_random for each in parts):
+    if goal.alpha is None and all(each.provenance.dropped.is_at_random for each in parts):
         return _result(curves, goal, point, verdicts, "fail", reason)
     possible = search.Agreement.of(curves, goal, partial(_possible, groups=len(curves)))
     status: Status = "inconclusive" if possible.unanimous.cuts.any() else "fail"

@@ -15,8 +15,8 @@ from matplotlib.typing import ColorType
 from thresholds.core.arguments import boolean, choice
 from thresholds.core.errors import InputError, warn
 from thresholds.core.text import listing, option, printable
-from thresholds.curves.context import Context, DataSummary
 from thresholds.decide.bootstrap import Bootstrap
+from thresholds.decide.context import Context, DataSummary
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import OperatingPoint, goal_of, picked_for, point_at_threshold
 from thresholds.decide.policy_use import require_same_ranking
@@ -192,7 +192,7 @@ def _point_on(curve: Context, point: OperatingPoint | float) -> OperatingPoint:
             "point flags scores on the other side of its threshold than this sweep does. "
             "Make both with the same lower_is_positive."
         )
-    require_same_ranking(point.context.data.origin.rank_by_value, curve)
+    require_same_ranking(point.context.data.provenance.rank_by_value, curve)
     if _is_same(curve, point.context.data):
         return point
     is_same_rows = curve.data.fingerprint == point.context.data.fingerprint

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import Locator, MaxNLocator
 
 from thresholds.core.tally import Array, Numbers
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 from thresholds.plotting.drawing.layer import Layer, Scale
 from thresholds.plotting.drawing.panel import Panel
 from thresholds.plotting.drawing.style import roundest, written

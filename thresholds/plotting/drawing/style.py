@@ -24,9 +24,9 @@ from matplotlib.typing import ColorType
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS
 from thresholds.core.text import count, percent, plural, printable
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 from thresholds.decide.point import OperatingPoint
-from thresholds.inputs.origin import Origin
+from thresholds.inputs.provenance import Provenance
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, darkest first.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b6b")
@@ -100,21 +100,21 @@ def as_text(name: object, limit: int = 40) -> str:
     return "\u200b" + text if text.startswith("_") else text  # legends skip "_name"
 
 
-def score_formula(origin: Origin) -> str:
+def score_formula(provenance: Provenance) -> str:
     """How a derived score is worked out, as a page or a plot writes it."""
-    return origin.score_name.replace(" * ", _TIMES)
+    return provenance.score_name.replace(" * ", _TIMES)
 
 
-def any_score(origin: Origin) -> str:
+def any_score(provenance: Provenance) -> str:
     """What thresholds apply to, without the name of a model."""
-    return f"score{_TIMES}value" if origin.rank_by_value else "score"
+    return f"score{_TIMES}value" if provenance.rank_by_value else "score"
 
 
 def score_name(curve: Context, unnamed: str = "score") -> str:
-    origin = curve.origin
-    if origin.is_derived:
-        return as_text(score_formula(origin))
-    return unnamed if origin.score is None else as_text(origin.score)
+    provenance = curve.provenance
+    if provenance.is_derived:
+        return as_text(score_formula(provenance))
+    return unnamed if provenance.score is None else as_text(provenance.score)
 
 
 def sign(curve: Context) -> str:
@@ -135,8 +135,8 @@ def population(curve: Context) -> str:
     notes = ", coarse sweep" * curve.is_coarse
     if data.unscored_rows:
         notes += f"; {count(data.unscored_rows)} unscored"
-    if not data.origin.dropped.is_at_random:
-        notes += f"; {count(curve.origin.n_dropped)} dropped, not at random"
+    if not data.provenance.dropped.is_at_random:
+        notes += f"; {count(curve.provenance.n_dropped)} dropped, not at random"
     sample = f"{plural(data.n_rows, 'row')}{data.from_clusters}"
     if data.expected_in is not None:
         basis = f", from {sample.replace(' from ', ' of ', 1)}" if data.from_clusters else ""

@@ -7,7 +7,7 @@ import numpy as np
 
 from thresholds.core.metrics import Counts
 from thresholds.core.tally import Array
-from thresholds.curves.context import Context
+from thresholds.decide.context import Context
 
 FEW = 12  # so few thresholds are each shown by their own value
 RESOLUTION = 600  # slices of each axis: about one for each pixel

@@ -38,7 +38,7 @@ class Profile:
     def __init__(self, source: Source, index: int, request: Request) -> None:
         self.index, self.name, self.cells = index, source.headings[index], source.sample[index]
         self.distinct = list(dict.fromkeys(self.cells))
-        self._source, self._ignores = source, request.origin.ignores
+        self._source, self._ignores = source, request.provenance.ignores
 
     @property
     def spelling(self) -> str:
@@ -274,7 +274,7 @@ class ScoreChoice:
         """The probabilities of the class that is to be flagged, and what only repeats those."""
         present = {column.index for column in columns}
         sets = [each for each in self.sets if each.are_probabilities and each.positive in present]
-        wanted = {each.flagged(self.request.origin.lower_is_positive) for each in sets}
+        wanted = {each.flagged(self.request.provenance.lower_is_positive) for each in sets}
         needless = {column for each in self.sets if sets for column in each.columns}
         for each in sets:
             largest = np.max([self.columns[i].values for i in each.columns], axis=0)
@@ -295,7 +295,7 @@ class ScoreChoice:
 
     def _confidences(self, score: Profile) -> dict[Profile, bool]:
         """The columns of predicted classes whose confidence this may be, and if it surely is."""
-        is_settled = self.request.predicted_class or self.request.origin.lower_is_positive
+        is_settled = self.request.predicted_class or self.request.provenance.lower_is_positive
         if is_settled or not self.classes or any(score.index in s.columns for s in self.sets):
             return {}
         found, truth = {}, None
@@ -334,7 +334,7 @@ class ScoreChoice:
 
     def _if_other_class(self, score: Profile) -> str | None:
         """The option that puts it right, if a score is named for a negative class."""
-        if self.classes is None or self.request.origin.lower_is_positive:
+        if self.classes is None or self.request.provenance.lower_is_positive:
             return None
         for each in self.sets:
             is_other = score.index in each.columns and score.index != each.positive

@@ -2,7 +2,7 @@
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
-from thresholds.inputs.names import in_order
+from thresholds.inputs.groups import in_order
 from thresholds.sources.formats.opening import Field, Source
 from thresholds.sources.reading.loading import Loaded, Segment, label_coding
 from thresholds.sources.reading.parsing import id_cell
@@ -105,10 +105,10 @@ def _check_ids(
         return _check_unscored(problems[other], plan, request)
     if other in problems or not is_truth:
         raise InputError(" ".join([*problems.values(), "Both must hold the same rows."]))
-    if request.origin.nan_policy != "omit":
+    if request.provenance.nan_policy != "omit":
         drop = option("nan_policy", "omit")
         raise InputError(f"{problems[first]} If only some rows were labelled, use {drop}.")
-    is_sampled = isinstance(request.origin.design, SamplingWeights)
+    is_sampled = isinstance(request.provenance.design, SamplingWeights)
     if plan.weight and plan.weight.source is other and not is_sampled:
         raise InputError(
             f"{problems[first]} Those have no weight, so they would not count at all. If the "
@@ -119,7 +119,7 @@ def _check_ids(
 
 def _check_unscored(problem: str, plan: Plan, request: Request) -> None:
     """A label with no row of scores is a row without a score, if that is all that it lacks."""
-    if request.origin.nan_policy != "unflagged":
+    if request.provenance.nan_policy != "unflagged":
         keep = option("nan_policy", "unflagged")
         raise InputError(
             f"{problem} If they got no score, count them as never flagged with {keep}."

@@ -7,7 +7,7 @@ from itertools import chain, combinations
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option
 from thresholds.inputs.class_columns import without_affixes
-from thresholds.inputs.crossing import one_or_all
+from thresholds.inputs.groups import one_or_all
 from thresholds.sources import vocabulary
 from thresholds.sources.formats.opening import Field, Kind, Source, amount_field
 from thresholds.sources.reading.choosing import (
@@ -224,7 +224,7 @@ def _class_scores(
 ) -> list[Field]:
     label, scores = plan.labels[0], [field for fields in named for field in fields]
     seen = label_coding(load([label], None, space), [label], many=True).values
-    classes = [each for each in seen if not request.origin.ignores(each)]
+    classes = [each for each in seen if not request.provenance.ignores(each)]
     families = class_families(source, plan.taken(source), [f.column for f in scores], classes)
     if len(named) > 1 or len(scores) == 1:  # one by one, so their order is the user's own
         if len(families) == 1 and len(families[0]) == len(scores):

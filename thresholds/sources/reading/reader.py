@@ -16,10 +16,10 @@ from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, printable
 from thresholds.inputs.arrays import Locate
 from thresholds.inputs.clusters import with_clusters
-from thresholds.inputs.crossing import Crossing
+from thresholds.inputs.groups import Crossing
 from thresholds.inputs.labels import Coded, Label, split_labels
-from thresholds.inputs.origin import Origin, RowOptions
 from thresholds.inputs.positive_class import TwoClasses, from_confidence
+from thresholds.inputs.provenance import Provenance, RowOptions
 from thresholds.inputs.rows import Rows, read_rows
 from thresholds.inputs.values import with_values
 from thresholds.sources import cells
@@ -38,7 +38,7 @@ from thresholds.sources.reading.loading import (
 from thresholds.sources.reading.planning import Plan, make_plan
 from thresholds.sources.request import ColumnRoles, Request
 from thresholds.sources.workspace import Workspace, reading
-from thresholds.stats.clusters.design import UnstatedClusters
+from thresholds.stats.clusters import UnstatedClusters
 
 BATCH_CELLS = 4_000_000
 MIN_BATCH_ROWS = 10_000
@@ -77,7 +77,7 @@ def checked_request(request: Request, n_sources: int) -> Request:
         raise InputError("Give a file or a table to read.")
     _check_matching(request, n_sources)
     if request.predicted_class is not None and (
-        request.classes or request.origin.lower_is_positive
+        request.classes or request.provenance.lower_is_positive
     ):
         other = option("classes") if request.classes else option("lower_is_positive")
         raise InputError(
@@ -89,7 +89,7 @@ def checked_request(request: Request, n_sources: int) -> Request:
             f"{option('value')} is for two classes, and not for {option('classes')}. "
             "Sweep one class at a time, with its own column of labels."
         )
-    if absent := [x for x in request.origin.ignore_label if cells.label_value(str(x)) is None]:
+    if absent := [x for x in request.provenance.ignore_label if cells.label_value(str(x)) is None]:
         raise InputError(
             f"{listing(absent)} marks a missing label, so {option('ignore_label')} does not apply. "
             f"Drop such rows with {option('nan_policy', 'omit')}."
@@ -157,24 +157,28 @@ class Columns:
 
     def rows(self, **options: Unpack[RowOptions]) -> Rows:
         """The checked rows of a two-class problem."""
-        origin = table_origin(self.chosen, self.pos_label, **options)
+        provenance = table_provenance(self.chosen, self.pos_label, **options)
         try:
-            rows = read_rows(origin, self.labels, self.scores, self.weights, self.locate)
+            rows = read_rows(provenance, self.labels, self.scores, self.weights, self.locate)
             rows = with_clusters(rows, self.clusters, self.locate)
             return with_values(rows, self.values, self.locate)
         except InputError as error:
             raise InputError(f"{self.name}: {error}") from None
 
 
-def table_origin(chosen: ColumnRoles, pos_label: Label, **options: Unpack[RowOptions]) -> Origin:
+def table_provenance(
+    chosen: ColumnRoles, pos_label: Label, **options: Unpack[RowOptions]
+) -> Provenance:
     """What is known of a table's sweep before any row is read."""
     weighted, has_value = chosen.weight is not None, chosen.value is not None
-    origin = Origin.parse(pos_label, **options, weighted=weighted, has_value=has_value)
+    provenance = Provenance.parse(pos_label, **options, weighted=weighted, has_value=has_value)
     label = chosen.label if isinstance(chosen.label, str) else None
     if chosen.repeated_ids is not None:
-        origin = replace(origin, design=UnstatedClusters(origin.design, chosen.repeated_ids))
+        provenance = replace(
+            provenance, design=UnstatedClusters(provenance.design, chosen.repeated_ids)
+        )
     named = replace(
-        origin,
+        provenance,
         no_cluster=chosen.no_cluster,
         label=label,
         score=chosen.scores[0],
@@ -258,7 +262,7 @@ class Table:
     def _fields(self, scores_only: bool) -> list[Field]:
         plan = self._plan
         others = [] if scores_only else [*plan.labels, plan.weight, *plan.by]
-        others += [plan.value] * (self.request.origin.rank_by_value or not scores_only)
+        others += [plan.value] * (self.request.provenance.rank_by_value or not scores_only)
         return [*plan.scores.values(), *plan.predicted, *(field for field in others if field)]
 
     @cached_property
@@ -291,9 +295,9 @@ class Table:
     @cached_property
     def _classes(self) -> TwoClasses:
         """From all the rows, since one batch may hold one class."""
-        label, origin = self._plan.labels[0], self.request.origin
+        label, provenance = self._plan.labels[0], self.request.provenance
         seen = label_coding(self._loaded, [label], False).values
-        labels = [each for each in seen if not origin.ignores(each)]
+        labels = [each for each in seen if not provenance.ignores(each)]
         positive = split_labels(labels, self.request.pos_label, printable(label.name))[1]
         return TwoClasses(labels, positive)
 

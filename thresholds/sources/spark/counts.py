@@ -9,11 +9,11 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 
-from thresholds.api.binned import Counted
-from thresholds.core.binning.bins import Bins, Pile, at_edges, each_score
+from thresholds.api.groups import Counted
+from thresholds.core.binning.bins import Bins, PendingBins, at_edges, each_score
 from thresholds.core.binning.edges import Cap, edges_from_sample, sample_size
 from thresholds.core.tally import Array, amounts_of
-from thresholds.curves.incomplete import Incomplete
+from thresholds.decide.incomplete import Incomplete
 from thresholds.inputs.labels import Label
 from thresholds.sources.spark.survey import Survey
 from thresholds.stats.designs import Design
@@ -21,7 +21,7 @@ from thresholds.stats.designs import Design
 
 def sampled_edges(found: Survey, cap: Cap) -> Array:
     """Edges from a random sample, and from all the scores at the strict end, which it locates."""
-    lower_is_positive = found.origin.lower_is_positive
+    lower_is_positive = found.provenance.lower_is_positive
     scores = found.frame.where("kept").select("score")
     size = sample_size(found.n_kept, cap)
     share = min(size / found.n_kept, 1.0)
@@ -58,7 +58,7 @@ def count(found: Survey, edges: Array | None, *, grouped: bool) -> Counted:
     bins_by = {"bin": sql.when(sql.col("kept"), sql.col("bin"))}
     bins_by["digits"] = sql.when(is_unlabelled, rounded)
     keys = ["bin", "digits", "kept", "partial", *["group"] * grouped]
-    amounts = _amounts(found.origin.design)
+    amounts = _amounts(found.provenance.design)
     measures = {"low": sql.min(score), "high": sql.max(score), **amounts}
     measures["dropped"] = sql.count_if("missing")
     with _binned(frame, edges) as binned:
@@ -71,17 +71,19 @@ def count(found: Survey, edges: Array | None, *, grouped: bool) -> Counted:
     lost = np.bincount(numbers, table["dropped"].to_numpy())
     dropped = {number: int(lost[number]) for number in np.unique(numbers).tolist()}
 
-    def pile(lines: Array) -> Pile:
+    def pile(lines: Array) -> PendingBins:
         some = table.filter(lines)
         low, high = (some[name].fill_null(0).to_numpy() for name in ("low", "high"))
         sums = {name: some[name].to_numpy().astype(np.float64) for name in amounts}
-        return Pile([Bins(low, high, sums, numbers[lines] if grouped else None)][: len(some)])
+        return PendingBins(
+            [Bins(low, high, sums, numbers[lines] if grouped else None)][: len(some)]
+        )
 
     divide = each_score if edges is None else at_edges(edges)
     partial = table["partial"].fill_null("").to_numpy(zero_copy_only=False)
     incomplete = Incomplete(pile(partial == "unscored"), pile(partial == "unlabelled"))
     bins = pile(table["kept"].to_numpy()).merge(divide)
-    return Counted(bins, divide, found.origin, names, dropped, incomplete)
+    return Counted(bins, divide, found.provenance, names, dropped, incomplete)
 
 
 def _amounts(design: Design) -> dict[str, Column]:

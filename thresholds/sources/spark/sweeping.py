@@ -9,8 +9,8 @@ from thresholds.api.sweep import Sweep
 from thresholds.core.binning.edges import Cap, named_thresholds
 from thresholds.core.errors import InputError, import_optional
 from thresholds.core.text import plural
-from thresholds.inputs.origin import RowOptions
-from thresholds.sources.reading.reader import table_origin
+from thresholds.inputs.provenance import RowOptions
+from thresholds.sources.reading.reader import table_provenance
 from thresholds.sources.request import Request
 
 # About what Spark's default limit on a result, 1 GB, has room for when there are groups.
@@ -35,9 +35,9 @@ def sweep_frame(
     named = named_thresholds(keep_thresholds)
     cap = Cap.parse(max_thresholds, named)
     plain = plain_columns(_checked(frame, request), request)
-    origin, by = table_origin(plain.chosen, request.pos_label, **options), plain.chosen.by
+    provenance, by = table_provenance(plain.chosen, request.pos_label, **options), plain.chosen.by
     try:
-        found = survey(plain, origin)
+        found = survey(plain, provenance)
     except InputError as error:
         raise InputError(f"{NAME}: {error}") from None
     if cap is None and found.n_cells > MAX_EXACT_COUNTS:

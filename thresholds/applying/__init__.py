@@ -1,0 +1,1 @@
+"""Run a policy over a file, and write its rows again with the decisions."""

@@ -1,0 +1,212 @@
+"""Run a policy over a file that has no labels, a batch of rows at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from thresholds.applying.columns import PolicyColumns
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array
+from thresholds.core.text import listing, option, plural, printable
+from thresholds.decide.policy import Policy
+from thresholds.inputs.arrays import Locate, as_numbers, first_rows
+from thresholds.inputs.groups import cross, match_keys, name_list
+from thresholds.inputs.labels import Coded
+from thresholds.inputs.positive_class import TwoClasses, from_confidence
+from thresholds.inputs.values import checked_values, times_value
+from thresholds.sources.formats.opening import Field
+from thresholds.sources.progress import progress
+from thresholds.sources.reading.loading import (
+    Loaded,
+    check_decimal_applies,
+    group_coding,
+    label_coding,
+    load,
+)
+from thresholds.sources.workspace import Workspace, engine_errors, reading
+
+BATCH_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """`table` has a line for each row and filler, in order. `aliases` are its columns."""
+
+    table: str
+    aliases: list[str]
+    n_rows: int
+    n_fillers: int
+    n_unscored: int
+    n_flagged: int  # rows with any flag
+    flagged_by_score: list[int]
+
+
+class Applier:
+    def __init__(
+        self, policy: Policy, columns: PolicyColumns, decimal: str | None, space: Workspace
+    ) -> None:
+        # The groups are crossed here already, whatever their columns are called.
+        self._policy = replace(policy, columns={**policy.columns, "by": None})
+        self._columns, self._space = columns, space
+        self._source = columns.scores[0].source
+        self._name = self._source.name
+        self._fields = [
+            *columns.scores,
+            *columns.by,
+            *filter(None, [columns.predicted, columns.value]),
+        ]
+        self._loaded, self._codings = Loaded([], {}, space), {}
+        if not self._source.sample[0]:  # There is only a header.
+            return
+        with progress(f"Reading {self._name}"), reading(self._name):
+            self._loaded = loaded = load(self._fields, decimal, space)
+            self._codings = {field: group_coding(loaded, field) for field in columns.by}
+            if columns.predicted:
+                self._codings[columns.predicted] = label_coding(loaded, [columns.predicted], False)
+        check_decimal_applies(decimal, [loaded], self._name)
+
+    def decide(self) -> Decisions:
+        space, n_rows = self._space, self._loaded.rows
+        table, view = space.new_name(), space.new_name()
+        aliases = [f"flag{i}" for i in range(len(self._columns.scores))]
+        space.rows(f"CREATE TABLE {table} ({', '.join(f'{each} BOOLEAN' for each in aliases)})")
+        select = [
+            self._codings[field].numbering(field.alias) if field in self._codings else field.alias
+            for field in self._fields
+        ]
+
+        def store(flags: Array) -> None:
+            with engine_errors():
+                space.connection.register(view, dict(zip(aliases, flags, strict=True)))
+            space.rows(f"INSERT INTO {table} FROM {view}")
+
+        fillers = self._fillers()
+        n_unscored, n_flagged, by_score = 0, 0, np.zeros(len(aliases), int)
+        with progress("Deciding", n_rows) as advance:
+            for start, arrays in self._loaded.batches(select, BATCH_CELLS // len(select)):
+                stored = {f: f.as_stored(a) for f, a in zip(self._fields, arrays, strict=True)}
+                flags, unscored = self._batch(stored, start)
+                among = fillers[(start <= fillers) & (fillers < start + flags.shape[1])]
+                store(np.ascontiguousarray(np.insert(flags, among - start, False, axis=1)))
+                n_unscored += unscored
+                n_flagged += int(np.count_nonzero(flags.any(axis=0)))
+                by_score += [np.count_nonzero(line) for line in flags]
+                advance(len(arrays[0]))
+        store(np.zeros((len(aliases), np.count_nonzero(fillers == n_rows)), bool))
+        counts = n_rows, len(fillers), n_unscored, n_flagged
+        return Decisions(table, aliases, *counts, by_score.tolist())
+
+    def _fillers(self) -> Array:
+        """For each record that holds nothing to decide, how many rows of any part precede it."""
+        sizes = {segment.name: segment.rows for segment in self._loaded.segments}
+        places, start = [], 0
+        for part in self._source.parts:
+            places += [start + place for place in part.fillers]
+            start += sizes.get(part.name, 0)
+        return np.array(places, int)
+
+    def _batch(self, arrays: dict[Field, Array], start: int) -> tuple[Array, int]:
+        """A line of decisions for each score, and how many rows lack a score."""
+
+        def locate(row: int) -> str:
+            return self._loaded.locate(start + int(row))
+
+        try:
+            scores = [self._scores(field, arrays, locate) for field in self._columns.scores]
+            unscored = self._count_unscored(scores, locate)
+            groups = self._groups(arrays, locate)
+            if (by_class := self._policy.by_class) is not None:
+                named = dict(zip(by_class["scores"] or by_class["classes"], scores, strict=True))
+                return self._policy.predict(named).T, unscored
+            value = self._amounts(scores[0], arrays, locate)
+            return self._policy.predict(scores[0], groups, value=value)[np.newaxis], unscored
+        except InputError as error:
+            stop, n_rows = start + len(arrays[self._fields[0]]), self._loaded.rows
+            scope = f" Reading stopped after {stop:,} of {n_rows:,} rows." * (stop < n_rows)
+            raise InputError(f"{self._name}: {error}{scope}") from None
+
+    def _scores(self, field: Field, arrays: dict[Field, Array], locate: Locate) -> Array:
+        scores, predicted = arrays[field], self._columns.predicted
+        if predicted is None:
+            return scores
+        codes = self._codings[predicted].decode(arrays[predicted]).codes
+        return from_confidence(scores, codes, self._predicted_sides, listing([field.name]), locate)
+
+    @cached_property
+    def _predicted_sides(self) -> list[bool]:
+        """Whether each predicted class is the positive one."""
+        field, positive = self._columns.predicted, self._policy.pos_label
+        assert field is not None
+        found, classes = self._codings[field].values, TwoClasses([], positive)
+        said = f"predicted classes in {listing([field.name])} are {listing(found)}"
+        if (negative := self._policy.neg_label) is not None:
+            sides = TwoClasses([negative, positive], positive).predictions(found)
+            if sides is None or len(found) > 2:
+                raise InputError(
+                    f"The {said}, but the policy is for {listing([positive, negative])}. "
+                    "Name the right column, or spell the classes alike."
+                )
+            return sides
+        # A policy of format 2 does not name the negative class.
+        if len(found) <= 2:
+            if (sides := classes.predictions(found)) is not None:
+                return sides
+            named = next(iter(classes.families(dict(enumerate(map(str, found)))).values()), {})
+            if any(named.values()):
+                return [place in named for place in range(len(found))]
+        # A name such as LABEL_1 is a class of another scheme, and may be the positive one.
+        if len(found) < 2 and TwoClasses([0], 1).predictions(found) is None:
+            self._space.note(
+                f"{self._name}: all the {said}, which is taken as the negative class, since the "
+                f"positive one is {listing([positive])}."
+            )
+            return [False] * len(found)
+        raise InputError(
+            f"The {said}, but the policy is for {listing([positive])} and one other class. "
+            "Name the right column, or spell the classes alike."
+        )
+
+    def _count_unscored(self, scores: Sequence[Array], locate: Locate) -> int:
+        gaps = {
+            printable(field.name): missing
+            for field, column in zip(self._columns.scores, scores, strict=True)
+            if (missing := as_numbers(column, field.name)[1]) is not None
+        }
+        rows = np.flatnonzero(np.any(list(gaps.values()), axis=0))
+        if len(rows) and self._policy.nan_policy != "unflagged":
+            names = [*gaps, *(printable(f.name) for f in [self._columns.predicted] if f)]
+            raise InputError(
+                f"Missing values (NaN or null) in {' or '.join(names)} on "
+                f"{plural(len(rows), 'row')}: {first_rows(rows, locate)}. Fill them in or remove "
+                "those rows. To leave such rows unflagged, pick the policy with "
+                f"{option('nan_policy', 'unflagged')}."
+            )
+        return len(rows)
+
+    def _amounts(self, scores: Array, arrays: dict[Field, Array], locate: Locate) -> Array | None:
+        """Checked here too, where the message can name the file's own columns and lines."""
+        if (field := self._columns.value) is None:
+            return None
+        name = printable(self._columns.scores[0].name)
+        values = checked_values(arrays[field], printable(field.name), locate)
+        times_value(*as_numbers(scores, name), values, name, locate)
+        return values
+
+    def _groups(self, arrays: dict[Field, Array], locate: Locate) -> Coded | None:
+        if not (by := self._columns.by):
+            return None
+        groups = cross({field.name: self._codings[field].decode(arrays[field]) for field in by}, {})
+        known, values = self._policy.group_thresholds or {}, [None, *groups.values]
+        present = np.flatnonzero(np.bincount(groups.codes.astype(np.intp) + 1))
+        keys = match_keys([values[number] for number in present], known)
+        if unseen := [number for number in present if values[number] not in keys]:
+            rows = np.flatnonzero(np.isin(groups.codes, np.array(unseen) - 1))
+            raise InputError(
+                f"The policy has not seen the group{'s' * (len(unseen) > 1)} "
+                f"{name_list(values[number] for number in unseen)}, on "
+                f"{first_rows(rows, locate)}. It knows {listing(list(known))}. Remove those rows, "
+                "or pick again on data that has every group."
+            )
+        return groups

@@ -1,0 +1,1 @@
+"""Several models on the same rows: which wins, and which has regressed."""

@@ -1,1 +1,0 @@
-"""Rival models on the same rows: which is better where it counts."""

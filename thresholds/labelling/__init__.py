@@ -1,0 +1,1 @@
+"""Label plans: which rows to label, and what those labels prove."""

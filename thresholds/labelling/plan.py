@@ -1,0 +1,406 @@
+"""`plan_labels`, and the `LabelPlan` that says which rows to label."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thresholds.core import cuts
+from thresholds.core.arguments import choice
+from thresholds.core.errors import InputError, import_optional
+from thresholds.core.output import PathLike, expanded, locked
+from thresholds.core.tally import Array
+from thresholds.core.text import Readable, count, plural
+from thresholds.decide.point import OperatingPoint
+from thresholds.decide.verdict import Verdict
+from thresholds.inputs.arrays import as_array, check_indexes, column_name, is_missing
+from thresholds.inputs.groups import group_key
+from thresholds.inputs.labels import Label, encode
+from thresholds.inputs.provenance import Provenance
+from thresholds.labelling import results
+from thresholds.labelling.answers import new_labels
+from thresholds.labelling.plan_file import IdsOf, PlanState, SavedPlan
+from thresholds.labelling.pool import pool_of
+from thresholds.labelling.rounds import Terms, start
+from thresholds.stats.resampling import Seed, generator
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class LabelPlan(Readable):
+    """Which rows to label in each round, and what they prove. Make one with `plan_labels`.
+
+    Examples
+    --------
+    >>> spam = th.load_example()
+    >>> plan = th.plan_labels(spam["boosting"], budget=400, min_precision=0.9)
+    >>> while len(rows := plan.next_rows()):
+    ...     plan.record(rows, spam["label"][rows])
+    >>> plan.pick().precision > 0.9
+    True
+    """
+
+    # The labels of each file, as this plan last read or wrote it.
+    _last_seen: Mapping[Path, Mapping[int, bool]] = MappingProxyType({})
+
+    def __init__(
+        self, state: PlanState, ids_of: IdsOf | None, path: PathLike | None = None
+    ) -> None:
+        self.context, self._ids_of = state, ids_of
+        if path is not None:
+            self._remember(path)
+
+    def _remember(self, path: PathLike) -> None:
+        labels = self.context.progress.labels
+        self._last_seen = {**self._last_seen, expanded(path).resolve(): labels}
+
+    def next_rows(self) -> Array:
+        """The rows to label now.
+
+        Returns
+        -------
+        ndarray of int
+            Their positions among the scores, shuffled. They stay the same until they are recorded.
+            It is empty once the plan is finished.
+
+        Examples
+        --------
+        >>> len(th.plan_labels(range(10_000), budget=1000, min_precision=0.9).next_rows())
+        100
+        """
+        return np.array(self.context.progress.waiting, np.intp)
+
+    def record(self, rows: ArrayLike, labels: ArrayLike) -> None:
+        """Take the labels of some or all of the rows that were asked for.
+
+        Parameters
+        ----------
+        rows : array_like of int
+            Positions from `next_rows`, in any order.
+        labels : array_like
+            One for each row: booleans, 0 and 1, yes and no, or `pos_label` and one other. A row
+            whose label is None or NaN is asked for again. Until its round is complete, a row's
+            label can be corrected by recording another.
+
+        Raises
+        ------
+        InputError
+            If a row was not asked for, or a label is unclear or contradicts one from a complete
+            round. The plan is then as it was.
+
+        Examples
+        --------
+        >>> plan = th.plan_labels(range(10_000), budget=1000, min_precision=0.9)
+        >>> plan.record(plan.next_rows()[:3], ["yes", "no", None])
+        >>> len(plan.next_rows())
+        98
+        """
+        check_indexes({"rows": rows, "labels": labels})
+        places, nulls = as_array(rows, "rows")
+        coded, state = encode(labels, "labels"), self.context
+        are_whole = places.dtype.kind in "iu" and (nulls is None or not nulls.any())
+        if places.ndim != 1 or (len(places) and not are_whole):
+            raise InputError("rows must be whole numbers: positions, as next_rows() gives them.")
+        if len(places) != len(coded):
+            raise InputError(
+                f"Lengths differ: {plural(len(places), 'row')} and {plural(len(coded), 'label')}. "
+                "Give one label for each row, and None for a row that was skipped."
+            )
+        given = [[*coded.values, None][code] for code in coded.codes.tolist()]
+        found = new_labels(
+            state.progress, places.tolist(), given, state.provenance.pos_label, "position {}".format
+        )
+        self.context = state.with_labels(found, self._ids_of)
+
+    def pick(self) -> OperatingPoint:
+        """The loosest threshold that the labels certify for the pool.
+
+        Returns
+        -------
+        OperatingPoint
+            Its `flagged` is exact. Its `precision` and `tp`, the positives caught, are estimates,
+            and each has an `interval`. Recall, and all else that needs the unflagged rows, is NaN.
+
+        Raises
+        ------
+        InfeasibleError
+            If no threshold is certified.
+        InputError
+            If rows still wait for a label, or the plan audits a threshold.
+
+        Examples
+        --------
+        >>> plan = th.plan_labels([0.9, 0.7, 0.2], budget=3, min_precision=0.9)
+        >>> plan.record([0, 1, 2], [1, 1, 0])
+        >>> plan.pick().threshold
+        0.7
+        """
+        progress = self.context.progress
+        if progress.terms.threshold is not None:
+            raise InputError("This plan audits a threshold, and picks none. Call check().")
+        if progress.waiting:
+            raise InputError(
+                f"The plan is not finished. {self._next_step()} Record the labels of next_rows()."
+            )
+        return results.pick(progress, self.context.provenance)
+
+    def check(self) -> Verdict:
+        """Judge the audited threshold by the rounds that are finished. Look as often as you like.
+
+        Returns
+        -------
+        Verdict
+            It is true only on a pass. Its `point` is like that of `pick`.
+
+        Raises
+        ------
+        InputError
+            If the plan has no `threshold`.
+
+        Examples
+        --------
+        >>> plan = th.plan_labels(range(10_000), threshold=5000, budget=800, min_precision=0.9)
+        >>> plan.record(plan.next_rows(), [True] * 100)
+        >>> plan.check().status, len(plan.next_rows())
+        ('pass', 0)
+        """
+        if self.context.progress.terms.threshold is None:
+            raise InputError("This plan searches for a threshold, and audits none. Call pick().")
+        return results.verdict(self.context.progress, self.context.provenance)
+
+    def save(self, path: PathLike) -> None:
+        """Write the plan and its labels as JSON, for `load_plan`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which is written whole or not at all. It does not hold the scores.
+
+        Raises
+        ------
+        InputError
+            If the file holds labels that this plan lacks, as when another run has added to it, or
+            holds something other than a plan. The file is then as it was.
+
+        Examples
+        --------
+        >>> th.plan_labels(range(10_000), budget=1000, min_precision=0.9).save("plan.json")
+        """
+        with locked(path) as existing:
+            if existing and existing.stat().st_size:
+                self.context.check_keeps_labels(path, self._last_seen.get(existing, {}))
+            self.context.write(path)
+            self._remember(path)
+
+    def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
+        """The labels so far, to keep or to use elsewhere. They are no random sample of the pool.
+
+        Parameters
+        ----------
+        library : {"pandas", "polars"}, default "pandas"
+            Whose frame to make. It must be installed.
+
+        Returns
+        -------
+        DataFrame
+            A line for each labelled row: its `position`, its `id` if there are ids, its
+            `label` (true for a positive) and its `round`.
+
+        Examples
+        --------
+        >>> plan = th.plan_labels([0.9, 0.2], ids=["a", "b"], budget=2, min_precision=0.9)
+        >>> plan.record([0], ["yes"])
+        >>> plan.to_frame()
+           position id  label  round
+        0         0  a   True      1
+        """
+        module = import_optional(choice("library", library, ("pandas", "polars")), "to_frame")
+        return module.DataFrame(label_columns(self.context))
+
+    def plot(self) -> Figure:
+        """Where the labels went, and the bound on precision at each threshold.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Two panels, which share the threshold's axis.
+
+        Examples
+        --------
+        >>> len(th.plan_labels(range(10_000), budget=1000, min_precision=0.9).plot().axes)
+        2
+        """
+        from thresholds.labelling.plots import draw_plan
+
+        return draw_plan(self.context.progress, self.context.provenance)
+
+    def _next_step(self) -> str:
+        progress = self.context.progress
+        if not progress.waiting:
+            return f"Finished after {plural(len(progress.rounds), 'round')}."
+        waiting, size = len(progress.waiting), len(progress.rounds[-1].rows)
+        this = f"Round {len(progress.rounds)} of at most {progress.most_rounds}"
+        if waiting == size:
+            return f"{this} asks for {plural(size, 'label')}."
+        return (
+            f"{this} still lacks {count(waiting)} of its {count(size)} labels. None can be left "
+            "out: mark a row that cannot be judged as negative."
+        )
+
+    def __str__(self) -> str:
+        progress, provenance = self.context.progress, self.context.provenance
+        terms, aim = progress.terms, "find a threshold with"
+        if terms.threshold is not None:
+            rule = cuts.rule(
+                provenance.score_name, float(terms.threshold), provenance.lower_is_positive
+            )
+            aim = f"audit {rule} for"
+        return (
+            f"A plan to {aim} {terms}, among {plural(len(progress.pool.scores), 'row')}.\n"
+            f"Used {count(len(progress.labels))} of {plural(terms.budget, 'label')}. "
+            + self._next_step()
+        )
+
+
+def label_columns(state: PlanState) -> dict[str, Array]:
+    labels, rounds = state.progress.labels, state.progress.rounds
+    numbers = {row: n for n, each in enumerate(rounds, 1) for row in each.rows if row in labels}
+    rows = np.array(list(numbers), np.int64)
+    return {
+        "position": rows,
+        **({"id": np.array([state.ids.get(row) for row in numbers], object)} if state.ids else {}),
+        "label": np.array([labels[row] for row in numbers], bool),
+        "round": np.array(list(numbers.values()), np.int64),
+    }
+
+
+def plan_labels(
+    scores: ArrayLike,
+    *,
+    budget: int,
+    min_precision: float,
+    confidence_level: float = 0.95,
+    threshold: float | None = None,
+    ids: ArrayLike | None = None,
+    pos_label: Label = None,
+    lower_is_positive: bool = False,
+    nan_policy: Literal["raise", "unflagged"] = "raise",
+    rng: Seed = 0,
+) -> LabelPlan:
+    """Choose which rows to label, so that few labels certify a threshold's precision.
+
+    Parameters
+    ----------
+    scores : array_like
+        The pool: a score for each row that could be flagged.
+    budget : int
+        The most labels to ask for, up to 200,000.
+    min_precision : float
+        The least share of the pool's flagged rows that must be positive.
+    confidence_level : float, default 0.95
+        At 0.95, the chance of a pick or a pass that misses that floor is at most 5%.
+    threshold : float, optional
+        A deployed threshold to audit. Left out, the plan searches for one.
+    ids : array_like, optional
+        An id for each row, which the saved plan and `LabelPlan.to_frame` then hold.
+    pos_label : optional
+        The positive label, unless the labels will be booleans, 0 and 1, or yes and no.
+    lower_is_positive : bool, default False
+        Flag by `score <= threshold`.
+    nan_policy : {"raise", "unflagged"}, default "raise"
+        Whether a row without a score is refused, or is never flagged.
+    rng : int or numpy.random.Generator, default 0
+        The seed.
+
+    Returns
+    -------
+    LabelPlan
+        Its first round is ready. A search has at most three rounds, and an audit four.
+
+    Raises
+    ------
+    InputError
+        If the budget could not show the floor even if every label were positive.
+
+    Warns
+    -----
+    DataWarning
+        If it could show the floor only for a model that is well above it.
+
+    Examples
+    --------
+    >>> th.plan_labels(th.load_example()["boosting"], budget=400, min_precision=0.9)
+    A plan to find a threshold with precision >= 90% at 95% confidence, among 4,601 rows.
+    Used 0 of 400 labels. Round 1 of at most 3 asks for 40 labels.
+    """
+    choice("nan_policy", nan_policy, ("raise", "unflagged"))
+    provenance = Provenance.parse(pos_label, lower_is_positive, nan_policy, weighted=False)
+    provenance = replace(provenance, score=column_name(scores))
+    terms = Terms.parse(budget, min_precision, confidence_level, threshold, seed_from(rng))
+    pool, ids_of = pool_of(scores, provenance), _lookup(ids, scores)
+    state = PlanState(
+        start(terms, pool), provenance, id_columns=list(filter(None, [column_name(ids)]))
+    )
+    return LabelPlan(state.with_labels({}, ids_of), ids_of)
+
+
+def load_plan(path: PathLike, scores: ArrayLike, *, ids: ArrayLike | None = None) -> LabelPlan:
+    """Go on with a plan that was written by `LabelPlan.save` or `thresholds label`.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The plan's file.
+    scores : array_like
+        The same scores, in the same order.
+    ids : array_like, optional
+        The rows' ids. They are checked against those in the file, and name the later rounds' rows.
+
+    Returns
+    -------
+    LabelPlan
+        The plan where it left off.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged or in a newer format, or the pool has changed.
+
+    Examples
+    --------
+    >>> th.plan_labels(range(10_000), budget=1000, min_precision=0.9).save("plan.json")
+    >>> len(th.load_plan("plan.json", range(10_000)).next_rows())
+    100
+    """
+    ids_of = _lookup(ids, scores)
+    return LabelPlan(SavedPlan.read(path).resume(scores, ids_of), ids_of, path)
+
+
+def seed_from(rng: Seed) -> int:
+    return int(generator(rng).integers(2**53))  # which any reader of JSON keeps exact
+
+
+def _lookup(ids: ArrayLike | None, scores: ArrayLike) -> IdsOf | None:
+    if ids is None:
+        return None
+    check_indexes({"scores": scores, "ids": ids})
+    (column, nulls), n_rows = as_array(ids, "ids"), len(as_array(scores, "scores")[0])
+    if column.shape != (n_rows,):
+        raise InputError(
+            f"ids has shape {column.shape}. Give one for each of {plural(n_rows, 'score')}."
+        )
+    # A copy, since the caller may reuse the array.
+    return partial(_ids_at, np.ma.array(column, mask=False if nulls is None else nulls, copy=True))
+
+
+def _ids_at(column: np.ma.MaskedArray, rows: Sequence[int]) -> list[str | None]:
+    ids = column[np.array(rows, np.intp)].tolist()
+    return [None if is_missing(each) else group_key(each) for each in ids]

@@ -1,0 +1,214 @@
+"""All that a label plan remembers, and its file."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Annotated, Literal, Self
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import ArrayLike
+
+from thresholds.core.errors import InputError
+from thresholds.core.output import Json, PathLike, jsonable
+from thresholds.core.text import count, listing, plural, printable
+from thresholds.decide.json_files import JsonFormat, decode_threshold, write_json
+from thresholds.inputs.provenance import NanPolicy, Provenance
+from thresholds.labelling.pool import Pool, pool_of
+from thresholds.labelling.rounds import Progress, Round, Terms
+
+FILE = JsonFormat("label plan", 1, "Restore it from a copy.")
+IdsOf = Callable[[Sequence[int]], Sequence[str | None]]
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+
+
+class _Row(Struct, forbid_unknown_fields=True):
+    row: Count
+    id: str | None
+    label: bool | None
+
+
+class _Round(Struct, forbid_unknown_fields=True):
+    rows: list[_Row]
+    reach: Annotated[int, Meta(gt=0, le=2**63 - 1)] | None
+    starts: list[tuple[Count, Annotated[float, Meta(gt=0)]]]
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    """Format 1, as docs/labelling.md describes it."""
+
+    format: str
+    format_version: int
+    budget: Count
+    min_precision: float
+    confidence_level: float
+    threshold: int | float | Literal["inf", "-inf"] | None
+    seed: Count
+    pos_label: str | bool | int | float | None
+    lower_is_positive: bool
+    nan_policy: NanPolicy
+    score_column: str | None
+    id_columns: list[str]
+    carry: list[str]
+    n_rows: Count
+    fingerprint: str
+    rounds: Annotated[list[_Round], Meta(min_length=1)]
+
+
+@dataclass(frozen=True)
+class PlanState:
+    """`ids` are those of the rows that it asked for. `carry` names a round file's other columns."""
+
+    progress: Progress
+    provenance: Provenance
+    ids: Mapping[int, str] = field(default_factory=dict)
+    id_columns: Sequence[str] = ()
+    carry: Sequence[str] = ()
+
+    @property
+    def asked(self) -> list[int]:
+        return [row for each in self.progress.rounds for row in each.rows]
+
+    def with_labels(self, labels: dict[int, bool], ids_of: IdsOf | None) -> Self:
+        found = replace(self, progress=self.progress.with_labels(labels))
+        if ids_of is None:
+            return found
+        ids = dict(zip(found.asked, ids_of(found.asked), strict=True))
+        if moved := [row for row, known in self.ids.items() if ids[row] != known]:
+            raise _other_pool(
+                f"where it had the id {listing([self.ids[moved[0]]])}, there is now "
+                f"{listing([ids[moved[0]]])}"
+            )
+        return replace(found, ids={row: each for row, each in ids.items() if each is not None})
+
+    def write(self, path: PathLike) -> None:
+        """The caller holds the file's lock, from before it last read the file."""
+        progress, provenance = self.progress, self.provenance
+
+        def entry(row: int) -> _Row:
+            return _Row(row, self.ids.get(row), progress.labels.get(row))
+
+        content = _File(
+            format=FILE.name,
+            format_version=FILE.version,
+            **jsonable(asdict(progress.terms)),
+            pos_label=jsonable(provenance.pos_label),
+            lower_is_positive=provenance.lower_is_positive,
+            nan_policy=provenance.nan_policy,
+            score_column=jsonable(provenance.score),
+            id_columns=list(self.id_columns),
+            carry=list(self.carry),
+            n_rows=len(progress.pool.scores),
+            fingerprint=progress.pool.fingerprint,
+            rounds=[_Round(list(map(entry, r.rows)), r.reach, r.starts) for r in progress.rounds],
+        )
+        write_json(path, msgspec.to_builtins(content))
+
+    def check_keeps_labels(self, path: PathLike, last_seen: Mapping[int, bool]) -> None:
+        """Refuse to replace a file that has labels which this plan lacks.
+
+        `last_seen` are the labels that the file had when this plan last read or wrote it.
+        Where the file still has those, a difference is this plan's own correction.
+        """
+        saved, progress = SavedPlan.read(path), self.progress
+        is_earlier_state = (
+            saved.fingerprint == progress.pool.fingerprint
+            and saved.rounds == progress.rounds[: len(saved.rounds)]
+        )
+        keeps_labels = all(
+            row in progress.labels and label in (progress.labels[row], last_seen.get(row))
+            for row, label in saved.labels.items()
+        )
+        if saved.labels and not (is_earlier_state and keeps_labels):
+            raise InputError(
+                f"{printable(path)} holds labels from another run, which saving would lose. "
+                "Open it with load_plan and record your labels there, or save under another name."
+            )
+
+
+@dataclass(frozen=True)
+class SavedPlan:
+    """A plan's file, checked as far as it can be without the scores."""
+
+    terms: Terms
+    provenance: Provenance
+    rounds: list[Round]
+    labels: dict[int, bool]
+    ids: dict[int, str]
+    id_columns: list[str]
+    carry: list[str]
+    n_rows: int
+    fingerprint: str
+
+    @classmethod
+    def read(cls, path: PathLike) -> "SavedPlan":
+        return FILE.read(path, _parse)
+
+    def resume(self, scores: ArrayLike, ids_of: IdsOf | None) -> PlanState:
+        pool = pool_of(scores, self.provenance)
+        if len(pool.scores) != self.n_rows:
+            raise _other_pool(
+                f"it had {plural(self.n_rows, 'row')}, and this has {count(len(pool.scores))}"
+            )
+        has_same_scores = pool.fingerprint == self.fingerprint
+        if not (has_same_scores and all(_fits(each, pool) for each in self.rounds)):
+            raise _other_pool("the scores, or their order, have changed")
+        progress = Progress(self.terms, pool, self.rounds, self.labels)
+        state = PlanState(progress, self.provenance, self.ids, self.id_columns, self.carry)
+        return state.with_labels({}, ids_of)
+
+
+def _fits(drawn: Round, pool: Pool) -> bool:
+    """Whether a round could have been drawn from this pool."""
+    reach = len(pool) if drawn.reach is None else drawn.reach
+    ends = pool.reach_of(np.array(drawn.rows, np.int64))
+    return (
+        reach <= len(pool) and pool.reach_within(np.array([reach])) == reach and all(ends <= reach)
+    )
+
+
+def _other_pool(sign: str) -> InputError:
+    return InputError(
+        f"This is not the pool that the plan was made for: {sign}. Give the same rows in the same "
+        "order, or start a new plan."
+    )
+
+
+def _parse(content: Json) -> SavedPlan:
+    file = msgspec.convert(content, _File)
+    threshold = decode_threshold(file.threshold)
+    terms = Terms.parse(
+        file.budget, file.min_precision, file.confidence_level, threshold, file.seed
+    )
+    rounds = [Round([entry.row for entry in r.rows], r.reach, r.starts) for r in file.rounds]
+    _check_rounds(rounds, terms, file.n_rows)
+    if any(entry.label is None for each in file.rounds[:-1] for entry in each.rows):
+        raise ValueError("a round that is over lacks a label")
+    entries = [entry for each in file.rounds for entry in each.rows]
+    return SavedPlan(
+        terms,
+        Provenance(
+            file.pos_label, file.lower_is_positive, file.nan_policy, score=file.score_column
+        ),
+        rounds,
+        labels={entry.row: entry.label for entry in entries if entry.label is not None},
+        ids={entry.row: entry.id for entry in entries if entry.id is not None},
+        id_columns=file.id_columns,
+        carry=file.carry,
+        n_rows=file.n_rows,
+        fingerprint=file.fingerprint,
+    )
+
+
+def _check_rounds(rounds: list[Round], terms: Terms, n_rows: int) -> None:
+    rows = [row for each in rounds for row in each.rows]
+    if len(set(rows)) < len(rows) or len(rows) > terms.budget or max(rows, default=0) >= n_rows:
+        raise ValueError("its rows repeat, or do not fit the budget or the pool")
+    with_evidence = rounds if terms.threshold is not None else [r for r in rounds[-1:] if r.reach]
+    are_in_place = [each for each in rounds if each.reach or each.starts] == with_evidence
+    start_within_reach = all(
+        each.starts and max(each.starts)[0] <= (each.reach or 0) for each in with_evidence
+    )
+    risk_spent = sum(share for each in rounds for _, share in each.starts)
+    if not (are_in_place and start_within_reach and risk_spent <= 1 + 1e-9):
+        raise ValueError("its rounds' reaches and starts do not fit together")

@@ -1,0 +1,97 @@
+"""The scored rows from which some are drawn to be labelled.
+
+A row's *rank* counts from 1 at the strict end. A *reach* is a number of rows that some threshold
+flags, so it never splits a tie.
+"""
+
+import hashlib
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thresholds.core import cuts
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array, Numbers
+from thresholds.core.text import option, plural
+from thresholds.inputs.arrays import Locate, as_numbers, row_number
+from thresholds.inputs.provenance import Provenance
+
+
+class Pool:
+    def __init__(self, scores: Array, unscored: Array | None, lower_is_positive: bool) -> None:
+        self.scores, self.lower_is_positive = scores, lower_is_positive
+        self._scored = None if unscored is None else np.flatnonzero(~unscored)
+        ascending = np.sort(scores if self._scored is None else scores[self._scored])
+        self.ranked = ascending if lower_is_positive else ascending[::-1]
+
+    def __len__(self) -> int:
+        """The rows that have a score. No other is ever drawn or flagged."""
+        return len(self.ranked)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the scores in their order. Single precision hides how they were stored."""
+        scores = self.scores if self._scored is None else self.scores[self._scored]
+        with np.errstate(over="ignore"):
+            digest = hashlib.sha256(scores.astype("<f4").data)
+        digest.update(b"" if self._scored is None else self._scored.astype("<i8").data)
+        return digest.hexdigest()[:32]
+
+    def flagged_by(self, thresholds: Numbers) -> Numbers:
+        return cuts.cuts_at(self.ranked, thresholds, self.lower_is_positive) + 1
+
+    def reach_of(self, rows: Array) -> Array:
+        """For each of some rows, the least reach that holds it."""
+        return self.flagged_by(self.scores[rows])
+
+    def tie_around(self, ranks: Array) -> tuple[Array, Array]:
+        """For each rank, the last reach before it and the first that holds it."""
+        scores = self.ranked[ranks - 1]
+        from_far_end = cuts.cuts_at(self.ranked[::-1], scores, not self.lower_is_positive) + 1
+        return len(self) - from_far_end, self.flagged_by(scores)
+
+    def reaches_near(self, ranks: Array) -> Array:
+        """The distinct reaches on each side of some ranks' ties, in order."""
+        before, after = self.tie_around(np.ceil(ranks).astype(np.int64).clip(1, len(self)))
+        return np.unique(np.r_[before[(before > 0) & (after - before > 1)], after])
+
+    def reach_within(self, ranks: Array) -> Array:
+        """Each rank as a reach: rounded down, unless that would leave no row."""
+        ranks = np.ceil(ranks).astype(np.int64).clip(1, len(self))
+        before, after = self.tie_around(ranks)
+        return np.where((after > ranks) & (before > 0), before, after)
+
+    def draw(self, reaches: Array, taken: Collection[int], rng: np.random.Generator) -> list[int]:
+        """For each reach, one row at random from those within it that are left, if any is."""
+        rows, used = self._scored, np.fromiter(taken, np.int64)
+        distinct, sizes = np.unique(reaches, return_counts=True)
+        for reach, size in zip(distinct[::-1], sizes[::-1], strict=True):
+            if reach < len(self):  # each reach looks only through the rows of the last
+                scores = self.scores if rows is None else self.scores[rows]
+                within = cuts.flags(scores, self.ranked[reach - 1], self.lower_is_positive)
+                rows = np.flatnonzero(within) if rows is None else rows[within]
+            places = rng.choice(reach, min(size + len(used), reach), replace=False)
+            drawn = places if rows is None else rows[places]
+            used = np.append(used, drawn[~np.isin(drawn, used)][:size])
+        return rng.permutation(used[len(taken) :]).tolist()
+
+
+def pool_of(scores: ArrayLike, provenance: Provenance, locate: Locate = row_number) -> Pool:
+    array, missing = as_numbers(scores, provenance.score_name, locate)
+    if array.ndim != 1:
+        raise InputError(
+            f"{provenance.score_name} has shape {array.shape}. Pass the positive label's column alone."
+        )
+    if missing is not None and provenance.nan_policy == "raise":
+        raise InputError(
+            f"{provenance.score_name} is missing on {plural(int(missing.sum()), 'row')}, first at "
+            f"{locate(int(missing.argmax()))}. Count such rows as never flagged with "
+            f"{option('nan_policy', 'unflagged')}."
+        )
+    if not len(array) or (missing is not None and missing.all()):
+        raise InputError("No row has a score, so there is nothing to label.")
+    return Pool(
+        array.copy(), missing, provenance.lower_is_positive
+    )  # the caller may reuse the array

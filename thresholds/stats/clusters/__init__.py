@@ -1,1 +1,0 @@
-"""Rows that come in clusters: sums over them, their design effects, and their design."""
