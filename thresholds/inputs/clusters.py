@@ -15,21 +15,28 @@ from thresholds.inputs.labels import Coded, as_labels
 from thresholds.inputs.rows import Rows
 from thresholds.stats.clusters import Clustered
 
+# Things that often have several rows each.
 _OWNERS = (
-    "customer client user member account merchant seller card device household sender author "
-    "patient subject participant case campaign session site hospital clinic"
+    "customer|client|user|member|account|merchant|seller|card|device|household|sender|author|"
+    "patient|subject|participant|case|campaign|session|site|hospital|clinic|order|study|doc|"
+    "encounter"
 )
-_OWNER_ID = re.compile(
-    rf"(?:.*[\W_])?({_OWNERS.replace(' ', '|')})[\W_]*(?:id|uuid|key|no|num|number|hash)?"
+_ID_ENDINGS = "id|uuid|key|no|nr|nbr|num|number|code|ref|hash"
+# A name in lower case that ends in an owner, or in an owner's id: customer, src_userid, case no.
+_OWNER_ID = re.compile(rf"(?:.*[\W_])?({_OWNERS})[\W_]*(?:{_ID_ENDINGS})?")
+# The last word of a name, after a separator or as a capital: store_id, rowIndex, SeriesUID.
+# An MRN is a medical record number.
+_ID_LAST = re.compile(
+    r"(?:^|[\W_]|(?<=[a-z0-9])(?=[A-Z]))(?i:id|uid|uuid|guid|key|index|idx|hash|mrn)$"
 )
-# The last word of a name, after a separator or as a capital: order_id, rowIndex, StudyUID.
-_ID_WORD = re.compile(
-    r"(?:^|[\W_]|(?<=[a-z0-9])(?=[A-Z]))(?i:id|uid|uuid|guid|key|index|idx|hash)$"
-)
+# The first word, as many languages have it: id_cliente, idKunde, IDClient.
+_ID_FIRST = re.compile(r"(?i:id)(?:[\W_]|[A-Z][a-z])")
 
 
 def is_named_like_id(column: str) -> bool:
-    return bool(owner_named(column) or _ID_WORD.search(column.strip()))
+    """Return whether a column's name suggests that it holds ids."""
+    name = column.strip()
+    return bool(owner_named(name) or _ID_LAST.search(name) or _ID_FIRST.match(name))
 
 
 def owner_named(column: str | None) -> str | None:

@@ -70,6 +70,14 @@ class Design:
         """The design of these very rows."""
         return self
 
+    def as_group_of(self, whole: "Design") -> "Design":
+        """Return the design of one group of a sample, given the fitted design of all of it."""
+        return self
+
+    def as_held_out_from(self, positive: Array, weights: Array | None) -> "Design":
+        """Return the design of rows held out from a sample with these labels and weights."""
+        return self
+
     def pooled(self, most_positives: int, most_negatives: int) -> "Design":
         """The design of several classes' decisions on the same rows."""
         return PooledClasses(self, most_positives, most_negatives)
@@ -83,13 +91,13 @@ class Design:
         """The scores at which the sampling rate changes, if they were stated."""
         return None
 
-    def withholds(self) -> str:
-        """Why it makes no claim about the whole population; empty if it does make them."""
-        return ""
+    def withholds(self) -> str | None:
+        """Say why no claim is made about the whole population, or return None if claims are."""
+        return None
 
-    def wants_strata(self) -> str:
-        """How unstated strata widen its bounds; empty if they do not."""
-        return ""
+    def wants_strata(self) -> str | None:
+        """Say how the lack of stated strata widens the bounds, or return None if it does not."""
+        return None
 
     def clusters_in(self, tally: Tally, threshold: float) -> dict[str, int]:
         """For each denominator, by noun, the clusters that its rows come from, if there are any."""
@@ -218,21 +226,40 @@ class SamplingWeights(_RowsWithWeights):
         return super().to_state() | stated | {"unseen": self.unseen and vars(self.unseen)}
 
     def fitted(self, tally: Tally) -> Design:
+        if self.unseen is not None and self.unseen.is_inherited:
+            return self
         return replace(self, unseen=UnseenWeights.of(tally, self.stated))
+
+    def as_group_of(self, whole: Design) -> Design:
+        # A group may draw none of the heavy rows that the other groups show to exist. Stated
+        # strata say where such rows would be, and leave each group free to have its own rates.
+        while isinstance(whole, RelatedRows):
+            whole = whole.rows
+        assert isinstance(whole, SamplingWeights) and whole.unseen is not None
+        if self.stated is not None:
+            return self
+        return replace(self, unseen=replace(whole.unseen, is_inherited=True))
+
+    def as_held_out_from(self, positive: Array, weights: Array | None) -> Design:
+        assert weights is not None
+        by_class = (weights[rows & (weights > 0)] for rows in (positive, ~positive))
+        if all(len(np.unique(own)) <= 1 for own in by_class):
+            return self  # Any rows of both classes show all the weights that there are.
+        return replace(self, unseen=UnseenWeights.inherited(weights.max()))
 
     @property
     def strata(self) -> tuple[float, ...] | None:
         return None if self.stated is None else self.stated.strata
 
-    def withholds(self) -> str:
+    def withholds(self) -> str | None:
         if self.stated is None or self.unseen is None or not self.unseen.is_empty.any():
-            return ""
+            return None
         empty = self.stated.describe(int(self.unseen.is_empty.argmax()))
         return f"the stratum of scores {empty} has no rows"
 
-    def wants_strata(self) -> str:
+    def wants_strata(self) -> str | None:
         if self.stated is not None or self.unseen is None or self.unseen.goes_by_label:
-            return ""
+            return None
         return (
             f"an unseen row may weigh {count(self.unseen.weights.max())} at any score. For one "
             f"model, {option('strata')} can give the scores at which the sampling rate changes"
@@ -240,7 +267,10 @@ class SamplingWeights(_RowsWithWeights):
 
     def caveats(self) -> list[str]:
         if reason := self.withholds():
-            return [f"Only rates that do not depend on it have bounds, because {reason}."]
+            return [
+                f"With sampling weights, bounds are approximate. Since {reason}, the rates that "
+                "depend on that stratum have no bounds."
+            ]
         if reason := self.wants_strata():
             return [f"With sampling weights, bounds are approximate, and {reason}."]
         return ["With sampling weights, bounds are approximate."]
@@ -305,14 +335,17 @@ class RelatedRows(Design):
     def fitted(self, tally: Tally) -> Design:
         return replace(self, rows=self.rows.fitted(tally))
 
+    def as_group_of(self, whole: Design) -> Design:
+        return replace(self, rows=self.rows.as_group_of(whole))
+
     @property
     def strata(self) -> tuple[float, ...] | None:
         return self.rows.strata
 
-    def withholds(self) -> str:
+    def withholds(self) -> str | None:
         return self.rows.withholds()
 
-    def wants_strata(self) -> str:
+    def wants_strata(self) -> str | None:
         return self.rows.wants_strata()
 
     def real_rows(self, rows: int) -> str:

@@ -78,6 +78,13 @@ class UnseenWeights:
     weights: Array
     is_empty: Array  # for each stratum
     goes_by_label: bool
+    is_inherited: bool = False  # from a larger sample, of which these rows are a part
+
+    @classmethod
+    def inherited(cls, heaviest: float) -> Self:
+        """Return the weights of a part whose unseen row may be the heaviest of a larger sample."""
+        weights = np.full((2, 1), heaviest, float)
+        return cls(weights, np.array([False]), goes_by_label=False, is_inherited=True)
 
     @classmethod
     def of(cls, tally: Tally, stated: Strata | None) -> Self:
