@@ -98,29 +98,6 @@ def test_calling_plot_draws_the_overview(subject):
     assert titles[0] == titles[1] and len(titles[0]) == 4
 
 
-@pytest.mark.parametrize(
-    ("call", "remedy"),
-    [
-        (lambda: S.plot.pr(threshold=0.5), "plot.pr(point=0.5)"),
-        (lambda: S.plot.roc(0.5), "plot.roc(point=0.5)"),
-        (lambda: GROUPS.plot.groups(threshold=0.5), "plot.groups(point=0.5)"),
-        (lambda: MODELS.plot.pr(threshold=0.5), "its own pick"),
-        (lambda: S.plot.pr(figsize=(4, 3)), "plot.pr(ax=plt.subplots(figsize="),
-        (lambda: S.plot(figsize=(4, 3)), "plot.overview().set_size_inches("),
-        (lambda: S.plot(kind="roc"), "roc()"),
-        (lambda: S.plot("roc"), "roc()"),
-        (lambda: S.plot.roc(linestyle=":"), 'curve_kwargs={"linestyle"'),
-        (lambda: S.plot.roc(scale="log"), "overview, tradeoff, scores, cost"),
-        (lambda: S.plot.roc(mean=True), "sweep_groups("),
-        (lambda: S.plot.roc(titel=""), "Did you mean 'title'"),
-    ],
-)
-def test_a_wrong_call_names_the_right_one(call, remedy):
-    with pytest.raises(TypeError, match=re.escape(remedy)):
-        call()
-    assert not pyplot.get_fignums()
-
-
 def test_groups_say_where_the_other_plots_are():
     with pytest.raises(AttributeError, match=re.escape("[name].plot.scores()")):
         GROUPS.plot.scores(counts=True)

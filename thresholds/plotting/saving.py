@@ -1,5 +1,6 @@
 """Write one plot to a file. Importing this does not load matplotlib."""
 
+import inspect
 import io
 from collections.abc import Callable
 from pathlib import Path
@@ -8,8 +9,7 @@ from typing import Any, Protocol
 from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError
 from thresholds.core.output import PathLike, whole_file
-from thresholds.core.text import printable
-from thresholds.plotting.calls import kinds_taking, refusal
+from thresholds.core.text import option, printable
 
 KINDS = (
     "overview",
@@ -42,7 +42,7 @@ class HasPlots(Protocol):
 
 
 def image_format(path: PathLike) -> str:
-    """The format that a file's name asks for."""
+    """Return the format that a file's name asks for."""
     suffix = Path(path).suffix.lower().removeprefix(".")
     if suffix not in _METADATA:
         raise InputError(
@@ -57,17 +57,16 @@ def save_plot(subject: HasPlots, kind: str, path: PathLike, **keywords: object) 
 
     A keyword that is None counts as not given.
     """
-    kinds = [name for name in KINDS if hasattr(subject.plot, name)]
-    draw = getattr(subject.plot, choice("kind", kind, kinds))
+    draw = getattr(subject.plot, choice("kind", kind, _kinds_of(subject)))
     given = {name: value for name, value in keywords.items() if value is not None}
     for name in given:
         if not accepts(subject, kind, name):
-            raise InputError(refusal(subject.plot, kind, name))
+            raise InputError(_refusal(subject, kind, name))
     save_figure(lambda: draw(**given), path)
 
 
 def save_figure(draw: Callable[[], Any], path: PathLike) -> None:
-    """`draw` returns a figure or one of its Axes."""
+    """Call `draw` off screen, and write the figure that it returns, or that of its Axes."""
     suffix = image_format(path)
 
     from matplotlib import rc_context
@@ -84,5 +83,22 @@ def save_figure(draw: Callable[[], Any], path: PathLike) -> None:
 
 
 def accepts(subject: HasPlots, kind: str, keyword: str) -> bool:
-    """Whether one of a subject's plots can draw a keyword."""
-    return kind in kinds_taking(subject.plot, keyword)
+    """Tell whether one of a subject's plots takes a keyword."""
+    if kind not in _kinds_of(subject):
+        return False
+    return keyword in inspect.signature(getattr(subject.plot, kind)).parameters
+
+
+def _kinds_of(subject: HasPlots) -> list[str]:
+    return [kind for kind in KINDS if hasattr(subject.plot, kind)]
+
+
+def _refusal(subject: HasPlots, kind: str, keyword: str) -> str:
+    """Say that the command's plot cannot take a flag, and what to do instead."""
+    if suited := [other for other in KINDS if accepts(subject, other, keyword)]:
+        remedy = f"Leave it out, or choose a kind that can: {', '.join(suited)}."
+    elif keyword == "mean":
+        remedy = "A mean is of groups, such as folds: add --by, with one --score."
+    else:
+        remedy = "Leave it out."
+    return f"The {kind} plot cannot use {option(keyword)}. {remedy}"
