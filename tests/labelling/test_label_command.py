@@ -222,12 +222,40 @@ def test_a_slip_is_corrected_until_its_round_is_complete(run, pool):
     run(f"{START} --pos-label spam -o 1.csv")
     rows = filled("1.csv", pool).replace({"yes": "spam", "no": "ham"})
     spam = rows[rows["label"] == "spam"]
-    spam.assign(label="spma").to_csv("slip.csv", index=False)
+    spam.assign(label="ham").to_csv("slip.csv", index=False)
     assert "of which 0 positive" in run(f"{PLAN} --labels slip.csv").out
     rows.to_csv("back.csv", index=False)
     assert f"Corrected {len(spam)} labels" in run(f"{PLAN} --labels back.csv").out
     assert "once its round is complete" in run(f"{PLAN} --labels slip.csv").err
     assert th.load_plan("plan.json", pool["score"]).to_frame()["label"].sum() == len(spam)
+
+
+def test_a_mistyped_word_does_not_complete_a_round(run, pool):
+    run(f"{START} --pos-label spam -o 1.csv")
+    rows = filled("1.csv", pool).replace({"yes": "spam", "no": "ham"})
+    spam = rows[rows["label"] == "spam"]
+    rows.drop(spam.index).to_csv("ham.csv", index=False)
+    run(f"{PLAN} --labels ham.csv")
+    spam.assign(label="spma").to_csv("back.csv", index=False)
+    refused = run(f"{PLAN} --labels back.csv -o 2.csv")
+    assert refused.status == 2 and "meant by 'spma'" in refused.err
+    spam.to_csv("back.csv", index=False)
+    assert f"of which {len(spam)} positive" in run(f"{PLAN} --labels back.csv -o 2.csv").out
+
+
+@pytest.mark.parametrize(("positive", "negative"), [("spam", "ham"), ("0", "1"), ("yes", "no")])
+def test_an_export_is_read_back_and_corrections_are_in_the_json(run, pool, positive, negative):
+    run(f"{START} --pos-label {positive} -o 1.csv")
+    rows = filled("1.csv", pool).replace({"yes": positive, "no": negative})
+    rows[:20].to_csv("back.csv", index=False)
+    run(f"{PLAN} --labels back.csv --export all.csv")
+    before = Path("plan.json").read_bytes()
+    assert run(f"{PLAN} --labels all.csv --json").json["corrected"] == []
+    assert Path("plan.json").read_bytes() == before
+    exported = pd.read_csv("all.csv", dtype={"item": str})
+    exported.loc[:1, "label"] ^= 1
+    exported.to_csv("all.csv", index=False)
+    assert run(f"{PLAN} --labels all.csv --json").json["corrected"] == list(exported["item"][:2])
 
 
 def test_the_positive_label_can_be_named_until_a_label_is_recorded(run, pool):

@@ -164,6 +164,7 @@ def test_skipped_rows_are_asked_for_again_and_hold_back_the_pick():
         (None, [1, 2], [1], "Lengths differ"),
         ("spam", [1, 2, 3], ["spam", "ham", "spma"], "one other word"),
         ("spam", [1, 2], ["spam", "yes"], "meant by 'yes'"),
+        *(("spam", [1], [slip], f"meant by '{slip}'") for slip in ("spma", "Spm", "spamm", "soam")),
     ],
 )
 def test_a_wrong_answer_leaves_the_plan_as_it_was(pos_label, places, labels, message, tmp_path):
@@ -292,6 +293,24 @@ def test_a_letter_as_the_positive_label(positive, negative):
     plan = th.plan_labels([0.9, 0.2], budget=2, min_precision=0.9, pos_label=positive)
     plan.record([0, 1], [positive, negative])
     assert plan.to_frame().sort_values("position")["label"].tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("positive", "labels"),
+    [
+        ("spam", ["ham", "ham"]),
+        ("safe", ["unsafe", "unsafe"]),
+        ("LABEL_1", ["LABEL_0", "LABEL_0"]),
+        ("class a", ["class b", "class b"]),
+        ("f", ["m", "m"]),
+        ("not", ["no", "no"]),
+        ("typical", ["typical", "atypical"]),
+    ],
+)
+def test_a_negative_label_may_resemble_the_positive_one(positive, labels):
+    plan = th.plan_labels([0.9, 0.2], budget=2, min_precision=0.9, pos_label=positive)
+    plan.record([0, 1], labels)
+    assert plan.to_frame()["label"].sum() == labels.count(positive)
 
 
 def test_too_small_a_budget_is_told_what_would_do():

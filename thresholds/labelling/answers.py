@@ -1,5 +1,6 @@
 """The labels that come back for a round, as people write them."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from thresholds.core.errors import InputError
@@ -10,6 +11,7 @@ from thresholds.inputs.spelling import known_pair, label_key, meaning
 from thresholds.labelling.rounds import Progress
 
 _NOTHING_RECORDED = "Nothing was recorded."
+_CLASS_CODE = re.compile(r"\d+$|(^|_).$")  # the end of a label such as LABEL_0 or class_a
 
 
 def new_labels(
@@ -53,27 +55,53 @@ def new_labels(
 def _meanings(
     first_seen: dict[Label, str], pos_label: Label, has_labels: bool
 ) -> dict[Label, bool]:
-    """Several people may share a round, so a label cannot be read by those that come with it."""
+    """Whether each word means a positive. `first_seen` names a row that has it, for errors."""
     wanted = label_key(True if pos_label is None else pos_label)
     # As a positive label, t or f may as well stand for "treated" or "female".
     if meaning(wanted) is not None and wanted not in ("t", "f"):
         known = [label for label in first_seen if meaning(label) is not None]
         meanings = {label: meaning(label) == meaning(wanted) for label in known}
-        write = "Write yes or no, 1 or 0"
+        advice = "Write yes or no, 1 or 0"
         if not has_labels:
-            write += f", or name the plan's positive label with {option('pos_label')}"
-    else:  # beside a word of the user's own, a second other word may be a slip
-        meanings = {label: True for label in first_seen if label_key(label) == wanted}
-        others = set(map(label_key, first_seen)) - {wanted}
-        if len(others) == 1 and (not meaning(*others) or known_pair([wanted, *others])):
-            meanings = dict.fromkeys(first_seen, False) | meanings
-        write = (
-            f"Write {listing([pos_label])} for a positive, and one other word for every negative"
+            advice += f", or name the plan's positive label with {option('pos_label')}"
+    else:
+        keys = {label: label_key(label) for label in first_seen}
+        negative = _negative_word(set(keys.values()), wanted)
+        meanings = {
+            label: key == wanted for label, key in keys.items() if key in (wanted, negative)
+        }
+        advice = (
+            f"Write {listing([pos_label])} for a positive, and one other word for every negative, "
+            "such as 'no'"
         )
     if unclear := [label for label in first_seen if label not in meanings]:
         places = [f"{listing([label])} ({first_seen[label]})" for label in unclear[:3]]
         raise InputError(
-            f"Cannot tell what is meant by {', '.join(places)}. {write}. Leave a label empty to "
+            f"Cannot tell what is meant by {', '.join(places)}. {advice}. Leave a label empty to "
             f"be asked for it again. {_NOTHING_RECORDED}"
         )
     return meanings
+
+
+def _negative_word(words: set[str], positive: str) -> str | None:
+    """The word that stands for the negatives, or None if any word but `positive` is in doubt."""
+    others = words - {positive}
+    if len(others) != 1:
+        return None
+    (other,) = others
+    if meaning(other) and known_pair([positive, other]) is None:
+        return None  # It is a word for yes.
+    if positive not in words and _looks_mistyped(other, positive):
+        return None
+    return other
+
+
+def _looks_mistyped(word: str, meant: str) -> bool:
+    """Whether one letter was added, dropped, changed or moved, other than in a class's code."""
+    if meaning(word) is not None or _CLASS_CODE.sub("", word) == _CLASS_CODE.sub("", meant):
+        return False
+
+    def less_one_letter(text: str) -> set[str]:
+        return {text[:at] + text[at + 1 :] for at in range(len(text))}
+
+    return not ({word} | less_one_letter(word)).isdisjoint({meant} | less_one_letter(meant))

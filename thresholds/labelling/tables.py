@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import count, listing, option
@@ -17,6 +18,7 @@ from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, reading
 
 LABEL_COLUMN = "label"
+ROUND_COLUMN = "round"  # of an export
 _ROW_COLUMN = "row"  # which counts from 1, and stands in for an id
 _ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+|\d{15}0+", re.IGNORECASE)
 
@@ -85,27 +87,39 @@ def _score_column(source: Source, request: Request, ids: list[Field]) -> int:
     )
 
 
-def read_round(
-    path: str, id_name: str, asked: Mapping[int, str], space: Workspace
-) -> tuple[list[int], list[object]]:
-    """The rows of the pool that a file speaks of, and their labels: None where there is none."""
+class Answers(NamedTuple):
+    """The rows of the pool that a file names, and their labels, with None for an empty cell."""
+
+    rows: list[int]
+    labels: list[object]
+    is_export: bool  # In a plan's own export, 1 is a positive whatever the positive label is.
+
+
+def read_round(path: str, id_name: str, asked: Mapping[int, str], space: Workspace) -> Answers:
+    """Read a file of labels. `asked` has the id of each row that the plan has asked for."""
     source = open_source(path, path, Request(header=True), space)
     advice = " Give the round's file, with its columns as they were."
     fields = [
         Field(source, source.require(name, advice), "text") for name in (id_name, LABEL_COLUMN)
     ]
+    keys, labels = [], []
     with reading(source.name):
         loaded = load(fields, None, space)
         select = f"SELECT r, {id_text(fields[:1])}, {fields[1].alias} FROM"
-        lines = space.rows(f"FROM {loaded.gather(lambda rows: f'{select} {rows}')} ORDER BY 1")
-        lines = [(at, key, cells.label_value(label or "")) for at, key, label in lines]
-        if nameless := [at for at, key, label in lines if key is None and label is not None]:
-            raise InputError(
-                f"{source.name}: {loaded.locate(nameless[0])} has a label and no id. Restore the "
-                "id, or remove the row. Nothing was recorded."
-            )
-    lines = [line for line in lines if line[1] is not None]
-    return _rows_named([line[1] for line in lines], asked, source.name), [line[2] for line in lines]
+        table = loaded.gather(lambda rows: f"{select} {rows}")
+        for place, key, cell in space.rows(f"FROM {table} ORDER BY 1"):
+            label = cells.label_value(cell or "")
+            if key is not None:
+                keys.append(key)
+                labels.append(label)
+            elif label is not None:
+                raise InputError(
+                    f"{source.name}: {loaded.locate(place)} has a label and no id. Restore the "
+                    "id, or remove the row. Nothing was recorded."
+                )
+    has_export_columns = list(source.columns) == [id_name, LABEL_COLUMN, ROUND_COLUMN]
+    is_export = has_export_columns and set(labels) <= {0, 1, None}
+    return Answers(_rows_named(keys, asked, source.name), labels, is_export)
 
 
 def _as_respelt(key: str) -> str:

@@ -1,5 +1,6 @@
 import re
 from dataclasses import asdict, replace
+from typing import NamedTuple
 
 import click
 import numpy as np
@@ -25,7 +26,7 @@ from thresholds.labelling.plan import LabelPlan, label_columns, seed_from
 from thresholds.labelling.plan_file import PlanState, SavedPlan
 from thresholds.labelling.pool import pool_of
 from thresholds.labelling.rounds import Terms, start
-from thresholds.labelling.tables import LABEL_COLUMN, PoolTable, read_round
+from thresholds.labelling.tables import LABEL_COLUMN, ROUND_COLUMN, Answers, PoolTable, read_round
 from thresholds.plotting.saving import image_format, save_figure
 from thresholds.sources.formats.opening import StoredName
 from thresholds.sources.request import Request
@@ -111,10 +112,10 @@ def command(
         state = replace(
             state, provenance=provenance, id_columns=table.id_names, carry=table.carried_names
         )
-        said: list[str] = []
+        changes = _Changes([], [])
         if labels is not None:
-            given = read_round(labels, table.id_heading, state.ids, space)
-            state, said = _recorded(state, table, *given)
+            answers = read_round(labels, table.id_heading, state.ids, space)
+            state, changes = _record(state, table, answers)
         waiting = state.progress.waiting
         tables = {}
         if output and waiting:
@@ -147,7 +148,8 @@ def command(
     elif save is not None:
         yet = " yet" if waiting else ""
         warn(f"Nothing was saved to {destination(save)}, as no threshold is certified{yet}.")
-    show(as_json, lambda: _progress_fields(state) | fields, result, *said, plan, *written)
+    fields = _progress_fields(state) | {"corrected": changes.corrected} | fields
+    show(as_json, lambda: fields, result, *changes.sentences(table.id_heading), plan, *written)
     return Exit.DONE if output and waiting else status
 
 
@@ -205,26 +207,41 @@ def _started(table: PoolTable, flags: dict[str, Json]) -> PlanState:
     return PlanState(progress, provenance).with_labels({}, table.ids)
 
 
-def _recorded(
-    state: PlanState, table: PoolTable, rows: list[int], labels: list[object]
-) -> tuple[PlanState, list[str]]:
+class _Changes(NamedTuple):
+    """The labels that a file added, and the ids of the rows whose labels it corrected."""
+
+    added: list[bool]
+    corrected: list[str]
+
+    def sentences(self, id_heading: str) -> list[str]:
+        said = []
+        if self.added:
+            said.append(
+                f"Recorded {plural(len(self.added), 'label')}, of which {sum(self.added):,} "
+                "positive."
+            )
+        if self.corrected:
+            said.append(
+                f"Corrected {plural(len(self.corrected), 'label')}: {printable(id_heading)} "
+                f"{listing(self.corrected)}."
+            )
+        return said
+
+
+def _record(state: PlanState, table: PoolTable, answers: Answers) -> tuple[PlanState, _Changes]:
     def describe(row: int) -> str:
         return f"{printable(table.id_heading)} {listing([state.ids[row]])}"
 
-    found = new_labels(state.progress, rows, labels, state.provenance.pos_label, describe)
+    pos_label = 1 if answers.is_export else state.provenance.pos_label
+    found = new_labels(state.progress, answers.rows, answers.labels, pos_label, describe)
     if not found:
         warn("The file holds no label that the plan does not have already.")
-    corrected = [row for row in found if row in state.progress.labels]
-    new = [label for row, label in found.items() if row not in state.progress.labels]
-    said = []
-    if new:
-        said.append(f"Recorded {plural(len(new), 'label')}, of which {sum(new):,} positive.")
-    if corrected:
-        said.append(
-            f"Corrected {plural(len(corrected), 'label')}: {printable(table.id_heading)} "
-            f"{listing([state.ids[row] for row in corrected])}."
-        )
-    return state.with_labels(found, table.ids), said
+    known = state.progress.labels
+    changes = _Changes(
+        added=[label for row, label in found.items() if row not in known],
+        corrected=[state.ids[row] for row in found if row in known],
+    )
+    return state.with_labels(found, table.ids), changes
 
 
 def _round_text(path: str, table: PoolTable, rows: list[int]) -> str:
@@ -255,7 +272,7 @@ def _exported(state: PlanState, id_heading: str) -> dict[str, np.ndarray]:
     return {
         id_heading: columns["id"],
         LABEL_COLUMN: columns["label"].astype(int),
-        "round": columns["round"],
+        ROUND_COLUMN: columns["round"],
     }
 
 
