@@ -187,6 +187,11 @@ class Copy:
                 )
             elif types[f"c{own}"] != '"NULL"':
                 cells[column] = f"c{own}", types[f"c{own}"]
+            if own in part.halves:
+                self._space.note(
+                    f"The column {listing([self._source.columns[column]])} is float16, and is "
+                    "written as float32: 0.8 becomes 0.7998047. Decide on the input, not the copy."
+                )
         return table, cells
 
     def _common_type(self, column: int, parts: list[dict[int, tuple[str, str]]]) -> str:
@@ -217,11 +222,12 @@ def output_encoding(source: Source, given: str | None, *, is_text: bool) -> str:
     encodings = {part.encoding for part in source.parts}
     if is_text and len(encodings) == 1:
         return encodings.pop()
-    # Any one-byte encoding reads as this one, and comes out right only if it is written as it.
-    if given is None and "cp1252" in encodings:
+    # One encoding is easily taken for another. That is harmless only if the same one writes it.
+    guessed = sorted(each for each in encodings if not each.startswith("utf"))
+    if given is None and guessed:
         raise InputError(
             f"{source.name} must be converted to UTF-8, and its bytes do not tell its encoding. "
-            f"Name that, as in {option('encoding', 'cp1252')}."
+            f"Name that, as in {option('encoding', guessed[0])}."
         )
     return "utf-8"
 

@@ -160,7 +160,8 @@ class Applier:
         if len(found) < 2 and TwoClasses([0], 1).predictions(found) is None:
             self._space.note(
                 f"{self._name}: all the {said}, which is taken as the negative class, since the "
-                f"positive one is {listing([positive])}."
+                f"positive one is {listing([positive])}. If it is another word for that, these "
+                "decisions are wrong. Picking again settles it: a new policy names both classes."
             )
             return [False] * len(found)
         raise InputError(

@@ -109,6 +109,11 @@ def decode(path: Path, name: str, given: str | None, space: Workspace) -> tuple[
             f"{option('encoding', given)} is not a known encoding. Try utf-8, utf-16 or cp1252."
         ) from None
     except UnicodeError:
+        if given is None and not encoding.startswith("utf"):
+            raise InputError(
+                f"Cannot tell the encoding of {name}: it is not valid {encoding}, nor UTF-8. "
+                f"Name it, as in {option('encoding', 'cp1250')}."
+            ) from None
         raise InputError(
             f"{name} is not valid {encoding}. It may be cut short; if it is in another "
             f"encoding, name that with {option('encoding')}."
@@ -135,6 +140,8 @@ def _detect_encoding(sample: bytes, name: str, space: Workspace) -> str:
             f"{name} is a binary file of a kind that cannot be read. Save the table as CSV, "
             f"Parquet, JSON or .xlsx. If it is text, give its {option('encoding')}."
         )
+    if sample.isascii() and not encoding.startswith("utf"):  # It has only a stray zero byte.
+        return "utf-8"
     if not encoding.startswith("utf-8"):
         space.note(
             f"{name}: read as {encoding}. If its text looks wrong, give {option('encoding')}."

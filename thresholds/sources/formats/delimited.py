@@ -14,7 +14,15 @@ from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
 from thresholds.sources import cells
 from thresholds.sources.formats.decoding import BLOCK, open_text
-from thresholds.sources.formats.dialect import MAX_LINE, find_dialect, is_comment, is_rule, split
+from thresholds.sources.formats.dialect import (
+    MAX_LINE,
+    QUOTED,
+    delimiter_name,
+    find_dialect,
+    is_comment,
+    is_rule,
+    split,
+)
 from thresholds.sources.formats.parts import Part, Wanted, sample_size
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, literal
@@ -92,6 +100,7 @@ class DelimitedPart(Part):
 
     def __init__(self, path: Path, name: str, request: Request, space: Workspace) -> None:
         self._path, self._is_copied = path, request.is_copied
+        self._trusts_quotes = (request.delimiter or "").startswith(QUOTED)
         self._head = _first_lines(path, name)
         self._dialect = dialect = find_dialect(self._head, name, request)
         rows = path.stat().st_size * len(self._head) // sum(map(len, self._head))
@@ -183,6 +192,8 @@ class DelimitedPart(Part):
                 fillers.append(n_rows)
                 if not whole:
                     continue
+                if len(row) > width:  # A comment may hold any number of delimiters.
+                    row = [self._dialect.delimiter.join(row)]
                 row += [""] * (width - len(row))
             else:
                 yield from gap
@@ -216,7 +227,7 @@ class DelimitedPart(Part):
                     if keep_spaces:
                         row = [cell.replace(_SPACE, " ") for cell in row]
                     start, line = line, first + reader.line_num
-                    if line > start + 1:
+                    if line > start + 1 and not self._trusts_quotes:
                         self._check_one_record(start, row)
                     yield start, row
             except csv.Error:
@@ -226,24 +237,34 @@ class DelimitedPart(Part):
                 ) from None
 
     def _check_one_record(self, line: int, row: list[str]) -> None:
-        """Two stray quotes join the rows between them, and give one the score of another."""
-        delimiter = self._dialect.delimiter
-        lines = [
-            each.split(delimiter)
-            for each in re.split("[\r\n]+", delimiter.join(row).rstrip("\r\n"))
-        ]
-        if len(lines) < 2 or any(len(each) != len(row) for each in lines):
+        """Refuse a record of several lines if its first and last lines could each be a row.
+
+        Two stray quotes join the rows between them, and give the first the score of the last.
+        """
+        delimiter, numeric = self._dialect.delimiter, self._dialect.numeric
+        if len(row) != len(self.columns) or (delimiter == "," and not numeric):
+            return  # Prose is full of commas, so with those only numbers can show a row.
+
+        def could_be_row(parts: list[str]) -> bool:
+            return len(parts) == len(row) and not any(cells.is_word(parts[i]) for i in numeric)
+
+        text = delimiter.join(row).rstrip("\r\n")
+        lines = [each.split(delimiter) for each in re.split("[\r\n]+", text)]
+        if len(lines) < 2 or not (could_be_row(lines[0]) and could_be_row(lines[-1])):
             return
-        numbers = [i for i, cell in enumerate(row) if cells.number(cell) is not None]
-        # Prose is full of commas, so with those each line must also have a row's numbers.
-        if delimiter != "," or (
-            numbers and not any(cells.is_word(each[i]) for each in lines for i in numbers)
+        # A letter's "Dear Sir," looks like a row with a missing number. Its other lines do not.
+        if any(cells.is_missing(lines[0][i]) for i in numeric) and not all(
+            map(could_be_row, lines)
         ):
-            raise InputError(
-                f"{self.name}: a quote on {self.unit} {line:,} joins {len(lines):,} lines that "
-                "could each be a row. If they are rows, put quotes around each cell that holds a "
-                'quote, and write that one as "". If they are one cell, save the table as Parquet.'
-            )
+            return
+        remedy = "put them in one cell of the sheet"
+        if "delimiter" in self.options:
+            remedy = f"give {option('delimiter', QUOTED + delimiter_name(delimiter))}"
+        raise InputError(
+            f"{self.name}: a quote on {self.unit} {line:,} joins {len(lines):,} lines that could "
+            "be rows. If they are, put quotes around each cell that holds a quote, and write that "
+            f'one as "". If they are one cell, {remedy}.'
+        )
 
     def _fitted(self, line: int, row: list[str]) -> list[str]:
         """A row may differ from the header only by empty cells that belong to no column."""
@@ -279,8 +300,9 @@ class DelimitedPart(Part):
         dialect, width = self._dialect, len(self.columns)
         size = sample_size(width)
         rows = self._full_rows(self._head[dialect.first_line - 1 + bool(dialect.header) :])
-        if not rows:
-            self.tidy()  # Says what is wrong with the rows, if there are any.
+        if not any(cell.strip() for row in rows for cell in row):
+            self.tidy()  # This says what is wrong with the rows, if there are any.
+            return [row for _, row in islice(self._rows(), size)]
         rows = rows[:: len(rows) // size + 1]
         if self.estimated_rows > 1.1 * len(self._head):
             for lines in probes(self._path):

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -25,6 +25,8 @@ _DELIMITERS = "\t;|,\x01 "
 _ESCAPED_QUOTE = re.compile(r'\\"[^\s",;|]')
 _BEFORE_A_QUOTE = re.compile(r'(?<!\\)\\+"')
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+# Before a given delimiter, this says that a quoted cell of several lines is always one cell.
+QUOTED = "quoted-"
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class Dialect:
     # The line of the header or, without one, of the first row.
     first_line: int
     titles: list[str]
+    # The columns that hold mostly numbers.
+    numeric: Sequence[int] = ()
 
 
 def find_dialect(lines: list[str], name: str, request: Request) -> Dialect:
@@ -138,7 +142,8 @@ def find_dialect(lines: list[str], name: str, request: Request) -> Dialect:
             f"{name} seems to have one column, starting {listing(records[0].cells)}. "
             f"It needs a label and a score; name what separates them with {option('delimiter')}."
         )
-    start, header = _HeaderSearch(records, width, name, request).find()
+    search = _HeaderSearch(records, width, name, request)
+    start, header = search.find()
     titles = [r for r in records[:start] if not r.is_comment]
     return Dialect(
         delimiter=delimiter,
@@ -147,6 +152,7 @@ def find_dialect(lines: list[str], name: str, request: Request) -> Dialect:
         header=None if header is None else records[start].cells,
         first_line=records[start].line,
         titles=[" ".join(title.filled) for title in titles],
+        numeric=search.numeric,
     )
 
 
@@ -167,13 +173,18 @@ def _one_column(
 def _given_delimiter(given: str | None) -> str | None:
     if given is None:
         return None
-    delimiter = _NAMED.get(given.lower(), given)
+    word = given.removeprefix(QUOTED)
+    delimiter = _NAMED.get(word.lower(), word)
     if len(delimiter) != 1 or delimiter in '"\r\n\0':
         raise InputError(
             f"{option('delimiter', given)} must be one character other than a quote, "
             "or one of tab, space, comma, semicolon and pipe."
         )
     return delimiter
+
+
+def delimiter_name(delimiter: str) -> str:
+    return next((name for name, each in _NAMED.items() if each == delimiter), delimiter)
 
 
 def _likeliest_delimiter(lines: list[str], escape: bool) -> str:

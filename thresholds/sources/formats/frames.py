@@ -239,7 +239,7 @@ def _relation_part(relation: Any, name: str, request: Request, space: Workspace)
     with engine_errors():
         # The alias makes positions count the columns that a join gives, and not those it takes.
         relation.set_alias("given").project(", ".join(cells)).write_parquet(str(path))
-    part = ParquetPart(path, name, space)
+    part = ParquetPart(path, name, request, space)
     part.columns = list(relation.columns)
     return part
 

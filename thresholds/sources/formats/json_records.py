@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from thresholds.core.errors import InputError
-from thresholds.core.text import listing, printable
+from thresholds.core.text import listing, plural, printable
 from thresholds.sources import vocabulary
 from thresholds.sources.cells import is_word
 from thresholds.sources.formats.decoding import BLOCK, open_text
@@ -23,6 +23,7 @@ from thresholds.sources.formats.delimited import (
     write_csv,
 )
 from thresholds.sources.formats.dialect import MAX_LINE
+from thresholds.sources.formats.files import unpacked_name
 from thresholds.sources.formats.nested import Steps, member_sql, type_holding
 from thresholds.sources.formats.parts import SAMPLE_ROWS, Part, Wanted, check_width, sample_size
 from thresholds.sources.request import Request
@@ -83,7 +84,7 @@ class JsonPart(Part):
 
     def __init__(self, path: Path, name: str, request: Request, space: Workspace) -> None:
         super().__init__(name, [], 0, space)
-        self._path = path
+        self._path, self._is_copied = path, request.is_copied
         self._positions: dict[Steps, int] = {}
         self._table: Path | None = None
         self._is_lines = False
@@ -233,8 +234,17 @@ class JsonPart(Part):
         has_lines = self._has_a_value_a_line()
         values = self._lines() if has_lines else self._document()
         first = list(islice(values, 2))
-        if len(first) == 1:
-            for number, record in enumerate(_table_in(first[0][2], self.name), 1):
+        # Only its name tells JSON Lines of one record from a document that wraps a table.
+        is_named_lines = unpacked_name(self.name).suffix.lower() in (".jsonl", ".ndjson")
+        if len(first) == 1 and not (is_named_lines and isinstance(first[0][2], dict)):
+            records, outside = _table_in(first[0][2], self.name)
+            if outside and self._is_copied:
+                self.outside = [".".join(map(str, keys)) for keys, _ in _flatten(outside)]
+                self.space.note(
+                    f"{self.name}: left out {plural(len(self.outside), 'value')} outside the "
+                    f"table: {listing(self.outside)}."
+                )
+            for number, record in enumerate(records, 1):
                 yield "record", number, record
         elif first and _is_header(first[0][2]):
             for unit, number, row in chain(first[1:], values):
@@ -363,38 +373,43 @@ def _named(names: list, row: object, where: str) -> dict[str, object]:
     return dict(zip(map(str, names), row, strict=True))
 
 
-def _table_in(document: object, name: str) -> Sequence[object]:
-    """The records of a document, in any of the layouts that pandas and APIs write."""
-    if isinstance(document, list):
-        if document and _is_header(document[0]):
-            document = {"columns": document[0], "data": document[1:]}
-        else:
-            return document
+def _table_in(document: object, name: str) -> tuple[Sequence[object], dict[str, object]]:
+    """Return a document's records, in any layout that pandas and APIs write, and what is left."""
+    if isinstance(document, list) and document and _is_header(document[0]):
+        document = {"columns": document[0], "data": document[1:]}
     if not isinstance(document, dict):
-        return [document]
+        return (document if isinstance(document, list) else [document]), {}
+
+    def without(*keys: str) -> dict[str, object]:
+        return {key: value for key, value in document.items() if key not in keys}
+
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         rows = enumerate(document["data"], 1)
         records = [_named(document["columns"], row, f"{name}: record {n:,}") for n, row in rows]
         if isinstance(index := document.get("index"), list) and len(index) == len(records):
             for key, record in zip(index, records, strict=True):
                 record.setdefault("index", key)
-        return records
+        return records, without("columns", "data", "index")
     lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
     objects = {key: value for key, value in document.items() if isinstance(value, dict)}
     tables = [key for key, value in lists.items() if isinstance(value[0], dict)]
     if len(tables) > 1:
         raise InputError(f"{name} holds several tables, {listing(tables)}. Save one on its own.")
     if tables:
-        return lists[tables[0]]
-    if len(lists) > 1:
+        return lists[tables[0]], without(*tables)
+    if len(lists) > 1:  # Each list is a column.
         if len(set(map(len, lists.values()))) > 1:
             lengths = ", ".join(f"{listing([key])} has {len(v):,}" for key, v in lists.items())
             raise InputError(f"{name}: the lists differ in length: {printable(lengths)}.")
-        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+        columns = zip(*lists.values(), strict=True)
+        return [dict(zip(lists, row, strict=True)) for row in columns], without(*lists)
     if len(objects) == len(document) > 1 and not any(map(_holds_list, objects.values())):
-        return _keyed_records(objects)
-    inner = [value for value in objects.values() if _holds_list(value) or len(document) == 1]
-    return _table_in(inner[0], name) if len(inner) == 1 else [document]
+        return _keyed_records(objects), {}
+    wrappers = [key for key, value in objects.items() if _holds_list(value) or len(document) == 1]
+    if len(wrappers) != 1:
+        return [document], {}
+    table, outside = _table_in(objects[wrappers[0]], name)
+    return table, without(*wrappers) | ({wrappers[0]: outside} if outside else {})
 
 
 def _holds_list(members: dict[str, object]) -> bool:

@@ -68,11 +68,16 @@ class Field:
 
     def as_stored(self, values: np.ndarray) -> np.ndarray:
         """DuckDB widens float16, whose 0.8 would then fall short of a threshold of 0.8."""
-        if self.kind != "number" or values.dtype != np.float32:
+        is_half = [part.layout.get(self.address[0]) in part.halves for part in self.source.parts]
+        if self.kind != "number" or not any(is_half):
             return values
-        column, parts = self.address[0], self.source.parts
-        is_half = all(part.layout.get(column) in part.halves for part in parts)
-        return values.astype(np.float16) if is_half else values
+        if not all(is_half):
+            raise InputError(
+                f"Only some parts of {self.source.name} store {listing([self.name])} as float16, "
+                "whose 0.8 is less than any other type's. Save them in one type, or give a "
+                "pattern that matches the parts of one type."
+            )
+        return values.astype(np.float16) if values.dtype == np.float32 else values
 
 
 def amount_field(source: "Source", column: int) -> Field:
@@ -144,6 +149,13 @@ class Source:
         return None
 
     def require(self, wanted: ColumnName, advice: str = "") -> int:
+        for part in self.parts:
+            if _folded(str(wanted)) in map(_folded, part.outside):
+                raise InputError(
+                    f"{part.name} could be one record, with its own {listing([wanted])}, or a "
+                    "wrapper around a table. If it is a record, name the file .jsonl or put [ ] "
+                    "around it. If not, save the table on its own."
+                )
         if (column := self.find(wanted)) is not None:
             return column
         if any(self.headings):
@@ -195,7 +207,7 @@ def _open_file(file: File, stem: str, request: Request, space: Workspace) -> Par
         path = unpack(file.path, file.name, space)
         start = first_bytes(path)
         if start.startswith(b"PAR1"):
-            return ParquetPart(path, file.name, space)
+            return ParquetPart(path, file.name, request, space)
         if is_numpy(start):
             return numpy_part(path, file.name, stem, space)
         if start.startswith((ZIP, _OLD_EXCEL)):

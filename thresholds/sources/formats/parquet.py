@@ -13,6 +13,7 @@ from thresholds.sources.formats.durations import duration_digits, duration_text
 from thresholds.sources.formats.nested import MAX_ITEMS
 from thresholds.sources.formats.parts import Part, Wanted, sample_size
 from thresholds.sources.formats.times import name_times
+from thresholds.sources.request import Request
 from thresholds.sources.workspace import EngineError, Workspace
 
 _WIDEST_DECIMAL = 38
@@ -33,7 +34,7 @@ class _Tree(NamedTuple):
 
 
 class ParquetPart(Part):
-    def __init__(self, path: Path, name: str, space: Workspace) -> None:
+    def __init__(self, path: Path, name: str, request: Request, space: Workspace) -> None:
         self._literal = file = space.file_literal(path)
         self._file = f"read_parquet({file}, hive_partitioning = false"
         self._types = list(space.types(f"FROM {self._file})").values())
@@ -54,7 +55,8 @@ class ParquetPart(Part):
             is_zoned = kind == "TIMESTAMP WITH TIME ZONE"
             name_times(self, i, zone or "UTC" if is_zoned else None, period)
         self._stored, self._index = len(self.columns), ""
-        if self.seekable and (index := _range_index(pandas, rows)) and index[0] not in self.columns:
+        index = _range_index(pandas, rows, request.is_copied)
+        if self.seekable and index and index[0] not in self.columns:
             self._index = f", {index[1].start} + r * {index[1].step} AS c{len(self.columns)}"
             self.columns.append(index[0])
             self._types.append("BIGINT")
@@ -162,11 +164,13 @@ def _pandas_types(note: bytes) -> dict[str, tuple[str | None, str | None]]:
     return types
 
 
-def _range_index(note: bytes, rows: int) -> tuple[str, range] | None:
+def _range_index(note: bytes, rows: int, is_copied: bool) -> tuple[str, range] | None:
     """pandas stores an index of evenly spaced ids only in its note, and not as a column."""
     with suppress(ValueError, LookupError, TypeError):
         [index] = json.loads(note)["index_columns"]
         ids = range(index["start"], index["stop"], index["step"])
-        if index["name"] is not None and len(ids) == rows:
+        if len(ids) == rows and index["name"] is not None:
             return str(index["name"]), ids
+        if len(ids) == rows and ids != range(rows) and is_copied:
+            return "__index_level_0__", ids  # pandas gives this name to any other unnamed index.
     return None

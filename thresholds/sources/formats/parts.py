@@ -1,6 +1,6 @@
 """One file or in-memory table, as something that DuckDB can scan."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from thresholds.core.errors import InputError
 from thresholds.sources.formats.nested import Steps
@@ -10,9 +10,8 @@ MAX_COLUMNS = 50_000
 SAMPLE_ROWS = 600
 SAMPLE_CELLS = 200_000
 
-# The columns to scan, each with the ways to its wanted members (of which () is the cell itself),
-# and whether each is wanted only as a number.
-Wanted = Mapping[int, Mapping[Steps, bool]]
+# The columns to scan, each with the steps to its wanted members. No steps means the cell itself.
+Wanted = Mapping[int, Collection[Steps]]
 
 
 def sample_size(width: int) -> int:
@@ -56,6 +55,8 @@ class Part:
         self.fillers: list[int] = []
         # The columns whose numbers are float16, a type that DuckDB lacks.
         self.halves: set[int] = set()
+        # The names of the values that a JSON document has outside its table, if it is copied.
+        self.outside: list[str] = []
 
     def scan(self, wanted: Wanted) -> str:
         """A table for SQL's FROM in which column i, for at least those wanted, is named ci."""
@@ -63,7 +64,7 @@ class Part:
 
     def whole(self, *, typed: bool) -> str:
         """A `scan` of every record and column, unchanged. If not `typed`, it will become text."""
-        return self.scan({column: {(): False} for column in range(len(self.columns))})
+        return self.scan({column: [()] for column in range(len(self.columns))})
 
     def records(self) -> Iterator[list[str | None]]:
         """The same cells as text, if `is_text`."""

@@ -58,15 +58,19 @@ class SheetPart(DelimitedPart):
                 "has a password, save it again as .xlsx or CSV."
             ) from None
         rows = [[_as_read(cell) for cell in row] for row in grid]
-        self._grid: Grid = []
         if all(len(row) == 1 for row in rows):
             # A CSV file that Excel opened with the wrong delimiter sits whole in column A.
-            text = space.new_file()
+            text, delimiter = space.new_file(), None
             text.write_text("\n".join(row[0] for row in rows), encoding="utf-8")
-            super().__init__(text, name, replace(request, delimiter=None), space)
         else:
-            super().__init__(write_csv(rows, space), name, replace(request, delimiter=","), space)
-            self._grid = grid if request.is_copied else []
+            text, delimiter = write_csv(rows, space), ","
+        super().__init__(text, name, replace(request, delimiter=delimiter), space)
+        # Headings and copies come from the sheet's own cells, unless those were split.
+        is_split = len(self.columns) > len(grid[0])
+        self._grid = grid if request.is_copied and not is_split else []
+        for i, cell in enumerate(grid[self._dialect.first_line - 1][: len(self.columns)]):
+            if self.columns[i] == _as_read(cell).strip():
+                self.columns[i] = _as_text(cell).strip()
         self.namers = dict.fromkeys(range(len(self.columns)), _unmarked)
 
     def whole(self, *, typed: bool) -> str:
@@ -161,7 +165,7 @@ def _choose_sheet(book: CalamineWorkbook, name: str, request: Request, space: Wo
     if len(filled) < 2:
         return grids[filled[0]] if filled else []
     tables = [sheet for sheet in filled if _may_hold_predictions(grids[sheet])]
-    if len(tables) != 1:
+    if len(tables) != 1 or request.is_copied:  # A copy would lose any rows on the other sheets.
         raise InputError(
             f"{name} has the sheets {listing(filled, 20)}. "
             f"Choose one, as in {option('sheet', (tables or filled)[0])}."
