@@ -1,6 +1,7 @@
 """A scikit-learn classifier that picks its own threshold."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self, Unpack
 
 import numpy as np
@@ -233,8 +234,13 @@ class ThresholdClassifier(Stored, ClassifierMixin, MetaEstimatorMixin, BaseEstim
             if anomaly == classes[1]:  # A classifier's decision function is high for that class.
                 model, response = NegatedDetector(model), -response
         scores, lower = positive_scores(response, classes, pos_label)
+        provenance = Provenance.parse(
+            pos_label, lower, weight_kind=self.weight_kind, weighted=is_weighted
+        )
+        # The training rows also show what a row that was never drawn may weigh.
+        design = provenance.design.as_held_out_from(y == pos_label, weights)
         swept = sweep_arrays(
-            Provenance.parse(pos_label, lower, weight_kind=self.weight_kind, weighted=is_weighted),
+            replace(provenance, design=design),
             y[rows],
             scores,
             _take(scored.weights, rows) if is_weighted else None,
@@ -508,9 +514,9 @@ def _pick(swept: Sweep, goal: Goal, n_samples: float) -> OperatingPoint:
     """Pick on the rows that were scored, out of the `n_samples` that `fit` was given."""
     is_part = not np.isclose(swept.n_samples, n_samples)
     # A limit on the number of rows flagged is about all of them.
-    curve = swept.project(volume=n_samples) if is_part and goal.sizes.requirements else swept
+    whole = swept.project(volume=n_samples) if is_part and goal.sizes.requirements else swept
     try:
-        return or_raise(search(curve.context, goal.calling_on(Sweep)))
+        return or_raise(search(whole.context, goal.calling_on(Sweep)))
     except InfeasibleError as error:
         if is_part:
             error.add_note(
