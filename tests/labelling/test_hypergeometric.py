@@ -5,7 +5,7 @@ from math import comb
 import numpy as np
 import pytest
 
-from thresholds.labelling.hypergeometric import PoolCount, hits_needed
+from thresholds.labelling.pool import PoolCount, hits_needed
 
 
 def chance(rest, hits, drawn, found):

@@ -6,6 +6,7 @@ flags, so it never splits a tie.
 
 import hashlib
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from thresholds.core import cuts
 from thresholds.core.errors import InputError
+from thresholds.core.metrics import ratio
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import option, plural
 from thresholds.inputs.arrays import Locate, as_numbers, row_number
@@ -82,7 +84,8 @@ def pool_of(scores: ArrayLike, provenance: Provenance, locate: Locate = row_numb
     array, missing = as_numbers(scores, provenance.score_name, locate)
     if array.ndim != 1:
         raise InputError(
-            f"{provenance.score_name} has shape {array.shape}. Pass the positive label's column alone."
+            f"{provenance.score_name} has shape {array.shape}. Pass the positive label's column "
+            "alone."
         )
     if missing is not None and provenance.nan_policy == "raise":
         raise InputError(
@@ -95,3 +98,70 @@ def pool_of(scores: ArrayLike, provenance: Provenance, locate: Locate = row_numb
     return Pool(
         array.copy(), missing, provenance.lower_is_positive
     )  # the caller may reuse the array
+
+
+# Exact tests and bounds for the hits among some rows, of which a random sample is labelled.
+
+
+@dataclass(frozen=True)
+class PoolCount:
+    """What is known of so many `rows`, or of each of an array of such sets.
+
+    The `known` rows were labelled first, in any way. Then the `drawn` ones were taken at random
+    from the rest.
+    """
+
+    rows: Numbers
+    known: Numbers
+    known_hits: Numbers
+    drawn: Numbers
+    drawn_hits: Numbers
+
+    @property
+    def labelled(self) -> Numbers:
+        return self.known + self.drawn
+
+    @property
+    def least_hits(self) -> Numbers:
+        return self.known_hits + self.drawn_hits
+
+    @property
+    def most_hits(self) -> Numbers:
+        return self.least_hits + self.rows - self.labelled
+
+    @property
+    def estimate(self) -> Numbers:
+        """Of the hits. Where no row was drawn, it counts the known ones alone."""
+        share = np.nan_to_num(ratio(self.drawn_hits, self.drawn))
+        return self.known_hits + share * (self.rows - self.known)
+
+    def reversed(self) -> "PoolCount":
+        misses = self.known - self.known_hits, self.drawn - self.drawn_hits
+        return PoolCount(self.rows, self.known, misses[0], self.drawn, misses[1])
+
+    def pvalue(self, hits: Numbers) -> Numbers:
+        """Small when the labels show that there are at least so many hits."""
+        from scipy.stats import hypergeom
+
+        rest = np.maximum(self.rows - self.known, 1)
+        too_few = np.clip(hits - 1 - self.known_hits, 0, rest)
+        chance = hypergeom.sf(self.drawn_hits - 1, rest, too_few, self.drawn)
+        return np.where(hits <= self.least_hits, 0, np.where(hits > self.most_hits, 1, chance))
+
+    def bounds(self, alpha: Numbers) -> tuple[Numbers, Numbers]:
+        """On the hits. Each is wrong with a chance of at most `alpha`."""
+        return self.lower_bound(alpha), self.rows - self.reversed().lower_bound(alpha)
+
+    def lower_bound(self, alpha: Numbers) -> Numbers:
+        shown, too_many = np.asarray(self.least_hits), np.asarray(self.most_hits + 1)
+        while (too_many - shown > 1).any():
+            middle = (shown + too_many) // 2
+            holds = self.pvalue(middle) <= alpha
+            shown, too_many = np.where(holds, middle, shown), np.where(holds, too_many, middle)
+        return shown
+
+
+def hits_needed(rows: Numbers, floor: float) -> Numbers:
+    """The fewest hits with which so many rows have a rate of at least `floor`."""
+    hits = np.ceil(np.multiply(rows, floor)).astype(np.int64)
+    return hits - (ratio(hits - 1, rows) >= floor)  # where the product was rounded up

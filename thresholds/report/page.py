@@ -15,18 +15,17 @@ from thresholds.comparing.ranking import Ranking
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS, Share
 from thresholds.core.output import Json, PathLike
-from thresholds.core.text import count, percent, printable
+from thresholds.core.text import count, decimal, percent, printable
 from thresholds.core.version import __version__
 from thresholds.decide.context import Projection
 from thresholds.decide.goal import Goal
 from thresholds.plotting.drawing import style
-from thresholds.report import bounds, tables, wording
-from thresholds.report.charts import HEIGHT, WIDTH, Chart, draw_charts
+from thresholds.report import wording
+from thresholds.report.charts import FRAME, HEIGHT, WIDTH, Chart, draw_charts
 from thresholds.report.model import Model
-from thresholds.report.opening import Opening, at_confidence
-from thresholds.report.score_charts import FRAME
-from thresholds.report.verdicts import OUTCOMES
-from thresholds.report.view import View
+from thresholds.report.stops import END, OUTCOMES, STEP, at_confidence, odds_power
+from thresholds.report.view import Opening, View
+from thresholds.report.wording import counts_text, say, threshold_text, whole_name
 
 MOST_MODELS = 50
 _PAGE_BYTES = 1_000_000
@@ -121,17 +120,44 @@ def _settings(goal: Goal, projection: Projection) -> dict[str, Json]:
                 "hits": share.hits,
                 "of": share.of.cells,
                 "noun": share.of.noun,
-                "power": bounds.odds_power(metric),
+                "power": odds_power(metric),
             }
             for name, metric in METRICS.items()
             if isinstance(share := metric.formula, Share)
         },
         "rates": [metric.name for metric in wording.shown_rates(goal)],
-        "logOdds": {"step": bounds.STEP, "end": bounds.END},
+        "logOdds": {"step": STEP, "end": END},
         "outcomes": OUTCOMES,
         "findings": {kind: each._asdict() for kind, each in wording.FINDINGS.items()},
         "phrases": wording.PHRASES,
     }
+
+
+def _model_rows(ranking: Ranking) -> tuple[dict[str, str], list[dict[str, Json]]]:
+    """The headings, deciding ones first, and each model at its pick or at its closest point."""
+    goal, rows = ranking.goal, []
+    headings = {"cost": "total cost"} if goal.costs else {}
+    is_asked = goal.requirements or goal.maximize
+    metrics = [METRICS[goal.objective]] if is_asked and goal.objective in METRICS else []
+    metrics += goal.shown_metrics(with_objective=False)
+    areas = {"average_precision": "average precision", "roc_auc": "ROC AUC"}
+    headings |= {} if is_asked or goal.costs else areas
+    headings |= {metric.name: metric.label for metric in metrics}
+    headings |= {"threshold": "threshold", "fn": "missed", "fp": "false alarms"} | areas
+    for name in ranking.order:
+        model = ranking.models[name]
+        point, threshold = model.point, threshold_text(model.point.short_threshold)
+        row: dict[str, Json] = {
+            "name": whole_name(name),
+            "is_feasible": model.is_feasible,
+            "is_winner": name == ranking.winner,
+            "threshold": say("noThreshold") if not point.flagged else threshold.replace("inf", "∞"),
+            "cost": goal.costs and count(goal.cost(point)),
+        }
+        row |= {each.name: each.show(each.of(point), goal.limit_on(each)) for each in metrics}
+        row |= {area: decimal(getattr(model.curve, area), 3) for area in areas}
+        rows.append(counts_text(point, goal) | row)
+    return headings, rows
 
 
 def _whole_flags(sentence: str) -> Markup:
@@ -157,7 +183,7 @@ def _template() -> Template:
         count=count,
         percent=percent,
         wording=wording,
-        tables=tables,
+        model_rows=_model_rows,
     )
     return environment.get_template("page.html.jinja")
 

@@ -128,6 +128,10 @@ def say(phrase: str, **holes: object) -> str:
     return str(PHRASES[phrase]).format(**holes)
 
 
+def status_text(status: str) -> str:
+    return FINDINGS[status].badge.lower()
+
+
 def whole_name(name: object) -> str:
     return printable(name, _LONGEST_NAME) or '""'
 

@@ -21,11 +21,10 @@ from thresholds.core.output import (
 from thresholds.core.text import listing, option, plural, printable, wrap
 from thresholds.decide.point import OperatingPoint
 from thresholds.inputs.provenance import NanPolicy, Provenance
-from thresholds.labelling.answers import new_labels
 from thresholds.labelling.plan import LabelPlan, label_columns, seed_from
-from thresholds.labelling.plan_file import PlanState, SavedPlan
 from thresholds.labelling.pool import pool_of
 from thresholds.labelling.rounds import Terms, start
+from thresholds.labelling.state import PlanState, SavedPlan, new_labels
 from thresholds.labelling.tables import LABEL_COLUMN, ROUND_COLUMN, Answers, PoolTable, read_round
 from thresholds.plotting.saving import image_format, save_figure
 from thresholds.sources.formats.opening import StoredName
