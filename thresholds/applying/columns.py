@@ -10,9 +10,9 @@ from thresholds.core.text import listing, option
 from thresholds.decide.policy import Policy
 from thresholds.inputs.class_columns import columns_for
 from thresholds.inputs.groups import one_or_all
-from thresholds.sources.formats.opening import Field, Source, StoredName, amount_field
+from thresholds.sources.formats.opening import Field, Source, amount_field
 from thresholds.sources.reading.choosing import order_doubt
-from thresholds.sources.request import Request
+from thresholds.sources.request import Request, stored_names
 
 
 @dataclass(frozen=True)
@@ -24,26 +24,29 @@ class PolicyColumns:
     classes: Sequence[str] = ()
 
     @classmethod
-    def find(cls, policy: Policy, source: Source, request: Request) -> Self:
-        scores = _score_fields(policy, source, request)
-        label = stored_name(policy, "label")
-        column = None if label is None else source.find(label)
+    def find(cls, policy: Policy, source: Source, given: Request) -> Self:
+        """`given` holds the user's flags, which override the policy's names."""
+        merged = given.under(policy)
+        scores = _score_fields(policy, source, given, merged)
+        label = one_or_all(stored_names(policy.columns["label"]))
+        column = source.find(label) if isinstance(label, str) else None
         labels = [] if column is None else [Field(source, column, "label")]
         if doubt := order_doubt(scores[0], labels):
             raise InputError(doubt)
-        predicted = _predicted_field(policy, source, request, scores[0])
-        by, value = _group_fields(policy, source, request), _value_field(policy, source, request)
+        predicted = _predicted_field(policy, source, given, merged, scores[0])
+        by = _group_fields(policy, source, given, merged)
+        value = _value_field(policy, source, given, merged)
         return cls(scores, by, predicted, value, (policy.by_class or {}).get("classes", ()))
 
     def fields(self) -> dict[str, Json]:
-        """With the keys that other commands' `columns` have."""
+        """Return the names for JSON, under the keys that the other commands use."""
         scores = [field.name for field in self.scores]
         return {
             "score": scores[0] if len(scores) == 1 else None,
             "scores": scores,
             "by": one_or_all([field.name for field in self.by]),
-            "predicted_class": self.predicted and self.predicted.name,
-            "value": self.value and self.value.name,
+            "predicted_class": self.predicted.name if self.predicted else None,
+            "value": self.value.name if self.value else None,
         }
 
     def __str__(self) -> str:
@@ -59,51 +62,40 @@ class PolicyColumns:
         return text
 
 
-def stored_name(policy: Policy, role: str) -> StoredName | None:
-    name = policy.columns.get(role)
-    return None if name is None else StoredName(name)
-
-
-def stored_names(names: str | Sequence[str] | None) -> tuple[StoredName, ...]:
-    """What a policy holds for a role that may have several columns."""
-    return tuple(map(StoredName, [names] if isinstance(names, str) else names or ()))
-
-
 def _column(source: Source, name: str | int, keyword: str) -> int:
     return source.require(name, f" Name the one to use with {option(keyword)}.")
 
 
-def _score_fields(policy: Policy, source: Source, request: Request) -> list[Field]:
-    by_class = policy.by_class or {"classes": [], "scores": policy.columns["score"]}
-    classes, stored = by_class["classes"], stored_names(by_class["scores"])
+def _score_fields(policy: Policy, source: Source, given: Request, merged: Request) -> list[Field]:
+    classes = policy.by_class["classes"] if policy.by_class else []
     each = f" once for each class, in the order {listing(classes, 20)}" if classes else ""
-    if not (request.scores or stored):
+    if not merged.scores:
         raise InputError(
             f"The policy does not name its scores. Give {option('score')}{each}. "
             f"The columns of {source.name} are {listing(source.columns, 20)}."
         )
-    columns = [_column(source, name, "score") for name in request.scores or stored]
+    columns = [_column(source, name, "score") for name in merged.scores]
     if classes and len(columns) == 1:
         columns = source.members.get(columns[0], columns)
     fields = {source.columns[column]: Field(source, column, "number") for column in columns}
     if not len(fields) == len(columns) == max(len(classes), 1):
         raise InputError(f"Give {option('score')}{each or ' once: the policy has one score'}.")
-    if classes and request.scores:
-        return columns_for(fields, classes, stored)
+    if policy.by_class and given.scores:
+        return columns_for(fields, classes, policy.by_class["scores"])
     return list(fields.values())
 
 
-def _group_fields(policy: Policy, source: Source, request: Request) -> list[Field]:
+def _group_fields(policy: Policy, source: Source, given: Request, merged: Request) -> list[Field]:
     if policy.group_thresholds is None or policy.by_class is not None:
-        if request.groupings:
+        if given.groupings:
             raise InputError(f"The policy was not picked by group. Leave out {option('by')}.")
         return []
     stored = stored_names(policy.columns["by"])
     if policy.threshold is not None:  # It applies to any group.
-        for name in request.groupings:
+        for name in given.groupings:
             _column(source, name, "by")
         return []
-    names = request.groupings or stored
+    names = merged.groupings
     if not names:
         raise InputError(f"The policy was picked by group. Name their column with {option('by')}.")
     fields = [Field(source, _column(source, name, "by"), "text") for name in names]
@@ -115,34 +107,32 @@ def _group_fields(policy: Policy, source: Source, request: Request) -> list[Fiel
     return fields
 
 
-def _value_field(policy: Policy, source: Source, request: Request) -> Field | None:
+def _value_field(policy: Policy, source: Source, given: Request, merged: Request) -> Field | None:
     if not policy.rank_by_value:
-        if request.value is not None:
+        if given.value is not None:
             raise InputError(f"The policy flags on the scores alone. Leave out {option('value')}.")
         return None
-    name = stored_name(policy, "value") if request.value is None else request.value
-    if name is None:
+    if merged.value is None:
         raise InputError(
             f"The policy flags on probability times value. Name its column with {option('value')}."
         )
-    return amount_field(source, _column(source, name, "value"))
+    return amount_field(source, _column(source, merged.value, "value"))
 
 
 def _predicted_field(
-    policy: Policy, source: Source, request: Request, score: Field
+    policy: Policy, source: Source, given: Request, merged: Request, score: Field
 ) -> Field | None:
     """The policy's column holds whatever the scores are now called. An empty name means none."""
-    stored = stored_name(policy, "predicted_class")
-    name = stored if request.predicted_class is None else request.predicted_class
-    if request.predicted_class is None and stored and source.find(stored) is None:
+    name = merged.predicted_class
+    if name is None:
+        return None
+    if given.predicted_class is None and source.find(name) is None:
         raise InputError(
             f"The policy is on confidence in the predicted class, but {source.name} has no column "
             f"{listing([name])}. Name it with {option('predicted_class')}, or if "
             f"{listing([score.name])} is the probability of the positive class, give "
             f"{option('predicted_class')} ''."
         )
-    if not name:
-        return None
     if policy.by_class is not None or policy.lower_is_positive or policy.pos_label is None:
         raise InputError(
             "The policy is not on the probability of one named class. "

@@ -4,96 +4,95 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import click
 
 from thresholds.api.collection import SweepCollection
 from thresholds.api.sweep import Sweep
-from thresholds.cli.options import FILE_FORMAT, Flags
+from thresholds.cli.options import Flags
 from thresholds.cli.outputs import check_outputs
 from thresholds.cli.printing import printed_notes
 from thresholds.core.errors import InputError
+from thresholds.core.text import printable
 from thresholds.decide.context import Projection
-from thresholds.inputs.groups import By, one_or_all
-from thresholds.inputs.labels import Label
-from thresholds.inputs.provenance import NanPolicy, Provenance, RowOptions
+from thresholds.decide.policy import Policy
+from thresholds.inputs.groups import one_or_all
+from thresholds.inputs.provenance import NanPolicy, fields_of
 from thresholds.sources.reading.choosing import ColumnDoubt
 from thresholds.sources.reading.reader import Table, open_table
 from thresholds.sources.request import Request
-from thresholds.stats.designs import WeightKind
 
 Subject = Sweep | SweepCollection
-
-_READ_AS_GIVEN = ("pos_label", "weight", "by", "cluster", "no_cluster", "value", *FILE_FORMAT)
-_SHARED_WITH_REQUEST = (*_READ_AS_GIVEN, "labels", "classes", "same_order", "predicted_class")
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The flags that say what to read."""
+    """The files of a command, how to read them, and the production conditions."""
 
     files: tuple[str, ...]
-    label: tuple[str, ...] = ()
-    score: tuple[str, ...] = ()
-    predicted_class: str | None = None
-    pos_label: Label = None
-    ignore_label: tuple[Label, ...] = ()
-    lower_is_positive: bool = False
-    weight: str | None = None
-    weight_kind: WeightKind | None = None
-    strata: tuple[float | str, ...] = ()  # the word "none" states that there are none
-    keep_unscored: bool = False
-    drop_missing: bool = False
-    by: By = None
-    cluster: str | None = None
-    no_cluster: bool = False
-    value: str | None = None
-    rank_by_value: bool = False
-    classes: bool = False
-    labels: str | None = None
-    id: tuple[str, ...] | None = None
-    same_order: bool = False
+    request: Request
     max_thresholds: int | None = None
     prevalence: float | None = None
     volume: float | None = None
-    sheet: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header: bool | None = None
     policy: str | None = None
 
     @classmethod
     def take(cls, flags: Flags) -> Self:
         """Remove these flags from a command's, which leaves the keywords of `pick`."""
-        given = {each.name: flags.pop(each.name) for each in fields(cls) if each.name in flags}
-        given["id"], given["by"] = given.get("id") or None, one_or_all(given.get("by", ()))
-        return cls(**given)
-
-    @property
-    def nan_policy(self) -> NanPolicy:
-        return "omit" if self.drop_missing else "unflagged" if self.keep_unscored else "raise"
-
-    @property
-    def row_options(self) -> RowOptions:
-        strata = [each for each in self.strata if not isinstance(each, str)]
-        return {
-            "lower_is_positive": self.lower_is_positive,
-            "nan_policy": self.nan_policy,
-            "weight_kind": self.weight_kind,
-            "strata": strata if self.strata else None,
-            "ignore_label": self.ignore_label,
-            "rank_by_value": self.rank_by_value,
-        }
-
-    @property
-    def provenance(self) -> Provenance:
-        weighted, has_value = self.weight is not None, self.value is not None
-        return Provenance.parse(
-            self.pos_label, **self.row_options, weighted=weighted, has_value=has_value
+        request = Request(
+            label=one_or_all(flags.pop("label")),
+            scores=flags.pop("score"),
+            by=one_or_all(flags.pop("by", ())),
+            id=flags.pop("id") or None,
+            nan_policy=_nan_policy(flags.pop("keep_unscored"), flags.pop("drop_missing")),
+            strata=_strata(flags.pop("strata")),
+            **_take_fields(Request, flags),
         )
+        return cls(request=request, **_take_fields(cls, flags))
+
+    def as_flags(self) -> Flags:
+        """Undo `take`: return the values of the flags that would give these inputs."""
+        request = self.request
+        flags = fields_of(Inputs, self) | fields_of(Request, request)
+        flags["score"] = request.scores
+        flags["keep_unscored"] = request.nan_policy == "unflagged"
+        flags["drop_missing"] = request.nan_policy == "omit"
+        if request.strata == ():
+            flags["strata"] = "none"
+        return flags
+
+    def under(self, policy: Policy) -> Self:
+        """Merge these flags with a policy, and refuse what it could not be checked on."""
+        name, given, merged = printable(self.policy), self.request, self.request.under(policy)
+        if given.lower_is_positive and not policy.lower_is_positive:
+            raise InputError(f"{name} flags high scores. Leave out --lower-is-positive.")
+        if given.rank_by_value and not policy.rank_by_value:
+            raise InputError(f"{name} flags on the scores alone. Leave out --rank-by-value.")
+        if policy.rank_by_value and merged.value is None:
+            raise InputError(
+                f"{name} flags on probability times value. Name its column with --value."
+            )
+        if policy.group_thresholds is not None and merged.by is None and not merged.classes:
+            raise InputError(f"{name} was picked by group. Name the column of groups with --by.")
+        if policy.weighted and given.weight is None and merged.weight is None:
+            raise InputError(
+                f"{name} was picked on weighted data. Name the column of weights with --weight, "
+                "or give --weight '' if these rows have none."
+            )
+        if self.has_several_models:  # The policy's strata are ranges of one model's scores.
+            merged = replace(merged, strata=given.strata)
+        return replace(
+            self,
+            request=merged,
+            prevalence=policy.prevalence if self.prevalence is None else self.prevalence,
+            volume=policy.volume if self.volume is None else self.volume,
+        )
+
+    @property
+    def score(self) -> tuple[str | int, ...]:
+        return self.request.scores
 
     @property
     def projection(self) -> Projection | None:
@@ -101,34 +100,28 @@ class Inputs:
 
     @property
     def has_several_models(self) -> bool:
-        return not self.classes and (len(self.score) > 1 or len(self.files) > 1)
+        return not self.request.classes and (len(self.request.scores) > 1 or len(self.files) > 1)
 
     def project(self, subject: Subject) -> Subject:
         return subject if self.projection is None else subject.project(self.prevalence, self.volume)
 
     def grouping(self, per_group: bool) -> bool | None:
-        """--per-group as the keyword that a collection takes."""
-        if per_group and self.by is None:
+        """Turn --per-group into the keyword that a collection takes."""
+        if per_group and self.request.by is None:
             raise InputError("--per-group needs groups. Name their column with --by.")
         return per_group or None
 
     def check(self, *, uses_ids: bool) -> None:
         """Refuse flags that would otherwise be ignored."""
         Projection(self.prevalence, self.volume)
-        if self.keep_unscored and self.drop_missing:
-            raise InputError(
-                "--keep-unscored and --drop-missing do not combine. Give one of them; with the "
-                "first, remove any rows that have no label."
-            )
-        if self.no_cluster and self.cluster is not None:
+        request = self.request
+        if request.no_cluster and request.cluster is not None:
             raise InputError("--cluster and --no-cluster contradict each other. Give one.")
-        if "none" in self.strata and len(self.strata) > 1:
-            raise InputError("--strata none says that there are no others. Give it alone.")
-        if self.classes and self.by is not None:
+        if request.classes and request.by is not None:
             raise InputError("--by and --classes do not combine. Give one of them.")
-        if len(self.label) > 1 and not self.classes:
+        if isinstance(request.label, tuple) and not request.classes:
             raise InputError("--label is repeated. Give one, or add --classes for multilabel data.")
-        if self.id is not None and not (uses_ids or self.labels or len(self.files) > 1):
+        if request.id is not None and not (uses_ids or request.labels or len(self.files) > 1):
             raise InputError(
                 "--id matches rows across files, and there is one file. "
                 "Add --labels FILE, or leave it out."
@@ -140,38 +133,55 @@ class Inputs:
             return False
         if "classes" not in settings:
             return True
-        flags = click.get_current_context().params
-        one_score = (
-            self.by,
+        request = self.request
+        for_one_score = (
+            request.by,
+            request.predicted_class,
+            request.value,
             self.max_thresholds,
             self.prevalence,
-            self.predicted_class,
-            self.value,
         )
         return (
-            "classes" in flags
-            and not self.keep_unscored
-            and all(each is None for each in one_score)
+            "classes" in click.get_current_context().params
+            and request.nan_policy != "unflagged"
+            and all(each is None for each in for_one_score)
         )
 
     @contextmanager
     def open(self, outputs: Iterable[str | None], *, uses_ids: bool = False) -> Iterator[Table]:
         self.check(uses_ids=uses_ids)
-        request = Request(
-            label=self.label[0] if len(self.label) == 1 else self.label or None,
-            scores=self.score,
-            id=self.id,
-            provenance=self.provenance,
-            **{name: getattr(self, name) for name in _SHARED_WITH_REQUEST},
-        )
         with ExitStack() as stack:
             try:
-                table = stack.enter_context(open_table(self.files, request))
+                table = stack.enter_context(open_table(self.files, self.request))
             except ColumnDoubt as doubt:
                 if not self._can_take(doubt.settings):
                     doubt.settings = {}
                 raise
-            named = [path for path in (*self.files, self.labels, self.policy) if path is not None]
-            check_outputs(outputs, [*table.paths, *named])
+            others = [path for path in (self.request.labels, self.policy) if path is not None]
+            check_outputs(outputs, [*table.paths, *self.files, *others])
             with printed_notes(table.notes):
                 yield table
+
+
+def _take_fields(kind: type, flags: Flags) -> Flags:
+    """Remove and return the flags that are named for fields of a record."""
+    return {each.name: flags.pop(each.name) for each in fields(kind) if each.name in flags}
+
+
+def _nan_policy(keep_unscored: bool, drop_missing: bool) -> NanPolicy:
+    if keep_unscored and drop_missing:
+        raise InputError(
+            "--keep-unscored and --drop-missing do not combine. Give one of them; with the "
+            "first, remove any rows that have no label."
+        )
+    if keep_unscored:
+        return "unflagged"
+    return "omit" if drop_missing else "raise"
+
+
+def _strata(given: tuple[float | str, ...]) -> tuple[float, ...] | None:
+    if not given:
+        return None
+    if "none" in given and len(given) > 1:
+        raise InputError("--strata none says that there are no others. Give it alone.")
+    return tuple(each for each in given if not isinstance(each, str))

@@ -68,7 +68,7 @@ def _picked(subject: Subject, settings: Settings) -> Mark:
     found = settings.search(subject if limits_differ else whole(subject) or subject)
     if isinstance(found, Shortfall):
         return Mark(found.closest, [wrap(f"INFEASIBLE: {found.message()}")], feasible=False)
-    is_final = limits_differ or settings.inputs.classes or not settings.goal().requirements
+    is_final = limits_differ or settings.inputs.request.classes or not settings.goal().requirements
     if isinstance(subject, Sweep) or is_final:
         return Mark(found, [found], feasible=True)
     with warnings.catch_warnings(action="ignore", category=DataWarning):  # the note says so

@@ -242,7 +242,7 @@ def output(help: str, default: str | None = None, metavar: str = "FILE") -> Deco
 
 
 def inputs(*, one_model: bool = True, classes: bool = True) -> Decorator:
-    """The files and how to read them. Each name here is a field of `Inputs`."""
+    """The files and how to read them. `Inputs.take` gathers these flags by their names."""
     by = _column_flag(
         "--by",
         metavar="COL",

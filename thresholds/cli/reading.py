@@ -16,7 +16,7 @@ from thresholds.inputs.labels import Label
 from thresholds.inputs.rows import Rows
 from thresholds.sources.reading.reader import Columns, Table
 from thresholds.sources.request import ColumnRoles
-from thresholds.sources.tables import sweep_open_table
+from thresholds.sources.tables import rows_of, sweep_open_table
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class Reading:
         return {
             "columns": columns,
             "pos_label": self.pos_label,
-            "ignore_label": [str(label) for label in self.inputs.ignore_label],
-            "lower_is_positive": self.inputs.lower_is_positive,
-            "rank_by_value": self.inputs.rank_by_value,
+            "ignore_label": [str(label) for label in self.inputs.request.ignore_label],
+            "lower_is_positive": self.inputs.request.lower_is_positive,
+            "rank_by_value": self.inputs.request.rank_by_value,
             "projection": projection and asdict(projection),
             "n_dropped": self.n_dropped,
         }
@@ -64,8 +64,8 @@ class Reading:
         labels = listing(self.label_columns)
         positive = "" if self.pos_label is None else f" ({listing([self.pos_label])} is positive)"
         parts = [f"labels from {labels}{positive}", f"scores from {listing(chosen.scores)}"]
-        if self.inputs.ignore_label:
-            parts[0] += f" less the rows labelled {listing(self.inputs.ignore_label)}"
+        if self.inputs.request.ignore_label:
+            parts[0] += f" less the rows labelled {listing(self.inputs.request.ignore_label)}"
         if chosen.predicted_class is not None:
             parts[1] += f" as confidence in {listing([chosen.predicted_class])}"
         if chosen.weight is not None:
@@ -95,7 +95,6 @@ def read_sweep(
 def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> Subject:
     subject = sweep_open_table(
         table,
-        **inputs.row_options,
         max_thresholds=inputs.max_thresholds,
         keep_thresholds=keep_thresholds,
         fit_memory=True,
@@ -110,16 +109,16 @@ def read_comparison(
     inputs: Inputs, outputs: Iterable[str | None], keywords: Flags, *, uses_ids: bool = False
 ) -> tuple[Comparison, Reading, Columns]:
     if keywords.get("lower_is_positive_for") and (
-        inputs.lower_is_positive or inputs.predicted_class
+        inputs.request.lower_is_positive or inputs.request.predicted_class
     ):
-        other = "--lower-is-positive" if inputs.lower_is_positive else "--predicted-class"
+        other = "--lower-is-positive" if inputs.request.lower_is_positive else "--predicted-class"
         raise InputError(
             f"{other} sets every model's direction, and --lower-is-positive-for sets one's. "
             "Leave out either."
         )
     with inputs.open(outputs, uses_ids=uses_ids) as table:
         columns = table.read()
-        rows = columns.rows(**inputs.row_options)
+        rows = rows_of(columns, inputs.request)
     reading = Reading(
         table.name, table.chosen, rows.provenance.pos_label, rows.provenance.n_dropped, inputs
     )

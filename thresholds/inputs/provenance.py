@@ -1,8 +1,12 @@
-"""How a data set's rows were sampled and are to be read, checked before any row is."""
+"""The options and columns that say how to read rows, and the record of how they were read.
+
+`Options` and `ColumnNames` declare each option and column once. A request for a table, a policy
+and a `Provenance` inherit them.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Literal, Self, TypedDict, get_args
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Generic, Literal, Self, TypedDict, TypeVar, get_args
 
 import numpy as np
 
@@ -19,12 +23,13 @@ from thresholds.stats.clusters import Clustered, UnstatedClusters
 from thresholds.stats.designs import Design, PooledClasses, SamplingWeights, WeightKind, design_for
 from thresholds.stats.strata import UnseenWeights
 
-# An account of the rows that were dropped for a missing value, and whether that was by chance.
-
 
 @dataclass(frozen=True)
 class Dropped:
-    """`positives` and `negatives` had a label and no score. The `scored` rows had a score."""
+    """An account of the rows that were dropped for a missing value, and whether by chance.
+
+    `positives` and `negatives` had a label and no score. The `scored` rows had a score.
+    """
 
     positives: int = 0
     negatives: int = 0
@@ -39,20 +44,23 @@ class Dropped:
         return self.by_label is None and self.by_score is None
 
     def unscored(self) -> str:
-        """Such as "4 positives and 1 negative"; empty if there were none."""
+        """Count the rows without a score, as in "4 positives and 1 negative"."""
         counts = {"positive": self.positives, "negative": self.negatives}
         return " and ".join(plural(rows, noun) for noun, rows in counts.items() if rows)
 
     def account(self) -> list[str]:
-        lacking = [f"{self.unscored()} had no score"] * bool(self.unscored())
-        lacking += [f"{count(self.scored)} had no label"] * bool(self.scored)
+        lacking = []
+        if self.positives or self.negatives:
+            lacking.append(f"{self.unscored()} had no score")
+        if self.scored:
+            lacking.append(f"{count(self.scored)} had no label")
         if not lacking:
             return self.warnings()
         then = self.warnings() or ["They are taken to be missing at random."]
         return [f"Of those, {'; '.join(lacking)}.", *then]
 
     def dependence(self) -> str:
-        """What shows that the rows are not missing at random."""
+        """Say what shows that the rows are not missing at random."""
         signs = []
         if self.by_label is not None:
             positives, negatives = map(percent, self.by_label)
@@ -66,14 +74,15 @@ class Dropped:
         return "; ".join(signs)
 
     def warnings(self) -> list[str]:
-        """What is wrong and the remedies, a sentence each; none if they are missing at random."""
+        """If the rows are not missing at random, say so and give the remedies."""
         if self.is_at_random:
             return []
-        return [
-            f"The dropped rows are not missing at random: {self.dependence()}.",
-            *[keep_unscored()] * (self.by_label is not None),
-            *[label_the_rest()] * (self.by_score is not None),
-        ]
+        sentences = [f"The dropped rows are not missing at random: {self.dependence()}."]
+        if self.by_label is not None:
+            sentences.append(keep_unscored())
+        if self.by_score is not None:
+            sentences.append(label_the_rest())
+        return sentences
 
     def to_dict(self) -> dict[str, Json]:
         return {
@@ -101,6 +110,7 @@ def label_the_rest() -> str:
 NanPolicy = Literal["raise", "omit", "unflagged"]
 GivenStrata = float | Iterable[float] | None
 Ignored = Label | Iterable[Label]
+Name = TypeVar("Name")
 
 
 class RowOptions(TypedDict, total=False):
@@ -115,27 +125,47 @@ class RowOptions(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Provenance:
+class Options:
+    """What the user says about how labels and scores are to be read."""
+
+    pos_label: Label = None
+    lower_is_positive: bool = False
+    nan_policy: NanPolicy = "raise"
+    ignore_label: tuple[Label, ...] = ()
+    rank_by_value: bool = False
+    no_cluster: bool = False  # the rows are independent, even if ids repeat
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnNames(Generic[Name]):
+    """The optional columns that go with labels and scores.
+
+    A name is empty for cluster ids or amounts that came as an array without one.
+    """
+
+    weight: Name | None = None
+    cluster: Name | None = None
+    predicted_class: Name | None = None  # if it is given, the score is the confidence in it
+    value: Name | None = None
+
+
+def fields_of(kind: type, record: object) -> dict[str, Any]:
+    """Return the values that a record holds for the fields of `kind`, as keywords for another."""
+    return {each.name: getattr(record, each.name) for each in fields(kind)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance(ColumnNames[str], Options):
     """How the rows were sampled and read, and from which columns.
 
     It starts as what the user asked for. Reading the rows settles `pos_label` and `n_dropped`.
     """
 
-    pos_label: Label = None
-    lower_is_positive: bool = False
-    nan_policy: NanPolicy = "raise"
+    label: str | None = None
+    score: str | None = None
     design: Design = field(default_factory=Design)
     n_dropped: int = 0
     dropped: Dropped = field(default_factory=Dropped)
-    label: str | None = None
-    score: str | None = None
-    weight: str | None = None
-    cluster: str | None = None  # empty for ids that came without a name
-    no_cluster: bool = False  # whether the user said that the rows are independent
-    ignore_label: tuple[Label, ...] = ()
-    predicted_class: str | None = None  # the column, if `score` is the confidence in it
-    value: str | None = None  # empty for amounts that came without a name
-    rank_by_value: bool = False
     largest_values: tuple[float, ...] = ()  # of single positives, largest first
     neg_label: Label = field(default=None, compare=False)  # the other label, if one was seen
 
@@ -152,31 +182,29 @@ class Provenance:
         ignore_label: Ignored = None,
         has_value: bool = False,
         rank_by_value: bool = False,
+        no_cluster: bool = False,
     ) -> Self:
+        """Check the keywords of a public function, before any row is read."""
         choice("nan_policy", nan_policy, get_args(NanPolicy))
-        direction = boolean("lower_is_positive", lower_is_positive)
+        lower_is_positive = boolean("lower_is_positive", lower_is_positive)
         design = design_for(
-            weight_kind, weighted=weighted, strata=strata, lower_is_positive=direction
+            weight_kind, weighted=weighted, strata=strata, lower_is_positive=lower_is_positive
         )
-        ignored = _ignored_labels(ignore_label, pos_label)
-        if ranks := boolean("rank_by_value", rank_by_value):
-            _check_ranking(has_value, direction)
-        if ranks and strata is not None:
-            raise InputError(
-                f"{option('strata')} are ranges of the score, and {option('rank_by_value')} ranks "
-                "by something else. Leave out either."
-            )
-        return cls(
-            plain(pos_label),
-            direction,
-            nan_policy,
-            design,
-            ignore_label=ignored,
-            rank_by_value=ranks,
+        provenance = cls(
+            pos_label=plain(pos_label),
+            lower_is_positive=lower_is_positive,
+            nan_policy=nan_policy,
+            ignore_label=_ignored_labels(ignore_label, pos_label),
+            rank_by_value=boolean("rank_by_value", rank_by_value),
+            no_cluster=no_cluster,
+            design=design,
         )
+        if provenance.rank_by_value:
+            _check_ranking(provenance, has_value)
+        return provenance
 
     def ignores(self, label: Label) -> bool:
-        """In any spelling, since -100 comes from a file as a number and from a flag as text."""
+        """Match any spelling, since -100 comes from a file as a number and from a flag as text."""
         return any(label_key(label) == label_key(each) for each in self.ignore_label)
 
     def ignored_rows(self, labels: Array | Coded, missing: Array | None) -> Array | None:
@@ -212,7 +240,7 @@ class Provenance:
         return "sample_weight" if self.weight is None else printable(self.weight)
 
     def settle(self, labels: Iterable[Label]) -> tuple[list[bool], Label]:
-        """`split_labels` for several batches, which may hold a third label between them."""
+        """Split the labels of several batches, which may hold a third label between them."""
         return split_labels(sorted(labels, key=str), self.pos_label, self.label_name)
 
     def to_state(self) -> State:
@@ -225,7 +253,7 @@ class Provenance:
 
 
 def _design_from_state(state: State) -> Design:
-    """From `Design.to_state`. The designs of related rows are unwrapped one at a time."""
+    """Undo `Design.to_state`. The designs of related rows are unwrapped one at a time."""
     if clustered := state.pop("clustered", None):
         return Clustered(_design_from_state(state), *clustered[:2])
     if pooled := state.pop("pooled", None):
@@ -246,15 +274,20 @@ def refuse_strata(design: Design, where: str) -> None:
         )
 
 
-def _check_ranking(has_value: bool, lower_is_positive: bool) -> None:
+def _check_ranking(provenance: Provenance, has_value: bool) -> None:
     ranking = option("rank_by_value")
     if not has_value:
         raise InputError(f"{ranking} needs an amount for each row. Add {option('value')}.")
-    if lower_is_positive:
+    if provenance.lower_is_positive:
         raise InputError(
             f"{ranking} needs the probability of the positive class, so "
             f"{option('lower_is_positive')} does not apply. If the scores are that of the other "
             "class, give 1 minus each."
+        )
+    if provenance.design.strata is not None:
+        raise InputError(
+            f"{option('strata')} are ranges of the score, and {ranking} ranks by something else. "
+            "Leave out either."
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any, Unpack, overload
+from typing import Any, TypedDict, Unpack, overload
 
 from thresholds.api.collection import SweepCollection
 from thresholds.api.diagnostics import refuse_own_prediction, warn_about
@@ -10,18 +10,33 @@ from thresholds.api.sweep import Sweep
 from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError, warn
 from thresholds.inputs.labels import Label
-from thresholds.inputs.provenance import GivenStrata, Ignored, NanPolicy, Provenance, RowOptions
+from thresholds.inputs.provenance import (
+    GivenStrata,
+    Ignored,
+    NanPolicy,
+    Options,
+    Provenance,
+    fields_of,
+)
 from thresholds.sources.request import ColumnName, Request
 from thresholds.stats.designs import WeightKind
 
 
-class _Keywords(RowOptions, total=False):
+class _Keywords(TypedDict, total=False):
+    """The keywords of `sweep_table`, for the overloads that tell its two results apart."""
+
     label: ColumnName | None
     score: ColumnName | None
     weight: ColumnName | None
     cluster: ColumnName | None
     value: ColumnName | None
     pos_label: Label
+    lower_is_positive: bool
+    nan_policy: NanPolicy
+    weight_kind: WeightKind | None
+    strata: GivenStrata
+    ignore_label: Ignored
+    rank_by_value: bool
     max_thresholds: int | None
     keep_thresholds: float | Iterable[float]
     labels: Any
@@ -123,57 +138,47 @@ def sweep_table(
     >>> s.is_coarse, s.at(0.174).precision
     (True, 0.9)
     """
-    ids, bys = (tuple(each) if isinstance(each, list | tuple) else (each,) for each in (id, by))
-    if not bys:
-        raise InputError("by is an empty list. Name a column, or leave it out.")
     no_cluster = cluster is False
-    cluster = None if no_cluster else cluster
-    columns = {"label": label, "score": score, "weight": weight, "cluster": cluster}
-    for keyword, column in [
-        *columns.items(),
-        ("predicted_class", predicted_class),
-        ("value", value),
-    ]:
-        _check_column(keyword, column)
-    for keyword, several in (("id", ids), ("by", bys)):
-        for column in several:
-            _check_column(keyword, column)
-    options: RowOptions = {
-        "lower_is_positive": lower_is_positive,
-        "nan_policy": nan_policy,
-        "weight_kind": weight_kind,
-        "strata": strata,
-        "ignore_label": ignore_label,
-        "rank_by_value": rank_by_value,
-    }
     provenance = Provenance.parse(
-        pos_label, **options, weighted=weight is not None, has_value=value is not None
-    )
-    # Either may have been an iterator.
-    options["ignore_label"], options["strata"] = provenance.ignore_label, provenance.design.strata
-    request = Request(
-        label=label,
-        scores=() if score is None else (score,),
-        weight=weight,
-        by=None if by is None else bys,
-        cluster=cluster,
+        pos_label,
+        lower_is_positive,
+        nan_policy,
+        weight_kind,
+        weighted=weight is not None,
+        strata=strata,
+        ignore_label=ignore_label,
+        has_value=value is not None,
+        rank_by_value=rank_by_value,
         no_cluster=no_cluster,
-        value=value,
-        id=None if id is None else ids,
-        same_order=boolean("same_order", same_order),
-        predicted_class=predicted_class,
+    )
+    request = Request(
+        **fields_of(Options, provenance),
+        weight_kind=weight_kind,
+        strata=provenance.design.strata,
+        label=_column("label", label),
+        scores=_columns("score", _column("score", score)) or (),
+        weight=_column("weight", weight),
+        by=_columns("by", by),
+        cluster=None if no_cluster else _column("cluster", cluster),
+        value=_column("value", value),
+        predicted_class=_column("predicted_class", predicted_class),
         labels=labels,
-        pos_label=pos_label,
+        id=_columns("id", id),
+        same_order=boolean("same_order", same_order),
         sheet=sheet,
         delimiter=delimiter,
         decimal=decimal,
         encoding=encoding,
         header=header,
-        provenance=provenance,
     )
+    if request.by == ():
+        raise InputError("by is an empty list. Name a column, or leave it out.")
     if any(kind.__module__.startswith("pyspark.") for kind in type(source).__mro__):
         from thresholds.sources.spark.sweeping import sweep_frame
 
+        options = {"weight_kind": weight_kind, "strata": request.strata}
+        options |= fields_of(Options, request)
+        del options["pos_label"]
         return warn_about(sweep_frame(source, request, max_thresholds, keep_thresholds, **options))
 
     from thresholds.sources.reading.reader import open_table
@@ -181,7 +186,7 @@ def sweep_table(
 
     with open_table([source], request) as table:
         result = sweep_open_table(
-            table, max_thresholds=max_thresholds, keep_thresholds=keep_thresholds, **options
+            table, max_thresholds=max_thresholds, keep_thresholds=keep_thresholds
         )
     for note in table.notes:
         warn(note, UserWarning)
@@ -190,9 +195,17 @@ def sweep_table(
     return warn_about(result)
 
 
-def _check_column(keyword: str, column: object) -> None:
+def _columns(keyword: str, given: Any) -> tuple[ColumnName, ...] | None:
+    """Check a keyword that takes one column or a list of them."""
+    if given is None:
+        return None
+    columns = given if isinstance(given, list | tuple) else [given]
+    return tuple(_column(keyword, column) for column in columns)
+
+
+def _column(keyword: str, column: Any) -> Any:
     if column is None or (isinstance(column, str | Integral) and not isinstance(column, bool)):
-        return
+        return column
     raise InputError(
         f"{keyword} takes one column's name or position, not {type(column).__name__}. "
         "For arrays use sweep; for several scores, compare or sweep_classes."

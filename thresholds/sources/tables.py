@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Unpack
 
 from thresholds.api.classes import count_classes
 from thresholds.api.collection import SweepCollection
@@ -13,9 +12,13 @@ from thresholds.core.binning.edges import Cap, named_thresholds
 from thresholds.core.cuts import Threshold
 from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.text import option, plural
-from thresholds.inputs.provenance import Provenance, RowOptions
+from thresholds.inputs.clusters import with_clusters
+from thresholds.inputs.provenance import Provenance
+from thresholds.inputs.rows import Rows, read_rows
+from thresholds.inputs.values import with_values
 from thresholds.sources.memory import available_memory
-from thresholds.sources.reading.reader import Table, table_provenance
+from thresholds.sources.reading.reader import Columns, Table
+from thresholds.sources.request import Request
 
 # Peak bytes, from reading through to a pick, as benchmarks/large.py measures them.
 BYTES_PER_ROW = 100  # when all rows are read at once
@@ -29,7 +32,6 @@ def sweep_open_table(
     keep_thresholds: float | Iterable[float] = (),
     fit_memory: bool = False,
     notify: Callable[[str], None] = warnings.warn,
-    **options: Unpack[RowOptions],
 ) -> Sweep | SweepCollection:
     """The sweep of an open table, or its sweeps by group or class.
 
@@ -38,18 +40,29 @@ def sweep_open_table(
     """
     chosen, named = table.chosen, named_thresholds(keep_thresholds)
     cap = Cap.parse(max_thresholds, named)
-    provenance = table_provenance(chosen, table.request.pos_label, **options)
+    provenance = table.request.provenance_for(chosen, table.request.pos_label)
     if table.request.classes or provenance.label is None:
         return _sweep_classes(table, provenance, cap, notify)
     if cap is None and table.n_rows * _width(table) * BYTES_PER_ROW <= available_memory():
         columns = table.read()
-        rows = columns.rows(**options)
+        rows = rows_of(columns, table.request)
         if columns.groups is None:
             return sweep_rows(rows)
         return group_rows(rows, columns.groups, chosen.by)
     if chosen.cluster is not None:
         raise _needs_every_row(table, cap)
     return _stream(table, provenance, cap, named, notify if fit_memory else None).sweep(chosen.by)
+
+
+def rows_of(columns: Columns, request: Request) -> Rows:
+    """Check the columns of a two-class problem, and return its rows."""
+    provenance, locate = request.provenance_for(columns.chosen, columns.pos_label), columns.locate
+    try:
+        rows = read_rows(provenance, columns.labels, columns.scores, columns.weights, locate)
+        rows = with_clusters(rows, columns.clusters, locate)
+        return with_values(rows, columns.values, locate)
+    except InputError as error:
+        raise InputError(f"{columns.name}: {error}") from None
 
 
 def _needs_every_row(table: Table, cap: Cap | None) -> Exception:

@@ -47,7 +47,7 @@ def command(
     settings = Settings.of(flags, limits_by_group=True)
     inputs, keywords = settings.inputs, settings.keywords
     grouping = inputs.grouping(per_group)
-    if bootstrap and (inputs.by is not None or inputs.classes):
+    if bootstrap and (inputs.request.by is not None or inputs.request.classes):
         raise InputError("--bootstrap is for one sweep. Leave it out, or --by and --classes.")
     subject, reading = read_sweep(inputs, [save])
     data = curves_of(subject.context)[0].data
@@ -99,4 +99,6 @@ def _policy_to_save(picked: OperatingPoint | GroupPick, inputs: Inputs, reading:
     if policy.by_class is None:
         return policy
     columns = {"labels": reading.label_columns, "scores": list(reading.columns.scores)}
-    return replace(policy, by_class={**policy.by_class, **columns}, pos_label=inputs.pos_label)
+    return replace(
+        policy, by_class={**policy.by_class, **columns}, pos_label=inputs.request.pos_label
+    )

@@ -130,7 +130,7 @@ def _draw_model(
 
 
 def _draw_models(settings: Settings, kind: str, output: str, look: Flags) -> Outcome:
-    if settings.is_fixed or settings.inputs.by is not None:
+    if settings.is_fixed or settings.inputs.request.by is not None:
         raise InputError(
             "Several models are each drawn at their own pick, over all the rows. "
             "Leave out --at, --threshold, --policy and --by, or give one --score. To draw them "

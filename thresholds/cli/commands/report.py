@@ -1,4 +1,4 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import click
 
@@ -17,6 +17,7 @@ from thresholds.core.output import destination, write_text
 from thresholds.report.model import Model, PolicyFile, ScoredRows
 from thresholds.sources.reading.reader import Columns
 from thresholds.sources.request import ColumnRoles
+from thresholds.sources.tables import rows_of
 
 _SET_ON_THE_PAGE = ("prevalence", "volume", "policy")
 _OWN_PICKS = (
@@ -50,7 +51,7 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
     settings = Settings.of(flags)
     inputs = settings.inputs
     check_page_name(output)
-    if inputs.classes:
+    if inputs.request.classes:
         raise InputError("The report is for two classes. Use `thresholds plot` with this policy.")
     if settings.is_fixed and settings.threshold is None:
         raise InputError(
@@ -58,7 +59,7 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
             "Give --threshold and --by instead, or use `thresholds plot --kind groups`."
         )
     with noted_warnings() as doubts, inputs.open([output], uses_ids=True) as table:
-        columns = table.read() if inputs.has_several_models or inputs.id else None
+        columns = table.read() if inputs.has_several_models or inputs.request.id else None
         if not inputs.has_several_models:
             subjects = {table.chosen.scores[0]: sweep_of(table, inputs, settings.named_thresholds)}
     doubts += table.notes
@@ -67,7 +68,7 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
         if settings.is_fixed:
             doubts.append(_OWN_PICKS)
             warn(_OWN_PICKS)
-        comparison = comparison_of(columns.rows(**inputs.row_options), inputs, settings.keywords)
+        comparison = comparison_of(rows_of(columns, inputs.request), inputs, settings.keywords)
         # A threshold that is given belongs to the first model.
         order = [*table.chosen.scores[:1] * settings.is_fixed, *comparison.context.order]
         names = list(dict.fromkeys(order))[:MOST_MODELS]
@@ -95,7 +96,7 @@ def _alone(columns: Columns, name: str) -> Columns:
 
 
 def _sweep_alone(columns: Columns, name: str, inputs: Inputs) -> Subject:
-    rows = _alone(columns, name).rows(**inputs.row_options)
+    rows = rows_of(_alone(columns, name), inputs.request)
     if columns.groups is None:
         return inputs.project(sweep_rows(rows))
     return inputs.project(group_rows(rows, columns.groups, columns.chosen.by))
@@ -116,7 +117,7 @@ def _model(
     warnings = [*doubts, *diagnose(curve.context)]
     model = Model(name, curve.context, groups=groups, command=command, warnings=warnings)
     if columns is not None and columns.ids is not None:
-        rows = _alone(columns, name).rows(**inputs.row_options).scored()
+        rows = rows_of(_alone(columns, name), inputs.request).scored()
         model = replace(model, rows=ScoredRows(rows.keep(columns.ids), rows.positive, rows.score))
     if place > 0:
         return model
@@ -130,9 +131,9 @@ def _model(
 def _reading_flags(inputs: Inputs, chosen: ColumnRoles, place: int) -> list[str]:
     """The words that make `check` read one of the models as it was read here."""
     source = place if len(inputs.files) > 1 else 0
-    given = {each.name: getattr(inputs, each.name) for each in fields(inputs)}
+    given = inputs.as_flags()
     given.update(label=chosen.label, score=chosen.score_columns[place])
-    if inputs.labels is None and chosen.label_source != source:
+    if inputs.request.labels is None and chosen.label_source != source:
         given["labels"] = inputs.files[chosen.label_source]
     if given["labels"] is None:  # with one file, `check` has no rows to match
         given.update(id=None, same_order=None)

@@ -83,7 +83,7 @@ def command(
     if output is not None:
         delimiter_for(output)
     if confidence_level is not None:
-        flags["for_claims"] = bool(confidence(confidence_level))
+        confidence(confidence_level)
     given = [each for each in at if not isinstance(each, FixedRate)]
     subject, reading = read_sweep(Inputs.take(flags), [output, markdown], given)
     if not at:
