@@ -43,6 +43,7 @@ class Request(ColumnNames[ColumnName], Options):
     # What the table is opened for.
     needs_labels: bool = True
     is_copied: bool = False  # its rows will be written again, so none may be left out
+    needs_every_column: bool = False  # even a key that only one line of a large JSON file has
 
     @cached_property
     def provenance(self) -> Provenance:
