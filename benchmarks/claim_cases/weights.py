@@ -241,6 +241,36 @@ def with_frequency_weights(rng):
     return true.precision < 0.9, true.recall
 
 
+def small_group(strata):
+    """A check of two groups, of which the small one often draws none of its heavy rows.
+
+    Every score from 2 up is labelled, and 1% of the rest. The small group's recall at 2 is 69%, so
+    a pass at 80% is wrong. The power is that of passing at 20%.
+    """
+    is_small = np.arange(40_250) < 250
+
+    def trial(rng):
+        labels = rng.random(len(is_small)) < np.where(is_small, 0.6, 0.1)
+        scores = rng.normal(np.where(is_small, 2.5, 5) * labels)
+        weights = np.where(scores >= 2, 1, 100)
+        kept = rng.random(len(weights)) < 1 / weights
+        groups = th.sweep_groups(
+            labels[kept],
+            scores[kept],
+            is_small[kept],
+            sample_weight=weights[kept],
+            weight_kind="sampling",
+            strata=strata,
+        )
+        checks = (groups.check(2, min_recall=x, confidence_level=LEVEL) for x in (0.8, 0.2))
+        return tuple(each.status == "pass" for each in checks)
+
+    name = "A small group that expects 1.5 rows at weight 100"
+    if strata is None:
+        name += ", strata not stated"
+    return Case("PASS on recall at 2 in every group", name, trial, quick=40)
+
+
 CASES = [
     verdict("pass", thin_band(100), 0.86, "min_precision", quick=100),
     verdict("pass", thin_band(500), 0.86, "min_precision"),
@@ -297,4 +327,6 @@ CASES = [
     verdict("pass", ALERTS, 0.8, "min_precision", quick=40, least_power=0.9),
     verdict("pass", ALERTS.unstated, 0.8, "min_precision"),
     certified(BY_SCORE.unstated, "min_precision", 0.8, samples=500),
+    small_group(strata=None),
+    small_group(strata=[2]),
 ]

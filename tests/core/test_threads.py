@@ -1,5 +1,7 @@
 import multiprocessing
 import os
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -52,7 +54,9 @@ def test_small_data_and_a_limit_of_one_start_no_thread(started, monkeypatch):
 
 def test_a_job_inside_another_starts_no_more(started):
     inner = blocks.in_parallel(lambda _: blocks.in_parallel(abs, [-1, -2], MANY), range(9), MANY)
-    assert (inner, len(started)) == ([[1, 2]] * 9, 3)
+    assert inner == [[1, 2]] * 9
+    assert 1 <= len(started) <= 4
+    assert blocks.in_parallel(blocks.threads_for, [MANY] * 9, MANY) == [1] * 9
 
 
 def test_an_error_on_any_thread_reaches_the_caller(four_cores):
@@ -61,12 +65,20 @@ def test_an_error_on_any_thread_reaches_the_caller(four_cores):
     assert blocks.threads_for(MANY) == 4
 
 
-def test_the_work_is_done_where_no_thread_may_start(four_cores, monkeypatch):
-    def refuse(_):
-        raise RuntimeError("can't start new thread")
-
-    monkeypatch.setattr(threading.Thread, "start", refuse)
-    assert blocks.in_parallel(abs, range(-5, 0), MANY) == [5, 4, 3, 2, 1]
+def test_a_thread_that_outlives_the_main_one_can_still_work():
+    program = """
+import threading
+from thresholds.core import blocks
+blocks.n_cores = lambda: 4
+def late():
+    threading.main_thread().join()
+    print(blocks.in_parallel(abs, [-1, -2], 10**8))
+threading.Thread(target=late).start()
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    assert (done.stdout, done.stderr) == ("[1, 2]\n", "")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")

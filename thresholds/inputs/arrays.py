@@ -103,6 +103,8 @@ def _convert(values: Any) -> tuple[Array, Array | None]:
     elif library == "polars" and len(values.shape) == 1 and values.null_count():
         return _around_nulls(values.drop_nulls(), values.is_null())
     elif library == "pyarrow" and getattr(values, "null_count", None):
+        if str(values.type) in ("string_view", "binary_view"):  # Arrow cannot filter these types.
+            return np.asarray(values), np.asarray(values.is_null())
         return _around_nulls(values.drop_null(), values.is_null())
     return np.asarray(values), None
 

@@ -18,12 +18,12 @@ from thresholds.stats.clusters import Clustered
 # Things that often have several rows each.
 _OWNERS = (
     "customer|client|user|member|account|merchant|seller|card|device|household|sender|author|"
-    "patient|subject|participant|case|campaign|session|site|hospital|clinic|order|study|doc|"
-    "encounter"
+    "patient|subject|participant|case|campaign|session|site|hospital|clinic|order|doc|encounter"
 )
 _ID_ENDINGS = "id|uuid|key|no|nr|nbr|num|number|code|ref|hash"
 # A name in lower case that ends in an owner, or in an owner's id: customer, src_userid, case no.
-_OWNER_ID = re.compile(rf"(?:.*[\W_])?({_OWNERS})[\W_]*(?:{_ID_ENDINGS})?")
+# A study is not captured as an owner, because messages make an owner plural by adding an s.
+_OWNER_ID = re.compile(rf"(?:.*[\W_])?(?:({_OWNERS})|study)[\W_]*(?:{_ID_ENDINGS})?")
 # The last word of a name, after a separator or as a capital: store_id, rowIndex, SeriesUID.
 # An MRN is a medical record number.
 _ID_LAST = re.compile(
@@ -36,17 +36,19 @@ _ID_FIRST = re.compile(r"(?i:id)(?:[\W_]|[A-Z][a-z])")
 def is_named_like_id(column: str) -> bool:
     """Return whether a column's name suggests that it holds ids."""
     name = column.strip()
-    return bool(owner_named(name) or _ID_LAST.search(name) or _ID_FIRST.match(name))
+    return bool(
+        _OWNER_ID.fullmatch(name.casefold()) or _ID_LAST.search(name) or _ID_FIRST.match(name)
+    )
 
 
 def owner_named(column: str | None) -> str | None:
-    """Whose id a column's name says that it holds, such as "customer" for CustomerID."""
+    """Return whose id a column's name says that it holds, such as "customer" for CustomerID."""
     named = _OWNER_ID.fullmatch((column or "").casefold())
-    return named and named[1]
+    return None if named is None else named[1]
 
 
 def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
-    """With each given row's cluster, if there are `ids`. `locate` is for the rows as given."""
+    """Add each given row's cluster, if there are `ids`. `locate` is for the rows as given."""
     if ids is None:
         return rows
     if ids is False:
@@ -60,24 +62,22 @@ def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
     values, missing = as_labels(ids, name)
     if len(values) != rows.n_given:
         raise InputError(
-            f"Lengths differ: {provenance.label_name} has {plural(rows.n_given, 'row')}, {name} has "
-            f"{plural(len(values), 'row')}. Give one value of each for every row."
+            f"Lengths differ: {provenance.label_name} has {plural(rows.n_given, 'row')}, "
+            f"{name} has {plural(len(values), 'row')}. Give one value of each for every row."
         )
     if missing is not None:
         _refuse_missing(
             np.flatnonzero(missing if rows.kept is None else missing & rows.kept), name, locate
         )
     numbers = _numbered(values).astype(np.int32 if len(values) < 2**30 else np.int64)
-    # Frequency weights make several rows of one, and so a cluster of them.
-    weights = np.zeros(0) if rows.weights is None else rows.weights
-    is_single = np.array_equal(provenance.design.squares(weights), weights**2)
-    if not (is_single and _are_distinct(rows.keep(numbers))):
-        provenance = replace(
-            provenance,
-            design=Clustered(provenance.design, owner_named(provenance.cluster) or "cluster"),
-        )
-        rows = replace(rows, clusters=numbers)
-    return replace(rows, provenance=provenance)
+    # A frequency weight above 1 makes several rows of one, and so a cluster of them. It shows in
+    # that the row adds its weight to a count's variance, where a single row adds the square.
+    weights = rows.weights
+    has_copies = weights is not None and (provenance.design.squares(weights) != weights**2).any()
+    if not has_copies and _are_distinct(rows.keep(numbers)):
+        return replace(rows, provenance=provenance)  # Clusters of one row are independent rows.
+    design = Clustered(provenance.design, owner_named(provenance.cluster) or "cluster")
+    return replace(rows, provenance=replace(provenance, design=design), clusters=numbers)
 
 
 def _refuse_missing(places: Array, name: str, locate: Locate) -> None:
@@ -90,7 +90,7 @@ def _refuse_missing(places: Array, name: str, locate: Locate) -> None:
 
 
 def _numbered(ids: Array | Coded) -> Array:
-    """Numbers from 0, none larger than there are rows. A missing id gets any of them."""
+    """Number the ids from 0, none higher than there are rows. A missing id gets any number."""
     if isinstance(ids, Coded):
         ids = ids.codes
     if ids.dtype.kind in "bi" and int(ids.max()) - int(ids.min()) < len(ids):
@@ -103,7 +103,7 @@ def _are_distinct(numbers: Array) -> bool:
 
 
 def members_of(rows: Rows) -> Members | None:
-    """The first model's rows by cluster. They are copies, since the caller's arrays may change."""
+    """Copy the first model's rows with their clusters, since the caller's arrays may change."""
     if rows.clusters is None:
         return None
     return Members(

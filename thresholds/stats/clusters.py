@@ -21,8 +21,6 @@ from thresholds.stats.designs import Design, RelatedRows
 from thresholds.stats.resampling import Resamples
 from thresholds.stats.sample import Sample
 
-_PARTS = POSITIVES, NEGATIVES, ALL_ROWS
-
 
 @dataclass(frozen=True)
 class Clustered(RelatedRows):
@@ -36,84 +34,110 @@ class Clustered(RelatedRows):
     thresholds: Array = field(default_factory=lambda: np.zeros(0), compare=False)
     effects: DesignEffects | None = field(default=None, compare=False)  # at those thresholds
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        vars(self).update(is_approximate=True, noun=self.owner)
-        if (effects := self.effects) is not None:
-            vars(self).update(caution=effects.caution.max(), class_effects=tuple(effects.usual))
-            positive, negative, every = self.counts
-            vars(self).update(draws_both_classes=positive + negative > every)
+    is_approximate = True
+
+    @property
+    def noun(self) -> str:
+        return self.owner
+
+    @property
+    def caution(self) -> float:
+        return 1 if self.effects is None else self.effects.caution.max()
+
+    @property
+    def class_effects(self) -> tuple[float, float]:
+        if self.effects is None:
+            return 1, 1
+        of_positives, of_negatives = self.effects.usual
+        return of_positives, of_negatives
+
+    @property
+    def draws_both_classes(self) -> bool:
+        if self.effects is None:
+            return False
+        with_positive, with_negative, every = self.counts
+        return with_positive + with_negative > every
 
     def to_state(self) -> dict[str, object]:
         return self.rows.to_state() | {"clustered": (self.owner, self.counts)}
 
     def fitted(self, tally: Tally) -> Design:
         assert tally.members is not None
-        rows, cuts = self.rows.fitted(tally), measured_cuts(tally)
-        outline, apart = tally.take(cuts), rows.sample(tally, cuts, cuts)
-        cells = [getattr(apart, cell) for cell in CELLS]
+        rows = self.rows.fitted(tally)
+        # Design effects are measured at a few hundred cuts, which make an outline of the sweep.
+        cuts = measured_cuts(tally)
+        outline = tally.take(cuts)
+        # A design effect compares the variance that the cells would have in independent rows...
+        independent = rows.sample(tally, cuts, cuts)
+        cells = [getattr(independent, cell) for cell in CELLS]
         by_cell = np.array([(cell.total, cell.squares) for cell in cells], float)
-        totals, squares = by_cell.transpose(1, 2, 0)
+        totals, squares = by_cell.transpose(1, 2, 0)  # Each is indexed by cut, then by cell.
+        # ...with the one that they have from cluster to cluster.
         products, sizes = cluster_sums.cell_products(tally.members, outline)
-        parts = [*sizes, sizes.sum(axis=0)]
-        counts = tuple(int(np.count_nonzero(part)) for part in parts)
         effects = DesignEffects.measure(totals, squares, products, sizes)
-        scored = outline.thresholds[: len(cuts) - outline.ends_unscored]
-        return replace(self, rows=rows, counts=counts, thresholds=scored, effects=effects)
+
+        counts = tuple(int(np.count_nonzero(part)) for part in [*sizes, sizes.sum(axis=0)])
+        thresholds = outline.thresholds[: outline.n_cuts]
+        return replace(self, rows=rows, counts=counts, thresholds=thresholds, effects=effects)
 
     def pooled(self, most_positives: int, most_negatives: int) -> Design:
         return self  # a row's decisions are all in its cluster
 
-    def caveats(self) -> list[str]:
+    def caveats(self, *, suggest_strata: bool = True) -> list[str]:
+        of_weights = self.rows.caveats(suggest_strata=suggest_strata)
         if not self.allows_inference:
-            return self.rows.caveats()
+            return of_weights
         own = (
             f"Bounds allow for the {plural(self.counts[-1], self.owner)} and for one more that is "
             "wholly wrong. They are approximate."
         )
-        return [own, *self.rows.caveats()]
+        return [own, *of_weights]
 
     def clusters_in(self, tally: Tally, threshold: float) -> dict[str, int]:
         assert tally.members is not None
         counts = *cluster_sums.clusters_on_each_side(tally.members, threshold), *self.counts
-        return {
-            of.noun: count for of, count in zip((FLAGGED, UNFLAGGED, *_PARTS), counts, strict=True)
-        }
+        denominators = FLAGGED, UNFLAGGED, POSITIVES, NEGATIVES, ALL_ROWS
+        return {each.noun: count for each, count in zip(denominators, counts, strict=True)}
 
     def n_draws(self, n_rows: int) -> int:
         return self.counts[-1]
 
     def sample(self, tally: Tally, cuts: Cuts, fp_cuts: Cuts, threshold: Numbers = None) -> Sample:
-        apart = self.rows.sample(tally, cuts, fp_cuts, threshold)
-        if tally.members is None or self.effects is None:  # dropped rows, which join a sample
-            return apart
-        strict, loose = (
-            tally.thresholds[end(cuts, fp_cuts).clip(0)] for end in (np.minimum, np.maximum)
-        )
-        first, last = (
-            cuts_at(self.thresholds, np.asarray(at), tally.members.lower_is_positive).clip(0)
-            for at in (strict, loose)
-        )
-        last = np.minimum(last + (self.thresholds[last] != loose), len(self.thresholds) - 1)
-        return replace(apart, effects=self.effects.between(first, last))
+        independent = self.rows.sample(tally, cuts, fp_cuts, threshold)
+        if tally.members is None or self.effects is None:  # These are dropped rows, without ids.
+            return independent
+        # The effects are those of the measured cuts that enclose the cuts asked about.
+        strict = tally.thresholds[np.minimum(cuts, fp_cuts).clip(0)]
+        loose = tally.thresholds[np.maximum(cuts, fp_cuts).clip(0)]
+        lower_is_positive = tally.members.lower_is_positive
+        first = cuts_at(self.thresholds, np.asarray(strict), lower_is_positive).clip(0)
+        last = cuts_at(self.thresholds, np.asarray(loose), lower_is_positive).clip(0)
+        # A threshold between two measured ones needs the looser of them too.
+        last = np.where(self.thresholds[last] == loose, last, last + 1)
+        last = np.minimum(last, len(self.thresholds) - 1)
+        return replace(independent, effects=self.effects.between(first, last))
 
     def unseen_weights(self, tally: Tally) -> list[float]:
         assert self.effects is not None
+        # What goes unseen is a whole cluster. Its size depends on the class, not on the side.
         sizes = np.maximum(self.class_effects, self.effects.unseen[0])
         return (np.tile(sizes, 2) * self.rows.unseen_weights(tally)).tolist()
 
     def resample(self, tally: Tally, n_resamples: int, rng: np.random.Generator) -> Resamples:
         assert tally.members is not None
+        # This is the cluster bootstrap: whole clusters are drawn, with replacement.
         bundles = cluster_sums.bundle(tally.members.clusters, rng)
         totals = cluster_sums.running_totals(tally.members, tally, bundles)
         # Fewer draws vary more, as they should where clusters are few (Rao and Wu, 1988).
         n_bundles = totals.shape[1]
         n_draws = max(int(n_bundles / self.caution), 1)
         drawn = rng.multinomial(n_draws, np.full(n_bundles, 1 / n_bundles), n_resamples)
-        return Resamples(tally, *(drawn.astype(float) @ totals * (n_bundles / n_draws)))
+        tp, fp = drawn.astype(float) @ totals * (n_bundles / n_draws)  # scaled to the full size
+        return Resamples(tally, tp, fp)
 
     def cell_weights(self, tally: Tally) -> Array:
-        return self.rows.cell_weights(tally) * np.c_[list(self.class_effects)]
+        of_positives, of_negatives = self.class_effects
+        return self.rows.cell_weights(tally) * [[of_positives], [of_negatives]]
 
 
 @dataclass(frozen=True)
@@ -122,9 +146,7 @@ class UnstatedClusters(RelatedRows):
 
     column: str
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        vars(self).update(allows_inference=False)
+    allows_inference = False
 
     def to_state(self) -> dict[str, object]:
         return self.rows.to_state() | {"repeated_ids": self.column}
@@ -132,7 +154,7 @@ class UnstatedClusters(RelatedRows):
     def require_inference(self, asker: str = "A confidence level") -> None:
         raise InputError(f"{asker} needs to know whether rows are independent. {self._question}")
 
-    def caveats(self) -> list[str]:
+    def caveats(self, *, suggest_strata: bool = True) -> list[str]:
         return [f"No interval is shown. {self._question}"]
 
     @property

@@ -1,13 +1,20 @@
-"""How the rows were sampled. A design turns totals into evidence, and words its own caveat.
+"""Sampling designs: how the rows were drawn, and so what evidence their totals are.
 
-Each kind of sampling is one class. Nothing else asks which kind it has.
+Each kind of sampling is one class, and nothing else asks which kind it has. A design turns a
+tally into a `Sample` at any cut, draws bootstrap resamples, and words its own caveats.
+
+- `Design` and `FrequencyWeights` assume independent rows, whose counts are binomial.
+- `SamplingWeights` assumes independent rows drawn at unequal rates. Its bounds are the F interval
+  for a ratio of two weighted counts (Fay, 1999); see also `strata`.
+- `PooledClasses` lets the decisions that several classes make on one row depend on each other.
+- `clusters.Clustered` assumes only that whole clusters are independent.
 """
 
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -27,7 +34,10 @@ _EXACT_COUNTS = 2**53  # from here on a float cannot tell a count from the next
 
 
 class WeightRule(NamedTuple):
-    """`is_broken(weights, floor)` uses only operators and `floor`, so that Spark can run it too."""
+    """A condition on each weight, with the words for its error.
+
+    `is_broken(weights, floor)` uses only operators and `floor`, so that Spark can run it too.
+    """
 
     rule: str
     remedy: str
@@ -38,25 +48,68 @@ class WeightRule(NamedTuple):
 class Design:
     """Independent rows that count alike. The other designs say how they differ from this."""
 
-    weight_kind: ClassVar[WeightKind | None] = None  # its name in arguments and stored files
-    is_weighted: ClassVar[bool] = False
-    counts_rows: ClassVar[bool] = True  # whether a count is a number of rows
-    needs_squares: ClassVar[bool] = False  # whether the tally must total the squared weights
-    allows_inference: ClassVar[bool] = True
-    is_approximate: ClassVar[bool] = False
-    how_drawn: ClassVar[str] = "drawn at random"
-    noun: ClassVar[str] = "row"  # what is drawn
-    caution: ClassVar[float] = 1  # how many times a resample must vary more, as draws are few
-    draws_both_classes: ClassVar[bool] = False  # whether one draw can hold both labels
-    # How many times more the positives, and the negatives, vary than as many independent rows.
-    class_effects: ClassVar[tuple[float, float]] = (1, 1)
+    @property
+    def weight_kind(self) -> WeightKind | None:
+        """The name of its weights in arguments and stored files."""
+        return None
+
+    @property
+    def is_weighted(self) -> bool:
+        return False
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether a count is a number of rows, and not a sum of arbitrary weights."""
+        return True
+
+    @property
+    def needs_squares(self) -> bool:
+        """Whether the tally must also total the squared weights, which give a count's variance."""
+        return False
+
+    @property
+    def allows_inference(self) -> bool:
+        """Whether enough is known of the sampling to give any interval or test."""
+        return True
+
+    @property
+    def is_approximate(self) -> bool:
+        return False
+
+    @property
+    def how_drawn(self) -> str:
+        """The words that follow "more rows" in advice on the size of a sample."""
+        return "drawn at random"
+
+    @property
+    def noun(self) -> str:
+        """The sampling unit, which is the thing that is drawn: a row, or such as a customer."""
+        return "row"
+
+    @property
+    def caution(self) -> float:
+        """The factor by which a variance is raised because it was estimated from few units."""
+        return 1
+
+    @property
+    def draws_both_classes(self) -> bool:
+        """Whether one sampling unit can hold both positives and negatives."""
+        return False
+
+    @property
+    def class_effects(self) -> tuple[float, float]:
+        """The design effects of the positives and of the negatives.
+
+        A design effect is a variance divided by that of as many independent rows.
+        """
+        return 1, 1
 
     def to_state(self) -> dict[str, object]:
-        """Plain values from which `Provenance.from_state` makes it again."""
+        """Return plain values from which `Provenance.from_state` makes it again."""
         return {"weight_kind": self.weight_kind, "weighted": self.is_weighted}
 
     def weight_rules(self) -> list[WeightRule]:
-        """What it asks of each weight, beyond being finite and not negative."""
+        """Return what it asks of each weight, beyond being finite and not negative."""
         return []
 
     def check_total_weight(self, total: float, name: str) -> None:
@@ -67,7 +120,7 @@ class Design:
         """Refuse `asker` if no uncertainty can be told from these rows."""
 
     def fitted(self, tally: Tally) -> "Design":
-        """The design of these very rows."""
+        """Return the design with whatever it must measure from the rows of this tally."""
         return self
 
     def as_group_of(self, whole: "Design") -> "Design":
@@ -79,11 +132,11 @@ class Design:
         return self
 
     def pooled(self, most_positives: int, most_negatives: int) -> "Design":
-        """The design of several classes' decisions on the same rows."""
+        """Return the design of several classes' decisions on the same rows."""
         return PooledClasses(self, most_positives, most_negatives)
 
-    def caveats(self) -> list[str]:
-        """What a reader of its bounds should know, or why there are none."""
+    def caveats(self, *, suggest_strata: bool = True) -> list[str]:
+        """Say what a reader of its bounds should know, or why there are none."""
         return []
 
     @property
@@ -100,30 +153,30 @@ class Design:
         return None
 
     def clusters_in(self, tally: Tally, threshold: float) -> dict[str, int]:
-        """For each denominator, by noun, the clusters that its rows come from, if there are any."""
+        """Count the clusters in each rate's denominator, by its noun, if there are clusters."""
         return {}
 
     def n_draws(self, n_rows: int) -> int:
-        """How many things were drawn, to give so many rows."""
+        """Count the sampling units that were drawn to give so many rows."""
         return n_rows
 
     def rows_flagged(self, tally: Tally, cuts: Cuts) -> Numbers:
-        """The real rows behind the counts at some cuts."""
+        """Count the rows that some cuts flag, whatever they weigh."""
         return total_at(tally.tp, cuts) + total_at(tally.fp, cuts)
 
     def positive_rows(self, tally: Tally) -> int:
         return int(tally.tp[-1])
 
     def real_rows(self, rows: int) -> str:
-        """What follows a count of so many rows, where the count does not tell how many they are."""
+        """Return the words that follow a weighted count to say how many rows it holds."""
         return ""
 
     def squares(self, weights: Array) -> Array:
-        """What rows of these weights add to a count's variance."""
+        """Return what rows of these weights add to a count's variance."""
         return weights
 
     def sample(self, tally: Tally, cuts: Cuts, fp_cuts: Cuts, threshold: Numbers = None) -> Sample:
-        """The evidence with the positives counted at `cuts` and the negatives at `fp_cuts`.
+        """Return the evidence with the positives counted at `cuts` and the negatives at `fp_cuts`.
 
         `threshold` is where the cuts are made, if that is not at a score of the data.
         """
@@ -132,17 +185,17 @@ class Design:
         return Sample(tp, fp, fn, tn)
 
     def unseen_weights(self, tally: Tally) -> list[float]:
-        """What a row missing from tp, fp, fn or tn would weigh, where recall reaches a half."""
+        """Return what one more row in tp, fp, fn or tn would weigh, where recall reaches a half."""
         cut = bisect_left(tally.tp, tally.tp[-1] / 2)
         sample = self.sample(tally, cut, cut)
         return [cell.unit for cell in (sample.tp, sample.fp, sample.fn, sample.tn)]
 
     def resample(self, tally: Tally, n_resamples: int, rng: np.random.Generator) -> Resamples:
-        """Bootstrap resamples, at the cuts of `tally`."""
+        """Draw bootstrap resamples, at the cuts of `tally`."""
         return draw(tally, self.cell_weights(tally), n_resamples, rng)
 
     def cell_weights(self, tally: Tally) -> Array:
-        """For each class and cut, what one drawn row weighs."""
+        """Return what one resampled row weighs, for each class and cut."""
         return np.ones((2, len(tally.tp)), tally.tp.dtype)
 
 
@@ -197,7 +250,7 @@ class UnstatedWeights(_RowsWithWeights):
             f"{option('weight_kind', 'sampling')} if they are inverse sampling rates."
         )
 
-    def caveats(self) -> list[str]:
+    def caveats(self, *, suggest_strata: bool = True) -> list[str]:
         remedy = f"Add {option('weight_kind')} to see an interval for each rate."
         return [f"The kind of weights was not stated. {remedy}"]
 
@@ -222,8 +275,11 @@ class SamplingWeights(_RowsWithWeights):
         return [WeightRule(rule, "Rescale them.", is_extreme)]
 
     def to_state(self) -> dict[str, object]:
-        stated = {} if self.stated is None else vars(self.stated)
-        return super().to_state() | stated | {"unseen": self.unseen and vars(self.unseen)}
+        state = super().to_state()
+        if self.stated is not None:
+            state |= vars(self.stated)
+        state["unseen"] = None if self.unseen is None else vars(self.unseen)
+        return state
 
     def fitted(self, tally: Tally) -> Design:
         if self.unseen is not None and self.unseen.is_inherited:
@@ -257,29 +313,35 @@ class SamplingWeights(_RowsWithWeights):
         empty = self.stated.describe(int(self.unseen.is_empty.argmax()))
         return f"the stratum of scores {empty} has no rows"
 
-    def wants_strata(self) -> str | None:
+    def _heavy_row_anywhere(self) -> str | None:
+        """Say what an unseen row may weigh, if neither strata nor labels confine the heavy rows."""
         if self.stated is not None or self.unseen is None or self.unseen.goes_by_label:
             return None
+        return f"an unseen row may weigh {count(self.unseen.weights.max())} at any score"
+
+    def wants_strata(self) -> str | None:
+        cause = self._heavy_row_anywhere()
+        if cause is None:
+            return None
         return (
-            f"an unseen row may weigh {count(self.unseen.weights.max())} at any score. For one "
-            f"model, {option('strata')} can give the scores at which the sampling rate changes"
+            f"{cause}. For one model, {option('strata')} can give the scores at which the "
+            "sampling rate changes"
         )
 
-    def caveats(self) -> list[str]:
-        if reason := self.withholds():
-            return [
-                f"With sampling weights, bounds are approximate. Since {reason}, the rates that "
-                "depend on that stratum have no bounds."
-            ]
-        if reason := self.wants_strata():
-            return [f"With sampling weights, bounds are approximate, and {reason}."]
-        return ["With sampling weights, bounds are approximate."]
+    def caveats(self, *, suggest_strata: bool = True) -> list[str]:
+        notes = ["With sampling weights, bounds are approximate."]
+        heavy = self.wants_strata() if suggest_strata else self._heavy_row_anywhere()
+        if empty := self.withholds():
+            notes.append(f"{_sentence_case(empty)}, so rates that depend on it have no bounds.")
+        elif heavy:
+            notes.append(f"{_sentence_case(heavy)}.")
+        return notes
 
     def squares(self, weights: Array) -> Array:
         return weights**2
 
     def sample(self, tally: Tally, cuts: Cuts, fp_cuts: Cuts, threshold: Numbers = None) -> Sample:
-        """Each cell's unseen row has the largest weight that the cell could hold.
+        """Give each cell an unseen row of the largest weight that the cell could hold.
 
         That makes a rate's bounds the F interval for a ratio of two weighted counts (Fay, 1999),
         which extends the gamma interval for one (Fay and Feuer, 1997).
@@ -288,16 +350,17 @@ class SamplingWeights(_RowsWithWeights):
         totals = _cells(tally.tp, tally.fp, cuts, fp_cuts)
         squares = _cells(tally.tp_squares, tally.fp_squares, cuts, fp_cuts)
         unseen = self.unseen or UnseenWeights.of(tally, self.stated)
-        of_positives, of_negatives = (
-            (0, 0) if self.stated is None else self.stated.around(tally, each, threshold)
-            for each in (cuts, fp_cuts)
-        )
-        tp_unit, fn_unit = unseen.on_each_side(0, *of_positives)
-        fp_unit, tn_unit = unseen.on_each_side(1, *of_negatives)
+        # For each class, the last stratum that is flagged and the first that is not. They are one
+        # stratum unless the threshold is on a boundary. Without strata, all scores are stratum 0.
+        tp_last = fn_first = fp_last = tn_first = 0
+        if self.stated is not None:
+            tp_last, fn_first = self.stated.around(tally, cuts, threshold)
+            fp_last, tn_first = self.stated.around(tally, fp_cuts, threshold)
+        tp_unit, fn_unit = unseen.on_each_side(0, tp_last, fn_first)
+        fp_unit, tn_unit = unseen.on_each_side(1, fp_last, tn_first)
         tp, fp, fn, tn = map(WeightedCount, totals, squares, (tp_unit, fp_unit, fn_unit, tn_unit))
         unsampled = unseen.empty_on_each_side(
-            np.maximum(of_positives[0], of_negatives[0]),
-            np.minimum(of_positives[1], of_negatives[1]),
+            np.maximum(tp_last, fp_last), np.minimum(fn_first, tn_first)
         )
         return Sample(tp, fp, fn, tn, is_monotone=False, unsampled=unsampled)
 
@@ -307,21 +370,37 @@ class SamplingWeights(_RowsWithWeights):
 
 @dataclass(frozen=True)
 class RelatedRows(Design):
-    """Rows that go together, and that the `rows` design says how to count."""
+    """Rows that depend on each other. How they are weighted is left to the design in `rows`."""
 
     rows: Design
 
-    def __post_init__(self) -> None:
-        shared = (
-            "weight_kind",
-            "is_weighted",
-            "counts_rows",
-            "needs_squares",
-            "allows_inference",
-            "is_approximate",
-            "how_drawn",
-        )
-        vars(self).update({name: getattr(self.rows, name) for name in shared})
+    @property
+    def weight_kind(self) -> WeightKind | None:
+        return self.rows.weight_kind
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.rows.is_weighted
+
+    @property
+    def counts_rows(self) -> bool:
+        return self.rows.counts_rows
+
+    @property
+    def needs_squares(self) -> bool:
+        return self.rows.needs_squares
+
+    @property
+    def allows_inference(self) -> bool:
+        return self.rows.allows_inference
+
+    @property
+    def is_approximate(self) -> bool:
+        return self.rows.is_approximate
+
+    @property
+    def how_drawn(self) -> str:
+        return self.rows.how_drawn
 
     def require_inference(self, asker: str = "A confidence level") -> None:
         self.rows.require_inference(asker)
@@ -375,35 +454,41 @@ class PooledClasses(RelatedRows):
     most_positives: int
     most_negatives: int
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        vars(self).update(class_effects=(max(self.most_positives, self.most_negatives),) * 2)
+    @property
+    def class_effects(self) -> tuple[float, float]:
+        most = max(self.most_positives, self.most_negatives)
+        return most, most
 
     def to_state(self) -> dict[str, object]:
         return self.rows.to_state() | {"pooled": (self.most_positives, self.most_negatives)}
 
-    def caveats(self) -> list[str]:
+    def caveats(self, *, suggest_strata: bool = True) -> list[str]:
         pooled = (
             "The classes share their rows, so bounds on all of them pooled err on the wide side."
         )
-        return [pooled, *self.rows.caveats()]
+        return [pooled, *self.rows.caveats(suggest_strata=suggest_strata)]
 
     def sample(self, tally: Tally, cuts: Cuts, fp_cuts: Cuts, threshold: Numbers = None) -> Sample:
-        apart = self.rows.sample(tally, cuts, fp_cuts, threshold)
-        tp, fn = (
-            cell.inflated(self.most_positives, self.most_positives) for cell in (apart.tp, apart.fn)
+        independent = self.rows.sample(tally, cuts, fp_cuts, threshold)
+        positives, negatives = self.most_positives, self.most_negatives
+        return replace(
+            independent,
+            tp=independent.tp.inflated(positives, positives),
+            fn=independent.fn.inflated(positives, positives),
+            fp=independent.fp.inflated(negatives, negatives),
+            tn=independent.tn.inflated(negatives, negatives),
         )
-        fp, tn = (
-            cell.inflated(self.most_negatives, self.most_negatives) for cell in (apart.fp, apart.tn)
-        )
-        return replace(apart, tp=tp, fp=fp, fn=fn, tn=tn)
 
     def cell_weights(self, tally: Tally) -> Array:
         return self.rows.cell_weights(tally) * [[self.most_positives], [self.most_negatives]]
 
 
+def _sentence_case(clause: str) -> str:
+    return clause[0].upper() + clause[1:]
+
+
 def _cells(positives: Array, negatives: Array, cuts: Cuts, fp_cuts: Cuts) -> list[Numbers]:
-    """A running sum of each class, as its parts in tp, fp, fn and tn."""
+    """Split a running sum of each class into its parts in tp, fp, fn and tn."""
     tp, fp = total_at(positives, cuts), total_at(negatives, fp_cuts)
     return [tp, fp, positives[-1].item() - tp, negatives[-1].item() - fp]
 
@@ -421,7 +506,7 @@ def design_for(
     strata: float | Iterable[float] | None = None,
     lower_is_positive: bool = False,
 ) -> Design:
-    """The design that a user's arguments describe."""
+    """Return the design that a user's arguments describe."""
     if strata is not None and weight_kind != "sampling":
         raise InputError(
             f"{option('strata')} says where the sampling rate changes, so it needs "
