@@ -13,7 +13,7 @@ import thresholds as th
 NO_REFERENCE_DATA = "the reference data in ../shared is absent"
 
 # Looking for examples in a module imports it.
-collect_ignore_glob = [] if find_spec("pyspark") else ["thresholds/sources/spark/*"]
+collect_ignore_glob = [] if find_spec("pyspark") else ["thresholds/sources/spark.py"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

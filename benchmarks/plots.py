@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from sklearn.metrics import PrecisionRecallDisplay, RocCurveDisplay
 
 import thresholds as th
-from thresholds.plotting.drawing.style import SINGLE_SIZE
 from thresholds.plotting.saving import KINDS, save_plot
+from thresholds.plotting.style import SINGLE_SIZE
 
 ROWS = 10_000_000
 DISPLAYS = {

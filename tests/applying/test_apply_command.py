@@ -13,7 +13,6 @@ import pytest
 
 import thresholds as th
 from thresholds.applying import deciding
-from thresholds.sources import formulas
 
 APPLY = "apply --policy policy.json"
 
@@ -224,7 +223,7 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers(run):
     wanted = ["'=h", *(f"'{cell}" for cell in risky), *safe]
     assert [line[0] for line in lines("out.csv")] == wanted
     assert {float(line[1]) for line in lines("out.csv")[1:]} == {-1e-9}
-    assert [formulas.defused(cell) for cell in ["=h", *cells]] == wanted
+    assert [cells.defused(cell) for cell in ["=h", *cells]] == wanted
 
 
 def test_each_class_gets_a_column(run):

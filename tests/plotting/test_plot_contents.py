@@ -10,7 +10,7 @@ from sklearn import calibration, metrics
 import thresholds as th
 from tests.plotting.drawn import drawn, legend, texts
 from tests.plotting.kinds_of_scores import LABELS, LOGITS, SWEEPS, WEIGHTS, coarse_sweep, logistic
-from thresholds.plotting.drawing.style import roundest, written
+from thresholds.plotting.style import roundest, written
 
 
 @pytest.fixture

@@ -185,7 +185,7 @@ def test_thins_on_the_driver_just_above_the_cap(both):
 
 
 def test_too_many_counts_turn_coarse_with_a_warning(both, monkeypatch):
-    monkeypatch.setattr("thresholds.sources.spark.sweeping.MAX_EXACT_COUNTS", 500)
+    monkeypatch.setattr("thresholds.sources.spark.MAX_EXACT_COUNTS", 500)
     labels, scores = scored(2000)
     frame, table = both(label=labels, score=scores)
     with pytest.warns(UserWarning, match="keeps at most 250 thresholds"):

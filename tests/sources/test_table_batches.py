@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from tests.sources.reading import CLEAN, plain, read, refusal, save
-from thresholds.sources import progress
+from thresholds.sources import workspace
 from thresholds.sources.reading.reader import open_table
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import EngineError, Workspace
@@ -82,7 +82,7 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
     monkeypatch.setattr("sys.stderr", screen)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
-    with progress.progress("Reading [bold]a.csv", 10) as advance:
+    with workspace.progress("Reading [bold]a.csv", 10) as advance:
         advance(5)
         for _ in range(1000 if terminal else 5):
             if "50%" not in screen.getvalue():

@@ -12,12 +12,12 @@ from typing import BinaryIO
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
+from thresholds.sources.cells import defused, defused_sql
 from thresholds.sources.formats.decoding import BLOCK
 from thresholds.sources.formats.delimited import csv_line
 from thresholds.sources.formats.opening import Source
 from thresholds.sources.formats.parquet import is_nested
 from thresholds.sources.formats.parts import Part
-from thresholds.sources.formulas import defused, defused_sql
 from thresholds.sources.memory import available_memory
 from thresholds.sources.workspace import EngineError, Workspace, identifier, literal, reading
 

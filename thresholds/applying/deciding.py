@@ -17,7 +17,6 @@ from thresholds.inputs.labels import Coded
 from thresholds.inputs.positive_class import TwoClasses, from_confidence
 from thresholds.inputs.values import checked_values, times_value
 from thresholds.sources.formats.opening import Field
-from thresholds.sources.progress import progress
 from thresholds.sources.reading.loading import (
     Loaded,
     check_decimal_applies,
@@ -25,7 +24,7 @@ from thresholds.sources.reading.loading import (
     label_coding,
     load,
 )
-from thresholds.sources.workspace import Workspace, engine_errors, reading
+from thresholds.sources.workspace import Workspace, engine_errors, progress, reading
 
 BATCH_CELLS = 2_000_000
 

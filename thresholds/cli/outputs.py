@@ -24,8 +24,8 @@ from thresholds.core.output import (
 )
 from thresholds.core.tally import Array
 from thresholds.core.text import printable
-from thresholds.sources.formulas import defused
-from thresholds.sources.progress import progress
+from thresholds.sources.cells import defused
+from thresholds.sources.workspace import progress
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", "": ","}
 _LINES_AT_ONCE = 20_000

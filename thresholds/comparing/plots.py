@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 from thresholds.comparing import text
 from thresholds.comparing.ranking import Ranking
 from thresholds.core.text import stated_percent
-from thresholds.plotting.calls import PlotMethods, listed_calls
-from thresholds.plotting.drawing import style
-from thresholds.plotting.drawing.estimates import Estimate, draw_listed, span_of
-from thresholds.plotting.drawing.layer import (
+from thresholds.plotting import style
+from thresholds.plotting.accessor import PlotMethods, listed_calls
+from thresholds.plotting.layer import (
     CurvesKwargs,
     Layer,
     LegendKind,
@@ -20,8 +19,8 @@ from thresholds.plotting.drawing.layer import (
     Scale,
     kwargs_of_each,
 )
-from thresholds.plotting.drawing.panel import Panel
-from thresholds.plotting.overlay import Overlay
+from thresholds.plotting.overlay import Estimate, Overlay, draw_listed, span_of
+from thresholds.plotting.panel import Panel
 
 
 class ComparisonPlots(PlotMethods):
@@ -178,7 +177,7 @@ class ComparisonPlots(PlotMethods):
             layer = Layer.of(model.curve, name, point, None, look, pen)
             label = layer.label if model.is_feasible else f"{layer.label}, infeasible"
             layers.append(replace(layer, label=label, goal=ranking.goal, resampling=resampling))
-        return Overlay(layers, style.population(layers[0].curve))
+        return Overlay(layers, style.population(layers[0].context))
 
     def _draw_differences(self, ax: Axes) -> None:
         ranking = self._ranking

@@ -10,9 +10,9 @@ from thresholds.core.text import count, percent, plural, stated_percent
 from thresholds.inputs.provenance import Provenance
 from thresholds.labelling.pool import Pool
 from thresholds.labelling.rounds import Progress
-from thresholds.plotting.drawing import style
-from thresholds.plotting.drawing.fitting import Fitting
-from thresholds.plotting.drawing.heading import Heading
+from thresholds.plotting import style
+from thresholds.plotting.panel import Heading
+from thresholds.plotting.placement import Fitting
 
 _SIZE = (6.4, 5.6)
 _MOST_CUTS = 120

@@ -10,12 +10,11 @@ from thresholds.core.errors import InputError
 from thresholds.core.text import count, listing, option
 from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats.opening import Field, Source, open_source
-from thresholds.sources.progress import progress
 from thresholds.sources.reading.joining import id_text, keyed
 from thresholds.sources.reading.loading import check_decimal_applies, load
 from thresholds.sources.reading.reader import check_options_apply, checked_request
 from thresholds.sources.request import Request
-from thresholds.sources.workspace import Workspace, reading
+from thresholds.sources.workspace import Workspace, progress, reading
 
 LABEL_COLUMN = "label"
 ROUND_COLUMN = "round"  # of an export

@@ -1,7 +1,9 @@
 """`Sweep.plot`: each plot as a method."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,12 +18,30 @@ from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal
 from thresholds.decide.point import goal_of
 from thresholds.decide.search import Shortfall, search
-from thresholds.plotting import by_threshold, curves, outcomes, probabilities
-from thresholds.plotting.calls import PlotMethods, listed_calls
-from thresholds.plotting.drawing import style
-from thresholds.plotting.drawing.layer import CurveKwargs, Layer, LegendKind, Look, Point, Scale
-from thresholds.plotting.drawing.style import axes_or_new
+from thresholds.plotting import by_threshold, curves, outcomes, style
+from thresholds.plotting.layer import CurveKwargs, Layer, LegendKind, Look, Point, Scale
 from thresholds.plotting.overlay import MOST_IN_OVERVIEW, draw_overview
+from thresholds.plotting.style import axes_or_new
+
+# What every `.plot` shares: it can be called, and it can list its plots.
+
+
+class PlotMethods:
+    """A base for the classes whose public methods are plots."""
+
+    overview: Callable[..., Figure]
+    _subject = "a sweep"
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Figure:
+        """Draw the `overview`, with its keywords."""
+        return self.overview(*arguments, **keywords)
+
+    def __repr__(self) -> str:
+        return f"Plots of {self._subject}. Call one of: {listed_calls(self)}"
+
+
+def listed_calls(plots: object) -> str:
+    return ", ".join(f"{name}()" for name in vars(type(plots)) if not name.startswith("_"))
 
 
 class Plots(PlotMethods):
@@ -451,8 +471,8 @@ class Plots(PlotMethods):
         """
         look = Look(title)
         layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
-        probabilities.require_probabilities(self._curve, "net_benefit")
-        return probabilities.draw_net_benefit(axes_or_new(ax), layer).ax
+        by_threshold.require_probabilities(self._curve, "net_benefit")
+        return by_threshold.draw_net_benefit(axes_or_new(ax), layer).ax
 
     def calibration(
         self,
@@ -491,8 +511,8 @@ class Plots(PlotMethods):
         look = Look(title)
         layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
         n_bins = whole_number("n_bins", n_bins, at_least=1)
-        probabilities.require_probabilities(self._curve, "calibration")
-        return probabilities.draw_calibration(axes_or_new(ax), layer, n_bins).ax
+        by_threshold.require_probabilities(self._curve, "calibration")
+        return by_threshold.draw_calibration(axes_or_new(ax), layer, n_bins).ax
 
 
 def _with_point(layer: Layer, kind: str, most: float = math.inf) -> tuple[Layer, str]:
@@ -507,7 +527,7 @@ def _with_point(layer: Layer, kind: str, most: float = math.inf) -> tuple[Layer,
     if layer.points:
         goal = layer.points[0].context.goal
         return layer, "" if goal is None or len(layer.points) > 1 else _how_chosen(goal)
-    found = search(layer.curve, layer.goal)
+    found = search(layer.context, layer.goal)
     if isinstance(found, Shortfall):
         remark = f"No threshold reaches {style.with_signs(layer.goal)}; this is the nearest."
         return replace(layer, points=(found.closest,)), remark

@@ -3,26 +3,29 @@
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal, Self
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from thresholds.core.cuts import NOTHING
+from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS, Confusion, Counts
 from thresholds.core.tally import Array, Numbers
-from thresholds.core.text import decimal, percent, stated_percent
+from thresholds.core.text import decimal, option, percent, stated_percent
 from thresholds.decide.bootstrap import Bootstrap
 from thresholds.decide.context import Context
+from thresholds.decide.contexts import Split
 from thresholds.decide.goal import Requirement
 from thresholds.decide.point import HANDFUL
-from thresholds.plotting.drawing import style
-from thresholds.plotting.drawing.callouts import Spot
-from thresholds.plotting.drawing.layer import Layer, can_show
-from thresholds.plotting.drawing.panel import Panel
-from thresholds.plotting.drawing.room import walk
-from thresholds.plotting.drawing.style import Setting
-from thresholds.plotting.drawing.thinning import FEW, RESOLUTION, cuts_reaching, visible_cuts
+from thresholds.plotting import curves, style
+from thresholds.plotting.layer import Layer, can_show
+from thresholds.plotting.panel import Panel
+from thresholds.plotting.placement import Spot, walk
+from thresholds.plotting.style import Setting
+from thresholds.plotting.thinning import FEW, RESOLUTION, cuts_reaching, visible_cuts
 
 _RECALL = "Recall (share of positives caught)"
 _FPR = "False positive rate (share of negatives flagged)"
@@ -54,7 +57,7 @@ def draw_chance_precision(panel: Panel, chance: float) -> None:
 
 
 def draw_pr(ax: Axes, layer: Layer) -> Panel:
-    curve, panel = layer.curve, pr_panel(ax, layer)
+    curve, panel = layer.context, pr_panel(ax, layer)
     if not curve.n_positives:
         return _undefined(panel, layer, "recall")
     draw_chance_precision(panel, curve.prevalence)
@@ -70,7 +73,7 @@ def draw_pr(ax: Axes, layer: Layer) -> Panel:
 
 def roc_panel(ax: Axes, layer: Layer, log_fpr: bool) -> Panel:
     """A ROC plot with its guides, ready for a curve."""
-    curve = layer.curve
+    curve = layer.context
     panel = Panel.on(ax, "log roc" if log_fpr else "roc", layer, "ROC curve", _FPR, _RECALL)
     _rate_axes(panel)
     if log_fpr and curve.n_negatives:
@@ -82,7 +85,7 @@ def roc_panel(ax: Axes, layer: Layer, log_fpr: bool) -> Panel:
 
 
 def draw_roc(ax: Axes, layer: Layer, log_fpr: bool = False) -> Panel:
-    curve, panel = layer.curve, roc_panel(ax, layer, log_fpr)
+    curve, panel = layer.context, roc_panel(ax, layer, log_fpr)
     if not (curve.n_positives and curve.n_negatives):
         return _undefined(panel, layer, "fpr" if curve.n_positives else "recall")
     cuts = _draw_from_nothing(panel, layer, "fpr", "recall", _entry(panel, layer, "roc_auc"))
@@ -91,7 +94,7 @@ def draw_roc(ax: Axes, layer: Layer, log_fpr: bool = False) -> Panel:
 
 
 def draw_det(ax: Axes, layer: Layer) -> Panel:
-    curve = layer.curve
+    curve = layer.context
     ylabel = "Miss rate (share of positives missed)"
     panel = Panel.on(ax, "det", layer, "Misses against false alarms (DET)", _FPR, ylabel)
     _rate_axes(panel)
@@ -108,7 +111,7 @@ def draw_det(ax: Axes, layer: Layer) -> Panel:
 
 
 def draw_gain(ax: Axes, layer: Layer) -> Panel:
-    curve = layer.curve
+    curve = layer.context
     xlabel = "Share of all items flagged, strongest scores first"
     panel = Panel.on(ax, "gain", layer, "Gain and lift", xlabel, _RECALL)
     shows_value = curve.data.total_value > 0
@@ -145,7 +148,7 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
 
 def _draw_value_gain(panel: Panel, layer: Layer) -> None:
     """The share of value caught, dashed in the colour of its curve."""
-    curve, context = layer.curve, layer.curve
+    curve, context = layer.context, layer.context
     assert context.tally.tp_value is not None
     # One large amount makes a step that cuts spread by rows would slant.
     steps = cuts_reaching(context.tally.tp_value, np.linspace(0, 1, RESOLUTION))
@@ -162,7 +165,7 @@ def _draw_value_gain(panel: Panel, layer: Layer) -> None:
 
 def _entry(panel: Panel, layer: Layer, area: str) -> str | None:
     """A curve's entry in the legend, with as much on its area as was asked for."""
-    curve, (name, short) = layer.curve, AREAS[area]
+    curve, (name, short) = layer.context, AREAS[area]
     value = getattr(curve, area)
     if layer.look.legend == "label":
         return layer.label
@@ -238,7 +241,9 @@ def _draw_limits(panel: Panel, layer: Layer, across: str, up: str) -> None:
         for axis, name in {"x": across, "y": up}.items():
             metric = METRICS[name]
             if not each.is_rate and name == "flagged_rate":
-                panel.require(layer, each, str(each), **{axis: each.limit / layer.curve.n_samples})
+                panel.require(
+                    layer, each, str(each), **{axis: each.limit / layer.context.n_samples}
+                )
             elif each.is_rate and each.metric.share.of is metric.share.of:
                 shown = each
                 if each.metric is not metric:
@@ -248,7 +253,7 @@ def _draw_limits(panel: Panel, layer: Layer, across: str, up: str) -> None:
 
 def _draw_from_nothing(panel: Panel, layer: Layer, across: str, up: str, name: str | None) -> Array:
     """Draw straight lines from flagging nothing through each threshold. Returns the cuts used."""
-    curve, cuts = layer.curve, visible_cuts(layer.curve)
+    curve, cuts = layer.context, visible_cuts(layer.context)
     tp, fp = np.r_[0, curve.tp[cuts]], np.r_[0, curve.fp[cuts]]
     if panel.ax.get_xscale() != "linear":
         tp, fp = _subdivided(tp, fp)
@@ -278,7 +283,7 @@ def _draw_band(panel: Panel, layer: Layer, metric: str, along: str, **step: Sett
 
 
 def _undefined(panel: Panel, layer: Layer, metric: str) -> Panel:
-    absent = "negatives" if layer.curve.n_positives else "positives"
+    absent = "negatives" if layer.context.n_positives else "positives"
     panel.note(f"The data has no {absent},\nso {METRICS[metric].label} is undefined.")
     if layer.label is not None:
         panel.ax.plot([], [], label=layer.named(f"no {absent}"), **panel.pen)
@@ -307,7 +312,7 @@ def _mark_thresholds(
     panel: Panel, layer: Layer, cuts: Array, across: str, up: str, avoid: Sequence[Spot]
 ) -> None:
     """Mark round thresholds where they fall on the curve through `cuts`, clear of `avoid`."""
-    curve = layer.curve
+    curve = layer.context
     context = curve
     spots = panel.fractions(*_spot(context.counts_at(cuts), across, up))
     shown = ((spots >= 0) & (spots <= 1)).all(axis=1)
@@ -374,7 +379,7 @@ def _point_the_way(panel: Panel, layer: Layer, marks: Array, start: Array | None
     corners = panel.fractions(*np.asarray(line.get_path().vertices).T).clip(0, 1)
     if start is not None:
         corners = corners[np.hypot(*(corners - start).T).argmin() :]
-    if not layer.curve.lower_is_positive:
+    if not layer.context.lower_is_positive:
         corners = corners[::-1]
     path = walk(corners, _STRIDE / 2)
     if len(path) < 10 or not len(marks):
@@ -401,3 +406,127 @@ def _point_the_way(panel: Panel, layer: Layer, marks: Array, start: Array | None
         )
         if layer.look.marks is None:
             panel.while_alone(arrow)
+
+
+# The mean of several groups' ROC or PR curves, with their spread.
+
+_MOST_FAINT = 50
+_SPREAD = "± 1 standard deviation"
+
+
+@dataclass(frozen=True)
+class Mean:
+    """Curves averaged at each x, so that the mean's area is the mean of theirs.
+
+    `whole` says how to draw the mean. `parts` are the groups that have a curve.
+    """
+
+    kind: Literal["pr", "roc"]
+    whole: Layer
+    parts: Sequence[Layer]
+    split: Split
+    subtitle: str
+
+    @classmethod
+    def of(
+        cls,
+        kind: Literal["pr", "roc"],
+        whole: Layer,
+        layers: Sequence[Layer],
+        split: Split,
+        subtitle: str,
+    ) -> Self:
+        name = option("mean", True)
+        if whole.look.legend == "interval":
+            raise InputError(
+                f"{name} shows how the {split.kinds} spread, and has no confidence interval: folds "
+                f"share their training rows. Leave out {option('legend', 'interval')}, or {name}."
+            )
+        if whole.look.marks:
+            raise InputError(
+                f"A mean curve has no thresholds to mark. Leave out {option('marks', True)}."
+            )
+        needs = ("n_positives", "n_negatives")[: 1 + (kind == "roc")]
+        parts = [each for each in layers if all(getattr(each.context, need) for need in needs)]
+        if len(parts) < 2:
+            having = " and ".join(need.removeprefix("n_") for need in needs)
+            raise InputError(
+                f"{name} needs two {split.kinds} with {having}, and the data has {len(parts)}. "
+                "Leave it out."
+            )
+        if len(parts) < len(layers):
+            subtitle += f", less {len(layers) - len(parts):,} with no curve"
+        return cls(kind, whole, parts, split, subtitle)
+
+    def draw(self, ax: Axes | None, log_fpr: bool = False) -> Axes:
+        ax, whole, is_roc = style.axes_or_new(ax), self.whole, self.kind == "roc"
+        panel = curves.roc_panel(ax, whole, log_fpr) if is_roc else curves.pr_panel(ax, whole)
+        if not is_roc:
+            chance = np.mean([each.context.prevalence for each in self.parts])
+            curves.draw_chance_precision(panel, float(chance))
+        panel.heading.say(self.subtitle if panel.n_layers == 1 else "")
+        corners = [self._corners(each.context) for each in self.parts]
+        x = self._places(corners, log_fpr)
+        heights = np.array([self._read(*each, x) for each in corners])
+        mean, spread = heights.mean(axis=0), heights.std(axis=0, ddof=1)
+        color, steps = panel.pen["color"], "default" if is_roc else "steps-pre"
+        for each in heights if len(heights) <= _MOST_FAINT and panel.n_layers == 1 else []:
+            faint = ax.plot(x, each, color=color, lw=0.6, alpha=0.3, drawstyle=steps, gid="each")
+            panel.while_alone(*faint)
+        ax.plot(x, mean, label=self._entry(), gid="curve", **{"drawstyle": steps, **panel.pen})
+        low, high = (mean - spread).clip(0), (mean + spread).clip(max=1)
+        band = ax.fill_between(
+            x, low, high, step=None if is_roc else "pre", color=color, gid="band"
+        )
+        band.set(alpha=0.2, linewidth=0, label=_SPREAD if panel.is_new(_SPREAD) else None)
+        self._draw_points(panel)
+        panel.show_legend()
+        return ax
+
+    def _corners(self, curve: Context) -> tuple[Array, Array]:
+        counts = curve.counts_at(visible_cuts(curve, lambda counts: counts.precision))
+        if self.kind == "roc":
+            return np.r_[0, counts.fpr], np.r_[0, counts.recall]
+        return counts.recall, counts.precision
+
+    def _places(self, corners: list[tuple[Array, Array]], log_fpr: bool) -> Array:
+        """Where any curve turns, or a fine grid, as far as all of them reach."""
+        x = np.unique(np.concatenate([[0], *(x for x, _ in corners)]))
+        end = min(x[-1] for x, _ in corners)  # rows with no score end a curve early
+        if len(x) > 4 * RESOLUTION:
+            x = np.union1d(np.linspace(0, end, 4 * RESOLUTION), curves.DIAGONAL)
+        elif log_fpr:
+            x = np.union1d(x, curves.DIAGONAL)
+        return np.repeat(x[x <= end], 2 if self.kind == "roc" else 1)
+
+    def _read(self, x: Array, y: Array, at: Array) -> Array:
+        """A curve as it is drawn. On ROC each place comes twice: before a rise, and after it."""
+        if self.kind == "pr":
+            return y[np.searchsorted(x, at)]
+        places = at[::2]
+        first, after = np.searchsorted(x, places), np.interp(places, x, y)
+        return np.column_stack([np.where(x[first] == places, y[first], after), after]).ravel()
+
+    def _entry(self) -> str:
+        whole, area = self.whole, "roc_auc" if self.kind == "roc" else "average_precision"
+        name = whole.label or f"mean of {self.split.counted(len(self.parts))}"
+        if whole.look.legend == "label":
+            return name
+        areas = np.array([getattr(each.context, area) for each in self.parts])
+        spread = f"{decimal(areas.mean(), 3)} ± {decimal(areas.std(ddof=1), 3)}"
+        return replace(whole, label=name).named(f"{curves.AREAS[area][0]} {spread}")
+
+    def _draw_points(self, panel: Panel) -> None:
+        """Each group's own point, since a threshold has no one place on the mean."""
+        across, up = ("fpr", "recall") if self.kind == "roc" else ("recall", "precision")
+        for points in zip(*(each.points for each in self.parts), strict=True):
+            thresholds = {each.threshold for each in points}
+            name = f"each {self.split.kind} at its own threshold"
+            if len(thresholds) == 1:
+                name = f"each {self.split.kind} at {style.written(points[0].short_threshold)}"
+            x, y = ([getattr(each, rate) for each in points] for rate in (across, up))
+            pen: style.Pen = {"ms": style.scaled(5), "mew": 0.5, "mec": panel.ax.get_facecolor()}
+            label = name if panel.is_new(name) else None
+            color = style.ink() if panel.n_layers == 1 else panel.pen["color"]
+            shape = panel.shape_of(name)
+            panel.ax.plot(x, y, shape, color=color, label=label, zorder=5, gid="point", **pen)

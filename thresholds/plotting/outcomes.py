@@ -13,12 +13,12 @@ from thresholds.core.tally import Array
 from thresholds.core.text import count, percent
 from thresholds.decide.context import Context
 from thresholds.decide.point import OperatingPoint
+from thresholds.plotting import style
 from thresholds.plotting.by_threshold import class_pens, each_row, histogram_bins, in_bins, outline
-from thresholds.plotting.drawing import style
-from thresholds.plotting.drawing.layer import Layer
-from thresholds.plotting.drawing.panel import Panel
-from thresholds.plotting.drawing.ruler import ScoreAxis
-from thresholds.plotting.drawing.style import Pen
+from thresholds.plotting.layer import Layer
+from thresholds.plotting.panel import Panel
+from thresholds.plotting.score_axis import ScoreAxis
+from thresholds.plotting.style import Pen
 
 MOST_STRIPS = 10
 # For the positives and then the negatives: the flagged, and the rest.
@@ -40,7 +40,7 @@ def draw_confusion(ax: Axes, layer: Layer) -> Panel:
     ax.clear()  # two matrices cannot share an Axes
     panel = Panel.on(ax, "confusion", layer, title, "", "")
     if layer.label is not None:
-        panel.heading.say(f"{layer.label}: {style.population(layer.curve)}")
+        panel.heading.say(f"{layer.label}: {style.population(layer.context)}")
     right, wrong = style.two_colors()
     wholes = (point.n_positives, "positives"), (point.n_negatives, "negatives")
     for row, (whole, noun) in enumerate(wholes):
@@ -73,7 +73,7 @@ def draw_confusion(ax: Axes, layer: Layer) -> Panel:
 def counts_size(layer: Layer) -> tuple[float, float]:
     """The size of a figure with room for a strip for each point."""
     inches = 1.5 * len(layer.points) + 1.6
-    return style.SINGLE_SIZE[0], inches if each_row(layer.curve) else max(1.15 * inches, 4.8)
+    return style.SINGLE_SIZE[0], inches if each_row(layer.context) else max(1.15 * inches, 4.8)
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class _Strips:
 
 def draw_counts(ax: Axes, layer: Layer) -> Panel:
     """A strip for each point, which its cut and the line between the classes divide in four."""
-    curve, n_strips = layer.curve, len(layer.points)
+    curve, n_strips = layer.context, len(layer.points)
     panel = Panel.of(ax, "counts", "Outcomes by score", "", "")
     if panel.n_layers:
         raise InputError(
@@ -123,7 +123,7 @@ def _draw_dots(
     ax: Axes, layer: Layer, axis: ScoreAxis, pens: list[Pen], width: float, room: float, line: float
 ) -> _Strips | None:
     """A dot at each row's score, filled if it is flagged. None if the dots would not fit."""
-    curve, rows = layer.curve, each_row(layer.curve)
+    curve, rows = layer.context, each_row(layer.context)
     if rows is None:
         return None
     scores = [axis.x(curve.thresholds[cuts]) for cuts in rows]
@@ -168,7 +168,7 @@ def _draw_bars(
     panel: Panel, layer: Layer, axis: ScoreAxis, pens: list[Pen], room: float, line: float
 ) -> _Strips:
     """Both classes on one scale, darker where they are flagged."""
-    ax, curve = panel.ax, layer.curve
+    ax, curve = panel.ax, layer.context
     bins = [_bins_cut_at(curve, axis, point) for point in layer.points]
     sizes = [[in_bins(totals, ends) for totals in (curve.tp, curve.fp)] for _, ends in bins]
     up, down = (float(max(each[side].max() for each in sizes)) for side in (0, 1))

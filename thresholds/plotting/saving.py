@@ -71,7 +71,7 @@ def save_figure(draw: Callable[[], Any], path: PathLike) -> None:
 
     from matplotlib import rc_context
 
-    from thresholds.plotting.drawing.style import off_screen, setting
+    from thresholds.plotting.style import off_screen, setting
 
     # In memory first, since matplotlib garbles the error of a write that fails inside a PDF.
     image = io.BytesIO()

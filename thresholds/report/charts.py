@@ -22,10 +22,10 @@ from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint
 from thresholds.plotting.by_threshold import histogram_bins, in_bins
 from thresholds.plotting.curves import draw_pr, draw_roc
-from thresholds.plotting.drawing.layer import Layer
-from thresholds.plotting.drawing.panel import Panel
-from thresholds.plotting.drawing.ruler import ScoreAxis
-from thresholds.plotting.drawing.style import MUTED, PALETTE, Setting
+from thresholds.plotting.layer import Layer
+from thresholds.plotting.panel import Panel
+from thresholds.plotting.score_axis import ScoreAxis
+from thresholds.plotting.style import MUTED, PALETTE, Setting
 from thresholds.report.stops import Stops
 
 Draw = Callable[[Axes, Layer], Panel]

@@ -19,7 +19,7 @@ from thresholds.core.text import count, decimal, percent, printable
 from thresholds.core.version import __version__
 from thresholds.decide.context import Projection
 from thresholds.decide.goal import Goal
-from thresholds.plotting.drawing import style
+from thresholds.plotting import style
 from thresholds.report import wording
 from thresholds.report.charts import FRAME, HEIGHT, WIDTH, Chart, draw_charts
 from thresholds.report.model import Model

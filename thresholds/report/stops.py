@@ -18,9 +18,9 @@ from thresholds.decide.evidence import Case, differs_by_case, met_and_missed, ri
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.incomplete import cases_of
 from thresholds.decide.point import HANDFUL, OperatingPoint, PointContext, rounded_effective_size
-from thresholds.plotting.drawing.ruler import ScoreAxis
-from thresholds.plotting.drawing.style import roundest
-from thresholds.plotting.drawing.thinning import spread_cuts
+from thresholds.plotting.score_axis import ScoreAxis
+from thresholds.plotting.style import roundest
+from thresholds.plotting.thinning import spread_cuts
 from thresholds.report.wording import shown_rates, threshold_text
 from thresholds.stats.sample import Sample, widest_bounds
 

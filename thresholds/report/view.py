@@ -26,8 +26,8 @@ from thresholds.decide.search import Shortfall, search
 from thresholds.decide.verdict import Verdict, check, deciding
 from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Label
-from thresholds.plotting.drawing import style
-from thresholds.plotting.drawing.style import with_signs
+from thresholds.plotting import style
+from thresholds.plotting.style import with_signs
 from thresholds.report import wording
 from thresholds.report.charts import Chart, ScoreCharts
 from thresholds.report.model import Model, ScoredRows

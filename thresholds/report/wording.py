@@ -14,7 +14,7 @@ from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.search import BECAUSE_DROPPED
 from thresholds.decide.verdict import VERBS, Verdict
-from thresholds.plotting.drawing.style import population, with_signs
+from thresholds.plotting.style import population, with_signs
 from thresholds.stats.binomial import show_interval
 
 _LONGEST_NAME = 1000

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 
 from thresholds.inputs import spelling
+from thresholds.sources import cells
+from thresholds.sources.workspace import literal
 
 SPACES = spelling.SPACES
 
@@ -98,3 +100,24 @@ def merge_labels(cells: Iterable[str], many: bool) -> tuple[list[int], list[obje
     order = sorted(labels, key=lambda key: (isinstance(labels[key], str), labels[key]))
     codes = {key: code for code, key in enumerate(order)}
     return [codes.get(key, -1) for key in keys], [labels[key] for key in order]
+
+
+# Keep a spreadsheet from running a cell of a CSV file, by one rule in Python and in SQL.
+
+_STARTS = "=+-@\t\r\n"
+_NEGATIVE_NUMBER = f"(?i)-(?:{cells.NUMBER['.']}|{cells.NUMBER[',']}|inf|infinity)"
+
+
+def defused(cell: object, mark: str = "'") -> object:
+    """With a mark that it is text, if it starts like a formula and is no negative number."""
+    if not isinstance(cell, str) or not cell.startswith(tuple(_STARTS)):
+        return cell
+    return cell if re.fullmatch(_NEGATIVE_NUMBER, cell) else mark + cell
+
+
+def defused_sql(text: str, mark: str) -> str:
+    starts = " OR ".join(f"starts_with({text}, {literal(each)})" for each in _STARTS)
+    is_number = f"regexp_full_match({text}, {literal(_NEGATIVE_NUMBER)})"
+    return (
+        f"CASE WHEN ({starts}) AND NOT {is_number} THEN {literal(mark)} || {text} ELSE {text} END"
+    )

@@ -174,7 +174,7 @@ def sweep_table(
     if request.by == ():
         raise InputError("by is an empty list. Name a column, or leave it out.")
     if any(kind.__module__.startswith("pyspark.") for kind in type(source).__mro__):
-        from thresholds.sources.spark.sweeping import sweep_frame
+        from thresholds.sources.spark import sweep_frame
 
         options = {"weight_kind": weight_kind, "strata": request.strata}
         options |= fields_of(Options, request)

@@ -18,9 +18,8 @@ from thresholds.core.text import listing, percent, plural, stated_percent, table
 from thresholds.decide.policy import Policy, load_policy
 from thresholds.inputs.groups import one_or_all, shown_name
 from thresholds.labelling.tables import open_unlabelled
-from thresholds.sources.progress import progress
 from thresholds.sources.request import Request
-from thresholds.sources.workspace import Workspace
+from thresholds.sources.workspace import Workspace, progress
 
 _DECISION_COLUMN = "flagged"
 _column_flag = options.section("Columns (the policy's when left out)")

@@ -24,7 +24,6 @@ from thresholds.inputs.rows import Rows, read_rows
 from thresholds.inputs.values import with_values
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source, open_source
-from thresholds.sources.progress import progress
 from thresholds.sources.reading.clusters import cluster_numbers, repeated_ids
 from thresholds.sources.reading.joining import id_text, join
 from thresholds.sources.reading.loading import (
@@ -37,7 +36,7 @@ from thresholds.sources.reading.loading import (
 )
 from thresholds.sources.reading.planning import Plan, make_plan
 from thresholds.sources.request import ColumnRoles, Request
-from thresholds.sources.workspace import Workspace, reading
+from thresholds.sources.workspace import Workspace, progress, reading
 from thresholds.stats.clusters import UnstatedClusters
 
 BATCH_CELLS = 4_000_000

@@ -20,8 +20,8 @@ from thresholds.decide.context import Context, DataSummary
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import OperatingPoint, goal_of, picked_for, point_at_threshold
 from thresholds.decide.policy_use import require_same_ranking
-from thresholds.plotting.drawing import style
-from thresholds.plotting.drawing.style import Pen, Setting
+from thresholds.plotting import style
+from thresholds.plotting.style import Pen, Setting
 
 Point = OperatingPoint | float | Iterable[OperatingPoint | float] | None
 Scale = Literal["linear", "logit", "log"]
@@ -62,7 +62,7 @@ class Layer:
     the number of resamples, their seed, and the confidence level.
     """
 
-    curve: Context
+    context: Context
     label: str | None
     points: tuple[OperatingPoint, ...]
     goal: Goal
@@ -112,7 +112,7 @@ class Layer:
         if scale not in ("logit", "log"):
             return
         marked = [each.threshold for each in self.points if not math.isinf(each.threshold)]
-        values = [*self.curve.thresholds[[0, -1]].tolist(), *marked]
+        values = [*self.context.thresholds[[0, -1]].tolist(), *marked]
         if min(values) < 0 or (scale == "logit" and max(values) > 1):
             raise InputError(
                 f"{option('scale', scale)} needs scores and thresholds "

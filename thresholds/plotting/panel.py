@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Self
+from typing import Final, Self
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -18,14 +18,80 @@ from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import stated_percent
 from thresholds.decide.goal import Requirement
 from thresholds.decide.point import OperatingPoint
-from thresholds.plotting.drawing import style
-from thresholds.plotting.drawing.callouts import Callout, Spot, arrange
-from thresholds.plotting.drawing.fitting import Fitting
-from thresholds.plotting.drawing.heading import Heading
-from thresholds.plotting.drawing.layer import Layer, Scale
-from thresholds.plotting.drawing.legend import place_below, place_inside
-from thresholds.plotting.drawing.room import Room, walk
-from thresholds.plotting.drawing.style import Pen, Setting
+from thresholds.plotting import style
+from thresholds.plotting.layer import Layer, Scale
+from thresholds.plotting.placement import (
+    Callout,
+    Fitting,
+    Room,
+    Spot,
+    arrange,
+    place_below,
+    place_inside,
+    walk,
+)
+from thresholds.plotting.style import Pen, Setting
+
+# The title of an Axes and the quiet line under it, both of which give way to the user's.
+
+_UNTOUCHED: Final = "bottom"  # an alignment of the middle title that `ax.set_title` resets
+
+
+class Heading:
+    """A title that the Axes already has is left as it is, with no line under it."""
+
+    def __init__(self, ax: Axes, title: str, fitting: Fitting) -> None:
+        self._ax, self._fitting = ax, fitting
+        self._side = style.setting("axes.titlelocation", "left")
+        self._gap = style.setting("axes.titlepad", style.scaled(6))
+        self._title: Text | None = None
+        self.subtitle = ax.annotate(
+            "",
+            (int(self._side == "right"), 1),
+            (0, self._gap),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            ha=self._side,
+            fontsize=style.scaled(style.SMALL_SIZE + 0.5),
+            color=style.MUTED,
+            gid="subtitle",
+            in_layout=False,
+        )
+        self._lifted = self._gap + style.scaled(14)
+        if not ax.get_title() and not ax.get_title(self._side):
+            self._write(title, self._lifted)
+
+    def _write(self, title: str, pad: float) -> None:
+        weight = style.setting("axes.titleweight", "bold")
+        self._title = self._ax.set_title(title, loc=self._side, fontweight=weight, pad=pad)
+        self._fitting.keep_within(self._title, 1)
+        self._ax.title.set_verticalalignment(_UNTOUCHED)
+
+    def say(self, line: str) -> None:
+        """Write the line under the title."""
+        self.subtitle.set_text(line)
+        self._fitting.keep_within(self.subtitle, 1)
+
+    def replace(self, title: str) -> None:
+        """Put the user's title, which may be empty, in place of both lines."""
+        self._ax.title.set_text("")
+        self._write("\n".join(style.as_text(line, 200) for line in title.splitlines()), self._gap)
+
+    def close_up(self) -> None:
+        """Leave no room for a line under the title."""
+        self.say("")
+        self._write(self._ax.get_title(self._side), self._gap + 2)
+
+    def yield_to_the_user(self) -> None:
+        """`ax.set_title` writes in the middle, beside ours, and takes the subtitle's room."""
+        ax = self._ax
+        is_retitled = ax.get_title() or ax.title.get_verticalalignment() != _UNTOUCHED
+        if self._title is not None and is_retitled:
+            self._title.set_text("")
+            self._title = None
+        lift = ax.title.get_transform().transform((0, 1))[1] - ax.bbox.y1
+        self.subtitle.set_visible(lift * 72 / ax.figure.dpi > self._lifted - 1)
+
 
 _ALONG_A_GUIDE = (0.14, 0.86, 0.24, 0.76, 0.35, 0.65, 0.5)
 _DOTTED = (0, (1, 2))
@@ -91,7 +157,7 @@ class Panel(Artist):
         """Make ready for one more layer."""
         layer.require_scale(layer.look.scale or self.scale)
         self.scale = layer.look.scale or self.scale
-        population = style.population(layer.curve)
+        population = style.population(layer.context)
         shared = not self.n_layers or population == self.subtitle.get_text()
         self.heading.say(population if shared else "")
         if layer.look.title is not None:
@@ -99,7 +165,7 @@ class Panel(Artist):
         # A colour of its own tells a curve apart, so it needs no dashes when ours run out.
         is_past_ours = "color" in layer.pen and not style.is_set("axes.prop_cycle")
         self.pen = style.pen(0 if is_past_ours else self.n_layers) | layer.pen
-        self.signs.add(style.sign(layer.curve))
+        self.signs.add(style.sign(layer.context))
         self.n_layers += 1
         self.n_points = len(layer.points)
         for artist in self._solo:
@@ -272,7 +338,7 @@ class Panel(Artist):
 
     def band(self, layer: Layer, x: Array, low: Array, high: Array, **pen: Setting) -> None:
         assert layer.bootstrap is not None
-        rough = ", approximate" if layer.curve.design.is_approximate else ""
+        rough = ", approximate" if layer.context.design.is_approximate else ""
         name = f"{stated_percent(layer.bootstrap.confidence_level)} pointwise band{rough}"
         label = name if self.is_new(name) else None
         self.ax.fill_between(x, low, high, alpha=0.2, linewidth=0, label=label, gid="band", **pen)

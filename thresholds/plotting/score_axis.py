@@ -9,10 +9,10 @@ from matplotlib.ticker import Locator, MaxNLocator
 
 from thresholds.core.tally import Array, Numbers
 from thresholds.decide.context import Context
-from thresholds.plotting.drawing.layer import Layer, Scale
-from thresholds.plotting.drawing.panel import Panel
-from thresholds.plotting.drawing.style import roundest, written
-from thresholds.plotting.drawing.thinning import FEW, cuts_reaching
+from thresholds.plotting.layer import Layer, Scale
+from thresholds.plotting.panel import Panel
+from thresholds.plotting.style import roundest, written
+from thresholds.plotting.thinning import FEW, cuts_reaching
 
 FAR = 1e300  # stands in for infinity, which matplotlib would leave out
 _LARGEST = 1e290  # beyond this, a score is an infinity that someone has clipped
@@ -217,7 +217,7 @@ class ScoreAxis:
     @classmethod
     def on(cls, panel: Panel, layer: Layer, name: str) -> Self:
         """Fit the axis to this layer's curve and point, and to those before it."""
-        curve = layer.curve
+        curve = layer.context
         if panel.offset is None:
             ends = curve.thresholds[[0, -1]].tolist()
             exact = curve.thresholds.dtype.kind == "f" or max(map(abs, ends)) < 2**53
