@@ -6,7 +6,7 @@ import pytest
 
 import thresholds as th
 from tests.coarse_checks import assert_part_of, assert_same, scored
-from thresholds.decide.coarse_loss import recall_given_up
+from thresholds.decide.best_cut import recall_given_up
 from thresholds.decide.goal import Goal
 
 

@@ -1,6 +1,8 @@
 """The metric table: each metric's formula and every other fact about it, declared once.
 
-Requirements, flags, intervals, text, plots and the report's script all read `METRICS`.
+Requirements, flags, intervals, text, plots and the report's script all read `METRICS`. A new
+metric is one more `Metric` in the body of `Confusion`, and its `limits` give it a floor or a
+ceiling in every command. Only type checkers need more: the keyword in `decide.goal.Limits`.
 """
 
 from collections.abc import Callable, Iterable
@@ -70,7 +72,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Quotient:
-    """One rate over another whose rows are apart from its own."""
+    """One rate over another that shares no rows with it, as in a likelihood ratio."""
 
     top: Share
     bottom: Share
@@ -90,7 +92,6 @@ class FScore:
 
 
 METRICS: dict[str, "Metric"] = {}
-ALIASES: dict[str, "Metric"] = {}
 
 
 @dataclass(eq=False)
@@ -101,8 +102,9 @@ class Metric:
     formula: Callable[["Confusion"], Numbers]
     _: KW_ONLY
     higher_is_better: bool = True
-    when_loosened: Literal["rises", "falls"] | None = None  # as a rule, if not at every cut
-    limits: tuple[Literal["min", "max"], ...] = ()  # the requirements that can be set on it
+    # What it does as more rows are flagged, as a rule. None if it peaks in between, as F1 does.
+    when_loosened: Literal["rises", "falls"] | None = None
+    limits: tuple[Literal["min", "max"], ...] = ()  # whether it takes a floor, a ceiling or both
     traded_for: str | None = None  # what a pick maximises while it is limited
     format: Literal["percent", "decimal", "count", "amount"] = "percent"
     of_value: bool = False  # it totals amounts and not rows, so nothing is claimed of it
@@ -115,7 +117,6 @@ class Metric:
         self.name, self.label, self.__doc__ = name, self.label or name, self.description
         METRICS[name] = self
         for alias in self.aliases:
-            ALIASES[alias] = self
             setattr(owner, alias, property(self.of, doc=f"Another name for `{name}`."))
 
     @overload
@@ -125,7 +126,7 @@ class Metric:
     def __get__(self, counts: "Confusion | None", owner: type) -> Self | Numbers:
         if counts is None:
             return self
-        value = vars(counts)[self.name] = _settled(self.formula(counts))
+        value = vars(counts)[self.name] = _as_result(self.formula(counts))
         return value
 
     def __reduce__(self) -> tuple[Callable[[str], "Metric"], tuple[str]]:
@@ -144,59 +145,80 @@ class Metric:
         return isinstance(self.formula, Share | Quotient | FScore)
 
     @property
+    def is_rate(self) -> bool:
+        """Whether it is a share of some rows with a direction, which a binomial test can bound."""
+        return isinstance(self.formula, Share) and self.when_loosened is not None
+
+    @property
+    def is_count(self) -> bool:
+        return self.format == "count"
+
+    @property
     def is_monotone(self) -> bool:
-        """Precision and NPV are not, because their denominators move with the threshold."""
-        return not isinstance(self.formula, Share) or self.formula.of not in (FLAGGED, UNFLAGGED)
+        """Whether it moves one way at every cut.
+
+        Precision and NPV do not, because their denominators move with the threshold.
+        """
+        if self.is_rate:
+            return self.share.of not in (FLAGGED, UNFLAGGED)
+        return self.is_count
 
     def show(self, value: float, against: float | None = None) -> str:
-        """A value as text. A rate is never rounded onto the limit that it is held `against`."""
+        """Write a value, with the digits that tell it from the limit that it is held `against`."""
         if self.format == "percent":
             return text.percent(value, against=against)
-        return text.decimal(value, 3) if self.format == "decimal" else text.count(value)
+        if self.format != "decimal":
+            return text.count(value)
+        digits = 3
+        if against is not None and abs(value - against) > 1e-12:
+            while text.decimal(value, digits) == text.decimal(against, digits):
+                digits += 1
+        return text.decimal(value, digits)
 
     def fraction(self, counts: "Confusion[float]") -> str:
-        """The counts behind a share, such as "1,755 of 1,950"; empty for any other metric."""
-        if self.name == "value_recall":
+        """Write the counts behind a share, such as "1,755 of 1,950". Other metrics have none."""
+        if self is Confusion.value_recall:
             caught, missed = counts.value_caught, counts.value_missed
             return f"{text.count(caught)} of {text.count(caught + missed)}"
-        if not isinstance(share := self.formula, Share) or self.name == "accuracy":
+        if not isinstance(share := self.formula, Share) or self is Confusion.accuracy:
             return ""
         return f"{text.count(share.part(counts))} of {text.count(share.of.size(counts))}"
 
     def describe_counts(self, counts: "Confusion[float]") -> str:
-        """What a value should be read beside, such as "1,755 of 1,950 flagged"; or empty."""
-        if self.name == "accuracy":
+        """Write what a value should be read beside, if anything: "1,755 of 1,950 flagged"."""
+        if self is Confusion.accuracy:
             baseline = text.percent(counts.baseline_accuracy)
             return f"always answering the larger class gets {baseline}"
-        if self.format == "count":
-            return METRICS[f"{self.name}_rate"].describe_counts(counts)
+        if self is Confusion.flagged:
+            return Confusion.flagged_rate.describe_counts(counts)
         fraction = self.fraction(counts)
-        return (
-            fraction and f"{fraction} {'in value' if self.of_value else self.share.of.after_count}"
-        )
+        if not fraction:
+            return ""
+        return f"{fraction} {'in value' if self.of_value else self.share.of.after_count}"
 
 
 def metric_named(name: object, keyword: str = "metric", among: Iterable[Metric] = ()) -> Metric:
-    """The metric that a user means by a name or an alias, if it is `among` those that will do."""
+    """Find the metric that a user means by a name or an alias, `among` those that will do."""
     return METRICS[name_among(name, keyword, list(among) or METRICS.values())]
 
 
 def name_among(
     name: object, keyword: str, metrics: Iterable[Metric], others: Iterable[str] = ()
 ) -> str:
-    """The first name of one of some metrics, or one of the `others`, however it was spelled."""
+    """Find the proper name of one of some metrics, or of the `others`, however it was spelled."""
+    metrics = list(metrics)
     known = {each.name: each.name for each in metrics}
-    known |= {alias: each.name for alias, each in ALIASES.items() if each.name in known}
-    known |= {
-        each.symbol: each.name for each in map(METRICS.__getitem__, known.values()) if each.symbol
-    }
+    known |= {alias: each.name for each in metrics for alias in each.aliases}
+    known |= {each.symbol: each.name for each in metrics if each.symbol}
     known |= {other: other for other in others}
-    in_any_case = {each.casefold(): each for each in known}
-    return known[in_any_case.get(str(name).casefold()) or choice(keyword, name, list(known))]
+    for spelling, proper in known.items():
+        if spelling.casefold() == str(name).casefold():
+            return proper
+    return known[choice(keyword, name, list(known))]  # which refuses it, with the nearest name
 
 
-def _settled(value: Numbers) -> Numbers:
-    """An array made read-only, or a Python number."""
+def _as_result(value: Numbers) -> Numbers:
+    """Make an array read-only, or a scalar a Python number."""
     array = np.asarray(value)
     return read_only(array) if array.ndim else array.item()
 
@@ -207,7 +229,7 @@ def read_only(array: Array) -> Array:
 
 
 def ratio(part: Numbers, whole: Numbers) -> Numbers:
-    """A quotient that is NaN for 0 / 0, without a warning."""
+    """Divide, with NaN for 0 / 0 and no warning."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.true_divide(part, whole)
 
@@ -380,12 +402,12 @@ class Confusion(Generic[Values]):
     @property
     def prevalence(self) -> float:
         """The share of positives."""
-        return _settled(ratio(self.n_positives, self.n_samples))
+        return _as_result(ratio(self.n_positives, self.n_samples))
 
     @property
     def baseline_accuracy(self) -> float:
         """The accuracy of always answering the larger class."""
-        return _settled(ratio(np.maximum(self.n_positives, self.n_negatives), self.n_samples))
+        return _as_result(ratio(np.maximum(self.n_positives, self.n_negatives), self.n_samples))
 
     def fbeta(self, beta: float) -> Values:
         """The F score, which weighs recall against precision.
@@ -406,7 +428,7 @@ class Confusion(Generic[Values]):
         0.555...
         """
         weight = amount("beta", beta) ** 2
-        return _settled(
+        return _as_result(
             ratio((1 + weight) * self.tp, weight * self.n_positives + self.tp + self.fp)
         )
 
@@ -431,7 +453,7 @@ class Confusion(Generic[Values]):
         per_alarm, per_miss = parse_cost("cost_fp", fp), parse_cost("cost_fn", fn)
         alarms = self._value().fp if per_alarm == "value" else per_alarm * self.fp
         misses = self._value().fn if per_miss == "value" else per_miss * self.fn
-        return _settled(alarms + misses)
+        return _as_result(alarms + misses)
 
 
 def parse_cost(keyword: str, cost: object) -> Cost:
@@ -462,5 +484,5 @@ class Counts(Confusion[Array]):
 
 
 def columns(*, has_value: bool) -> list[str]:
-    """The names of the cells, and of every metric that such counts have."""
+    """List the names of the cells, and of every metric that such counts have."""
     return [*CELLS, *(name for name, each in METRICS.items() if has_value or not each.of_value)]

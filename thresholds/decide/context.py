@@ -196,6 +196,11 @@ class Context(Confusion[Array]):
     def __len__(self) -> int:
         return len(self.tp)
 
+    @property
+    def dropped_rows_matter(self) -> bool:
+        """Whether a claim must allow for dropped rows, as they are not missing at random."""
+        return any(tally is not None for tally in self.left_out)
+
     def under(self, projection: Projection | None) -> Self:
         return type(self)(self.tally, self.provenance, projection, self.left_out)
 

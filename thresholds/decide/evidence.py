@@ -1,4 +1,10 @@
-"""What the data says about each requirement at one threshold."""
+"""What the data says about each requirement at one threshold.
+
+At a confidence level each rate gets two one-sided exact binomial tests (Clopper and Pearson, 1934):
+that it meets its limit, and that it misses it. If neither succeeds it is inconclusive. A pass needs
+every rate to pass, so each may take the whole risk; a failure needs only one, so the rates and the
+groups share that risk (Bonferroni). The tests assume a threshold that was fixed in advance.
+"""
 
 import math
 from collections.abc import Sequence
@@ -12,17 +18,25 @@ from thresholds.core.metrics import Confusion, Metric
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Numbers
 from thresholds.core.text import count, plural
-from thresholds.decide.certify import as_floor, pvalue_to_fail, pvalue_to_pass
+from thresholds.decide.cases import Cases
+from thresholds.decide.certify import as_floor
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
-from thresholds.decide.point import OperatingPoint, cluster_fields, describe_counts
+from thresholds.decide.point import (
+    OperatingPoint,
+    cases_at,
+    cluster_fields,
+    interval_at,
+    reading,
+    rounded_effective_size,
+)
+from thresholds.decide.wording import in_brackets
 from thresholds.stats.binomial import (
     Interval,
     growth_for_power,
     rows_for_power,
-    show_interval,
     times_odds,
 )
-from thresholds.stats.sample import Sample, widest_bounds
+from thresholds.stats.sample import Sample
 
 Status = Literal["pass", "fail", "inconclusive"]
 # The evidence and the counts as they were seen, or with the dropped rows at their worst or best.
@@ -56,16 +70,13 @@ class Evidence:
 
         None for a limit on a count, and for weights of an unstated kind.
         """
-        requirement, context = requirement_of(self), self._point.context
-        if not requirement.is_rate:
-            return None
-        if self._alphas is None:
-            return context.interval(requirement.metric, (1 - USUAL_CONFIDENCE) / 2)
+        requirement = requirement_of(self)
+        if self._alphas is None or not requirement.is_rate:
+            return interval_at(self._point, requirement.metric, (1 - USUAL_CONFIDENCE) / 2)
         below, above = self._alphas if requirement.is_floor else self._alphas[::-1]
-        low, high = (
-            widest_bounds(context.cases, requirement.metric, each) for each in (below, above)
-        )
-        return Interval(float(low[0]), float(high[1]))
+        low, _ = cases_at(self._point).bounds(requirement.metric, below)
+        _, high = cases_at(self._point).bounds(requirement.metric, above)
+        return Interval(float(low), float(high))
 
     @property
     def labels_needed(self) -> int | None:
@@ -87,10 +98,11 @@ class Evidence:
 
     @cached_property
     def _plan(self) -> tuple[int, int] | None:
-        if self.status != "inconclusive" or self._alphas is None:
+        """The rows of the denominator that are needed, and the rows in all."""
+        requirement, context = requirement_of(self), self._point.context
+        if self.status != "inconclusive" or self._alphas is None or not requirement.is_rate:
             return None
-        context = self._point.context
-        seen, floor = as_floor(context.sample, requirement_of(self))
+        seen, floor = as_floor(context.sample, requirement)
         # More rows labelled in the same way would be dropped in the same way.
         if (
             seen.is_withheld
@@ -99,32 +111,33 @@ class Evidence:
             or clears_in_hindsight(self)
         ):
             return None
+        # The power is that of a binomial test on equal, independent rows with the same variance.
         hits, misses, odds = map(float, seen.in_rows())
-        rate, floor = (float(times_odds(share, 1 / odds)) for share in (seen.rate, floor))
-        needed: float | None = rows_for_power(rate, floor, self._alphas[0])
+        effective, alpha = hits + misses, self._alphas[0]
+        needed: float | None = rows_for_power(
+            float(times_odds(seen.rate, 1 / odds)), float(times_odds(floor, 1 / odds)), alpha
+        )
         if needed is None:
             return None
-        if (other := seen.with_unseen_cluster) is not None:
-            limit = as_floor(context.sample, requirement_of(self))[1]
-            needed = max(needed, growth_for_power(other, limit, self._alphas[0]) * (hits + misses))
-        labels = (
-            context.real_rows(requirement_of(self).metric.share.of)
-            if context.clusters
-            else hits + misses
-        )
+        if seen.with_unseen_cluster is not None:
+            growth = growth_for_power(seen.with_unseen_cluster, floor, alpha)
+            needed = max(needed, growth * effective)
+        # The real rows must grow by the same factor as those.
         labels, rows = (
-            math.ceil(round(needed * size / (hits + misses), 6))
-            for size in (labels, context.data.n_rows)
+            math.ceil(round(needed * size / effective, 6))
+            for size in (context.real_rows(requirement.share.of), context.data.n_rows)
         )
         return labels, rows
 
     def __str__(self) -> str:
-        requirement, span = requirement_of(self), show_interval(self.interval, self.limit)
-        counts = describe_counts(self._point, requirement.metric)
+        found = reading(self._point, requirement_of(self).metric, self.limit, self.interval)
+        counts = found.counts
         if self._point.context.data.projection is not None:
-            counts = f"projected: {counts}"
-        bounds = span and f", {'95% interval' if self._alphas is None else 'bounds'} {span}"
-        return f"{requirement.observed(self._point)} ({counts}){bounds}"
+            counts = f"projected: {counts}" if counts else "projected"
+        said = f"{found.name} {found.value} {in_brackets(counts)}".rstrip()
+        if not found.interval:
+            return said
+        return f"{said}, {'95% interval' if self._alphas is None else 'bounds'} {found.interval}"
 
     def to_dict(self) -> dict[str, Json]:
         """The attributes as plain values.
@@ -145,7 +158,7 @@ class Evidence:
 def evidence_fields(
     evidence: Evidence, point: OperatingPoint, *, with_plan: bool
 ) -> dict[str, Json]:
-    """Working out the labels needed takes milliseconds, which is much for each of many groups."""
+    """Make the JSON. The labels needed take milliseconds, so many groups go without that plan."""
     names = ("requirement", "limit", "observed", "status", "interval")
     fields = {name: getattr(evidence, name) for name in names}
     for name in ("labels_needed", "rows_needed", "clusters_needed"):
@@ -162,7 +175,7 @@ def requirement_of(evidence: Evidence) -> Requirement:
 
 
 def risks(goal: Goal, groups: int = 1) -> tuple[float, float] | None:
-    """The chances allowed to a false pass of a rate, and to a false failure."""
+    """Find the chances allowed to a false pass of a rate, and to a false failure."""
     return None if goal.alpha is None else (goal.alpha, goal.alpha / groups / len(goal.rates))
 
 
@@ -172,20 +185,9 @@ def met_and_missed(
     alphas: tuple[float, float] | None,
     rounding: float,
 ) -> tuple[Numbers, Numbers]:
-    """Where, of one cut or many, a requirement is shown met in every case, and where missed."""
-    if alphas is None or not requirement.is_rate:
-        met = np.array([requirement.is_met(counts, rounding) for _, counts in cases])
-        return met.all(axis=0), ~met.any(axis=0)
-    met = np.array([pvalue_to_pass(sample, [requirement]) <= alphas[0] for sample, _ in cases])
-    if met.all():  # which spares the second test
-        return met[0], ~met[0]
-    missed = np.array([pvalue_to_fail(sample, [requirement]) <= alphas[1] for sample, _ in cases])
-    return met.all(axis=0), (missed & ~met).all(axis=0)
-
-
-def _cases_at(point: OperatingPoint) -> list[Case]:
-    context = point.context
-    return [(context.sample, point), *((case, case.counts()) for case in context.completed)]
+    (sample, counts), *rest = cases
+    found = Cases(sample, counts, tuple(each for each, _ in rest))
+    return found.met_and_missed(requirement, alphas, rounding)
 
 
 def weigh(
@@ -201,12 +203,12 @@ def weigh(
     `proved` is the outcome of a certified search, which overrides the point's own bounds. Any rate
     that fails in any of so many `groups` fails the check, so they all share that risk.
     """
-    alphas, cases = risks(goal, groups), _cases_at(point)
+    alphas, cases = risks(goal, groups), cases_at(point)
 
     def status(requirement: Requirement) -> Status:
         if proved and alphas is not None and requirement.is_rate:
             return "pass"
-        met, missed = met_and_missed(requirement, cases, alphas, rounding)
+        met, missed = cases.met_and_missed(requirement, alphas, rounding)
         return "pass" if met else "fail" if missed else "inconclusive"
 
     statuses = {requirement: status(requirement) for requirement in goal.requirements}
@@ -220,16 +222,16 @@ def weigh(
 
 
 def clears_in_hindsight(evidence: Evidence) -> bool:
-    """Whether a rate is left open only because these rows chose the threshold."""
+    """Tell whether a rate is left open only because these rows chose the threshold."""
     point, alphas = evidence._point, evidence._alphas  # noqa: SLF001
-    met, _ = met_and_missed(requirement_of(evidence), _cases_at(point), alphas, 0.0)
+    met, _ = cases_at(point).met_and_missed(requirement_of(evidence), alphas, 0.0)
     return evidence.status == "inconclusive" and bool(met)
 
 
 def turns_on_dropped_rows(point: OperatingPoint, evidence: Sequence[Evidence]) -> bool:
-    """Whether some requirement is left open on a rate that the dropped rows could change."""
+    """Tell whether a requirement is left open on a rate that the dropped rows could change."""
     open_ones = [requirement_of(each).metric for each in evidence if each.status == "inconclusive"]
-    return any(differs_by_case(metric, _cases_at(point)) for metric in open_ones)
+    return any(map(cases_at(point).could_change, open_ones))
 
 
 def differs_by_case(metric: Metric, cases: Sequence[Case]) -> Numbers:
@@ -245,7 +247,7 @@ def overall_status(statuses: Sequence[Status]) -> Status:
 
 
 def most_demanding(evidence: Sequence[Evidence]) -> Evidence | None:
-    """The open requirement that needs the most rows; None if more rows would not bring a pass."""
+    """Find the open requirement that needs the most rows, if more rows would bring a pass."""
     unsettled = [each for each in evidence if each.status != "pass"]
     if not unsettled or any(each.rows_needed is None for each in unsettled):
         return None
@@ -253,6 +255,7 @@ def most_demanding(evidence: Sequence[Evidence]) -> Evidence | None:
 
 
 def labels_advice(point: OperatingPoint, evidence: Sequence[Evidence]) -> list[str]:
+    """Say what sample would settle the requirements that are left open."""
     if any(map(clears_in_hindsight, evidence)):
         return [
             "These counts would pass at a threshold that was fixed in advance, but the best of "
@@ -269,5 +272,21 @@ def labels_advice(point: OperatingPoint, evidence: Sequence[Evidence]) -> list[s
     return [
         f"If the true {metric.name} is {metric.show(worst.observed, worst.limit)}, a fresh sample "
         f"with {count(worst.labels_needed)} {metric.share.of.noun} (about "
-        f"{size} {drawn}) has an 80% chance of passing at this threshold."
+        f"{size} {drawn}) has an 80% chance of passing at this threshold.",
+        *_uneven_weights(point, requirement_of(worst)),
+    ]
+
+
+def _uneven_weights(point: OperatingPoint, rate: Requirement) -> list[str]:
+    """Name the weights as the cause, if they make many rows count as few."""
+    context = point.context
+    if context.data.design.counts_rows or context.clusters:
+        return []
+    rows = context.real_rows(rate.share.of)
+    size = rounded_effective_size(float(context.effective_size(rate.metric.share)), rows)
+    if not 0 < size < rows / 2:
+        return []
+    return [
+        f"So many are needed because a few heavy rows make these {count(rows)} "
+        f"{rate.share.of.noun} worth about {count(size)} of equal weight."
     ]

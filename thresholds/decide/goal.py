@@ -12,7 +12,15 @@ from numpy.typing import ArrayLike
 from thresholds.core import text
 from thresholds.core.arguments import amount, as_meant, confidence, rate
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import METRICS, Confusion, Cost, Metric, metric_named, parse_cost
+from thresholds.core.metrics import (
+    METRICS,
+    Confusion,
+    Cost,
+    Metric,
+    Share,
+    metric_named,
+    parse_cost,
+)
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import option
 from thresholds.decide.context import EPSILON, Context
@@ -21,7 +29,7 @@ from thresholds.inputs.provenance import Provenance
 
 USUAL_CONFIDENCE = 0.95
 OBJECTIVES = {name: metric for name, metric in METRICS.items() if metric.higher_is_better}
-LIMITED = sorted((m for m in METRICS.values() if m.limits), key=lambda m: m.format == "count")
+LIMITED = sorted((m for m in METRICS.values() if m.limits), key=lambda m: m.is_count)
 # Each keyword that sets a limit, aliases included, with its metric and whether it is a floor.
 LIMIT_KEYWORDS = {
     f"{side}_{name}": (metric, side == "min")
@@ -75,7 +83,11 @@ def takes_limits(function: Callable[P, Result]) -> Callable[P, Result]:
 
 @dataclass(frozen=True)
 class Requirement:
-    """An inclusive limit on one metric."""
+    """An inclusive limit on one metric.
+
+    The metric's row says which of three kinds it is. A confidence level covers a limit on a *rate*,
+    and leaves one on a *count* as observed. Any other, such as on F1, refuses a confidence level.
+    """
 
     metric: Metric
     is_floor: bool
@@ -88,8 +100,9 @@ class Requirement:
         metric, is_floor = LIMIT_KEYWORDS[keyword]
 
         def checked(value: object) -> float:
-            is_count = metric.format == "count"
-            return as_meant(amount(keyword, value)) if is_count else rate(keyword, value)
+            if metric.format == "percent":
+                return rate(keyword, value)
+            return as_meant(amount(keyword, value))
 
         if not isinstance(limit, Mapping):
             return cls(metric, is_floor, checked(limit))
@@ -108,22 +121,50 @@ class Requirement:
 
     @property
     def is_rate(self) -> bool:
-        return self.metric.format != "count"
+        return self.metric.is_rate
+
+    @property
+    def is_count(self) -> bool:
+        return self.metric.is_count
+
+    @property
+    def share(self) -> Share:
+        """The share of rows that a limit on a rate keeps high: recall, for a ceiling on misses."""
+        own = self.metric.share
+        return own if self.is_floor else Share(own.misses, own.of)
+
+    @property
+    def floor(self) -> float:
+        """The least that `share` may be."""
+        return self.limit if self.is_floor else 1 - self.limit
 
     @property
     def wants_strict(self) -> bool:
-        """Whether a stricter threshold helps to meet it, as with precision and unlike recall."""
-        return self.is_floor == (self.metric.when_loosened == "falls")
+        """Whether a stricter threshold helps to meet it, as with a floor on precision."""
+        return self.metric.when_loosened == ("falls" if self.is_floor else "rises")
+
+    @property
+    def wants_loose(self) -> bool:
+        """Whether a looser one does, as with a floor on recall. A floor on F1 wants neither."""
+        return self.metric.when_loosened == ("rises" if self.is_floor else "falls")
+
+    @property
+    def allows_confidence(self) -> bool:
+        """Whether a goal that has it can be certified."""
+        if self.metric.is_monotone:
+            return True
+        # The search starts where such a rate is best, so it can only keep it from getting worse.
+        return self.is_rate and self.is_floor == self.metric.higher_is_better
 
     def as_rate(self, n_samples: float) -> Self:
-        """A limit on a count as one on its share of the rows, which can be tested."""
-        if self.is_rate:
+        """Turn a limit on a count into one on its share of the rows, which can be tested."""
+        if not self.is_count:
             return self
         metric = METRICS[f"{self.metric.name}_rate"]
         return replace(self, metric=metric, limit=min(self.limit / n_samples, 1))
 
     def is_met(self, counts: Confusion, rounding: float = 0.0) -> Numbers:
-        """Whether a point, or each cut of a sweep, meets the limit. NaN never does.
+        """Tell whether a point, or each cut of a sweep, meets the limit. NaN never does.
 
         A quotient of whole counts rounds as the limit did when it was typed, so 7 / 100 is 0.07
         and needs no slack. Other counts get as much as their sums may be off.
@@ -134,17 +175,19 @@ class Requirement:
         return values >= self.limit - slack if self.is_floor else values <= self.limit + slack
 
     def margin(self, counts: Confusion) -> Numbers:
-        """By how much it is met: below zero if missed. A count's is relative to its limit."""
+        """Measure by how much it is met: below zero if missed, and for a count as a share."""
         room = (self.metric.of(counts) - self.limit) * (1 if self.is_floor else -1)
-        return room if self.is_rate else room / max(self.limit, 1)
+        return room / max(self.limit, 1) if self.is_count else room
 
     def observed(self, counts: Confusion[float]) -> str:
-        """Such as "precision 89.96%"."""
+        """Write the metric with its value, such as "precision 89.96%"."""
         return f"{self.metric.name} {self.metric.show(self.metric.of(counts), self.limit)}"
 
     @property
     def stated_limit(self) -> str:
-        return text.stated_percent(self.limit) if self.is_rate else f"{self.limit:,.15g}"
+        if self.metric.format == "percent":
+            return text.stated_percent(self.limit)
+        return f"{self.limit:,.15g}"
 
     @property
     def bound(self) -> str:
@@ -161,7 +204,7 @@ def all_of(requirements: Iterable[Requirement]) -> str:
 
 
 def parse_limits(limits: dict[str, object]) -> tuple[Requirement, ...]:
-    """The requirements that some keywords set, in the order of the metric table."""
+    """Make the requirements that some keywords set, in the order of the metric table."""
     found: dict[str, tuple[str, Requirement]] = {}
     for keyword, limit in limits.items():
         if keyword not in LIMIT_KEYWORDS:
@@ -198,11 +241,12 @@ class Goal:
         confidence_level: object = None,
         **limits: object,
     ) -> Self:
-        """The goal for one sweep."""
+        """Check the arguments for one sweep, where each limit is one number."""
         goal = cls.parse_for_groups(maximize, cost_fp, cost_fn, confidence_level, **limits)
         for each in goal.by_group:
             where = "sweep_groups or sweep_classes"
-            where = "--by or --classes" if text.on_command_line() else where
+            if text.on_command_line():
+                where = "--by or --classes"
             raise InputError(
                 f"{option(each.keyword)} differs by group or class, which only pick, check and "
                 f"plot can apply, and only with {where}. Here, give it one number."
@@ -218,13 +262,22 @@ class Goal:
         confidence_level: object = None,
         **limits: object,
     ) -> Self:
-        """A goal whose limits may be given by name."""
+        """Check the arguments for groups or classes, whose limits may be given by name."""
         costs = _parse_costs(cost_fp, cost_fn, maximize)
         level = None if confidence_level is None else confidence(confidence_level)
         if maximize is not None and not callable(maximize):
             maximize = metric_named(maximize, "maximize", OBJECTIVES.values()).name
         goal = cls(parse_limits(limits), maximize, costs, level)
-        if level is not None and not goal.rates:
+        if level is None:
+            return goal
+        for each in goal.requirements:
+            if not each.allows_confidence:
+                raise InputError(
+                    f"{option(each.keyword)} can only be judged as observed, so "
+                    f"{option('confidence_level')} cannot cover it. Leave out one of the two, or "
+                    f"limit rates such as {option('min_precision')} and {option('min_recall')}."
+                )
+        if not goal.rates:
             raise InputError(
                 f"{option('confidence_level')} needs a rate to be confident about. Add one, such "
                 f"as {option('min_precision')}, {option('min_recall')} or {option('max_fpr')}."
@@ -232,7 +285,7 @@ class Goal:
         return goal
 
     def on(self, context: Context) -> Self:
-        """The goal as it applies to some data. What cannot mean anything there is refused."""
+        """Apply the goal to some data, and refuse what cannot mean anything there."""
         self.validate_for_rows(context.provenance, context.n_positives + context.n_negatives)
         return self.for_provenance(context.provenance)
 
@@ -241,7 +294,7 @@ class Goal:
         return self if has_value == self.has_value else replace(self, has_value=has_value)
 
     def validate_for_rows(self, provenance: Provenance, n_samples: float) -> None:
-        """The same check, before the rows have scores."""
+        """Refuse what cannot mean anything for some rows, which need not have scores yet."""
         design = provenance.design
         if self.asks_for_value and provenance.value is None:
             asker = "A cost of 'value'" if self.costs else option("maximize", self.maximize)
@@ -266,7 +319,7 @@ class Goal:
 
     @property
     def in_rows(self) -> Self:
-        """For resamples and tests, in which value cannot stand in for recall."""
+        """The goal for resamples and tests, in which value cannot stand in for recall."""
         stands_in = self.objective == "value_caught" and not self.asks_for_value
         return replace(self, maximize="recall") if stands_in else self
 
@@ -284,7 +337,7 @@ class Goal:
         return tuple(each for each in self.requirements if each.by_name is not None)
 
     def for_group(self, name: Label) -> Self:
-        """What is asked of one group or class."""
+        """Keep what is asked of one group or class."""
         if not self.by_group:
             return self
         own = (each.for_group(name) for each in self.requirements)
@@ -292,7 +345,7 @@ class Goal:
 
     @property
     def shared(self) -> Self:
-        """What can be said of all the groups' rows together."""
+        """The part of the goal that can be said of all the groups' rows together."""
         if not self.by_group:
             return self
         kept = tuple(each for each in self.requirements if each not in self.by_group)
@@ -307,21 +360,31 @@ class Goal:
 
     @property
     def sizes(self) -> "Goal":
-        """The other requirements, which are judged as observed."""
-        return Goal(tuple(each for each in self.requirements if not each.is_rate))
+        """The limits on counts, which are judged as observed even at a confidence level."""
+        return Goal(tuple(each for each in self.requirements if each.is_count))
+
+    @property
+    def allows_confidence(self) -> bool:
+        return all(each.allows_confidence for each in self.requirements)
 
     def limit_on(self, metric: Metric) -> float | None:
-        return next((each.limit for each in self.rates if each.metric is metric), None)
+        """Find the limit on a metric that is no count, if there is one."""
+        limits = (each.limit for each in self.requirements if each.metric is metric)
+        return None if metric.is_count else next(limits, None)
+
+    def has_floor_on(self, share: Share) -> bool:
+        """Tell whether a floor, or a ceiling on its complement, keeps a share above zero."""
+        return any(each.share == share and each.floor != 0 for each in self.rates)
 
     def is_met(self, counts: Confusion, rounding: float = 0.0) -> Array:
-        """Whether a point, or each cut of a sweep, meets every requirement as observed."""
+        """Tell whether a point, or each cut of a sweep, meets every requirement as observed."""
         met = np.ones(np.shape(counts.tp), bool)
         for requirement in self.requirements:
             met &= requirement.is_met(counts, rounding)
         return met
 
     def margin(self, counts: Confusion) -> Numbers:
-        """That of the tightest requirement; NaN if one is undefined."""
+        """Measure the margin of the tightest requirement. It is NaN if one is undefined."""
         return np.min([each.margin(counts) for each in self.requirements], axis=0)
 
     @property
@@ -329,46 +392,48 @@ class Goal:
         return None if self.confidence_level is None else 1 - self.confidence_level
 
     def shared_among(self, groups: int) -> Self:
-        """The goal for each of so many groups, if the level is to cover them together."""
+        """Divide the risk among so many groups, so that the level covers them all (Bonferroni)."""
         if self.alpha is None:
             return self
         return replace(self, confidence_level=1 - self.alpha / groups)
 
     @property
     def objective(self) -> str:
-        """A metric's name, "cost", or "custom" for the user's function."""
+        """What a pick optimises: a metric's name, "cost", or "custom" for the user's function."""
         if self.costs is not None:
             return "cost"
         if self.maximize is not None:
             return "custom" if callable(self.maximize) else self.maximize
         if any(each.wants_strict for each in self.requirements):
             return "value_caught" if self.has_value else "recall"
-        return next((each.metric.traded_for for each in self.rates), None) or "f1"
+        traded = (each.metric.traded_for for each in self.requirements)
+        return next(filter(None, traded), "f1")
 
     def merit(self, counts: Confusion) -> Numbers:
-        """How good some counts are, higher being better. The user's function needs a context."""
+        """Score some counts by the objective; higher is better. A function needs a context."""
         if callable(self.maximize):
             return _checked(self.maximize(counts), len(counts.tp))
         return METRICS[self.objective].of(counts) if self.costs is None else -self.cost(counts)
 
     def cost(self, counts: Confusion) -> Numbers:
-        """The total cost of a point, or of each cut of a sweep; None if the goal has no costs."""
+        """Total the cost of a point, or of each cut of a sweep. Without costs it is None."""
         return None if self.costs is None else counts.cost(fp=self.costs[0], fn=self.costs[1])
 
     def calling_on(self, as_sweep: Callable[[Context], object]) -> Self:
-        """The goal with the user's function, if it has one, given a sweep in place of a context."""
+        """Wrap the user's function, if there is one, to get a sweep in place of a context."""
         if not callable(function := self.maximize):
             return self
         return replace(self, maximize=lambda context: function(as_sweep(context)))
 
     def without_function(self) -> Self:
-        """The goal as a result keeps it, since a lambda does not pickle."""
+        """Drop the user's function, so that a result pickles even if that is a lambda."""
         return replace(self, maximize="custom") if callable(self.maximize) else self
 
     def shown_metrics(self, *, with_objective: bool) -> list[Metric]:
-        """Precision and recall, and whatever else the goal is about."""
+        """List precision and recall, and whatever else the goal is about."""
         names = ["precision", "recall", *(each.metric.name for each in self.requirements)]
-        names += [self.objective] if with_objective else []
+        if with_objective:
+            names.append(self.objective)
         shown = [METRICS[name] for name in dict.fromkeys(names) if name in METRICS]
         # The share of value is shown with the amounts behind it.
         of_rows = [each for each in shown if not each.of_value]
@@ -376,26 +441,26 @@ class Goal:
 
     @property
     def level(self) -> str:
-        """Such as "95%"."""
+        """The confidence level in words, such as "95%"."""
         return text.stated_percent(self.confidence_level or USUAL_CONFIDENCE)
 
     @property
     def reached(self) -> str:
-        """What a threshold does that qualifies."""
+        """The words for what a qualifying threshold does, such as "reaches recall >= 80%"."""
         if self.confidence_level is None:
             return f"reaches {self}"
         return f"can be certified for {self} at {self.level} confidence"
 
     @property
     def aim(self) -> str:
-        """Such as "the best recall"."""
+        """The objective in words, such as "the best recall"."""
         if self.objective in METRICS and METRICS[self.objective].of_value:
             return "the most value caught"
         aims = {"cost": "the lowest cost", "custom": "your objective"}
         return aims.get(self.objective, f"the best {self.objective}")
 
-    def how_chosen(self, too_few: str = "") -> str:
-        """`too_few` says why the labels could not support a confidence level, if they could not."""
+    def how_chosen(self, too_few: str | None = None) -> str:
+        """Say what a pick promises. `too_few` is why the labels cannot give a guarantee."""
         rates = self.rates
         if self.confidence_level is not None:
             return f"Certified at {self.level} confidence: {all_of(rates)} on new data like this."
@@ -404,11 +469,13 @@ class Goal:
             worse = "worse" if totals_amounts else "a little worse"
             return f"Chosen for {self.aim} on this data, so new data may do {worse}."
         risk = "miss these limits"
-        if len(rates) == 1 and not self.by_group:
+        if len(rates) == 1 and self.allows_confidence and not self.by_group:
             risk = f"{'fall below' if rates[0].is_floor else 'rise above'} {rates[0].stated_limit}"
         remedy = option("confidence_level", "95%" if text.on_command_line() else 0.95)
         chosen = f"Chosen on this data, so new data may {risk}."
-        if too_few:
+        if not self.allows_confidence:
+            return chosen
+        if too_few is not None:
             return f"{chosen}\nThe labels are too few for a guarantee: {too_few}."
         return f"{chosen} Add {remedy} for a threshold that holds."
 

@@ -10,20 +10,17 @@ from typing import Self
 
 import numpy as np
 
-from thresholds.core import cuts
 from thresholds.core.binning import grid
 from thresholds.core.binning.bins import Bins, PendingBins, count_rows, each_score
 from thresholds.core.binning.edges import Cap
-from thresholds.core.coarse import CoarseTally, tally_of
-from thresholds.core.cuts import NOTHING, Cuts
-from thresholds.core.metrics import Counts, ratio
+from thresholds.core.coarse import tally_of
+from thresholds.core.metrics import ratio
 from thresholds.core.stored import State
-from thresholds.core.tally import Array, Members, Numbers, Tally
+from thresholds.core.tally import Array, Members, Tally
+from thresholds.decide.cases import cases_of as cases_of
 from thresholds.decide.context import Context, LeftOut
 from thresholds.inputs.provenance import Dropped, Provenance
 from thresholds.inputs.rows import Rows
-from thresholds.stats.binomial import WeightedCount
-from thresholds.stats.sample import Sample
 
 _CHANCE = 0.01  # a dependence that is less likely than this by chance is visible
 _PLAIN_GAP = 0.25  # and so is this gap between the classes' shares, on however few rows
@@ -147,7 +144,8 @@ def context_for(
         tally, left_out = tally.followed_by(unscored), LeftOut()
     assert tally is not None
     tally = replace(tally, members=members)
-    provenance = replace(provenance, design=provenance.design.fitted(tally))
+    design = provenance.design if whole is None else provenance.design.as_group_of(whole.design)
+    provenance = replace(provenance, design=design.fitted(tally))
     if left_out == LeftOut():
         return Context(tally, provenance)
     dropped = _account(Context(tally, provenance), left_out, whole, _CHANCE / n_groups)
@@ -203,76 +201,3 @@ def _half_g(dropped: Array, rows: Array) -> float:
     seen = np.array([dropped, rows - dropped], float)
     expected = np.outer(seen.sum(axis=1), rows) / rows.sum()
     return max((seen[seen > 0] * np.log(seen[seen > 0] / expected[seen > 0])).sum(), 0)
-
-
-def cases_of(context: Context) -> list[Context]:
-    """The data as it was counted, and then with the dropped rows at their worst and their best."""
-    unscored, unlabelled = context.left_out
-    if unlabelled is not None:
-        return [context, _Completed(context, are_right=False), _Completed(context, are_right=True)]
-    return [context] if unscored is None else [context, _Completed(context, are_right=False)]
-
-
-class _Completed(Context):
-    """A context with its dropped rows put back.
-
-    Rows without a score are not flagged. Every decision on a row without a label is wrong, or
-    every one is right, and any rate lies between what those two cases give.
-    """
-
-    def __init__(self, context: Context, *, are_right: bool) -> None:
-        vars(self).update(vars(context), _are_right=are_right)
-
-    _are_right: bool
-
-    def counts_at(self, cuts: Cuts | slice, fp_cuts: Cuts | None = None) -> Counts:
-        at = np.arange(*cuts.indices(len(self))) if isinstance(cuts, slice) else cuts
-        return self.sample_at(at, fp_cuts).counts()
-
-    def sample_at(
-        self, cuts: Cuts, fp_cuts: Cuts | None = None, *, threshold: Numbers = None
-    ) -> Sample:
-        seen = super().sample_at(cuts, fp_cuts, threshold=threshold)
-        unscored, unlabelled = self.left_out
-        cells = {name: getattr(seen, name) for name in ("tp", "fp", "fn", "tn")}
-        if unscored is not None:
-            never_flagged = self.design.sample(unscored, NOTHING, NOTHING)
-            cells["fn"] = _join(seen.fn, never_flagged.fn)
-            cells["tn"] = _join(seen.tn, never_flagged.tn)
-        if unlabelled is not None:
-            as_positive, as_negative = (
-                self._unlabelled_at(at, threshold)
-                for at in (cuts, cuts if fp_cuts is None else fp_cuts)
-            )
-            added = {"tp": as_positive[0], "tn": as_negative[1]}
-            if not self._are_right:
-                added = {"fp": as_negative[0], "fn": as_positive[1]}
-            cells |= {name: _join(cells[name], rows) for name, rows in added.items()}
-        sample = replace(seen, **cells)
-        if self.projection is None:
-            return sample
-        real = sample.tp.total + sample.fn.total, sample.fp.total + sample.tn.total
-        positive, negative = (
-            np.nan_to_num(ratio(expected, total), nan=1, posinf=1)
-            for expected, total in zip(self.projection.totals(*real), real, strict=True)
-        )
-        return replace(sample, positive_scale=positive, negative_scale=negative)
-
-    def _unlabelled_at(self, at: Cuts, threshold: Numbers) -> tuple[WeightedCount, WeightedCount]:
-        """The unlabelled rows that may be flagged, and those that may not be."""
-        tally = self.left_out.unlabelled
-        assert tally is not None
-        strictest = tally.strictest if isinstance(tally, CoarseTally) else tally.thresholds
-        scores = self.thresholds[at] if threshold is None else threshold
-        some, every = (
-            cuts.cuts_at(ends, scores, self.lower_is_positive)
-            for ends in (strictest, tally.thresholds)
-        )
-        if threshold is None:
-            some, every = (np.where(at == NOTHING, NOTHING, each) for each in (some, every))
-        return self.design.sample(tally, some, some).fp, self.design.sample(tally, every, every).tn
-
-
-def _join(seen: WeightedCount, more: WeightedCount) -> WeightedCount:
-    """Dropped rows show what an unseen one may weigh, where there are any."""
-    return seen + replace(more, unit=np.where(more.total > 0, more.effective()[1], 0))

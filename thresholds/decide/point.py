@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thresholds.core import coarse, cuts, text
+from thresholds.core import coarse, cuts
 from thresholds.core.arguments import confidence
 from thresholds.core.metrics import (
     ALL_ROWS,
@@ -31,17 +31,18 @@ from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.stored import State, Stored
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import Readable, count, listing, option, percent, plural
-from thresholds.decide.coarse_loss import recall_given_up
+from thresholds.decide.best_cut import recall_given_up
+from thresholds.decide.cases import Cases
 from thresholds.decide.context import Context, DataSummary, Projection
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, parse_limits
-from thresholds.decide.incomplete import cases_of
 from thresholds.decide.policy import Policy, decisions, ranked_scores
+from thresholds.decide.wording import Cell, Reading, Row, metric_table, notes
 from thresholds.inputs.labels import Label
 from thresholds.inputs.provenance import Provenance
 from thresholds.stats.binomial import Interval
-from thresholds.stats.sample import Sample, widest_bounds
+from thresholds.stats.sample import Sample
 
-HANDFUL = 10
+HANDFUL = 10  # a rate on fewer rows than this may well be luck
 WITH_INTERVALS = [metric for metric in METRICS.values() if metric.has_interval]
 
 
@@ -59,16 +60,17 @@ class PointContext:
     values: ValueTotals | None = None  # as projected
 
     @property
-    def cases(self) -> tuple[Sample, ...]:
-        return self.sample, *self.completed
+    def dropped_rows_matter(self) -> bool:
+        return bool(self.completed)
 
     def interval(self, metric: Metric, alpha: float) -> Interval | None:
-        """Bounds that are each wrong with a chance of `alpha`; None if the design gives none."""
         if not (self.data.design.allows_inference and metric.has_interval):
             return None
-        return Interval(*map(float, widest_bounds(self.cases, metric, alpha)))
+        cases = Cases(self.sample, self.sample.counts(), self.completed)
+        return Interval(*map(float, cases.bounds(metric, alpha)))
 
     def real_rows(self, of: Denominator) -> int:
+        """Count the rows of the data in a denominator, whatever they weigh."""
         data, flagged = self.data, self.rows_flagged
         rows = {
             FLAGGED: flagged,
@@ -79,7 +81,7 @@ class PointContext:
         return rows.get(of, data.n_rows)
 
     def effective_size(self, share: Share) -> Numbers:
-        """The independent rows that a rate's real rows are worth; NaN if that cannot be told."""
+        """Find a rate's effective sample size, or NaN if the design cannot tell it."""
         if not self.data.design.allows_inference:
             return math.nan
         real = replace(self.sample, positive_scale=1, negative_scale=1, has_set_prevalence=False)
@@ -88,34 +90,36 @@ class PointContext:
     def to_state(self) -> State:
         data = vars(self.data) | {
             "origin": self.data.provenance.to_state(),
-            "projection": self.data.projection and vars(self.data.projection),
+            "projection": None if self.data.projection is None else vars(self.data.projection),
             "score_type": self.data.score_type.name,
         }
         del data["provenance"]  # which the stored state calls "origin"
-        goal = self.goal and vars(self.goal) | {"requirements": self.goal.limits}
-        sample, *completed = map(asdict, self.cases)
-        own = {"data": data, "sample": sample, "goal": goal, "completed": completed}
-        return vars(self) | own | {"values": self.values and tuple(self.values)}
+        goal = None if self.goal is None else vars(self.goal) | {"requirements": self.goal.limits}
+        return vars(self) | {
+            "data": data,
+            "sample": asdict(self.sample),
+            "goal": goal,
+            "completed": [asdict(sample) for sample in self.completed],
+            "values": None if self.values is None else tuple(self.values),
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        data, goal = state["data"], state["goal"]
-        data = dict(data)
-        data |= {
-            "provenance": Provenance.from_state(data.pop("origin")),
-            "projection": data["projection"] and Projection(**data["projection"]),
-            "score_type": np.dtype(data["score_type"]),
-        }
-        sample, *completed = map(Sample.from_state, (state["sample"], *state["completed"]))
-        goal = goal and Goal(**goal | {"requirements": parse_limits(goal["requirements"])})
+        data, goal, values = dict(state["data"]), state["goal"], state.get("values")
+        data["provenance"] = Provenance.from_state(data.pop("origin"))
+        data["score_type"] = np.dtype(data["score_type"])
+        if data["projection"] is not None:
+            data["projection"] = Projection(**data["projection"])
+        if goal is not None:
+            goal = Goal(**goal | {"requirements": parse_limits(goal["requirements"])})
         return cls(
             DataSummary(**data),
-            sample,
+            Sample.from_state(state["sample"]),
             state["rows_flagged"],
             goal,
-            tuple(completed),
+            tuple(map(Sample.from_state, state["completed"])),
             state.get("clusters", {}),
-            state.get("values") and ValueTotals(*state["values"]),
+            None if values is None else ValueTotals(*values),
         )
 
 
@@ -246,9 +250,7 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         """
         alpha = 1 - confidence(confidence_level)
         self.context.data.design.require_inference()
-        bounds = widest_bounds(
-            self.context.cases, metric_named(metric, among=WITH_INTERVALS), alpha / 2
-        )
+        bounds = cases_at(self).bounds(metric_named(metric, among=WITH_INTERVALS), alpha / 2)
         return Interval(*map(float, bounds))
 
     def to_dict(self) -> dict[str, Json]:
@@ -267,16 +269,15 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         data = self.context.data
         names = ["threshold", "short_threshold", *columns(has_value=data.has_value)]
         names += ["baseline_accuracy", "n_dropped"]
-        return jsonable(
-            {
-                **{name: getattr(self, name) for name in names},
-                "cost": goal_of(self).cost(self),
-                "is_coarse": data.is_coarse,
-                "max_recall_given_up": self.max_recall_given_up,
-                "clusters": cluster_fields(self, Confusion.precision.share),
-            }
-            | ({"value_concentration": data.concentration} if data.has_value else {})
-        )
+        found = {name: getattr(self, name) for name in names} | {
+            "cost": goal_of(self).cost(self),
+            "is_coarse": data.is_coarse,
+            "max_recall_given_up": self.max_recall_given_up,
+            "clusters": cluster_fields(self, Confusion.precision.share),
+        }
+        if data.has_value:
+            found["value_concentration"] = data.concentration
+        return jsonable(found)
 
     def save(self, path: PathLike) -> None:
         """Write the threshold, and what it was picked for, as a policy file.
@@ -304,24 +305,21 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         return state
 
     def __str__(self) -> str:
-        goal, rates = goal_of(self), []
-        was_picked = self.context.goal is not None
-        for metric in goal.shown_metrics(with_objective=was_picked):
-            # A picked point meets its limits, so rounding onto one misleads nobody.
-            counts = describe_counts(self, metric)
-            rates.append([metric.name, metric.show(metric.of(self)), counts and f"({counts})"])
-        lines = [f"Flag when {rule(self)}", text.table(rates, left=(0, 2), indent="  ")]
+        goal, was_picked = goal_of(self), self.context.goal is not None
+        # A picked point meets its limits, so rounding onto one misleads nobody.
+        row = Row([], readings(self, goal.shown_metrics(with_objective=was_picked)))
+        lines = [f"Flag when {rule(self)}", metric_table([row], line_for_each="metric")]
         lines.append(f"  {outcome(self, goal)}")
         if was_picked:
             lines.append(goal.how_chosen(too_few_to_certify(self.context.data, goal)))
             lines += needs_no_model(self, goal)
-        return "\n".join([*lines, *caveats(self, shows_bounds=goal.alpha is not None)])
+        return with_notes(lines, self, goal, shows_bounds=goal.alpha is not None)
 
 
 def point_at_threshold(
     context: Context, threshold: object, groups: Sequence[Context] = ()
 ) -> OperatingPoint:
-    """The counts at exactly `threshold`, which may be meant for each of some `groups`."""
+    """Count at exactly `threshold`, which may be meant for each of some `groups`."""
     given = cuts.as_threshold(threshold)
     cut = context.cut_at(given)
     coarse.require_counts_at(context.scored, given, cut, context.lower_is_positive)
@@ -338,7 +336,7 @@ def point_at_cut(
     goal: Goal | None = None,
     groups: Mapping[Label, Context] | None = None,
 ) -> OperatingPoint:
-    """A cut of a sweep, as picked for `goal`: in each of `groups`, if they are given."""
+    """Make the point at a cut, as picked for `goal`: in each of `groups`, if they are given."""
     threshold = context.threshold_at(cut)
     short = context.shorten(threshold, cut, list((groups or {}).values()))
     point = point_at(context, cut, threshold, short)
@@ -349,24 +347,34 @@ def point_at_cut(
 
 
 def point_at(context: Context, cut: int, threshold: float, short: float) -> OperatingPoint:
-    counts, rows = context.counts_at(cut), int(context.rows_flagged(cut))
-    sample, *completed = (case.sample_at(cut, threshold=threshold) for case in cases_of(context))
+    cases = Cases.at(context, cut, threshold)
     return OperatingPoint(
         threshold=threshold,
         short_threshold=short,
-        **{cell: getattr(counts, cell) for cell in CELLS},
+        **{cell: getattr(cases.counts, cell) for cell in CELLS},
         n_positives=context.n_positives,
         n_negatives=context.n_negatives,
         max_recall_given_up=math.nan if context.is_coarse else 0.0,
         context=PointContext(
             context.data,
-            sample,
-            rows,
-            completed=tuple(completed),
+            cases.sample,
+            int(context.rows_flagged(cut)),
+            completed=cases.completed,
             clusters=context.design.clusters_in(context.tally, threshold),
             values=context.values_at(cut),
         ),
     )
+
+
+def cases_at(point: OperatingPoint) -> Cases:
+    return Cases(point.context.sample, point, point.context.completed)
+
+
+def interval_at(point: OperatingPoint, metric: Metric, alpha: float) -> Interval | None:
+    """Find bounds that are each wrong with a chance of `alpha`, if the design gives any."""
+    if not (point.context.data.design.allows_inference and metric.has_interval):
+        return None
+    return Interval(*map(float, cases_at(point).bounds(metric, alpha)))
 
 
 Point = TypeVar("Point", bound=OperatingPoint)
@@ -377,7 +385,7 @@ def picked_for(point: Point, goal: Goal) -> Point:
 
 
 def goal_of(point: OperatingPoint) -> Goal:
-    """What a point was picked for; an empty goal if it was not."""
+    """Recall what a point was picked for. The goal is empty if it was not picked."""
     return (point.context.goal or Goal()).for_provenance(point.context.data.provenance)
 
 
@@ -390,23 +398,24 @@ def policy_of(point: OperatingPoint) -> Policy:
     context, goal = point.context, goal_of(point)
     provenance, projection = context.data.provenance, context.data.projection or Projection()
     cost_fp, cost_fn = goal.costs or (None, None)
+    columns = {
+        "label": provenance.label,
+        "score": provenance.score,
+        "weight": provenance.weight,
+        "by": None,
+    }
+    # Clusters or amounts that came from an unnamed array have an empty name.
+    if provenance.cluster is not None:
+        columns["cluster"] = provenance.cluster or None
+    if provenance.predicted_class is not None:
+        columns["predicted_class"] = provenance.predicted_class
+    if provenance.value is not None:
+        columns["value"] = provenance.value or None
     return Policy(
         threshold=stored_threshold(point),
         lower_is_positive=provenance.lower_is_positive,
         pos_label=jsonable(provenance.pos_label),
-        columns={
-            "label": provenance.label,
-            "score": provenance.score,
-            "weight": provenance.weight,
-            "by": None,
-        }
-        | ({} if provenance.cluster is None else {"cluster": provenance.cluster or None})
-        | (
-            {}
-            if provenance.predicted_class is None
-            else {"predicted_class": provenance.predicted_class}
-        )
-        | ({} if provenance.value is None else {"value": provenance.value or None}),
+        columns=columns,
         rank_by_value=provenance.rank_by_value,
         ignore_label=tuple(map(jsonable, provenance.ignore_label)),
         weighted=provenance.design.is_weighted,
@@ -427,26 +436,8 @@ def policy_of(point: OperatingPoint) -> Policy:
     )
 
 
-def rule(point: OperatingPoint) -> str:
-    name = point.context.data.provenance.score_name
-    return cuts.rule(name, point.short_threshold, point.lower_is_positive)
-
-
-def describe_counts(point: OperatingPoint, metric: Metric) -> str:
-    """The counts that a value rests on, such as "130 of 130 flagged; 1 real row"."""
-    return metric.describe_counts(point) + real_rows(point, metric)
-
-
-def real_rows(point: OperatingPoint, metric: Metric) -> str:
-    """How many rows of the data a rate's denominator holds, if its weighted count hides that."""
-    if metric.of_value or not metric.fraction(point):
-        return ""
-    context = point.context
-    return context.data.design.real_rows(context.real_rows(metric.share.of))
-
-
 def cluster_fields(point: OperatingPoint, share: Share) -> dict[str, Json] | None:
-    """A rate's rows, their clusters and their worth, if the rows come in clusters."""
+    """Count a rate's rows, their clusters and their effective size, if rows come in clusters."""
     context = point.context
     if not context.clusters:
         return None
@@ -454,26 +445,59 @@ def cluster_fields(point: OperatingPoint, share: Share) -> dict[str, Json] | Non
     return {"rows": rows, "clusters": clusters, "worth": float(context.effective_size(share))}
 
 
-def effective_size_notes(point: OperatingPoint, goal: Goal) -> list[str]:
-    """What the rows behind each required rate, or else behind precision, are worth."""
-    shares = [each.metric.share for each in goal.rates] or [Confusion.precision.share]
-    lines, noun = [], point.context.data.design.noun
-    for of, share in {share.of: share for share in shares}.items():
-        if (found := cluster_fields(point, share)) and found["rows"]:
-            line = f"{plural(found['rows'], of.noun[:-1])} from {plural(found['clusters'], noun)}"
-            if worth := rounded_effective_size(found["worth"], found["rows"]):
-                line += f", worth about {plural(worth, 'independent one')}"
-            lines.append(f"{line}.")
-    return lines
+# A point in words.
 
 
-def rounded_effective_size(worth: float, rows: int) -> int:
-    """To two digits, and no more than the rows; 0 if it cannot be told."""
-    return 0 if math.isnan(worth) else min(max(round(float(f"{worth:.2g}")), 1), rows)
+def rule(point: OperatingPoint) -> str:
+    name = point.context.data.provenance.score_name
+    return cuts.rule(name, point.short_threshold, point.lower_is_positive)
+
+
+def reading(
+    point: OperatingPoint,
+    metric: Metric,
+    limit: float | None = None,
+    interval: Interval | None = None,
+) -> Reading:
+    """Put one metric into words. No number is rounded onto the `limit` that it is held against."""
+    fraction, counts = metric.fraction(point), metric.describe_counts(point)
+    if fraction and not metric.of_value:
+        # A weighted count hides how many rows of the data it rests on.
+        real = point.context.data.design.real_rows(point.context.real_rows(metric.share.of))
+        fraction, counts = fraction + real, counts + real
+    ends = ""
+    if interval is not None and not np.isnan(interval).any():
+        ends = " to ".join(metric.show(end, limit) for end in interval)
+    return Reading(metric.name, metric.show(metric.of(point), limit), fraction, counts, ends)
+
+
+def readings(
+    point: OperatingPoint,
+    metrics: Sequence[Metric],
+    against: Goal | None = None,
+    intervals: Mapping[Metric, Interval | None] | None = None,
+) -> list[Reading]:
+    """Put several metrics into words. Give the goal if the point may miss its limits."""
+    goal, intervals = against or Goal(), intervals or {}
+    return [reading(point, each, goal.limit_on(each), intervals.get(each)) for each in metrics]
+
+
+def pick_row(
+    point: OperatingPoint,
+    goal: Goal,
+    before: Sequence[Cell],
+    after: Sequence[Cell] = (),
+    *,
+    may_miss: bool = False,
+) -> Row:
+    """Make a table's row of precision, recall, and whatever else a pick is limited or judged by."""
+    found = readings(point, goal.shown_metrics(with_objective=True), goal if may_miss else None)
+    cost = "" if goal.costs is None else count(goal.cost(point))
+    return Row(before, found, [Cell("cost", cost, is_number=True), *after])
 
 
 def outcome(point: OperatingPoint, goal: Goal) -> str:
-    """The mistakes as counts, at the production volume if there is one."""
+    """Write the mistakes as counts, at the production volume if there is one."""
     alarms, missed = plural(point.fp, "false alarm"), f"{count(point.fn)} missed"
     line = f"{alarms}, {missed}"
     if (conditions := point.context.data.expected_in) is not None:
@@ -481,18 +505,30 @@ def outcome(point: OperatingPoint, goal: Goal) -> str:
     return line if goal.costs is None else f"{line}, total cost {count(goal.cost(point))}"
 
 
-def caveats(point: OperatingPoint, *, shows_bounds: bool, goal: Goal | None = None) -> list[str]:
-    """What a reader could not tell from the rates."""
-    data = point.context.data
-    of_design = data.design.caveats() if shows_bounds else []
-    return [
-        *effective_size_notes(point, goal or goal_of(point)),
-        *thin_evidence(point),
-        *flags_every_row(point),
-        *of_design,
-        *data.notes(),
-        *given_up(point),
-    ]
+def with_notes(lines: list[str], point: OperatingPoint, goal: Goal, *, shows_bounds: bool) -> str:
+    """Finish the text of a result that is about one point."""
+    above = "\n".join(lines)
+    own = [*effective_size_notes(point, goal), *thin_evidence(point), *flags_every_row(point)]
+    below = notes(point.context.data, shows_bounds=shows_bounds, on_points=own, above=above)
+    return "\n".join([above, *below, *given_up(point)])
+
+
+def effective_size_notes(point: OperatingPoint, goal: Goal) -> list[str]:
+    """Give the effective sample size of each required rate, or else of precision, in clusters."""
+    shares = [each.metric.share for each in goal.rates] or [Confusion.precision.share]
+    lines, noun = [], point.context.data.design.noun
+    for of, share in {share.of: share for share in shares}.items():
+        if (found := cluster_fields(point, share)) and found["rows"]:
+            line = f"{plural(found['rows'], of.noun[:-1])} from {plural(found['clusters'], noun)}"
+            if size := rounded_effective_size(found["worth"], found["rows"]):
+                line += f", worth about {plural(size, 'independent one')}"
+            lines.append(f"{line}.")
+    return lines
+
+
+def rounded_effective_size(size: float, rows: int) -> int:
+    """Round it to two digits and to no more than the rows. It is 0 if it cannot be told."""
+    return 0 if math.isnan(size) else min(max(round(float(f"{size:.2g}")), 1), rows)
 
 
 def flags_every_row(point: OperatingPoint) -> list[str]:
@@ -511,9 +547,10 @@ def flags_every_row(point: OperatingPoint) -> list[str]:
 
 
 def needs_no_model(point: OperatingPoint, goal: Goal) -> list[str]:
-    """A doubt about a floor on precision that is no higher than the prevalence."""
+    """Question a floor on precision that is no higher than the prevalence."""
     every_row = Counts(point.n_positives, point.n_negatives, point.n_positives, point.n_negatives)
-    if not (goal.limit_on(Confusion.precision) and point.n_negatives and goal.is_met(every_row)):
+    has_floor = goal.has_floor_on(Confusion.precision.share)
+    if not (has_floor and point.n_negatives and goal.is_met(every_row)):
         return []
     verb = "would" if goal.alpha is None else "may"
     doubt = f"Flagging every row {verb} pass too, as {percent(point.prevalence)} are positive."
@@ -527,32 +564,36 @@ def needs_no_model(point: OperatingPoint, goal: Goal) -> list[str]:
     return [f"{doubt} Is {listing([provenance.neg_label])} the class of interest? If so, {remedy}."]
 
 
-def too_few_to_certify(data: DataSummary, goal: Goal, groups: int = 1) -> str:
-    """Why even a perfect model could not be certified on these rows; empty if it could.
+def too_few_to_certify(data: DataSummary, goal: Goal, groups: int = 1) -> str | None:
+    """Say why even a perfect model could not be certified on these rows, if that is so.
 
     So many `groups` share the risk.
     """
     alpha = (goal.alpha or 1 - USUAL_CONFIDENCE) / groups
     is_rescaled = data.design.is_weighted or bool(data.projection and data.projection.prevalence)
     for each in goal.rates:
-        share, floor = each.metric.share, each.limit if each.is_floor else 1 - each.limit
+        share, floor = each.share, each.floor
         # Unless it is a share of one class, the rows needed depend on what each class weighs.
         if not 0 < floor < 1 or (is_rescaled and share.of not in (POSITIVES, NEGATIVES)):
             continue
-        right = set(share.hits if each.is_floor else share.misses)
-        side = next((of for of in (POSITIVES, NEGATIVES) if right <= set(of.cells)), ALL_ROWS)
-        sizes = {POSITIVES: data.positive_rows, NEGATIVES: data.n_rows - data.positive_rows}
-        seen, needed = sizes.get(side, data.n_rows), math.ceil(math.log(alpha, floor) - 1e-9)
+        # A perfect model has no miss, and at most as many hits as there are rows of their class.
+        if all(cell in POSITIVES.cells for cell in share.hits):
+            side, seen = POSITIVES, data.positive_rows
+        elif all(cell in NEGATIVES.cells for cell in share.hits):
+            side, seen = NEGATIVES, data.n_rows - data.positive_rows
+        else:
+            side, seen = ALL_ROWS, data.n_rows
+        needed = math.ceil(math.log(alpha, floor) - 1e-9)
         if seen < needed:
             return (
                 f"even a perfect model needs {count(needed)} {side.noun} to show {each} at "
                 f"{goal.level} confidence, and the data has {count(seen)}"
             )
-    return ""
+    return None
 
 
 def given_up(point: OperatingPoint) -> list[str]:
-    """What a pick from a coarse sweep may have cost."""
+    """Say what a pick from a coarse sweep may have cost."""
     recall = point.max_recall_given_up
     if not point.context.data.is_coarse or math.isnan(recall):
         return []
@@ -564,7 +605,7 @@ def given_up(point: OperatingPoint) -> list[str]:
 
 
 def thin_evidence(point: OperatingPoint) -> list[str]:
-    """A warning when the precision rests on a handful of real rows."""
+    """Warn if the precision rests on a handful of real rows."""
     context = point.context
     sample, rows = context.sample, context.rows_flagged
     if rows == 0:

@@ -9,34 +9,33 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InfeasibleError
-from thresholds.core.metrics import METRICS
 from thresholds.core.tally import Array
 from thresholds.core.text import count, option, plural
-from thresholds.decide.best_cut import (
+from thresholds.decide.best_cut import best_cut, reported_cut
+from thresholds.decide.cases import (
     Qualifying,
-    best_cut,
+    dropped_rows_could_help,
+    floors_of_use,
+    is_too_weak,
     qualifying,
     qualifying_as_counted,
-    reported_cut,
 )
-from thresholds.decide.certify import pvalue_to_fail, pvalue_to_pass, rules_out
+from thresholds.decide.certify import pvalue_to_fail, pvalue_to_pass
 from thresholds.decide.context import Context
 from thresholds.decide.evidence import Evidence, clears_in_hindsight, labels_advice, weigh
 from thresholds.decide.goal import Goal, Requirement, all_of
-from thresholds.decide.incomplete import cases_of
 from thresholds.decide.point import (
     HANDFUL,
     OperatingPoint,
-    describe_counts,
     point_at_cut,
+    reading,
     rule,
     too_few_to_certify,
 )
+from thresholds.decide.wording import in_brackets
 
 BECAUSE_DROPPED = "because the dropped rows could change the answer"
-_LEAST_OF_USE = 0.1
 
 Found = TypeVar("Found")
 
@@ -53,7 +52,7 @@ class Shortfall:
         return "fail"
 
     def reason(self, *, keywords: bool = True) -> str:
-        """`keywords` names each requirement as it was typed too, for a reader who did type it."""
+        """Say why. With `keywords`, name each requirement also as the reader typed it."""
         raise NotImplementedError
 
     def notes(self) -> list[str]:
@@ -150,7 +149,8 @@ class OutOfReach(Shortfall):
         fewest = self.fewest_flagged
         scope = f" that flags {plural(fewest, 'row')} or more" if fewest else ""
         reason = f"No threshold{scope} reaches {binding}"
-        reason += f" together with {' and '.join(kept)}" if kept else ""
+        if kept:
+            reason += f" together with {' and '.join(kept)}"
         if np.isnan(self.binding.metric.of(self.closest)):
             reason += f": it is undefined{_absent_class(self.closest)}."
         else:
@@ -163,13 +163,13 @@ class OutOfReach(Shortfall):
 
     def _cause(self) -> str:
         too_few = too_few_to_certify(self.closest.context.data, self.goal)
-        if too_few and not self.is_certain:
+        if too_few is not None and not self.is_certain:
             return f"the labels are too few, since {too_few}"
         if self.tie is not None:
             return "too many scores tie"
         if not self.is_certain:
             return f"the model looks too weak, though {_too_few(self.closest)} to be sure"
-        useful = all_of(_of_use(self.goal))
+        useful = all_of(floors_of_use(self.goal))
         return f"the model is too weak wherever {useful}" if useful else "the model is too weak"
 
     def _about(self, tie: Tie) -> str:
@@ -180,101 +180,74 @@ class OutOfReach(Shortfall):
         )
 
 
-def search(curve: Context, goal: Goal) -> OperatingPoint | Shortfall:
-    """The best point that meets the goal, or why there is none."""
-    context = curve
+def search(context: Context, goal: Goal) -> OperatingPoint | Shortfall:
+    """Find the best point that meets the goal, or why there is none."""
     goal = goal.on(context)
     allowed = qualifying(context, goal)
-    cut = best_cut(curve, goal, allowed)
+    cut = best_cut(context, goal, allowed)
     if cut is not None:
         return point_at_cut(context, cut, goal)
     if allowed.cuts.any():
         return UndefinedObjective(goal, point_at_cut(context, int(allowed.cuts.argmax())))
-    return explain(curve, goal)
+    return explain(context, goal)
 
 
-def explain(curve: Context, goal: Goal, groups: int = 1) -> Shortfall:
-    """Why no cut qualifies. So many `groups` share the risk of a false failure."""
-    context, *completed = cases_of(curve)
-    if completed:
+def explain(context: Context, goal: Goal, groups: int = 1) -> Shortfall:
+    """Find why no cut qualifies. So many `groups` share the risk of a false failure."""
+    if context.dropped_rows_matter:
         alone = qualifying_as_counted(context, goal.shared_among(groups)).cuts
         if alone.any():
-            return Withheld(goal, point_at_cut(context, reported_cut(curve, goal, alone)))
-    found = _explain_as_counted(curve, goal, groups)
-    if found.status == "inconclusive" and (reason := why_withheld(found.closest, goal)):
-        return Withheld(goal, found.closest, f"because {reason}")
-    if found.status == "fail" and not all(_is_hopeless(case, goal, groups) for case in completed):
+            return Withheld(goal, point_at_cut(context, reported_cut(context, goal, alone)))
+    found = _explain_as_counted(context, goal, groups)
+    if found.status == "inconclusive":
+        if (reason := why_withheld(found.closest, goal)) is not None:
+            return Withheld(goal, found.closest, f"because {reason}")
+    elif dropped_rows_could_help(context, goal, groups):
         return Withheld(goal, found.closest)
     return found
 
 
-def why_withheld(point: OperatingPoint, goal: Goal) -> str:
-    """How the sampling plan keeps a required rate in doubt; empty if it is not the cause."""
+def why_withheld(point: OperatingPoint, goal: Goal) -> str | None:
+    """Say how the sampling plan keeps a required rate in doubt, if it is the cause."""
     if goal.alpha is None:
-        return ""
+        return None
     design, sample = point.context.data.design, point.context.sample
     if any(sample.proportion(each.metric.share).is_withheld for each in goal.rates):
         return design.withholds()
-    if not design.wants_strata():
-        return ""
+    if design.wants_strata() is None:
+        return None
     # Strata are the cause only if unseen rows like the seen ones would settle the matter.
     alike = sample.with_unseen_like_seen()
     pvalue = min(pvalue_to_pass(alike, goal.rates), pvalue_to_fail(alike, goal.rates))
-    return design.wants_strata() if pvalue <= goal.alpha else ""
+    return design.wants_strata() if pvalue <= goal.alpha else None
 
 
-def _is_hopeless(context: Context, goal: Goal, groups: int) -> bool:
+def _explain_as_counted(context: Context, goal: Goal, groups: int) -> Shortfall:
     if goal.alpha is None:
-        return not qualifying_as_counted(context, goal).cuts.any()
-    return is_too_weak(context, goal, goal.alpha / groups)
-
-
-def _explain_as_counted(curve: Context, goal: Goal, groups: int) -> Shortfall:
-    context = curve
-    if goal.alpha is None:
-        return _out_of_reach(curve, goal, np.ones(len(context), bool))
+        return _out_of_reach(context, goal, np.ones(len(context), bool))
     counts, among = context.counts_at(slice(None)), _convincing_cuts(context, goal)
     if (met := among & goal.is_met(counts, context.rounding)).any():
         closest = point_at_cut(context, _most_promising_cut(context, goal, met))
         return TooFewLabels(goal, closest, weigh(closest, goal, context.rounding, proved=False))
     first = int(among.argmax())
-    fewest = first and min(HANDFUL, context.positive_rows, int(context.rows_flagged(first)))
+    fewest = 0
+    if first > 0:
+        fewest = min(HANDFUL, context.positive_rows, int(context.rows_flagged(first)))
     is_certain = is_too_weak(context, goal, goal.alpha / groups)
-    return replace(_out_of_reach(curve, goal, among), fewest_flagged=fewest, is_certain=is_certain)
-
-
-def is_too_weak(context: Context, goal: Goal, alpha: float) -> bool:
-    """Whether every threshold that could be of use is shown to miss the goal.
-
-    No sample rules out a precision on a handful of rows. Such a threshold is set aside only if it
-    is shown to be of no use, and that test takes its own share of `alpha`.
-    """
-    every = np.arange(NOTHING, len(context))
-    cuts = every[goal.sizes.is_met(context.counts_at(every), context.rounding)]
-    limits = [*goal.rates, *_of_use(goal)]
-    return not len(cuts) or rules_out(
-        context, limits, alpha / len(limits), range(cuts[0], cuts[-1] + 1)
+    return replace(
+        _out_of_reach(context, goal, among), fewest_flagged=fewest, is_certain=is_certain
     )
 
 
-def _of_use(goal: Goal) -> list[Requirement]:
-    """The least that a threshold must keep of what the goal trades away and does not limit."""
-    traded = {each.metric.traded_for for each in goal.rates if not each.metric.is_monotone}
-    free = [
-        metric for name, metric in METRICS.items() if name in traded and not goal.limit_on(metric)
-    ]
-    return [Requirement(metric, True, _LEAST_OF_USE) for metric in free]
-
-
 def _convincing_cuts(context: Context, goal: Goal) -> Array:
-    """A mask that leaves out the ends of a sweep, where a rate rests on a handful of rows."""
+    """Mark all cuts but the ends of a sweep, where a rate rests on a handful of rows."""
 
     def first_to_flag(rows: int) -> int:
-        """The last cut if none does, as when most rows have no score."""
+        """Fall back on the last cut if none flags so many, as when most rows have no score."""
         return bisect_left(range(len(context) - 1), rows, key=context.rows_flagged)
 
     start, stop = first_to_flag(min(HANDFUL, context.positive_rows)), len(context)
-    if any(not (each.wants_strict or each.metric.is_monotone) for each in goal.rates):
+    if any(each.wants_loose and not each.metric.is_monotone for each in goal.rates):
         negatives = context.n_rows - context.positive_rows
         too_many = context.n_rows - min(HANDFUL, negatives) + 1
         if context.rows_flagged(stop - 1) >= too_many:
@@ -285,7 +258,7 @@ def _convincing_cuts(context: Context, goal: Goal) -> Array:
 
 
 def spread_out(cuts: Array, most: int) -> Array:
-    """No more than `most` of some cuts, closest together at the strict end."""
+    """Keep no more than `most` of some cuts, closest together at the strict end."""
     if len(cuts) <= most:
         return cuts
     return cuts[np.unique(np.geomspace(1, len(cuts), most).astype(int) - 1)]
@@ -296,9 +269,8 @@ def _most_promising_cut(context: Context, goal: Goal, among: Array) -> int:
     return int(cuts[np.argmin(pvalue_to_pass(context.sample_at(cuts), goal.rates))])
 
 
-def _out_of_reach(curve: Context, goal: Goal, among: Array) -> OutOfReach:
+def _out_of_reach(context: Context, goal: Goal, among: Array) -> OutOfReach:
     """Find the requirement that binds, and the cut that comes nearest while meeting the rest."""
-    context = curve
     counts = context.counts_at(slice(None))
     met = {each: among & each.is_met(counts, context.rounding) for each in goal.requirements}
     # One that fails alone binds before one that only conflicts with others.
@@ -312,7 +284,7 @@ def _out_of_reach(curve: Context, goal: Goal, among: Array) -> OutOfReach:
         among, kept, binding = among & met[binding], [*kept, binding], dropped
     margins = binding.margin(counts)
     nearest = among & (margins == np.fmax.reduce(margins[among]))
-    cut = best_cut(curve, Goal(goal.requirements), Qualifying(nearest))
+    cut = best_cut(context, Goal(goal.requirements), Qualifying(nearest))
     first = int((nearest if nearest.any() else among).argmax())
     closest = point_at_cut(context, first if cut is None else cut)
     tie = None if met[binding].any() else _tie_in_the_way(context, binding, closest)
@@ -320,17 +292,17 @@ def _out_of_reach(curve: Context, goal: Goal, among: Array) -> OutOfReach:
 
 
 def _tie_in_the_way(context: Context, binding: Requirement, closest: OperatingPoint) -> Tie | None:
-    """A tie at the end that `binding` favours, if it is most of the nearest point's rows there."""
+    """Find a tie at the end that `binding` favours, if it is most of the nearest point's rows."""
     if context.is_coarse:  # whose cuts are ranges of scores
         return None
     flagged, last = closest.context.rows_flagged, len(context) - 1
     if binding.wants_strict:
         cut, tied, rows = 0, context.rows_flagged(0), flagged
-    elif binding.metric.is_monotone:  # best where every row is flagged, ties or not
-        return None
-    else:
+    elif binding.wants_loose and not binding.metric.is_monotone:
         tied = context.rows_flagged(last) - context.rows_flagged(last - 1)
         cut, rows = last, context.n_rows - flagged
+    else:  # it is best where every row is flagged, ties or not, or at neither end
+        return None
     is_most = tied >= max(HANDFUL, rows / 2)
     return Tie(int(tied), context.threshold_at(cut)) if is_most else None
 
@@ -341,10 +313,10 @@ def _too_few(point: OperatingPoint) -> str:
 
 
 def _at(point: OperatingPoint, requirement: Requirement) -> str:
-    if not requirement.is_rate:
+    if requirement.is_count:
         return f"{rule(point)}, with {count(point.flagged)} flagged"
-    counts = describe_counts(point, requirement.metric)
-    return f"{rule(point)}, with {requirement.observed(point)} ({counts})"
+    counts = in_brackets(reading(point, requirement.metric).counts)
+    return f"{rule(point)}, with {requirement.observed(point)} {counts}".rstrip()
 
 
 def _absent_class(point: OperatingPoint) -> str:

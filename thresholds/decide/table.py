@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from thresholds.core import cuts
 from thresholds.core.arguments import confidence
 from thresholds.core.errors import InputError, warn
 from thresholds.core.metrics import CELLS, Metric, metric_named
@@ -16,9 +15,9 @@ from thresholds.core.text import count, listing, option, stated_percent
 from thresholds.decide.context import Context, DataSummary
 from thresholds.decide.contexts import Contexts, SetSummary
 from thresholds.decide.fixed_rate import FixedRate, intervals_at
-from thresholds.decide.groups.text import basis_notes, grid, metric_cells
-from thresholds.decide.point import OperatingPoint, point_at_cut, point_at_threshold
+from thresholds.decide.point import OperatingPoint, point_at_cut, point_at_threshold, reading, rule
 from thresholds.decide.policy_use import GroupThresholds, as_policy, is_reused, single_threshold
+from thresholds.decide.wording import Cell, Reading, Row, in_brackets, metric_table, notes
 from thresholds.inputs.groups import group_key, shown_name
 from thresholds.inputs.labels import Label
 from thresholds.stats.binomial import Interval
@@ -29,6 +28,8 @@ _NO_INTERVAL = Interval(np.nan, np.nan)
 
 @dataclass(frozen=True)
 class Line:
+    """One threshold of a table, in one group."""
+
     group: Label
     point: OperatingPoint
     intervals: Mapping[Metric, Interval]
@@ -46,11 +47,10 @@ class Line:
         intervals = {each: point.interval(each.name, level) for each in metrics} if level else {}
         return cls(group, point, intervals)
 
-    def span(self, metric: Metric) -> str:
-        interval = self.intervals.get(metric, _NO_INTERVAL)
-        if np.isnan([metric.of(self.point), *interval]).any():
-            return ""
-        return " to ".join(map(metric.show, interval))
+    def reading(self, metric: Metric) -> Reading:
+        is_defined = not np.isnan(metric.of(self.point))
+        interval = self.intervals.get(metric) if is_defined else None
+        return reading(self.point, metric, interval=interval)
 
     def named(self, threshold: str) -> str:
         return threshold if self.fixed is None else f"{threshold} (for {self.fixed})"
@@ -79,14 +79,13 @@ class MetricTable:
             raise InputError("A table needs a threshold. Give one or more, as in [0.3, 0.5].")
         if isinstance(subject, Contexts):
             whole, groups = subject.population, subject.summary
-            parts = subject
             by_group: list[Mapping[Label, object]] = [
-                dict.fromkeys(parts, each)
+                dict.fromkeys(subject, each)
                 if isinstance(each, FixedRate)
                 else GroupThresholds.of(subject, each).own
                 for each in given
             ]
-            places = [(name, part, own[name]) for name, part in parts.items() for own in by_group]
+            places = [(name, part, own[name]) for name, part in subject.items() for own in by_group]
         else:
             whole, groups, places = subject, None, []
             for each in given:
@@ -135,67 +134,59 @@ class MetricTable:
     def _level(self) -> str:
         return stated_percent(self.confidence_level or 0)
 
-    @property
-    def _group_heading(self) -> list[str]:
-        return [] if self.groups is None else [self.groups.split.heading]
-
-    def _group(self, name: Label) -> list[str]:
-        return [] if self.groups is None else [shown_name(name)]
+    def _group_cells(self, line: Line) -> list[Cell]:
+        if self.groups is None:
+            return []
+        return [Cell(self.groups.split.heading, shown_name(line.group))]
 
     def for_print(self) -> list[list[str]]:
-        """As a paper sets it: headings, then lines with cells such as "63.4% (46.9% to 77.9%)"."""
-        score = self.data.provenance.score_name
-        headings = [*self._group_heading, f"{score} {'≤' if self._is_lower else '≥'}"]
-        headings += [cell.upper() for cell in CELLS]
-        for heading, metric in self.metrics.items():
-            has_interval = self.confidence_level is not None and metric.has_interval
-            headings.append(heading + f" ({self._level} CI)" * has_interval)
-        lines = [headings]
+        """Set it as a paper does: headings, then cells such as "63.4% (46.9% to 77.9%)"."""
+        provenance, lines = self.data.provenance, []
+        flag_when = f"{provenance.score_name} {'≤' if provenance.lower_is_positive else '≥'}"
         for line in self.lines:
-            point = line.point
-            cells = [*self._group(line.group), line.named(repr(point.short_threshold))]
-            cells += [count(getattr(point, cell)) for cell in CELLS]
-            for metric in self.metrics.values():
-                span = line.span(metric)
-                cells.append(metric.show(metric.of(point)) + (span and f" ({span})"))
+            cells = self._group_cells(line)
+            cells.append(Cell(flag_when, line.named(repr(line.point.short_threshold))))
+            cells += [Cell(cell.upper(), count(getattr(line.point, cell))) for cell in CELLS]
+            for heading, metric in self.metrics.items():
+                if self.confidence_level is not None and metric.has_interval:
+                    heading += f" ({self._level} CI)"
+                found = line.reading(metric)
+                cells.append(Cell(heading, f"{found.value} {in_brackets(found.interval)}".rstrip()))
             lines.append(cells)
-        return lines
-
-    @property
-    def _is_lower(self) -> bool:
-        return self.data.provenance.lower_is_positive
+        headings = [cell.heading for cell in lines[0]]
+        return [headings, *([cell.text for cell in cells] for cells in lines)]
 
     def notes(self) -> list[str]:
-        notes = []
-        if self.confidence_level is not None:
+        own, has_intervals = [], self.confidence_level is not None
+        if has_intervals:
             note = "Each interval stands alone"
             if any(line.fixed is None for line in self.lines):
                 note += ", and takes a given threshold as set in advance"
             if any(line.fixed for line in self.lines):
                 note += ". Those for a fixed rate allow for its threshold being estimated"
-            notes.append(f"{note}.")
+            own.append(f"{note}.")
             if lacking := [name for name, each in self.metrics.items() if not each.has_interval]:
-                notes.append(f"There is no interval for {listing(lacking)}.")
-        notes += basis_notes(self.data, shows_bounds=self.confidence_level is not None)
-        return notes + (self.groups or self.data).notes()
+                own.append(f"There is no interval for {listing(lacking)}.")
+        on_rows = (self.groups or self.data).notes()
+        return notes(self.data, shows_bounds=has_intervals, on_points=own, on_rows=on_rows)
 
     def __str__(self) -> str:
-        """A terminal is narrow, so each metric gets a line."""
-        columns = [(heading, True) for heading in (*self._group_heading, "flag when", "metric")]
-        columns += [("value", False), ("", True), (f"{self._level} interval", True)]
-        body = []
+        rows = []
         for line in self.lines:
-            point = line.point
-            rule = cuts.rule(self.data.provenance.score_name, point.short_threshold, self._is_lower)
-            lead = [*self._group(line.group), line.named(rule)]
-            for heading, metric in self.metrics.items():
-                body.append([*lead, heading, *metric_cells(point, metric), line.span(metric)])
-                lead = [""] * len(lead)
-        return "\n".join([grid(columns, body), *self.notes()])
+            before = [*self._group_cells(line), Cell("flag when", line.named(rule(line.point)))]
+            found = [line.reading(each)._replace(name=name) for name, each in self.metrics.items()]
+            rows.append(Row(before, found))
+        table = metric_table(
+            rows,
+            line_for_each="metric",  # since a terminal is narrow
+            value_heading="value",
+            interval_heading=f"{self._level} interval",
+        )
+        return "\n".join([table, *self.notes()])
 
 
 def parse_metrics(metrics: object) -> dict[str, Metric]:
-    """Each metric under the name given. The four counts are in every table anyway."""
+    """Find each metric, under the name given. The four counts are in every table anyway."""
     names = USUAL_METRICS if metrics is None else _several(metrics)
     named = {
         str(name): metric_named(name, "metrics")
@@ -208,7 +199,7 @@ def parse_metrics(metrics: object) -> dict[str, Metric]:
 
 
 def _several(given: object) -> list[object]:
-    """One thing or several, as a list."""
+    """Make a list of one thing or of several."""
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         return [given]
     return list(np.atleast_1d(given) if isinstance(given, np.ndarray) else given)

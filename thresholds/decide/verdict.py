@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from thresholds.core import text
+from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import FLAGGED, Denominator
+from thresholds.core.metrics import FLAGGED, UNFLAGGED, Denominator
 from thresholds.core.output import Json
 from thresholds.core.text import Readable, option, plural
-from thresholds.decide.best_cut import lucky_side, qualifying, reported_cut
+from thresholds.decide.best_cut import reported_cut
+from thresholds.decide.cases import qualifying
 from thresholds.decide.context import Context, DataSummary
 from thresholds.decide.evidence import (
     Evidence,
@@ -23,17 +25,19 @@ from thresholds.decide.evidence import (
 )
 from thresholds.decide.goal import LIMITED, USUAL_CONFIDENCE, Goal, Requirement, all_of
 from thresholds.decide.point import (
+    HANDFUL,
     OperatingPoint,
-    caveats,
-    describe_counts,
+    interval_at,
     needs_no_model,
     outcome,
     point_at_cut,
     point_at_threshold,
+    reading,
     rule,
+    with_notes,
 )
 from thresholds.decide.search import BECAUSE_DROPPED, explain, why_withheld
-from thresholds.stats.binomial import show_interval
+from thresholds.decide.wording import Row, metric_table
 
 VERBS = {"pass": "meets", "fail": "misses", "inconclusive": "may or may not meet"}
 
@@ -116,7 +120,7 @@ class Verdict(Outcome):
         return verdict_fields(self, with_plans=True)
 
     def _brief(self) -> str:
-        """Shorter than `str`, because pytest cuts the middle out of a long one."""
+        """Say less than `str` does, because pytest cuts the middle out of a long one."""
         telling = [each for each in self.evidence if each.status == self.status] or self.evidence
         found = "Observed" if self.point.context.data.projection is None else "Expected"
         return f"{self._headline} {found} {'; '.join(map(str, telling))}."
@@ -125,29 +129,28 @@ class Verdict(Outcome):
         lines = [text.wrap(self._headline), self._table(), f"  {outcome(self.point, self._goal)}"]
         if self.status == "inconclusive":
             lines += labels_advice(self.point, self.evidence)
-        return "\n".join([*lines, *caveats(self.point, shows_bounds=True, goal=self._goal)])
+        return with_notes(lines, self.point, self._goal, shows_bounds=True)
 
     def _table(self) -> str:
-        goal, point, context = self._goal, self.point, self.point.context
-        heading = f"{goal.level} {'interval' if goal.alpha is None else 'one-sided bounds'}"
-        heading = heading if context.data.design.allows_inference else ""
-        found = "observed" if context.data.projection is None else "projected"
-        lines = [["", found, "", heading, "required", ""]]
+        goal, point, readings = self._goal, self.point, []
+        alpha = goal.alpha or (1 - USUAL_CONFIDENCE) / 2
         for metric in goal.shown_metrics(with_objective=False):
             judged = [each for each in self.evidence if requirement_of(each).metric is metric]
-            alpha, limit = goal.alpha or (1 - USUAL_CONFIDENCE) / 2, goal.limit_on(metric)
-            interval = judged[0].interval if judged else context.interval(metric, alpha)
-            lines.append(
-                [
-                    metric.name,
-                    metric.show(metric.of(point), limit),
-                    f"({describe_counts(point, metric)})",
-                    show_interval(interval, limit),
-                    " and ".join(requirement_of(each).bound for each in judged),
-                    overall_status([each.status for each in judged]) if judged else "",
-                ]
-            )
-        return text.table(lines, left=(0, 2, 3, 4, 5), indent="  ")
+            interval = judged[0].interval if judged else interval_at(point, metric, alpha)
+            found = reading(point, metric, goal.limit_on(metric), interval)
+            if judged:
+                found = found._replace(
+                    required=" and ".join(requirement_of(each).bound for each in judged),
+                    status=overall_status([each.status for each in judged]),
+                )
+            readings.append(found)
+        kind = "interval" if goal.alpha is None else "one-sided bounds"
+        return metric_table(
+            [Row([], readings)],
+            line_for_each="metric",
+            value_heading="observed" if point.context.data.projection is None else "projected",
+            interval_heading=f"{goal.level} {kind}",
+        )
 
 
 def outcome_fields(verdict: Outcome, points: list[OperatingPoint]) -> dict[str, Json]:
@@ -181,14 +184,16 @@ def require_requirements(goal: Goal) -> None:
 
 
 def check(
-    curve: Context, threshold: object, goal: Goal, *, groups: int = 1, on_own_rows: bool = False
+    context: Context, threshold: object, goal: Goal, *, groups: int = 1, on_own_rows: bool = False
 ) -> Verdict:
-    """So many `groups` are checked together. If `on_own_rows`, these rows chose `threshold`."""
-    context = curve
+    """Judge a threshold, or without one judge whether any threshold would do.
+
+    So many `groups` are checked together. If `on_own_rows`, these rows chose `threshold`.
+    """
     require_requirements(goal)
     goal = goal.on(context)
     if threshold is None:
-        return _check_model(curve, goal, groups)
+        return _check_model(context, goal, groups)
     point, proved = point_at_threshold(context, threshold), None
     if on_own_rows and goal.alpha is not None:
         # Its own bounds would flatter it. The certified search allows for the choice.
@@ -197,33 +202,56 @@ def check(
     return _judged(point, goal, evidence)
 
 
-def _check_model(curve: Context, goal: Goal, groups: int) -> Verdict:
-    context = curve
+def _check_model(context: Context, goal: Goal, groups: int) -> Verdict:
     allowed = qualifying(context, goal.shared_among(groups)).cuts
     if not allowed.any():
-        found = explain(curve, goal, groups)
+        found = explain(context, goal, groups)
         evidence = weigh(found.closest, goal, context.rounding, proved=False, groups=groups)
         return Verdict(found.status, found.reason(), goal, found.closest, evidence)
-    cut = reported_cut(curve, goal, allowed)
+    cut = reported_cut(context, goal, allowed)
     point = point_at_cut(context, cut, goal)
     evidence = weigh(point, goal, context.rounding, proved=True)
     if (side := lucky_side(context, goal, cut)) is None:
         return _judged(point, goal, evidence)
     flagged = context.rows_flagged(cut)
     few = plural(flagged if side is FLAGGED else context.n_rows - flagged, side.noun[:-1])
-    reason = f"{rule(point)} meets {goal}, but on only {few}, which may be luck. {say_enough(side)}"
-    return Verdict("inconclusive", reason, goal, point, evidence)
+    doubt = f"{rule(point)} meets {goal}, but on only {few}, which may be luck."
+    return Verdict("inconclusive", f"{doubt} {say_enough(side, goal)}", goal, point, evidence)
 
 
-def say_enough(side: Denominator) -> str:
-    """The remedy for a result that rests on few rows."""
-    size, rate = (
-        ("min_flagged", "min_recall") if side is FLAGGED else ("max_flagged", "min_specificity")
-    )
-    return (
-        f"Say how many are enough with {option(size)} or {option(rate)}, "
-        f"or add {option('confidence_level')}."
-    )
+def lucky_side(context: Context, goal: Goal, cut: int) -> Denominator | None:
+    """Find the side of a cut, flagged or not, whose rows are so few that a pass may be luck.
+
+    A confidence level, or a limit that keeps the cut away from that end, says what is enough.
+    """
+    if goal.confidence_level is not None or cut == NOTHING:
+        return None
+    monotone = [each for each in goal.requirements if each.metric.is_monotone]
+    flagged, positives = context.rows_flagged(cut), context.positive_rows
+    if (
+        flagged < min(HANDFUL, positives)
+        and any(each.wants_strict for each in goal.requirements)
+        and not any(each.wants_loose for each in monotone)
+    ):
+        return FLAGGED
+    unflagged, negatives = context.n_rows - flagged, context.n_rows - positives
+    if (
+        unflagged < min(HANDFUL, negatives)
+        and any(each.wants_loose and not each.metric.is_monotone for each in goal.requirements)
+        and not any(each.wants_strict for each in monotone)
+    ):
+        return UNFLAGGED
+    return None
+
+
+def say_enough(side: Denominator, goal: Goal) -> str:
+    """Give the remedy for a result that rests on few rows."""
+    if side is FLAGGED:
+        limits = f"{option('min_flagged')} or {option('min_recall')}"
+    else:
+        limits = f"{option('max_flagged')} or {option('min_specificity')}"
+    or_level = f", or add {option('confidence_level')}" if goal.allows_confidence else ""
+    return f"Say how many are enough with {limits}{or_level}."
 
 
 def _judged(point: OperatingPoint, goal: Goal, evidence: tuple[Evidence, ...]) -> Verdict:
@@ -231,7 +259,7 @@ def _judged(point: OperatingPoint, goal: Goal, evidence: tuple[Evidence, ...]) -
     said, basis = claim(status, goal, evidence, point.context.data)
     if status == "inconclusive" and turns_on_dropped_rows(point, evidence):
         basis += f", {BECAUSE_DROPPED}"
-    elif status == "inconclusive" and (reason := why_withheld(point, goal)):
+    elif status == "inconclusive" and (reason := why_withheld(point, goal)) is not None:
         basis += f", because {reason}"
     doubt = needs_no_model(point, goal) if status == "pass" else []
     reason = " ".join([f"{rule(point)} {said} {basis}.", *doubt])
@@ -239,7 +267,7 @@ def _judged(point: OperatingPoint, goal: Goal, evidence: tuple[Evidence, ...]) -
 
 
 def deciding(status: Status, goal: Goal, evidence: Iterable[Evidence]) -> list[Requirement]:
-    """The requirements that have some status in some evidence; all of them if none has."""
+    """List the requirements that have a status in some evidence, or all of them if none has."""
     keywords = {each.requirement for each in evidence if each.status == status}
     return [each for each in goal.requirements if each.keyword in keywords or not keywords]
 
@@ -247,7 +275,7 @@ def deciding(status: Status, goal: Goal, evidence: Iterable[Evidence]) -> list[R
 def claim(
     status: Status, goal: Goal, evidence: Iterable[Evidence], data: DataSummary
 ) -> tuple[str, str]:
-    """What a verdict says of the requirements that decided it, and on what basis."""
+    """Write what a verdict says of the requirements that decided it, and on what basis."""
     basis = data.basis if goal.alpha is None else f"at {goal.level} confidence"
     if goal.alpha is not None and data.projection is not None:
         basis += f", {data.basis}"

@@ -17,12 +17,14 @@ from thresholds.decide.point import (
     OperatingPoint,
     given_up,
     goal_of,
+    pick_row,
     policy_of,
     rule,
     stored_threshold,
     too_few_to_certify,
 )
 from thresholds.decide.policy import Policy
+from thresholds.decide.wording import Cell, metric_table
 from thresholds.inputs.groups import group_key, name_list, shown_name
 from thresholds.inputs.labels import Label
 
@@ -131,31 +133,34 @@ class GroupPick(Readable):
         if goal.confidence_level is not None:
             chosen += f" That covers all {split.counted(len(self.points))} together."
         lines = [lead, self._table(), *text.rest_note(split, len(self.points)), chosen]
-        lines += text.thin_notes(split, self.points)
-        lines += text.basis_notes(data, shows_bounds=bool(goal.alpha))
+        lines += text.group_notes(self.context, self.points, shows_bounds=goal.alpha is not None)
         costliest = self.point or max(self.points.values(), key=lambda p: p.max_recall_given_up)
-        return "\n".join([*lines, *self.context.notes(), *given_up(costliest)])
+        return "\n".join([*lines, *given_up(costliest)])
 
-    def _too_few_to_certify(self) -> str:
+    def _too_few_to_certify(self) -> str | None:
         for name, point in self.points.items():
             data, goal = point.context.data, self._goal.for_group(name)
-            if why := too_few_to_certify(data, goal, len(self.points)):
+            if (why := too_few_to_certify(data, goal, len(self.points))) is not None:
                 return f"in {name_list([name])}, {why}"
-        return ""
+        return None
 
     def _table(self) -> str:
         goal, points = self._goal, self.points
         shown = [(shown_name(n), points[n], text.own_limits(goal, n)) for n in self._shown()]
-        shown += [] if self.point is None else [(text.ALL_ROWS, self.point, "")]
-        lines = [
-            [name, "" if self.point else repr(at.short_threshold), *text.pick_cells(at, goal), own]
-            for name, at, own in shown
-        ]
-        lead = [(self.context.split.heading, True), ("threshold", False)]
-        return text.grid([*lead, *text.pick_columns(goal), ("required", True)], lines)
+        if self.point is not None:
+            shown.append((text.ALL_ROWS, self.point, ""))
+        rows = []
+        for name, point, limits in shown:
+            threshold = repr(point.short_threshold) if self.point is None else ""
+            before = [
+                Cell(self.context.split.heading, name),
+                Cell("threshold", threshold, is_number=True),
+            ]
+            rows.append(pick_row(point, goal, before, [Cell("required", limits)]))
+        return metric_table(rows)
 
     def _shown(self) -> list[Label]:
-        """Every name in order, or of many the ones that do worst."""
+        """List every name in order, or of many the ones that do worst."""
         if len(self.points) <= text.MOST_LINES:
             return list(self.points)
 
@@ -174,7 +179,7 @@ def _any_point(pick: GroupPick) -> OperatingPoint:
 
 
 def objective_of(pick: GroupPick) -> str:
-    """It follows the requirements, so with thresholds of their own groups may differ in it."""
+    """Name the objective. It is "mixed" if the groups' own requirements lead to different ones."""
     points = pick.points.values() if pick.point is None else [pick.point]
     first, *others = {goal_of(point).objective for point in points}
     return "mixed" if others else first
@@ -185,14 +190,14 @@ def group_policy_of(pick: GroupPick) -> Policy:
     contexts = [point.context for point in pick.points.values()]
     columns = {**one.columns, "by": jsonable(whole.split.by)}
     if whole.split.kind == "class":
-        origins = [context.data.provenance for context in contexts]
-        named = [provenance.score for provenance in origins if provenance.score is not None]
+        provenances = [context.data.provenance for context in contexts]
+        named = [provenance.score for provenance in provenances if provenance.score is not None]
         # Only multilabel data has one positive value. Otherwise each class is its own.
-        shared = len({provenance.pos_label for provenance in origins}) == 1
+        shared = len({provenance.pos_label for provenance in provenances}) == 1
         by_class = {
             "classes": list(map(group_key, pick.points)),
             "labels": [],
-            "scores": named if len(named) == len(origins) else [],
+            "scores": named if len(named) == len(provenances) else [],
         }
         one = replace(one, pos_label=one.pos_label if shared else None, by_class=by_class)
         columns["score"] = None

@@ -10,7 +10,8 @@ from thresholds.core.errors import InputError
 from thresholds.core.metrics import NEGATIVES, UNFLAGGED
 from thresholds.core.tally import Array
 from thresholds.core.text import count, listing, on_command_line, option, suggestion
-from thresholds.decide.best_cut import Qualifying, best_cut, qualifying, reported_cut
+from thresholds.decide.best_cut import best_cut, reported_cut
+from thresholds.decide.cases import Qualifying, qualifying
 from thresholds.decide.certify import pvalue_to_pass
 from thresholds.decide.context import Context
 from thresholds.decide.contexts import Contexts, ReadOnly, Split
@@ -19,10 +20,10 @@ from thresholds.decide.groups.pick import GroupPick
 from thresholds.decide.groups.text import own_limits
 from thresholds.decide.point import (
     OperatingPoint,
-    describe_counts,
     picked_for,
     point_at,
     point_at_cut,
+    reading,
     rule,
 )
 from thresholds.decide.search import (
@@ -35,61 +36,57 @@ from thresholds.decide.search import (
 from thresholds.inputs.groups import group_key, match_keys, name_list
 from thresholds.inputs.labels import Label
 
-# Give each group or class the limits that were set under its name.
+_MOST_NAMED = 3
+_NEAREST_CANDIDATES = 200
 
 
-def goal_for(curves: Contexts, goal: Goal, absent: Sequence[str] = ()) -> Goal:
-    """The goal, checked, with limits under the groups' own names. The `absent` have no rows."""
-    whole = curves
+def goal_for(contexts: Contexts, goal: Goal, absent: Sequence[str] = ()) -> Goal:
+    """Check a goal, and put its limits under the groups' own names. The `absent` have no rows."""
     if goal.by_group:
-        goal = under_own_names(curves, goal, absent)
-        own = {name: goal.for_group(name) for name in curves}
+        goal = under_own_names(contexts, goal, absent)
+        own = {name: goal.for_group(name) for name in contexts}
         if bare := [name for name, each in own.items() if not each.requirements]:
             raise InputError(f"No requirement is left for {name_list(bare)}. Give each one.")
         if goal.alpha is not None and (bare := [n for n, each in own.items() if not each.rates]):
             raise InputError(
                 f"{option('confidence_level')} needs a rate to be confident about in every "
-                f"{whole.split.kind}. Add one for {name_list(bare)}."
+                f"{contexts.split.kind}. Add one for {name_list(bare)}."
             )
         for each in own.values():
-            each.on(whole.population)
-    goal.shared.on(whole.population)
-    return goal.for_provenance(whole.population.provenance)
+            each.on(contexts.population)
+    goal.shared.on(contexts.population)
+    return goal.for_provenance(contexts.population.provenance)
 
 
-def under_own_names(curves: Contexts, goal: Goal, absent: Sequence[str]) -> Goal:
-    matched = (_matched(curves, each, absent) for each in goal.requirements)
+def under_own_names(contexts: Contexts, goal: Goal, absent: Sequence[str]) -> Goal:
+    matched = (_matched(contexts, each, absent) for each in goal.requirements)
     return replace(goal, requirements=tuple(filter(None, matched)))
 
 
 def _matched(
-    curves: Contexts, requirement: Requirement, absent: Sequence[str]
+    contexts: Contexts, requirement: Requirement, absent: Sequence[str]
 ) -> Requirement | None:
-    """Limits that turn out all alike are one limit, which an older policy format can hold."""
+    """Match limits to groups. Limits all alike become one, which older policy formats can hold."""
     if requirement.by_name is None:
         return requirement
-    split, keyword = curves.split, option(requirement.keyword)
+    split, keyword = contexts.split, option(requirement.keyword)
     given = split.keyed(requirement.by_name)
-    keys = match_keys([*curves, *split.emptied, *absent], given)
+    keys = match_keys([*contexts, *split.emptied, *absent], given)
     if unknown := sorted(given.keys() - keys.values()):
-        near = suggestion(unknown[0], map(group_key, curves))
+        near = suggestion(unknown[0], map(group_key, contexts))
         raise InputError(
             f"{keyword} has a limit for {listing(unknown)}, but no {split.kind} has that name."
-            f"{near} The {split.kinds} are {name_list(curves)}."
+            f"{near} The {split.kinds} are {name_list(contexts)}."
         )
-    if lacking := [name for name in curves if name not in keys]:
+    if lacking := [name for name in contexts if name not in keys]:
         raise InputError(
             f"{keyword} has no limit for {name_list(lacking)}. Give one for each {split.kind}, "
             f"or {'NAME=none' if on_command_line() else None} for one that it does not apply to."
         )
-    limits = {name: given[keys[name]] for name in curves}
+    limits = {name: given[keys[name]] for name in contexts}
     if len(alike := set(limits.values())) > 1:
         return replace(requirement, by_name=limits)
     return requirement.for_all(alike.pop())
-
-
-_MOST_NAMED = 3
-_NEAREST_CANDIDATES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,14 +99,14 @@ class Agreement:
 
     @classmethod
     def of(
-        cls, curves: Contexts, goal: Goal, accepted: Callable[[Context, Goal], Qualifying]
+        cls, contexts: Contexts, goal: Goal, accepted: Callable[[Context, Goal], Qualifying]
     ) -> Self:
-        """Only the cuts where a group's answer changes are looked up, so the cost is linear."""
-        overall = curves.overall
+        """Count the votes in linear time, by adding up the places where an answer changes."""
+        overall = contexts.overall
         at_nothing, scores, changes, hopeless = 0, [], [], []
-        for name, context in curves.items():
+        for name, context in contexts.items():
             own = accepted(context, goal.for_group(name))
-            change = np.diff(own.cuts.view(np.int8), prepend=own.nothing)
+            change = np.diff(own.cuts.astype(np.int8), prepend=own.nothing)
             cuts = np.flatnonzero(change)
             at_nothing += own.nothing
             scores.append(context.thresholds[cuts])
@@ -119,7 +116,7 @@ class Agreement:
         steps = np.zeros(len(overall), np.int32)
         np.add.at(steps, overall.cuts_at(np.concatenate(scores)), np.concatenate(changes))
         votes = at_nothing + steps.cumsum(dtype=np.int32)
-        return cls(votes, Qualifying(votes == len(curves), at_nothing == len(curves)), hopeless)
+        return cls(votes, Qualifying(votes == len(contexts), at_nothing == len(contexts)), hopeless)
 
 
 @dataclass(frozen=True)
@@ -143,15 +140,16 @@ class GroupShortfall(Shortfall):
         lead = f"No single threshold {self.goal.reached} in every {kind}."
         if self.are_hopeless:
             return f"{lead} Even a threshold of its own would not do for {findings}."
-        remedy = f" A threshold for each {kind} would do: use {option('per_group', True)}."
-        nearest = f"The nearest, {rule(self.closest)}, falls short in {findings}."
-        return f"{lead} {nearest}{remedy * self.each_would_do}"
+        reason = f"{lead} The nearest, {rule(self.closest)}, falls short in {findings}."
+        if self.each_would_do:
+            reason += f" A threshold for each {kind} would do: use {option('per_group', True)}."
+        return reason
 
     def notes(self) -> list[str]:
         return self.data_notes
 
     def _findings(self) -> str:
-        """Such as "'few' (precision 68.2%, 161 of 236 flagged) and 4 more"."""
+        """Name the groups, as in "'few' (precision 68.2%, 161 of 236 flagged) and 4 more"."""
         told = [f"{name_list([name])} ({self._finding(name)})" for name in self.points]
         rest = len(self.blocking) - len(told)
         return ", ".join(told) + (f" and {rest:,} more" if rest else "")
@@ -161,39 +159,44 @@ class GroupShortfall(Shortfall):
         return f"needs {own}; {found}" if (own := own_limits(self.goal, name)) else found
 
     def _observed(self, point: OperatingPoint, goal: Goal) -> str:
-        lead, requirements = "at best " * self.are_hopeless, goal.requirements
-        missed = [each for each in requirements if not each.is_met(point)]
-        requirement = (missed or requirements)[0]
-        if not requirement.is_rate:
+        lead = "at best " if self.are_hopeless else ""
+        missed = [each for each in goal.requirements if not each.is_met(point)]
+        requirement = (missed or goal.requirements)[0]
+        if requirement.is_count:
             return f"{lead}{count(point.flagged)} flagged"
-        needs_negatives = requirement.metric.share.of in (NEGATIVES, UNFLAGGED)
-        if not (point.n_negatives if needs_negatives else point.n_positives):
-            return f"no {'negatives' if needs_negatives else 'positives'}"
-        found = f"{requirement.observed(point)}, {describe_counts(point, requirement.metric)}"
-        if not missed and (reason := why_withheld(point, goal)):
+        if requirement.is_rate and requirement.share.of in (NEGATIVES, UNFLAGGED):
+            if not point.n_negatives:
+                return "no negatives"
+        elif not point.n_positives:
+            return "no positives"
+        found = requirement.observed(point)
+        if counts := reading(point, requirement.metric).counts:
+            found += f", {counts}"
+        if missed:
+            met = [each for each in goal.requirements if each not in missed]
+            return f"{lead}{found}, with {all_of(met)}" if met else f"{lead}{found}"
+        if (reason := why_withheld(point, goal)) is not None:
             return f"{found}: {reason}"
-        if not missed:
-            doubt = (
-                "dropped rows could change" if point.context.completed else "too few rows to prove"
-            )
-            return f"{found}: {doubt} it"
-        others = all_of(each for each in requirements if each not in missed)
-        return lead + found + (others and f", with {others}")
+        if point.context.dropped_rows_matter:
+            return f"{found}: dropped rows could change it"
+        return f"{found}: too few rows to prove it"
 
 
-def search_groups(curves: Contexts, goal: Goal, *, per_group: bool | None) -> GroupPick | Shortfall:
-    """The best thresholds that meet the goal in every group, or why there are none."""
-    goal = goal_for(curves, goal)
-    apart = curves.split.wants_own_thresholds(per_group)
-    return _search_each(curves, goal) if apart else _search_common(curves, goal)
+def search_groups(
+    contexts: Contexts, goal: Goal, *, per_group: bool | None
+) -> GroupPick | Shortfall:
+    """Find the best thresholds that meet the goal in every group, or why there are none."""
+    goal = goal_for(contexts, goal)
+    apart = contexts.split.wants_own_thresholds(per_group)
+    return _search_each(contexts, goal) if apart else _search_common(contexts, goal)
 
 
-def _search_each(curves: Contexts, goal: Goal) -> GroupPick | Shortfall:
+def _search_each(contexts: Contexts, goal: Goal) -> GroupPick | Shortfall:
     points, blocking = {}, []
-    for name, context in curves.items():
+    for name, context in contexts.items():
         own = goal.for_group(name)
-        allowed = qualifying(context, own.shared_among(len(curves)))
-        cut = best_cut(curves[name], own, allowed)
+        allowed = qualifying(context, own.shared_among(len(contexts)))
+        cut = best_cut(context, own, allowed)
         if cut is not None:
             points[name] = point_at_cut(context, cut, own)
         elif allowed.cuts.any():
@@ -202,77 +205,85 @@ def _search_each(curves: Contexts, goal: Goal) -> GroupPick | Shortfall:
         else:
             blocking.append(name)
     if blocking:
-        return replace(_hopeless(curves, goal, blocking), per_group=True)
-    return GroupPick(None, ReadOnly(points), curves.summary, goal.without_function())
+        return replace(_hopeless(contexts, goal, blocking), per_group=True)
+    return GroupPick(None, ReadOnly(points), contexts.summary, goal.without_function())
 
 
-def _search_common(curves: Contexts, goal: Goal) -> GroupPick | Shortfall:
-    found = agreement(curves, goal)
-    cut = best_cut(curves.overall, goal, found.unanimous)
+def _search_common(contexts: Contexts, goal: Goal) -> GroupPick | Shortfall:
+    found = agreement(contexts, goal)
+    cut = best_cut(contexts.overall, goal, found.unanimous)
     if cut is None and found.unanimous.cuts.any():
         first = int(found.unanimous.cuts.argmax())
-        return UndefinedObjective(goal, point_at_cut(curves.overall, first))
+        return UndefinedObjective(goal, point_at_cut(contexts.overall, first))
     if cut is None:
-        return no_common_threshold(curves, goal, found)
-    point = common_point(curves, cut, goal)
-    points = {name: _at(context, point, goal.for_group(name)) for name, context in curves.items()}
-    return GroupPick(point, ReadOnly(points), curves.summary, goal.without_function())
+        return no_common_threshold(contexts, goal, found)
+    point = common_point(contexts, cut, goal)
+    points = {name: _at(context, point, goal.for_group(name)) for name, context in contexts.items()}
+    return GroupPick(point, ReadOnly(points), contexts.summary, goal.without_function())
 
 
-def agreement(curves: Contexts, goal: Goal) -> Agreement:
-    """Where the groups meet the goal; at a confidence level, provably and all at once."""
-    each = goal.shared_among(len(curves))
-    found = Agreement.of(curves, each, qualifying)
-    overall = curves.overall
+def agreement(contexts: Contexts, goal: Goal) -> Agreement:
+    """Find where the groups meet the goal; at a confidence level, provably and all at once."""
+    each = goal.shared_among(len(contexts))
+    found = Agreement.of(contexts, each, qualifying)
+    overall = contexts.overall
     if each.alpha is None or overall.sample_at(0).is_monotone:
         return found
     # Another group's score may lie past a group's last certified row, in a heavier stratum.
     cuts, votes = np.flatnonzero(found.unanimous.cuts), found.votes.copy()
     thresholds = overall.thresholds[cuts]
-    for name, context in curves.items():
+    for name, context in contexts.items():
         sample = context.sample_at(context.cuts_at(thresholds), threshold=thresholds)
         votes[cuts] -= pvalue_to_pass(sample, each.for_group(name).rates) > each.alpha
-    unanimous = Qualifying(votes == len(curves), found.unanimous.nothing)
+    unanimous = Qualifying(votes == len(contexts), found.unanimous.nothing)
     return replace(found, votes=votes, unanimous=unanimous)
 
 
-def common_point(curves: Contexts, cut: int, goal: Goal) -> OperatingPoint:
-    """The overall point at a cut that was picked to meet the goal in every group."""
-    return point_at_cut(curves.overall, cut, goal, curves)
+def common_point(contexts: Contexts, cut: int, goal: Goal) -> OperatingPoint:
+    """Make the overall point at a cut that was picked to meet the goal in every group."""
+    return point_at_cut(contexts.overall, cut, goal, contexts)
 
 
 def _at(context: Context, common: OperatingPoint, goal: Goal) -> OperatingPoint:
-    """One group's counts at the overall point, under the same thresholds."""
+    """Count one group at the overall point, under the same thresholds."""
     short = common.short_threshold
     point = point_at(context, context.cut_at(short), short, short)
     return replace(picked_for(point, goal), threshold=common.threshold)
 
 
-def no_common_threshold(curves: Contexts, goal: Goal, found: Agreement) -> GroupShortfall:
-    closest = point_at_cut(curves.overall, _nearest_cut(curves, goal, found.votes))
+def no_common_threshold(contexts: Contexts, goal: Goal, found: Agreement) -> GroupShortfall:
+    closest = point_at_cut(contexts.overall, _nearest_cut(contexts, goal, found.votes))
     if found.hopeless:
-        return replace(_hopeless(curves, goal, found.hopeless), closest=closest)
-    blocking, whole = objectors(curves, goal, closest.threshold), curves
-    points = {name: _at(whole[name], closest, Goal()) for name in blocking[:_MOST_NAMED]}
+        return replace(_hopeless(contexts, goal, found.hopeless), closest=closest)
+    blocking = objectors(contexts, goal, closest.threshold)
+    points = {name: _at(contexts[name], closest, Goal()) for name in blocking[:_MOST_NAMED]}
     return GroupShortfall(
-        *(goal, closest, whole.split, len(curves), blocking, points, whole.summary.notes()),
+        goal,
+        closest,
+        contexts.split,
+        len(contexts),
+        blocking,
+        points,
+        contexts.summary.notes(),
         are_hopeless=False,
-        each_would_do=isinstance(_search_each(curves, goal), GroupPick),
+        each_would_do=isinstance(_search_each(contexts, goal), GroupPick),
     )
 
 
-def _hopeless(curves: Contexts, goal: Goal, names: list[Label]) -> GroupShortfall:
-    each, whole = goal.shared_among(len(curves)), curves
+def _hopeless(contexts: Contexts, goal: Goal, names: list[Label]) -> GroupShortfall:
+    each = goal.shared_among(len(contexts))
     points = {
-        name: explain(curves[name], each.for_group(name)).closest for name in names[:_MOST_NAMED]
+        name: explain(contexts[name], each.for_group(name)).closest for name in names[:_MOST_NAMED]
     }
-    notes = whole.summary.notes()
-    return GroupShortfall(goal, points[names[0]], whole.split, len(curves), names, points, notes)
+    notes = contexts.summary.notes()
+    return GroupShortfall(
+        goal, points[names[0]], contexts.split, len(contexts), names, points, notes
+    )
 
 
-def objectors(curves: Contexts, goal: Goal, threshold: float) -> list[Label]:
-    """The groups that do not accept a threshold."""
-    each, parts = goal.shared_among(len(curves)), curves.items()
+def objectors(contexts: Contexts, goal: Goal, threshold: float) -> list[Label]:
+    """List the groups that do not accept a threshold."""
+    each, parts = goal.shared_among(len(contexts)), contexts.items()
     return [
         name
         for name, part in parts
@@ -280,16 +291,16 @@ def objectors(curves: Contexts, goal: Goal, threshold: float) -> list[Label]:
     ]
 
 
-def _nearest_cut(curves: Contexts, goal: Goal, votes: Array) -> int:
-    """The overall cut that suits the most groups, and then falls least short in the rest."""
+def _nearest_cut(contexts: Contexts, goal: Goal, votes: Array) -> int:
+    """Find the overall cut that suits the most groups, and then falls least short in the rest."""
     cuts = spread_out(np.flatnonzero(votes == votes.max()), _NEAREST_CANDIDATES)
     short, doubt = np.zeros(len(cuts)), np.zeros(len(cuts))
-    for name, context in curves.items():
-        own, asked = context.cuts_at(curves.overall.thresholds[cuts]), goal.for_group(name)
+    for name, context in contexts.items():
+        own, asked = context.cuts_at(contexts.overall.thresholds[cuts]), goal.for_group(name)
         short -= np.minimum(np.nan_to_num(asked.margin(context.counts_at(own)), nan=-1), 0)
         if goal.alpha is not None:
             doubt += pvalue_to_pass(context.sample_at(own), asked.rates)
     least = short == short.min()
     nearest = np.zeros(len(votes), bool)
     nearest[cuts[least & (doubt == doubt[least].min())]] = True
-    return reported_cut(curves.overall, goal, nearest)
+    return reported_cut(contexts.overall, goal, nearest)

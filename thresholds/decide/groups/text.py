@@ -1,33 +1,29 @@
 """Operating points of several groups or classes, in words and tables."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
 
-from thresholds.core import text
 from thresholds.core.metrics import Confusion, Metric
 from thresholds.core.text import count, on_command_line, plural
 from thresholds.decide.context import DataSummary
-from thresholds.decide.contexts import Split
+from thresholds.decide.contexts import SetSummary, Split
 from thresholds.decide.goal import Goal, all_of
-from thresholds.decide.point import HANDFUL, OperatingPoint, real_rows
+from thresholds.decide.point import HANDFUL, OperatingPoint, reading
+from thresholds.decide.wording import Column, in_brackets, notes
+from thresholds.decide.wording import grid as grid
 from thresholds.inputs.groups import name_list
 from thresholds.inputs.labels import Label
 
 MOST_LINES = 30
 ALL_ROWS = "(overall)"
 
-Column = tuple[str, bool]  # its heading, and whether it is aligned left
-Item = TypeVar("Item")
-
 
 def metric_cells(point: OperatingPoint, metric: Metric, limit: float | None = None) -> list[str]:
-    """A metric's value and the counts behind it, such as "68.2%" and "(161 of 236)"."""
-    fraction = metric.fraction(point) + real_rows(point, metric)
-    return [metric.show(metric.of(point), limit), fraction and f"({fraction})"]
+    found = reading(point, metric, limit)
+    return [found.value, in_brackets(found.fraction)]
 
 
 def own_limits(goal: Goal, name: Label) -> str:
-    """What is asked of one group and not of all alike, such as "precision >= 80%"."""
+    """Write what is asked of one group and not of all alike, such as "precision >= 80%"."""
     return all_of(filter(None, (each.for_group(name) for each in goal.by_group)))
 
 
@@ -44,25 +40,6 @@ def pick_cells(point: OperatingPoint, goal: Goal, *, may_miss: bool = False) -> 
     return [*cells, "" if goal.costs is None else count(goal.cost(point))]
 
 
-def grid(columns: Sequence[Column], body: Sequence[Sequence[str]]) -> str:
-    """A table without its empty columns.
-
-    A column without a heading holds details of the one before, and the two share its heading.
-    """
-    kept: list[tuple[str, bool, list[str]]] = []
-    for (heading, is_left), cells in zip(columns, zip(*body, strict=True), strict=True):
-        if any(cells) and heading:
-            kept.append((heading, is_left, list(cells)))
-        elif any(cells):
-            heading, _, values = kept.pop()
-            width = max(map(len, values))
-            joined = [f"{value:>{width}} {cell}" for value, cell in zip(values, cells, strict=True)]
-            kept.append((heading, True, joined))
-    lines = list(zip(*([heading, *cells] for heading, _, cells in kept), strict=True))
-    left = [place for place, (_, is_left, _) in enumerate(kept) if is_left]
-    return text.table(lines, left=left, indent="  ")
-
-
 def rest_note(split: Split, total: int) -> list[str]:
     if total <= MOST_LINES:
         return []
@@ -70,41 +47,51 @@ def rest_note(split: Split, total: int) -> list[str]:
     return [f"These are the worst {MOST_LINES} of {split.counted(total)}; {where} has them all."]
 
 
-def thin_notes(split: Split, points: Mapping[Label, OperatingPoint]) -> list[str]:
-    """Name the groups whose rates are undefined or rest on very few rows."""
-    flagged = {name: point.context.rows_flagged for name, point in points.items()}
-    tests = {
-        "Nothing is flagged in": lambda rows: rows == 0,
-        f"Fewer than {plural(HANDFUL, 'flagged row')} in": lambda rows: 0 < rows < HANDFUL,
-    }
-    unflagged = {name: points[name].context.data.n_rows - rows for name, rows in flagged.items()}
-    everything = _notes(split, unflagged, {"Every row is flagged in": lambda rows: rows == 0})
-    return one_class_notes(split, points) + _notes(split, flagged, tests) + everything
+def group_notes(
+    summary: SetSummary,
+    points: Mapping[Label, OperatingPoint],
+    *,
+    shows_bounds: bool,
+    above: str = "",
+) -> list[str]:
+    """List the notes, first naming the groups whose rates are undefined or rest on few rows."""
+    none, few, every = [], [], []
+    for name, point in points.items():
+        flagged = point.context.rows_flagged
+        if flagged == 0:
+            none.append(name)
+        elif flagged < HANDFUL:
+            few.append(name)
+        if flagged == point.context.data.n_rows:
+            every.append(name)
+    split = summary.split
+    thin = [
+        *one_class_notes(split, points),
+        *_naming("Nothing is flagged in", split, none),
+        *_naming(f"Fewer than {plural(HANDFUL, 'flagged row')} in", split, few),
+        *_naming("Every row is flagged in", split, every),
+    ]
+    return notes(
+        summary.data,
+        shows_bounds=shows_bounds,
+        on_points=thin,
+        on_rows=summary.notes(),
+        above=above,
+    )
 
 
 def one_class_notes(split: Split, counts: Mapping[Label, Confusion]) -> list[str]:
-    tests = {
-        "No positives in": lambda each: not each.n_positives,
-        "No negatives in": lambda each: not each.n_negatives,
-    }
-    return _notes(split, counts, tests)
-
-
-def _notes(
-    split: Split, items: Mapping[Label, Item], tests: Mapping[str, Callable[[Item], bool]]
-) -> list[str]:
-    found = {
-        lead: [name for name, each in items.items() if test(each)] for lead, test in tests.items()
-    }
+    no_positives = [name for name, each in counts.items() if not each.n_positives]
+    no_negatives = [name for name, each in counts.items() if not each.n_negatives]
     return [
-        f"{lead} {split.counted(len(names))}: {name_list(names)}."
-        for lead, names in found.items()
-        if names
+        *_naming("No positives in", split, no_positives),
+        *_naming("No negatives in", split, no_negatives),
     ]
 
 
+def _naming(lead: str, split: Split, names: Sequence[Label]) -> list[str]:
+    return [f"{lead} {split.counted(len(names))}: {name_list(names)}."] if names else []
+
+
 def basis_notes(data: DataSummary, *, shows_bounds: bool) -> list[str]:
-    notes = (
-        [] if data.expected_in is None else [f"Counts are those expected in {data.expected_in}."]
-    )
-    return notes + data.design.caveats() * shows_bounds
+    return notes(data, shows_bounds=shows_bounds, on_rows=[])

@@ -8,13 +8,11 @@ from itertools import islice
 
 import numpy as np
 
-from thresholds.core.cuts import NOTHING
 from thresholds.core.output import Json
 from thresholds.core.text import count, wrap
 from thresholds.decide import verdict
-from thresholds.decide.best_cut import Qualifying, lucky_side, reported_cut
-from thresholds.decide.certify import pvalue_to_fail
-from thresholds.decide.context import Context
+from thresholds.decide.best_cut import reported_cut
+from thresholds.decide.cases import not_ruled_out
 from thresholds.decide.contexts import Contexts, ReadOnly, SetSummary
 from thresholds.decide.evidence import (
     Status,
@@ -26,20 +24,20 @@ from thresholds.decide.evidence import (
 from thresholds.decide.goal import Goal
 from thresholds.decide.groups import search, text
 from thresholds.decide.groups.search import goal_for
-from thresholds.decide.incomplete import cases_of
 from thresholds.decide.point import (
     OperatingPoint,
     given_up,
     needs_no_model,
     point_at_threshold,
+    readings,
     rule,
 )
 from thresholds.decide.policy_use import GroupThresholds, as_policy, warn_if_reused
-from thresholds.decide.search import BECAUSE_DROPPED, is_too_weak
+from thresholds.decide.search import BECAUSE_DROPPED
 from thresholds.decide.verdict import Outcome, Verdict
+from thresholds.decide.wording import Cell, Row, metric_table
 from thresholds.inputs.groups import group_key, name_list, shown_name
 from thresholds.inputs.labels import Label
-from thresholds.stats.binomial import show_interval
 
 _MOST_WITH_PLANS = 200
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}
@@ -136,75 +134,74 @@ class GroupVerdict(Outcome):
         if self.status == "inconclusive":
             advice = labels_advice(worst.point, worst.evidence)
             lines += [f"In {shown_name(name)}: {line}" for line in advice]
-        lines += text.thin_notes(split, {name: own.point for name, own in self.verdicts.items()})
-        lines += text.basis_notes(self.context.data, shows_bounds=True)
         if self._absent:
             lines.append(f"Not checked, for want of rows: {name_list(self._absent)}.")
-        return "\n".join([*lines, *self.context.notes(), *given_up(self.point or worst.point)])
+        points = {name: own.point for name, own in self.verdicts.items()}
+        lines += text.group_notes(self.context, points, shows_bounds=True, above=self.reason)
+        return "\n".join([*lines, *given_up(self.point or worst.point)])
 
     def _table(self) -> str:
         goal, metrics = self._goal, self._goal.shown_metrics(with_objective=False)
-        span = f"{goal.level} {'interval' if goal.alpha is None else 'bounds'}"
-        columns = [(self.context.split.heading, True), ("result", True), ("threshold", False)]
-        for metric in metrics:
-            columns += [(metric.name, False), ("", True), (span, True)]
 
-        def line(name: Label, point: OperatingPoint, own: Verdict | None) -> list[str]:
-            evidence = () if own is None else own.evidence
-            asked = goal.shared if own is None else goal.for_group(name)
-            intervals = {requirement_of(each).metric: each.interval for each in evidence}
-            cells = [text.ALL_ROWS, ""] if own is None else [shown_name(name), own.status]
-            cells.append(repr(point.short_threshold) if self.point is None else "")
-            for metric in metrics:
-                cells += text.metric_cells(point, metric, asked.limit_on(metric))
-                cells.append(show_interval(intervals.get(metric), asked.limit_on(metric)))
-            return [*cells, "" if own is None else text.own_limits(goal, name)]
+        def lead(name: str, status: str, point: OperatingPoint) -> list[Cell]:
+            threshold = repr(point.short_threshold) if self.point is None else ""
+            return [
+                Cell(self.context.split.heading, name),
+                Cell("result", status),
+                Cell("threshold", threshold, is_number=True),
+            ]
 
-        shown = islice(self.verdicts.items(), text.MOST_LINES)
-        lines = [line(name, own.point, own) for name, own in shown]
+        rows = []
+        for name, own in islice(self.verdicts.items(), text.MOST_LINES):
+            intervals = {requirement_of(each).metric: each.interval for each in own.evidence}
+            found = readings(own.point, metrics, goal.for_group(name), intervals)
+            required = Cell("required", text.own_limits(goal, name))
+            rows.append(Row(lead(shown_name(name), own.status, own.point), found, [required]))
         if self.point is not None:
-            lines.append(line(None, self.point, None))
-        return text.grid([*columns, ("required", True)], lines)
+            found = readings(self.point, metrics, goal.shared)
+            rows.append(Row(lead(text.ALL_ROWS, "", self.point), found, [Cell("required", "")]))
+        kind = "interval" if goal.alpha is None else "bounds"
+        return metric_table(rows, interval_heading=f"{goal.level} {kind}")
 
 
 def check_groups(
-    curves: Contexts, threshold: object, goal: Goal, *, per_group: bool | None
+    contexts: Contexts, threshold: object, goal: Goal, *, per_group: bool | None
 ) -> GroupVerdict:
     verdict.require_requirements(goal)
-    given = GroupThresholds.of(curves, threshold)
-    goal = goal_for(curves, goal, given.absent)
-    if threshold is None and not curves.split.wants_own_thresholds(per_group):
-        return _check_any_common(curves, goal)
-    on_own_rows = warn_if_reused(as_policy(threshold), curves.population)
+    given = GroupThresholds.of(contexts, threshold)
+    goal = goal_for(contexts, goal, given.absent)
+    if threshold is None and not contexts.split.wants_own_thresholds(per_group):
+        return _check_any_common(contexts, goal)
+    on_own_rows = warn_if_reused(as_policy(threshold), contexts.population)
     if given.common is None:
-        found = _summed_up(curves, goal, None, _judge(curves, given.own, goal, on_own_rows))
+        found = _summed_up(contexts, goal, None, _judge(contexts, given.own, goal, on_own_rows))
     else:
-        groups = list(curves.values())
-        point = point_at_threshold(curves.overall, given.common, groups)
-        found = _summed_up(curves, goal, point, _judge_at(curves, point, goal, on_own_rows))
+        groups = list(contexts.values())
+        point = point_at_threshold(contexts.overall, given.common, groups)
+        found = _summed_up(contexts, goal, point, _judge_at(contexts, point, goal, on_own_rows))
     return replace(found, _absent=given.absent)
 
 
 def _judge(
-    curves: Contexts, thresholds: Mapping[Label, object], goal: Goal, on_own_rows: bool
+    contexts: Contexts, thresholds: Mapping[Label, object], goal: Goal, on_own_rows: bool
 ) -> Verdicts:
     return {
         name: verdict.check(
-            curve,
+            context,
             thresholds[name],
             goal.for_group(name),
-            groups=len(curves),
+            groups=len(contexts),
             on_own_rows=on_own_rows,
         )
-        for name, curve in curves.items()
+        for name, context in contexts.items()
     }
 
 
 def _judge_at(
-    curves: Contexts, common: OperatingPoint, goal: Goal, on_own_rows: bool = False
+    contexts: Contexts, common: OperatingPoint, goal: Goal, on_own_rows: bool = False
 ) -> Verdicts:
-    """Every group at one point, whose short threshold they should all print."""
-    verdicts = _judge(curves, dict.fromkeys(curves, common.short_threshold), goal, on_own_rows)
+    """Judge every group at one point, whose short threshold they should all print."""
+    verdicts = _judge(contexts, dict.fromkeys(contexts, common.short_threshold), goal, on_own_rows)
     if common.threshold == common.short_threshold:
         return verdicts
     return {
@@ -213,64 +210,46 @@ def _judge_at(
     }
 
 
-def _check_any_common(curves: Contexts, goal: Goal) -> GroupVerdict:
-    found = search.agreement(curves, goal)
+def _check_any_common(contexts: Contexts, goal: Goal) -> GroupVerdict:
+    found = search.agreement(contexts, goal)
     if not found.unanimous.cuts.any():
-        return _no_common_threshold(curves, goal, found)
-    cut = reported_cut(curves.overall, goal, found.unanimous.cuts)
-    point = search.common_point(curves, cut, goal)
-    verdicts = _judge_at(curves, point, goal)
-    lucky = {
-        name: side
-        for name, context in curves.items()
-        if (
-            side := lucky_side(context, goal.for_group(name), int(context.cuts_at(point.threshold)))
-        )
-    }
+        return _no_common_threshold(contexts, goal, found)
+    cut = reported_cut(contexts.overall, goal, found.unanimous.cuts)
+    point = search.common_point(contexts, cut, goal)
+    verdicts = _judge_at(contexts, point, goal)
+    lucky = {}
+    for name, context in contexts.items():
+        own_cut = int(context.cuts_at(point.threshold))
+        if (side := verdict.lucky_side(context, goal.for_group(name), own_cut)) is not None:
+            lucky[name] = side
     if not lucky:
-        return _summed_up(curves, goal, point, verdicts)
+        return _summed_up(contexts, goal, point, verdicts)
     side = next(iter(lucky.values()))
     doubt = f"{rule(point)} meets {goal}, but on so few {side.noun}"
     _overrule(verdicts, list(lucky), "inconclusive", f"{doubt} that it may be luck.")
-    reason = f"{doubt} in {name_list(lucky)} that it may be luck. {verdict.say_enough(side)}"
-    return _result(curves, goal, point, verdicts, "inconclusive", reason)
+    remedy = verdict.say_enough(side, goal)
+    reason = f"{doubt} in {name_list(lucky)} that it may be luck. {remedy}"
+    return _result(contexts, goal, point, verdicts, "inconclusive", reason)
 
 
-def _no_common_threshold(curves: Contexts, goal: Goal, found: search.Agreement) -> GroupVerdict:
-    """Each group is judged at the nearest threshold, but never against what the search found."""
-    shortfall = search.no_common_threshold(curves, goal, found)
+def _no_common_threshold(contexts: Contexts, goal: Goal, found: search.Agreement) -> GroupVerdict:
+    """Judge each group at the nearest threshold, but never against what the search found."""
+    shortfall = search.no_common_threshold(contexts, goal, found)
     point, reason = shortfall.closest, shortfall.reason()
-    verdicts = _judge_at(curves, point, goal)
-    parts = curves.values()
+    verdicts = _judge_at(contexts, point, goal)
+    parts = contexts.values()
     if goal.alpha is None and all(each.provenance.dropped.is_at_random for each in parts):
-        return _result(curves, goal, point, verdicts, "fail", reason)
-    possible = search.Agreement.of(curves, goal, partial(_possible, groups=len(curves)))
+        return _result(contexts, goal, point, verdicts, "fail", reason)
+    possible = search.Agreement.of(contexts, goal, partial(not_ruled_out, groups=len(contexts)))
     status: Status = "inconclusive" if possible.unanimous.cuts.any() else "fail"
     doubtful = [
         name
-        for name in search.objectors(curves, goal, point.threshold)
+        for name in search.objectors(contexts, goal, point.threshold)
         if status != "fail" or verdicts[name].status != "fail"
     ]
     _overrule(verdicts, doubtful, "inconclusive", f"No threshold for all is shown to meet {goal}.")
     _overrule(verdicts, possible.hopeless, "fail", f"Every threshold is shown to miss {goal}.")
-    return _result(curves, goal, point, verdicts, status, reason)
-
-
-def _possible(context: Context, goal: Goal, groups: int) -> Qualifying:
-    """Where one of so many groups has not been shown to miss a requirement, in some case."""
-    cuts = np.arange(NOTHING, len(context))
-    possible = np.zeros(len(cuts), bool)
-    for case in cases_of(context):
-        counts = case.counts_at(cuts)
-        met = goal.is_met(counts, case.rounding)
-        if goal.alpha is not None:
-            alpha = goal.alpha / groups / 2  # half for the group as a whole, half for each cut
-            doubtful = ~met & goal.sizes.is_met(counts, case.rounding)
-            pvalues = pvalue_to_fail(case.sample_at(cuts[doubtful]), goal.rates)
-            met[doubtful] = pvalues > alpha / len(goal.rates)
-            met &= not is_too_weak(case, goal, alpha)
-        possible |= met
-    return Qualifying(possible[1:], bool(possible[0]))
+    return _result(contexts, goal, point, verdicts, status, reason)
 
 
 def _overrule(verdicts: Verdicts, names: list[Label], status: Status, reason: str) -> None:
@@ -279,15 +258,16 @@ def _overrule(verdicts: Verdicts, names: list[Label], status: Status, reason: st
 
 
 def _summed_up(
-    curves: Contexts, goal: Goal, point: OperatingPoint | None, verdicts: Verdicts
+    contexts: Contexts, goal: Goal, point: OperatingPoint | None, verdicts: Verdicts
 ) -> GroupVerdict:
-    """The outcome that follows from each group's own."""
-    split, status = curves.split, overall_status([v.status for v in verdicts.values()])
+    """Make the verdict that follows from each group's own."""
+    split, status = contexts.split, overall_status([v.status for v in verdicts.values()])
     names = [name for name, each in _worst_first(verdicts, goal).items() if each.status == status]
     evidence = (each for name in names for each in verdicts[name].evidence)
-    said, basis = verdict.claim(status, goal, evidence, curves.population.data)
-    lead = f"{f'a threshold per {split.kind}' if point is None else rule(point)} {said} in"
-    share = f"{len(names):,} of {split.counted(len(curves) + len(split.unjudged))}"
+    said, basis = verdict.claim(status, goal, evidence, contexts.population.data)
+    subject = f"a threshold per {split.kind}" if point is None else rule(point)
+    lead = f"{subject} {said} in"
+    share = f"{len(names):,} of {split.counted(len(contexts) + len(split.unjudged))}"
     if status == "inconclusive" and any(
         turns_on_dropped_rows(verdicts[n].point, verdicts[n].evidence) for n in names
     ):
@@ -303,7 +283,7 @@ def _summed_up(
             needs_no_model(own.point, goal.for_group(name)) for name, own in verdicts.items()
         ):
             reason = " ".join([reason, *needs_no_model(point, goal.shared)])
-    return _result(curves, goal, point, verdicts, status, reason)
+    return _result(contexts, goal, point, verdicts, status, reason)
 
 
 def _worst_first(verdicts: Verdicts, goal: Goal) -> Verdicts:
@@ -315,7 +295,7 @@ def _worst_first(verdicts: Verdicts, goal: Goal) -> Verdicts:
 
 
 def _result(
-    curves: Contexts,
+    contexts: Contexts,
     goal: Goal,
     point: OperatingPoint | None,
     verdicts: Verdicts,
@@ -323,4 +303,4 @@ def _result(
     reason: str,
 ) -> GroupVerdict:
     ordered = ReadOnly(_worst_first(verdicts, goal))
-    return GroupVerdict(status, reason, goal, point, ordered, curves.summary)
+    return GroupVerdict(status, reason, goal, point, ordered, contexts.summary)
