@@ -1,4 +1,4 @@
-"""`plan_labels`, and the `LabelPlan` that says which rows to label."""
+"""`plan_labels`, the `LabelPlan` that says which rows to label, and its pick and verdict."""
 
 from __future__ import annotations
 
@@ -60,12 +60,12 @@ class LabelPlan(Readable):
     def __init__(
         self, state: PlanState, ids_of: IdsOf | None, path: PathLike | None = None
     ) -> None:
-        self.context, self._ids_of = state, ids_of
+        self._state, self._ids_of = state, ids_of
         if path is not None:
             self._remember(path)
 
     def _remember(self, path: PathLike) -> None:
-        labels = self.context.progress.labels
+        labels = self._state.progress.labels
         self._last_seen = {**self._last_seen, expanded(path).resolve(): labels}
 
     def next_rows(self) -> Array:
@@ -82,7 +82,7 @@ class LabelPlan(Readable):
         >>> len(th.plan_labels(range(10_000), budget=1000, min_precision=0.9).next_rows())
         100
         """
-        return np.array(self.context.progress.waiting, np.intp)
+        return np.array(self._state.progress.waiting, np.intp)
 
     def record(self, rows: ArrayLike, labels: ArrayLike) -> None:
         """Take the labels of some or all of the rows that were asked for.
@@ -111,7 +111,7 @@ class LabelPlan(Readable):
         """
         check_indexes({"rows": rows, "labels": labels})
         places, nulls = as_array(rows, "rows")
-        coded, state = encode(labels, "labels"), self.context
+        coded, state = encode(labels, "labels"), self._state
         are_whole = places.dtype.kind in "iu" and (nulls is None or not nulls.any())
         if places.ndim != 1 or (len(places) and not are_whole):
             raise InputError("rows must be whole numbers: positions, as next_rows() gives them.")
@@ -120,11 +120,11 @@ class LabelPlan(Readable):
                 f"Lengths differ: {plural(len(places), 'row')} and {plural(len(coded), 'label')}. "
                 "Give one label for each row, and None for a row that was skipped."
             )
-        given = [[*coded.values, None][code] for code in coded.codes.tolist()]
+        given = [None if code < 0 else coded.values[code] for code in coded.codes.tolist()]
         found = new_labels(
             state.progress, places.tolist(), given, state.provenance.pos_label, "position {}".format
         )
-        self.context = state.with_labels(found, self._ids_of)
+        self._state = state.with_labels(found, self._ids_of)
 
     def pick(self) -> OperatingPoint:
         """The loosest threshold that the labels certify for the pool.
@@ -149,14 +149,14 @@ class LabelPlan(Readable):
         >>> plan.pick().threshold
         0.7
         """
-        progress = self.context.progress
+        progress = self._state.progress
         if progress.terms.threshold is not None:
             raise InputError("This plan audits a threshold, and picks none. Call check().")
         if progress.waiting:
             raise InputError(
                 f"The plan is not finished. {self._next_step()} Record the labels of next_rows()."
             )
-        return pick(progress, self.context.provenance)
+        return _pick(progress, self._state.provenance)
 
     def check(self) -> Verdict:
         """Judge the audited threshold by the rounds that are finished. Look as often as you like.
@@ -178,9 +178,9 @@ class LabelPlan(Readable):
         >>> plan.check().status, len(plan.next_rows())
         ('pass', 0)
         """
-        if self.context.progress.terms.threshold is None:
+        if self._state.progress.terms.threshold is None:
             raise InputError("This plan searches for a threshold, and audits none. Call pick().")
-        return verdict(self.context.progress, self.context.provenance)
+        return _verdict(self._state.progress, self._state.provenance)
 
     def save(self, path: PathLike) -> None:
         """Write the plan and its labels as JSON, for `load_plan`.
@@ -202,8 +202,8 @@ class LabelPlan(Readable):
         """
         with locked(path) as existing:
             if existing and existing.stat().st_size:
-                self.context.check_keeps_labels(path, self._last_seen.get(existing, {}))
-            self.context.write(path)
+                self._state.check_keeps_labels(path, self._last_seen.get(existing, {}))
+            self._state.write(path)
             self._remember(path)
 
     def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
@@ -229,7 +229,7 @@ class LabelPlan(Readable):
         0         0  a   True      1
         """
         module = import_optional(choice("library", library, ("pandas", "polars")), "to_frame")
-        return module.DataFrame(label_columns(self.context))
+        return module.DataFrame(label_columns(self._state))
 
     def plot(self) -> Figure:
         """Where the labels went, and the bound on precision at each threshold.
@@ -246,10 +246,10 @@ class LabelPlan(Readable):
         """
         from thresholds.labelling.plots import draw_plan
 
-        return draw_plan(self.context.progress, self.context.provenance)
+        return draw_plan(self._state.progress, self._state.provenance)
 
     def _next_step(self) -> str:
-        progress = self.context.progress
+        progress = self._state.progress
         if not progress.waiting:
             return f"Finished after {plural(len(progress.rounds), 'round')}."
         waiting, size = len(progress.waiting), len(progress.rounds[-1].rows)
@@ -262,7 +262,7 @@ class LabelPlan(Readable):
         )
 
     def __str__(self) -> str:
-        progress, provenance = self.context.progress, self.context.provenance
+        progress, provenance = self._state.progress, self._state.provenance
         terms, aim = progress.terms, "find a threshold with"
         if terms.threshold is not None:
             rule = cuts.rule(
@@ -277,15 +277,15 @@ class LabelPlan(Readable):
 
 
 def label_columns(state: PlanState) -> dict[str, Array]:
+    """Tabulate the labels so far, in the order in which they were asked for."""
     labels, rounds = state.progress.labels, state.progress.rounds
-    numbers = {row: n for n, each in enumerate(rounds, 1) for row in each.rows if row in labels}
-    rows = np.array(list(numbers), np.int64)
-    return {
-        "position": rows,
-        **({"id": np.array([state.ids.get(row) for row in numbers], object)} if state.ids else {}),
-        "label": np.array([labels[row] for row in numbers], bool),
-        "round": np.array(list(numbers.values()), np.int64),
-    }
+    round_of = {row: n for n, each in enumerate(rounds, 1) for row in each.rows if row in labels}
+    columns = {"position": np.array(list(round_of), np.int64)}
+    if state.ids:
+        columns["id"] = np.array([state.ids.get(row) for row in round_of], object)
+    columns["label"] = np.array([labels[row] for row in round_of], bool)
+    columns["round"] = np.array(list(round_of.values()), np.int64)
+    return columns
 
 
 def plan_labels(
@@ -352,9 +352,8 @@ def plan_labels(
     provenance = replace(provenance, score=column_name(scores))
     terms = Terms.parse(budget, min_precision, confidence_level, threshold, seed_from(rng))
     pool, ids_of = pool_of(scores, provenance), _lookup(ids, scores)
-    state = PlanState(
-        start(terms, pool), provenance, id_columns=list(filter(None, [column_name(ids)]))
-    )
+    id_column = column_name(ids)
+    state = PlanState(start(terms, pool), provenance, id_columns=[id_column] if id_column else [])
     return LabelPlan(state.with_labels({}, ids_of), ids_of)
 
 
@@ -391,14 +390,17 @@ def load_plan(path: PathLike, scores: ArrayLike, *, ids: ArrayLike | None = None
 
 
 def seed_from(rng: Seed) -> int:
-    return int(generator(rng).integers(2**53))  # which any reader of JSON keeps exact
+    """Draw a seed that any reader of JSON keeps exact."""
+    return int(generator(rng).integers(2**53))
 
 
 def _lookup(ids: ArrayLike | None, scores: ArrayLike) -> IdsOf | None:
+    """Check the ids, and return a function that gives those of some rows. It can be pickled."""
     if ids is None:
         return None
     check_indexes({"scores": scores, "ids": ids})
-    (column, nulls), n_rows = as_array(ids, "ids"), len(as_array(scores, "scores")[0])
+    column, nulls = as_array(ids, "ids")
+    n_rows = len(as_array(scores, "scores")[0])
     if column.shape != (n_rows,):
         raise InputError(
             f"ids has shape {column.shape}. Give one for each of {plural(n_rows, 'score')}."
@@ -412,12 +414,9 @@ def _ids_at(column: np.ma.MaskedArray, rows: Sequence[int]) -> list[str | None]:
     return [None if is_missing(each) else group_key(each) for each in ids]
 
 
-# The pick and the verdict of a label plan. They know precision on the pool, and no recall.
-
-
 @dataclass(frozen=True, repr=False)
 class PoolPoint(OperatingPoint):
-    """`tp` and `fp` are estimates for the pool. `fn`, `tn` and all that needs them are NaN."""
+    """A point whose `tp` and `fp` are estimates. All that needs `fn` or `tn` is NaN."""
 
     _seen: PoolCount
     _risk: float  # of each bound that it shows
@@ -428,7 +427,7 @@ class PoolPoint(OperatingPoint):
 
     @property
     def flagged(self) -> float:  # type: ignore[override]
-        """It is known even where no label gives an estimate of `tp` and `fp`."""
+        """The rows flagged, which are known even where no label estimates `tp` and `fp`."""
         return self._seen.rows
 
     @property
@@ -470,20 +469,18 @@ class PoolPoint(OperatingPoint):
 
     def __str__(self) -> str:
         seen, goal, (low, high) = self._seen, self.context.goal, self._caught
-        about = "about " * (seen.labelled < seen.rows)
-        rates = show_interval(Interval(low / seen.rows, high / seen.rows))
         figures = [
             ["flagged", f"{count(seen.rows)} of {count(self.n_samples)} rows", ""],
             ["labelled", f"{count(seen.labelled)} of those, {count(seen.least_hits)} positive", ""],
         ]
-        if seen.labelled:
+        precision, caught = percent(self.precision), plural(self.tp, "positive")
+        if seen.labelled == seen.rows:
+            figures += [["precision", precision, ""], ["caught", caught, ""]]
+        elif seen.labelled:
+            rates = show_interval(Interval(low / seen.rows, high / seen.rows))
             figures += [
-                ["precision", about + percent(self.precision), about and f"(bounds {rates})"],
-                [
-                    "caught",
-                    about + plural(self.tp, "positive"),
-                    about and f"(bounds {count(low)} to {count(high)})",
-                ],
+                ["precision", f"about {precision}", f"(bounds {rates})"],
+                ["caught", f"about {caught}", f"(bounds {count(low)} to {count(high)})"],
             ]
         lines = [f"Flag when {rule(self)}", text.table(figures, left=(0, 1, 2), indent="  ")]
         if goal is not None:
@@ -495,6 +492,8 @@ class PoolPoint(OperatingPoint):
 
 
 class PoolEvidence(Evidence):
+    """Evidence whose bounds are hypergeometric, and which advises no number of further labels."""
+
     @cached_property
     def interval(self) -> Interval:
         return Interval(*self._point.to_dict()["precision_bounds"])
@@ -505,18 +504,19 @@ class PoolEvidence(Evidence):
 
 
 class Audit(Verdict):
+    """A verdict that prints the figures of its `PoolPoint`."""
+
     def __str__(self) -> str:
         _, figures = str(self.point).split("\n", 1)
         return f"{text.wrap(self._headline)}\n{figures}"
 
 
-def point_within(progress: Progress, provenance: Provenance, reach: int, risk: float) -> PoolPoint:
-    """At the audited threshold, or else at the one that flags so many rows."""
-    pool, given, is_lower = progress.pool, progress.terms.threshold, provenance.lower_is_positive
+def _point_within(progress: Progress, provenance: Provenance, reach: int, risk: float) -> PoolPoint:
+    """Make the point at the audited threshold, or else at the one that flags `reach` rows."""
+    pool, given = progress.pool, progress.terms.threshold
     seen = PoolCount(**{name: int(n) for name, n in vars(progress.count_within(reach)).items()})
-    threshold = short = pool.ranked[reach - 1].item()
     if given is None:
-        short = cuts.shorten(threshold, pool.ranked, reach - 1, is_lower)
+        threshold, short = pool.ranked[reach - 1].item(), pool.short_threshold(reach)
     else:
         threshold = short = given
     caught = round(float(seen.estimate)) if seen.labelled else math.nan
@@ -542,14 +542,14 @@ def _goal(progress: Progress) -> Goal:
     return Goal.parse(confidence_level=terms.confidence_level, min_precision=terms.min_precision)
 
 
-def pick(progress: Progress, provenance: Provenance) -> PoolPoint:
-    """Of a finished search."""
+def _pick(progress: Progress, provenance: Provenance) -> PoolPoint:
+    """Return the pick of a finished search, or raise an error that names the closest point."""
     goal, alpha = _goal(progress), progress.terms.alpha
     if reach := progress.certified_reach():
-        return picked_for(point_within(progress, provenance, reach, alpha), goal)
+        return picked_for(_point_within(progress, provenance, reach, alpha), goal)
     reaches = progress.tested_reaches()
     best = int(reaches[(progress.count_within(reaches).lower_bound(alpha) / reaches).argmax()])
-    closest = point_within(progress, provenance, best, alpha)
+    closest = _point_within(progress, provenance, best, alpha)
     remedy = (
         f"A new plan with a larger {option('budget')} may show it."
         if closest.precision >= progress.terms.min_precision
@@ -563,10 +563,10 @@ def pick(progress: Progress, provenance: Provenance) -> PoolPoint:
     )
 
 
-def verdict(progress: Progress, provenance: Provenance) -> Audit:
-    """Of an audit, after the rounds that are finished."""
+def _verdict(progress: Progress, provenance: Provenance) -> Audit:
+    """Judge an audit by the rounds that are finished."""
     goal, (status, risk) = _goal(progress), progress.audit()
-    point = point_within(progress, provenance, progress.audited, risk)
+    point = _point_within(progress, provenance, progress.audited, risk)
     reason = f"{rule(point)} {VERBS[status]} {goal} on this pool at {goal.level} confidence."
     if progress.waiting:
         reason += f" The plan waits for {plural(len(progress.waiting), 'more label')}."

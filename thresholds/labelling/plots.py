@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from thresholds.core import cuts
 from thresholds.core.text import count, percent, plural, stated_percent
 from thresholds.inputs.provenance import Provenance
 from thresholds.labelling.pool import Pool
@@ -27,32 +26,27 @@ def draw_plan(progress: Progress, provenance: Provenance) -> Figure:
     terms, n_rows = progress.terms, len(progress.pool.scores)
     heading = Heading(top, "What the labels show", Fitting())
     heading.say(f"{plural(len(progress.labels), 'label')} among {plural(n_rows, 'row')}")
-    reach = 0
-    if terms.threshold is not None:
-        reach = progress.audited
-    elif not progress.waiting:
-        reach = progress.certified_reach()
-    _threshold_axis(bottom, progress.pool, _draw_labels(bottom, progress), provenance)
+    strictest = _draw_labels(bottom, progress)
+    _threshold_axis(bottom, progress.pool, strictest, provenance)
     _draw_precision(top, progress)
-    if reach:
-        threshold = terms.threshold
-        if threshold is None:
-            ranked = progress.pool.ranked
-            threshold = cuts.shorten(
-                ranked[reach - 1].item(), ranked, reach - 1, provenance.lower_is_positive
-            )
-        role = "pick" if terms.threshold is None else "audited"
-        name = f"{role}: {style.written(float(threshold))}"
-        top.axvline(reach, color=style.ink(), linewidth=1, label=name, gid="point")
-        bottom.axvline(reach, color=style.ink(), linewidth=1)
+    if terms.threshold is not None:
+        _mark(top, bottom, progress.audited, "audited", terms.threshold)
+    elif not progress.waiting and (reach := progress.certified_reach()):
+        _mark(top, bottom, reach, "pick", progress.pool.short_threshold(reach))
     figure.legend(
         loc="outside lower center", ncols=3, frameon=False, fontsize=style.scaled(style.SMALL_SIZE)
     )
     return figure
 
 
+def _mark(top: Axes, bottom: Axes, reach: int, role: str, threshold: float) -> None:
+    name = f"{role}: {style.written(float(threshold))}"
+    top.axvline(reach, color=style.ink(), linewidth=1, label=name, gid="point")
+    bottom.axvline(reach, color=style.ink(), linewidth=1)
+
+
 def _threshold_axis(ax: Axes, pool: Pool, strictest: float, provenance: Provenance) -> None:
-    """Spaced by the logarithm of the rows flagged, since the strict end is a sliver of the pool."""
+    """Space thresholds by the log of the rows flagged, since the strict end is a sliver."""
     ax.set_xscale("log")
     ax.set_xlim(*sorted([1.15 * len(pool), strictest], reverse=not provenance.lower_is_positive))
     ticks: dict[int, str] = {}
@@ -70,7 +64,10 @@ def _threshold_axis(ax: Axes, pool: Pool, strictest: float, provenance: Provenan
 
 
 def _draw_labels(ax: Axes, progress: Progress) -> float:
-    """A line of dots for each round. The few beyond the rank that it returns stand at the edge."""
+    """Draw a line of dots for each round, and return the strictest rank that the axis needs.
+
+    The few dots beyond that rank stand at the edge.
+    """
     pool, rng = progress.pool, np.random.default_rng(0)
     rows = np.array([row for each in progress.rounds for row in each.rows])
     sizes = [len(each.rows) for each in progress.rounds]
@@ -88,7 +85,7 @@ def _draw_labels(ax: Axes, progress: Progress) -> float:
         if own.any():
             look: style.Pen = {
                 "markersize": 3,
-                "markeredgewidth": 0.8 * (marker == "x"),
+                "markeredgewidth": 0.8 if marker == "x" else 0,
                 "alpha": 0.7,
             }
             ax.plot(ranks[own], heights[own], marker, color=color, label=name, gid=name, **look)

@@ -1,4 +1,4 @@
-"""All that a label plan remembers, and its file."""
+"""What a label plan remembers: its state, its file, and the labels as people write them."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -21,108 +21,11 @@ from thresholds.inputs.spelling import known_pair, label_key, meaning
 from thresholds.labelling.pool import Pool, pool_of
 from thresholds.labelling.rounds import Progress, Round, Terms
 
-# The labels that come back for a round, as people write them.
-
-_NOTHING_RECORDED = "Nothing was recorded."
-_CLASS_CODE = re.compile(r"\d+$|(^|_).$")  # the end of a label such as LABEL_0 or class_a
-
-
-def new_labels(
-    progress: Progress,
-    rows: Sequence[int],
-    labels: Sequence[Label],
-    pos_label: Label,
-    describe: Callable[[int], str],
-) -> dict[int, bool]:
-    """Whether each row with a new or corrected label is positive. An empty label is skipped."""
-    asked = {row for each in progress.rounds for row in each.rows}
-    if strangers := [row for row in rows if row not in asked]:
-        raise InputError(
-            f"The plan did not ask for {count(len(strangers))} of these rows, "
-            f"such as {describe(strangers[0])}. Give the rows of next_rows(). {_NOTHING_RECORDED}"
-        )
-    given = [
-        (row, label)
-        for row, label in zip(rows, labels, strict=True)
-        if not is_missing(label) and str(label).strip()
-    ]
-    first_seen = {label: describe(row) for row, label in reversed(given)}
-    meanings = _meanings(first_seen, pos_label, has_labels=bool(progress.labels))
-    found: dict[int, bool] = {}
-    open_rows = progress.open_rows
-    for row, label in given:
-        if row not in open_rows and progress.labels[row] != meanings[label]:
-            earlier = "positive" if progress.labels[row] else "negative"
-            raise InputError(
-                f"The plan has {describe(row)} as {earlier}, and now it is {listing([label])}. "
-                "A label cannot change once its round is complete, since the plan has acted on "
-                f"it. Leave this one empty, or start a new plan. {_NOTHING_RECORDED}"
-            )
-        if found.setdefault(row, meanings[label]) != meanings[label]:
-            raise InputError(
-                f"There are two different labels for {describe(row)}. Keep one. {_NOTHING_RECORDED}"
-            )
-    return {row: label for row, label in found.items() if label != progress.labels.get(row)}
-
-
-def _meanings(
-    first_seen: dict[Label, str], pos_label: Label, has_labels: bool
-) -> dict[Label, bool]:
-    """Whether each word means a positive. `first_seen` names a row that has it, for errors."""
-    wanted = label_key(True if pos_label is None else pos_label)
-    # As a positive label, t or f may as well stand for "treated" or "female".
-    if meaning(wanted) is not None and wanted not in ("t", "f"):
-        known = [label for label in first_seen if meaning(label) is not None]
-        meanings = {label: meaning(label) == meaning(wanted) for label in known}
-        advice = "Write yes or no, 1 or 0"
-        if not has_labels:
-            advice += f", or name the plan's positive label with {option('pos_label')}"
-    else:
-        keys = {label: label_key(label) for label in first_seen}
-        negative = _negative_word(set(keys.values()), wanted)
-        meanings = {
-            label: key == wanted for label, key in keys.items() if key in (wanted, negative)
-        }
-        advice = (
-            f"Write {listing([pos_label])} for a positive, and one other word for every negative, "
-            "such as 'no'"
-        )
-    if unclear := [label for label in first_seen if label not in meanings]:
-        places = [f"{listing([label])} ({first_seen[label]})" for label in unclear[:3]]
-        raise InputError(
-            f"Cannot tell what is meant by {', '.join(places)}. {advice}. Leave a label empty to "
-            f"be asked for it again. {_NOTHING_RECORDED}"
-        )
-    return meanings
-
-
-def _negative_word(words: set[str], positive: str) -> str | None:
-    """The word that stands for the negatives, or None if any word but `positive` is in doubt."""
-    others = words - {positive}
-    if len(others) != 1:
-        return None
-    (other,) = others
-    if meaning(other) and known_pair([positive, other]) is None:
-        return None  # It is a word for yes.
-    if positive not in words and _looks_mistyped(other, positive):
-        return None
-    return other
-
-
-def _looks_mistyped(word: str, meant: str) -> bool:
-    """Whether one letter was added, dropped, changed or moved, other than in a class's code."""
-    if meaning(word) is not None or _CLASS_CODE.sub("", word) == _CLASS_CODE.sub("", meant):
-        return False
-
-    def less_one_letter(text: str) -> set[str]:
-        return {text[:at] + text[at + 1 :] for at in range(len(text))}
-
-    return not ({word} | less_one_letter(word)).isdisjoint({meant} | less_one_letter(meant))
-
-
 FILE = JsonFormat("label plan", 1, "Restore it from a copy.")
 IdsOf = Callable[[Sequence[int]], Sequence[str | None]]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_NOTHING_RECORDED = "Nothing was recorded."
+_CLASS_CODE = re.compile(r"\d+$|(^|_).$")  # the end of a label such as LABEL_0 or class_a
 
 
 class _Row(Struct, forbid_unknown_fields=True):
@@ -160,7 +63,10 @@ class _File(Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class PlanState:
-    """`ids` are those of the rows that it asked for. `carry` names a round file's other columns."""
+    """A plan's progress, and how its pool and its labels are read.
+
+    `ids` are those of the rows that it asked for. `carry` names a round file's other columns.
+    """
 
     progress: Progress
     provenance: Provenance
@@ -173,6 +79,7 @@ class PlanState:
         return [row for each in self.progress.rounds for row in each.rows]
 
     def with_labels(self, labels: dict[int, bool], ids_of: IdsOf | None) -> Self:
+        """Add labels, look up the ids of any new round, and check the ids that are known."""
         found = replace(self, progress=self.progress.with_labels(labels))
         if ids_of is None:
             return found
@@ -185,7 +92,7 @@ class PlanState:
         return replace(found, ids={row: each for row, each in ids.items() if each is not None})
 
     def write(self, path: PathLike) -> None:
-        """The caller holds the file's lock, from before it last read the file."""
+        """Write the file. The caller holds its lock, from before it last read the file."""
         progress, provenance = self.progress, self.provenance
 
         def entry(row: int) -> _Row:
@@ -248,6 +155,7 @@ class SavedPlan:
         return FILE.read(path, _parse)
 
     def resume(self, scores: ArrayLike, ids_of: IdsOf | None) -> PlanState:
+        """Go on with the plan, if these are the scores and ids that it was made for."""
         pool = pool_of(scores, self.provenance)
         if len(pool.scores) != self.n_rows:
             raise _other_pool(
@@ -265,9 +173,8 @@ def _fits(drawn: Round, pool: Pool) -> bool:
     """Whether a round could have been drawn from this pool."""
     reach = len(pool) if drawn.reach is None else drawn.reach
     ends = pool.reach_of(np.array(drawn.rows, np.int64))
-    return (
-        reach <= len(pool) and pool.reach_within(np.array([reach])) == reach and all(ends <= reach)
-    )
+    splits_no_tie = pool.reach_within(np.array([reach]))[0] == reach
+    return reach <= len(pool) and splits_no_tie and all(ends <= reach)
 
 
 def _other_pool(sign: str) -> InputError:
@@ -304,10 +211,13 @@ def _parse(content: Json) -> SavedPlan:
 
 
 def _check_rounds(rounds: list[Round], terms: Terms, n_rows: int) -> None:
+    """Refuse rounds that no plan would have drawn, since the guarantee rests on them."""
     rows = [row for each in rounds for row in each.rows]
     if len(set(rows)) < len(rows) or len(rows) > terms.budget or max(rows, default=0) >= n_rows:
         raise ValueError("its rows repeat, or do not fit the budget or the pool")
-    with_evidence = rounds if terms.threshold is not None else [r for r in rounds[-1:] if r.reach]
+    with_evidence = rounds
+    if terms.threshold is None:  # Only the last round of a search can be tested.
+        with_evidence = [each for each in rounds[-1:] if each.reach]
     are_in_place = [each for each in rounds if each.reach or each.starts] == with_evidence
     start_within_reach = all(
         each.starts and max(each.starts)[0] <= (each.reach or 0) for each in with_evidence
@@ -315,3 +225,99 @@ def _check_rounds(rounds: list[Round], terms: Terms, n_rows: int) -> None:
     risk_spent = sum(share for each in rounds for _, share in each.starts)
     if not (are_in_place and start_within_reach and risk_spent <= 1 + 1e-9):
         raise ValueError("its rounds' reaches and starts do not fit together")
+
+
+def new_labels(
+    progress: Progress,
+    rows: Sequence[int],
+    labels: Sequence[Label],
+    pos_label: Label,
+    describe: Callable[[int], str],
+) -> dict[int, bool]:
+    """Return whether each row with a new or corrected label is positive.
+
+    An empty label is skipped. `describe` names a row in an error.
+    """
+    asked = {row for each in progress.rounds for row in each.rows}
+    if strangers := [row for row in rows if row not in asked]:
+        raise InputError(
+            f"The plan did not ask for {count(len(strangers))} of these rows, "
+            f"such as {describe(strangers[0])}. Give the rows of next_rows(). {_NOTHING_RECORDED}"
+        )
+    given = [
+        (row, label)
+        for row, label in zip(rows, labels, strict=True)
+        if not is_missing(label) and str(label).strip()
+    ]
+    first_seen = {label: describe(row) for row, label in reversed(given)}
+    meanings = _meanings(first_seen, pos_label, has_labels=bool(progress.labels))
+    found: dict[int, bool] = {}
+    open_rows = progress.open_rows
+    for row, label in given:
+        if row not in open_rows and progress.labels[row] != meanings[label]:
+            earlier = "positive" if progress.labels[row] else "negative"
+            raise InputError(
+                f"The plan has {describe(row)} as {earlier}, and now it is {listing([label])}. "
+                "A label cannot change once its round is complete, since the plan has acted on "
+                f"it. Leave this one empty, or start a new plan. {_NOTHING_RECORDED}"
+            )
+        if found.setdefault(row, meanings[label]) != meanings[label]:
+            raise InputError(
+                f"There are two different labels for {describe(row)}. Keep one. {_NOTHING_RECORDED}"
+            )
+    return {row: label for row, label in found.items() if label != progress.labels.get(row)}
+
+
+def _meanings(
+    first_seen: dict[Label, str], pos_label: Label, has_labels: bool
+) -> dict[Label, bool]:
+    """Return whether each word means a positive. `first_seen` names a row that has it."""
+    wanted = label_key(True if pos_label is None else pos_label)
+    # As a positive label, t or f may as well stand for "treated" or "female".
+    if meaning(wanted) is not None and wanted not in ("t", "f"):
+        known = [label for label in first_seen if meaning(label) is not None]
+        meanings = {label: meaning(label) == meaning(wanted) for label in known}
+        advice = "Write yes or no, 1 or 0"
+        if not has_labels:
+            advice += f", or name the plan's positive label with {option('pos_label')}"
+    else:
+        keys = {label: label_key(label) for label in first_seen}
+        negative = _negative_word(set(keys.values()), wanted)
+        meanings = {
+            label: key == wanted for label, key in keys.items() if key in (wanted, negative)
+        }
+        advice = (
+            f"Write {listing([pos_label])} for a positive, and one other word for every negative, "
+            "such as 'no'"
+        )
+    if unclear := [label for label in first_seen if label not in meanings]:
+        places = [f"{listing([label])} ({first_seen[label]})" for label in unclear[:3]]
+        raise InputError(
+            f"Cannot tell what is meant by {', '.join(places)}. {advice}. Leave a label empty to "
+            f"be asked for it again. {_NOTHING_RECORDED}"
+        )
+    return meanings
+
+
+def _negative_word(words: set[str], positive: str) -> str | None:
+    """Return the word for the negatives, or None if the words other than `positive` are unclear."""
+    others = words - {positive}
+    if len(others) != 1:
+        return None
+    (other,) = others
+    if meaning(other) and known_pair([positive, other]) is None:
+        return None  # It is a word for yes.
+    if positive not in words and _looks_mistyped(other, positive):
+        return None
+    return other
+
+
+def _looks_mistyped(word: str, meant: str) -> bool:
+    """Whether one letter was added, dropped, changed or moved, other than in a class's code."""
+    if meaning(word) is not None or _CLASS_CODE.sub("", word) == _CLASS_CODE.sub("", meant):
+        return False
+
+    def less_one_letter(text: str) -> set[str]:
+        return {text[:at] + text[at + 1 :] for at in range(len(text))}
+
+    return not ({word} | less_one_letter(word)).isdisjoint({meant} | less_one_letter(meant))

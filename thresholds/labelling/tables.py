@@ -23,7 +23,7 @@ _ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+|\d{15}0+", re.IGNORECASE)
 
 
 def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Source, Request]:
-    """The source, and the request as checked."""
+    """Open a file that needs no column of labels. Return it, and the request as checked."""
     request = checked_request(request, 1)
     with progress("Opening"):
         source = open_source(path, path, replace(request, needs_labels=False), space)
@@ -32,7 +32,7 @@ def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Sour
 
 
 class PoolTable:
-    """The scores, and for any rows their ids and carried cells."""
+    """A pool's file: all its scores, and on demand the ids and carried cells of some rows."""
 
     def __init__(self, path: str, request: Request, carry: Sequence[str], space: Workspace) -> None:
         source, request = open_unlabelled(path, request, space)
@@ -72,14 +72,17 @@ class PoolTable:
 
 
 def _score_column(source: Source, request: Request, ids: list[Field]) -> int:
-    """With no labels to check a guess against, only a lone score is taken unasked."""
+    """Find the scores. With no labels to check a guess against, only a lone one is taken."""
     if request.scores:
         return source.require(request.scores[0])
-    others = [i for i in range(len(source.columns)) if i not in {field.column for field in ids}]
+    id_columns = {field.column for field in ids}
+    others = [i for i in range(len(source.columns)) if i not in id_columns]
     named = [i for i in others if vocabulary.is_score(source.headings[i])]
-    has_prediction = any(vocabulary.is_prediction(source.headings[i]) for i in {*others} - {*named})
-    if len(others) == 1 or (len(named) == 1 and not has_prediction):
-        return (named or others)[0]
+    if len(others) == 1:
+        return others[0]
+    rest = [source.headings[i] for i in others if i not in named]
+    if len(named) == 1 and not any(map(vocabulary.is_prediction, rest)):
+        return named[0]
     raise InputError(
         f"{source.name}: name the column that scores the positive class with {option('score')}. "
         f"The columns are {listing(source.columns, 20)}."
@@ -122,7 +125,7 @@ def read_round(path: str, id_name: str, asked: Mapping[int, str], space: Workspa
 
 
 def _as_respelt(key: str) -> str:
-    """What is left of an id after a spreadsheet: no leading zeros, and no mark that it is text."""
+    """Spell an id as a spreadsheet leaves it: no leading zeros, and no mark that it is text."""
     key = key.removeprefix("'").strip(cells.SPACES)
     if key.upper() in ("TRUE", "FALSE"):
         return key.upper()
@@ -130,6 +133,7 @@ def _as_respelt(key: str) -> str:
 
 
 def _rows_named(keys: list[str], asked: Mapping[int, str], name: str) -> list[int]:
+    """Match each id in the file `name` to a row that was asked for, even if it was respelt."""
     alike: dict[str, dict[str, int]] = defaultdict(dict)
     for row, key in asked.items():
         alike[_as_respelt(key)][key] = row

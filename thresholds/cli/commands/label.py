@@ -1,3 +1,5 @@
+"""`thresholds label`: a label plan, with its rounds as files."""
+
 import re
 from dataclasses import asdict, replace
 from typing import NamedTuple
@@ -100,13 +102,13 @@ def command(
     # From reading the plan to writing it, so that a second run starts from this one's labels.
     with locked(plan_path) as existing, Workspace() as space, printed_notes(space.notes):
         saved = SavedPlan.read(plan_path) if existing else None
-        flags = _settled(flags, saved, plan_path, has_labels=labels is not None)
+        flags = _merge_flags(flags, saved, plan_path, has_labels=labels is not None)
         scores = () if flags["score"] is None else (flags["score"],)
         request = Request(scores=scores, id=flags["id"], **file_format)
         table = PoolTable(file, request, flags["carry"], space)
         inputs: list[PathLike] = [*table.paths, file, *filter(None, [labels])]
         check_outputs([plan_path, output, save, export, plot], inputs)
-        state = _started(table, flags) if saved is None else saved.resume(table.scores, table.ids)
+        state = _start(table, flags) if saved is None else saved.resume(table.scores, table.ids)
         provenance = replace(state.provenance, pos_label=flags["pos_label"])
         state = replace(
             state, provenance=provenance, id_columns=table.id_names, carry=table.carried_names
@@ -115,18 +117,8 @@ def command(
         if labels is not None:
             answers = read_round(labels, table.id_heading, state.ids, space)
             state, changes = _record(state, table, answers)
-        waiting = state.progress.waiting
-        tables = {}
-        if output and waiting:
-            tables[output] = _round_text(output, table, waiting)
-        if export:
-            tables[export] = table_text(export, _exported(state, table.id_heading))
-        for path, text in tables.items():
-            _check_nothing_lost(path, text)
-        state.write(plan_path)
-        for path, text in tables.items():
-            write_text(path, text)
-    plan = LabelPlan(state, None)
+        _write_files(state, table, plan_path, output, export)
+    plan, waiting = LabelPlan(state, None), state.progress.waiting
     written = []
     if output and waiting:
         written.append(
@@ -152,10 +144,10 @@ def command(
     return Exit.DONE if output and waiting else status
 
 
-def _settled(
+def _merge_flags(
     flags: dict[str, Json], saved: SavedPlan | None, path: str, *, has_labels: bool
 ) -> dict[str, Json]:
-    """The flags with what a saved plan remembers.
+    """Merge the flags with what a saved plan remembers.
 
     The columns can be named anew, and so can the positive label until a label is recorded.
     """
@@ -193,7 +185,7 @@ def _settled(
     return remembered | given
 
 
-def _started(table: PoolTable, flags: dict[str, Json]) -> PlanState:
+def _start(table: PoolTable, flags: dict[str, Json]) -> PlanState:
     nan_policy: NanPolicy = "unflagged" if flags["keep_unscored"] else "raise"
     provenance = Provenance(
         flags["pos_label"], flags["lower_is_positive"], nan_policy, score=table.score_name
@@ -243,6 +235,22 @@ def _record(state: PlanState, table: PoolTable, answers: Answers) -> tuple[PlanS
     return state.with_labels(found, table.ids), changes
 
 
+def _write_files(
+    state: PlanState, table: PoolTable, plan_path: str, output: str | None, export: str | None
+) -> None:
+    """Write the plan, its round and its export, or none of them if one would lose a label."""
+    texts = {}
+    if output and state.progress.waiting:
+        texts[output] = _round_text(output, table, state.progress.waiting)
+    if export:
+        texts[export] = table_text(export, _exported(state, table.id_heading))
+    for path, text in texts.items():
+        _check_nothing_lost(path, text)
+    state.write(plan_path)
+    for path, text in texts.items():
+        write_text(path, text)
+
+
 def _round_text(path: str, table: PoolTable, rows: list[int]) -> str:
     ids = table.ids(rows)
     columns = {table.id_heading: ids, **table.carried(rows), LABEL_COLUMN: [""] * len(rows)}
@@ -256,7 +264,7 @@ def _round_text(path: str, table: PoolTable, rows: list[int]) -> str:
 
 
 def _check_nothing_lost(path: str, text: str) -> None:
-    """A file may be replaced only by one that has every line of it, as a later export does."""
+    """Let a file be replaced only by one that has every line of it, as a later export does."""
     target = expanded(path)
     if path == STANDARD_OUTPUT or not target.is_file():
         return
@@ -278,7 +286,7 @@ def _exported(state: PlanState, id_heading: str) -> dict[str, np.ndarray]:
 def _outcome(
     plan: LabelPlan, state: PlanState
 ) -> tuple[Exit, object, dict[str, Json], OperatingPoint | None]:
-    """The exit status, the result as text and as fields, and the point if it is certified."""
+    """Return the exit status, the result as text and as fields, and the point if certified."""
     progress = state.progress
     if progress.terms.threshold is not None and progress.finished_rounds:
         verdict = plan.check()
