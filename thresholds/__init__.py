@@ -8,6 +8,7 @@
 """
 
 from contextlib import suppress as _suppress
+from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
@@ -17,9 +18,9 @@ from thresholds.api.collection import SweepCollection
 from thresholds.api.example import load_example
 from thresholds.api.groups import sweep_groups
 from thresholds.api.sweep import Sweep, sweep
-from thresholds.comparing.comparison import Comparison, compare
 from thresholds.compat import restore_old_paths as _restore_old_paths
 from thresholds.core.errors import DataWarning, InfeasibleError, InputError
+from thresholds.core.errors import import_optional as _import_optional
 from thresholds.core.stored import _blank  # noqa: F401 (pickles name it)
 from thresholds.core.version import __version__
 from thresholds.decide.bootstrap import Bootstrap
@@ -28,7 +29,6 @@ from thresholds.decide.groups.verdict import GroupVerdict
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy, load_policy
 from thresholds.decide.verdict import Verdict
-from thresholds.labelling.plan import LabelPlan, load_plan, plan_labels
 from thresholds.sources.entry import sweep_table
 from thresholds.stats.binomial import Interval
 
@@ -65,31 +65,37 @@ _restore_old_paths(globals())
 # skops records a class's module, and only this one is sure to stay.
 Accumulator.__module__ = OperatingPoint.__module__ = Sweep.__module__ = __name__
 
-# These load scikit-learn, so they wait to be asked for. Without it, `import *` leaves them out.
-_NEED_SKLEARN = (
-    "ThresholdClassifier",
-    "make_scorer",
-    "_objective_at_pick",
-    "_NegatedDetector",
-    "_UncachedScorer",
-)
+# The branches load on first use, each name from its module. Pickles hold the private names.
+_BRANCHES = {
+    "Comparison": "comparing.comparison",
+    "compare": "comparing.comparison",
+    "LabelPlan": "labelling.plan",
+    "load_plan": "labelling.plan",
+    "plan_labels": "labelling.plan",
+    "ThresholdClassifier": "estimator",
+    "make_scorer": "estimator",
+    "_NegatedDetector": "estimator",
+    "_UncachedScorer": "estimator",
+    "_objective_at_pick": "estimator",
+}
+
+# Without scikit-learn, `import *` leaves these out.
 with _suppress(ImportError, ValueError):
     if _find_spec("sklearn"):
         __all__ += ["ThresholdClassifier", "make_scorer"]
 
 if _TYPE_CHECKING:
+    from thresholds.comparing.comparison import Comparison, compare
     from thresholds.estimator import ThresholdClassifier, make_scorer
+    from thresholds.labelling.plan import LabelPlan, load_plan, plan_labels
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _NEED_SKLEARN:
+        if name not in _BRANCHES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from thresholds.core.errors import import_optional
-
-        import_optional("sklearn", name)
-        from thresholds import estimator
-
-        return getattr(estimator, name)
+        if _BRANCHES[name] == "estimator":
+            _import_optional("sklearn", name)  # Its error says what to install.
+        return getattr(_import_module(f"thresholds.{_BRANCHES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -28,6 +28,12 @@ def test_version_3_opens_whole():
     assert policy.to_dict() == json.loads(path.read_text())
 
 
+@pytest.mark.parametrize("path", sorted(VERSION_1.parent.glob("policy_*.json")))
+def test_a_stored_policy_is_saved_again_as_the_same_bytes(tmp_path, path):
+    th.load_policy(path).save(tmp_path / "p.json")
+    assert (tmp_path / "p.json").read_text("utf-8") == path.read_text("utf-8")
+
+
 @pytest.mark.parametrize("lower", [False, True])
 @pytest.mark.parametrize(
     "scores",
@@ -46,17 +52,20 @@ def test_a_saved_policy_makes_the_same_decisions(tmp_path, scores, lower):
     [
         ({"format_version": 4, "threshold": {}}, "newer.*Upgrade"),
         ({"strata": [0.5]}, "damaged.*sampling"),
-        ({"strata": "0.5"}, "'strata' is not a list"),
-        ({"no_cluster": 1}, "'no_cluster' is not"),
+        ({"strata": "0.5"}, "Expected `array.*strata"),
+        ({"no_cluster": 1}, "Expected `bool`.*no_cluster"),
         ({"format_version": "1"}, "does not state"),
-        ({"threshold": "high"}, "'threshold' cannot be"),
-        ({"threshold": float("nan")}, "'threshold' cannot be"),
+        ({"threshold": "high"}, r"'high' - at `\$.threshold"),
+        ({"threshold": float("nan")}, "NaN is not a finite number"),
+        ({"threshold": 10**400}, "not a finite number"),
+        ({"threshold": True}, "got `bool`.*threshold"),
+        ({"counts": {"tp": -1, "fp": 0, "fn": 0, "tn": 0}}, ">= 0.*counts.tp"),
         ({"threshold": None}, "no threshold"),
-        ({"lower_is_positive": "false"}, "'lower_is_positive' cannot be"),
+        ({"lower_is_positive": "false"}, "Expected `bool`.*lower_is_positive"),
         ({"requirements": {"min_precison": 0.9}}, "'requirements' cannot be"),
         ({"requirements": {"min_precision": 90}}, "damaged.*rate"),
         ({"prevalence": 7}, "damaged.*prevalence"),
-        ({"treshold": 0.5}, "unknown key"),
+        ({"treshold": 0.5}, "unknown field `treshold`"),
         ({"group_thresholds": {"a": 0.1}}, "disagree"),
     ],
 )

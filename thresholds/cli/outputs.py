@@ -24,6 +24,7 @@ from thresholds.core.output import (
 )
 from thresholds.core.tally import Array
 from thresholds.core.text import printable
+from thresholds.decide.json_files import refuse_replacing_plan
 from thresholds.sources.cells import defused
 from thresholds.sources.workspace import progress
 
@@ -34,7 +35,8 @@ _LINES_AT_ONCE = 20_000
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[PathLike]) -> None:
     """Refuse, before any work, an output that would destroy an input or cannot be written."""
     paths = [path for path in outputs if path is not None]
-    if STANDARD_OUTPUT in paths and click.get_current_context().params.get("as_json"):
+    flags = click.get_current_context().params
+    if STANDARD_OUTPUT in paths and flags.get("as_json"):
         raise InputError("--json and '-' would both write to standard output. Name a file instead.")
     inputs = list(inputs)
     read = {_identity(path, dash=0) for path in inputs}
@@ -54,6 +56,8 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[PathLike]) -> 
         if identity in written:
             raise InputError(f"There are two outputs to {name}. Give each its own file.")
         written.add(identity)
+        if path != flags.get("plan_path"):  # `label` does update its own plan
+            refuse_replacing_plan(path)
 
 
 def _would_be_part(output: str, given: PathLike) -> bool:
@@ -70,7 +74,7 @@ def _would_be_part(output: str, given: PathLike) -> bool:
 
 
 def _identity(path: PathLike, dash: int) -> tuple[int, int] | str:
-    """The same for two names of one file, and numbers unless it is new or a device.
+    """Identify a file under any of its names: by inode, or by path if it is new or a device.
 
     `dash` is the descriptor that "-" stands for.
     """
@@ -84,7 +88,7 @@ def _identity(path: PathLike, dash: int) -> tuple[int, int] | str:
 def delimiter_for(path: str) -> str:
     delimiter = _DELIMITERS.get(Path(path).suffix.lower())
     if delimiter is None:
-        other = ", or name it with --markdown" * path.lower().endswith(".md")
+        other = ", or name it with --markdown" if path.lower().endswith(".md") else ""
         raise InputError(
             f"Cannot write a table as {printable(path)}. End it in .csv or .tsv{other}."
         )
@@ -101,13 +105,13 @@ def delimiter_unless_parquet(path: str) -> str | None:
 
 
 def write_table(path: str, columns: Mapping[str, Array]) -> None:
-    """As CSV or TSV."""
+    """Write columns as CSV or TSV."""
     with text_file(path) as write:
         _write_lines(write, path, columns)
 
 
 def table_text(path: str, columns: Mapping[str, Array]) -> str:
-    """What `write_table` would write."""
+    """Return what `write_table` would write."""
     lines: list[str] = []
     _write_lines(lines.append, path, columns)
     return "".join(lines)
@@ -131,10 +135,10 @@ def _write_lines(write: Callable[[str], object], path: str, columns: Mapping[str
 
 
 def _cells(column: Array) -> list[object]:
-    """Numbers in full, an undefined metric as an empty cell, and names that stay text."""
+    """Keep numbers in full and names as text, and leave an undefined metric empty."""
     if column.dtype.kind in "OU":
         return [defused(name) for name in column.tolist()]
     cells = column.tolist()
-    for cut in np.flatnonzero(column != column):
-        cells[cut] = None
+    for row in np.flatnonzero(column != column):  # NaN
+        cells[row] = None
     return cells

@@ -1,18 +1,18 @@
-"""The versioned JSON files that users keep, and tests for the values in them."""
+"""The versioned JSON files that users keep: policies and label plans."""
 
 import json
-import sys
-from collections.abc import Callable, Collection, Mapping
+import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 from thresholds.core.errors import InputError
-from thresholds.core.output import Json, PathLike, expanded, write_text
+from thresholds.core.output import STANDARD_OUTPUT, Json, PathLike, expanded, write_text
 from thresholds.core.text import listing, printable
 
 _LARGEST_FILE = 64 * 2**20
 Parsed = TypeVar("Parsed")
-Test = Callable[[Json], bool]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class JsonFormat:
         return f"threshold-sweep {self.noun}"
 
     def read(self, path: PathLike, parse: Callable[[Json], Parsed]) -> Parsed:
-        """`parse` raises ValueError with what is wrong."""
+        """Read a file of this format. `parse` raises ValueError to say what is wrong."""
         name, noun = printable(path), self.noun
         try:
             with expanded(path).open("rb") as stream:
@@ -35,7 +35,13 @@ class JsonFormat:
             cause = (error.strerror or str(error)).lower()
             raise InputError(f"Cannot read the {noun} {name}: {cause}. Check the path.") from None
         try:
-            content = json.loads(raw, object_pairs_hook=_without_repeats)
+            content = json.loads(
+                raw,
+                object_pairs_hook=_without_repeats,
+                parse_int=lambda text: int(_finite(text)),
+                parse_float=lambda text: float(_finite(text)),
+                parse_constant=_finite,
+            )
             version = content.get("format_version") if isinstance(content, dict) else None
             if type(version) is not int or version < 1 or content.get("format") != self.name:
                 raise ValueError(f"it does not state the {noun} format and its version")
@@ -59,15 +65,17 @@ def write_json(path: PathLike, content: Json) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def check_keys(content: Json, tests: Mapping[str, Test], others: Collection[str] = ()) -> None:
-    """Each key of `tests` must be there and pass, and only `others` may stand beside them."""
-    for key, is_valid in tests.items():
-        if not isinstance(content, dict) or key not in content:
-            raise ValueError(f"'{key}' is missing")
-        if not is_valid(content[key]):
-            raise ValueError(f"'{key}' cannot be {printable(json.dumps(content[key]), 80)}")
-    if unknown := content.keys() - {*tests, *others}:
-        raise ValueError(f"it has the unknown key {listing(sorted(unknown))}")
+def refuse_replacing_plan(path: PathLike) -> None:
+    """Refuse to write over a label plan, whose labels may exist nowhere else."""
+    file, content = expanded(path), None
+    with suppress(OSError, ValueError, RecursionError):  # Then it is no plan.
+        if path != STANDARD_OUTPUT and file.is_file() and file.stat().st_size <= _LARGEST_FILE:
+            content = json.loads(file.read_bytes())
+    if isinstance(content, dict) and content.get("format") == "threshold-sweep label plan":
+        raise InputError(
+            f"{printable(path)} is a label plan, and writing to it would lose its labels. "
+            "Name another file."
+        )
 
 
 def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
@@ -79,37 +87,13 @@ def _without_repeats(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
     return content
 
 
-def is_number(value: Json) -> bool:
-    return type(value) in (int, float) and abs(value) <= sys.float_info.max
-
-
-def is_threshold(value: object) -> bool:
-    return is_number(value) or value in ("inf", "-inf")
-
-
-def is_text(value: object) -> bool:
-    return isinstance(value, str)
-
-
-def is_label(value: object) -> bool:
-    return isinstance(value, str | int | float)
-
-
-def is_list_of_text(value: object) -> bool:
-    return isinstance(value, list) and all(map(is_text, value))
-
-
-def optional(test: Test) -> Test:
-    return lambda value: value is None or test(value)
-
-
-def mapping_of(test: Test, keys: Collection[str] | None = None) -> Test:
-    return lambda value: (
-        isinstance(value, dict)
-        and all(map(test, value.values()))
-        and (keys is None or value.keys() == set(keys))
-    )
+def _finite(text: str) -> str:
+    """Python would also read NaN, Infinity and numbers that no float can hold."""
+    if not math.isfinite(float(text)):
+        raise ValueError(f"{printable(text, 80)} is not a finite number")
+    return text
 
 
 def decode_threshold(threshold: Json) -> Json:
+    """JSON has no infinity, so the files spell it as text."""
     return float(threshold) if isinstance(threshold, str) else threshold

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, get_args
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
+import msgspec
 import numpy as np
+from msgspec import UNSET, Meta, Struct, UnsetType
 from numpy.typing import ArrayLike
 
 from thresholds.core import cuts, text
@@ -18,41 +20,31 @@ from thresholds.decide.context import Projection
 from thresholds.decide.goal import LIMIT_KEYWORDS, Goal
 from thresholds.decide.json_files import (
     JsonFormat,
-    Test,
-    check_keys,
     decode_threshold,
-    is_label,
-    is_list_of_text,
-    is_number,
-    is_text,
-    is_threshold,
-    mapping_of,
-    optional,
+    refuse_replacing_plan,
     write_json,
 )
 from thresholds.inputs.arrays import as_numbers, check_indexes, row_number
 from thresholds.inputs.class_columns import columns_for
 from thresholds.inputs.groups import cross, group_columns, group_key, match_keys
 from thresholds.inputs.labels import Coded, Label, encode
-from thresholds.inputs.provenance import NanPolicy
+from thresholds.inputs.provenance import NanPolicy, Options
 from thresholds.inputs.values import checked_values, times_value
-from thresholds.stats.designs import WEIGHT_KINDS, WeightKind, design_for
+from thresholds.stats.designs import WeightKind, design_for
 
 _FILE = JsonFormat("policy", 3, "Restore it, or pick and save the threshold again.")
 # The requirements, objectives, `nan_policy` and columns that format 1 knows. A policy that keeps to
 # them is written in it, so that older installs read it.
-_COLUMNS = ("label", "score", "weight", "by")
-_LATER_COLUMNS = {"cluster", "predicted_class", "value"}
 _FORMAT_1_NAMES = {
-    *_COLUMNS,
+    *("label", "score", "weight", "by"),
     *("min_precision", "min_recall", "max_fpr", "min_flagged", "max_flagged"),
     *(None, "cost", "custom", "precision", "recall", "specificity", "npv", "accuracy"),
     *("balanced_accuracy", "f1", "mcc", "youden", "lift", "raise", "omit"),
 }
 
 
-@dataclass(frozen=True, repr=False)
-class Policy(Readable):
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Policy(Readable, Options):
     """A saved threshold. Get one with `load_policy`.
 
     Notes
@@ -68,12 +60,9 @@ class Policy(Readable):
     """
 
     threshold: float | None  # None when each group has its own
-    lower_is_positive: bool
-    pos_label: Json
     columns: Mapping[str, Json]
     weighted: bool
     weight_kind: WeightKind | None
-    nan_policy: NanPolicy
     requirements: Mapping[str, Json]  # each a limit, or the limits by group
     confidence_level: float | None
     objective: str | None
@@ -85,10 +74,7 @@ class Policy(Readable):
     fingerprint: str
     group_thresholds: Mapping[str, float] | None = None
     by_class: Mapping[str, Sequence[str]] | None = None  # set when the groups are classes
-    ignore_label: Sequence[Json] = ()
-    rank_by_value: bool = False
-    strata: Sequence[float] | None = None
-    no_cluster: bool = False
+    strata: tuple[float, ...] | None = None
     neg_label: Json = None  # kept only beside a column of predicted classes
 
     def predict(self, scores: Any, groups: Any = None, *, value: ArrayLike | None = None) -> Array:
@@ -128,8 +114,9 @@ class Policy(Readable):
             if self.threshold is None:
                 raise InputError("This policy has a threshold for each group. Pass groups too.")
             return decisions(scores, self.threshold, self.lower_is_positive, self.nan_policy)
+        # Start by flagging every row that has a score, and then apply each group's threshold.
         loosest = math.inf if self.lower_is_positive else -math.inf
-        flagged = decisions(scores, loosest, self.lower_is_positive, self.nan_policy)  # if scored
+        flagged = decisions(scores, loosest, self.lower_is_positive, self.nan_policy)
         array, coded = as_numbers(scores, "scores")[0], self._groups(groups, scores)
         if len(coded) != len(array):
             raise InputError(
@@ -184,18 +171,22 @@ class Policy(Readable):
         >>> th.load_policy("policy.json").to_dict()["format_version"]
         1
         """
+        content = {key: getattr(self, key) for key in _KEYS}
+        kept = {key: value for key, value in content.items() if key in _REQUIRED_KEYS or value}
+        # An empty list of strata and a label of 0 are worth keeping too.
+        kept |= {key: content[key] for key in ("strata", "neg_label") if content[key] is not None}
+        return jsonable({"format": _FILE.name, "format_version": self._oldest_format(), **kept})
+
+    def _oldest_format(self) -> int:
+        if self.strata is not None or self.neg_label is not None or self.no_cluster:
+            return 3
         names = {*self.requirements, self.objective, self.nan_policy, *self.columns}
         values = (*self.requirements.values(), *self.columns.values())
-        is_new = self.ignore_label or any(isinstance(each, list | Mapping) for each in values)
-        is_new = is_new or None in self.counts.values()
-        version = 1 if names <= _FORMAT_1_NAMES and not is_new else 2
-        content = {key: value for key, value in asdict(self).items() if key in _FIELDS or value}
-        # An empty list and a label of 0 are worth keeping.
-        stated = {key: getattr(self, key) for key in ("strata", "neg_label")}
-        content |= {key: value for key, value in stated.items() if value is not None}
-        if content.keys() & {"strata", "neg_label", "no_cluster"}:
-            version = 3
-        return jsonable({"format": _FILE.name, "format_version": version, **content})
+        has_several = any(isinstance(each, list | Mapping) for each in values)
+        is_from_plan = None in self.counts.values()
+        if names - _FORMAT_1_NAMES or self.ignore_label or has_several or is_from_plan:
+            return 2
+        return 1
 
     def save(self, path: PathLike) -> None:
         """Write the policy as JSON.
@@ -205,11 +196,17 @@ class Policy(Readable):
         path : str or path-like
             The file, which is written whole or not at all, or "-" for standard output.
 
+        Raises
+        ------
+        InputError
+            If the file cannot be written, or holds a label plan.
+
         Examples
         --------
         >>> th.sweep([1, 0], [0.8, 0.3]).pick().save("policy.json")
         >>> th.load_policy("policy.json").save("copy.json")
         """
+        refuse_replacing_plan(path)
         write_json(path, self.to_dict())
 
     def __str__(self) -> str:
@@ -232,7 +229,7 @@ class Policy(Readable):
 
 
 def ranked_scores(scores: Any, value: Any, has_value: bool, rank_by_value: bool) -> Any:
-    """What a threshold applies to: the scores, or with `rank_by_value` each times its amount."""
+    """Return what a threshold applies to: the scores, or each times its amount."""
     if value is None and rank_by_value:
         raise InputError("This threshold is on probability times value. Pass the amounts as value.")
     if value is not None and not has_value:
@@ -261,7 +258,7 @@ def _as_vector(scores: ArrayLike) -> tuple[Array, Array | None]:
 def decisions(
     scores: ArrayLike, threshold: float, lower_is_positive: bool, nan_policy: NanPolicy
 ) -> Array:
-    """Decisions for new scores. A missing score is a "no" only where the user has said so."""
+    """Decide on new scores. A missing score is a "no" only where the user has said so."""
     single = np.isscalar(scores)
     array, missing = _as_vector(np.array([scores]) if single else scores)
     if missing is not None and nan_policy != "unflagged":
@@ -270,12 +267,13 @@ def decisions(
             f"{row_number(int(missing.argmax()))}. Fill in or remove those scores."
         )
     flagged = cuts.flags(array, threshold, lower_is_positive)
-    flagged &= missing is None or ~missing
+    if missing is not None:
+        flagged &= ~missing
     return flagged[0] if single else flagged
 
 
 def thresholds_for(policy: Policy, groups: Sequence[Label]) -> dict[Label, float]:
-    """Each group's threshold. One that all share applies to any group; others need their own."""
+    """Look up each group's threshold. One that all share applies to new groups too."""
     known = policy.group_thresholds
     if known is None:
         raise InputError("This policy was not picked by group. Leave out groups.")
@@ -284,50 +282,75 @@ def thresholds_for(policy: Policy, groups: Sequence[Label]) -> dict[Label, float
     keys = match_keys(groups, known)
     unseen = [group_key(name) for name in groups if name not in keys]
     if unseen:
+        noun = "groups" if len(unseen) > 1 else "group"
         raise InputError(
-            f"The policy has not seen the group{'s' * (len(unseen) > 1)} {listing(unseen)}; "
+            f"The policy has not seen the {noun} {listing(unseen)}; "
             f"it knows {listing(list(known))}. Pick again on data that has every group, "
             f"or check one {option('threshold')} in all of them."
         )
     return {name: known[keys[name]] for name in groups}
 
 
-def _is_limit(value: Json) -> bool:
-    return is_number(value) or (bool(value) and mapping_of(optional(is_number))(value))
+_Number = int | float  # A whole number stays exact.
+_Threshold = _Number | Literal["inf", "-inf"]
+_Label = str | bool | _Number
+_Count = Annotated[int, Meta(ge=0)] | Annotated[float, Meta(ge=0)] | None
+_LimitsByGroup = Annotated[dict[str, _Number | None], Meta(min_length=1)]
 
 
-def _is_cost(value: Json) -> bool:
-    return is_number(value) or value == "value"
+class _Columns(Struct, forbid_unknown_fields=True):
+    label: str | None
+    score: str | None
+    weight: str | None
+    by: str | Annotated[list[str], Meta(min_length=2)] | None
+    cluster: str | UnsetType | None = UNSET
+    predicted_class: str | UnsetType | None = UNSET
+    value: str | UnsetType | None = UNSET
 
 
-def _are_columns(value: Json) -> bool:
-    if not isinstance(value, dict) or {*value} - _LATER_COLUMNS != {*_COLUMNS}:
-        return False
-    by = value["by"]
-    is_crossed = is_list_of_text(by) and len(set(by)) == len(by) > 1
-    return mapping_of(optional(is_text))(value | {"by": None} if is_crossed else value)
+class _Counts(Struct, forbid_unknown_fields=True):
+    tp: _Count
+    fp: _Count
+    fn: _Count
+    tn: _Count
 
 
-_FIELDS: dict[str, Test] = {
-    "threshold": optional(is_threshold),
-    "lower_is_positive": lambda value: isinstance(value, bool),
-    "pos_label": optional(is_label),
-    "columns": _are_columns,
-    "weighted": lambda value: isinstance(value, bool),
-    "weight_kind": lambda value: value in (None, *WEIGHT_KINDS),
-    "nan_policy": lambda value: value in get_args(NanPolicy),
-    "requirements": lambda value: mapping_of(_is_limit)(value) and {*value} <= {*LIMIT_KEYWORDS},
-    "confidence_level": optional(is_number),
-    "objective": optional(is_text),
-    "cost_fp": optional(_is_cost),
-    "cost_fn": optional(_is_cost),
-    "prevalence": optional(is_number),
-    "volume": optional(is_number),
-    "counts": mapping_of(optional(lambda n: is_number(n) and n >= 0), ("tp", "fp", "fn", "tn")),
-    "fingerprint": is_text,
-    "group_thresholds": optional(mapping_of(is_threshold)),
-    "by_class": optional(mapping_of(is_list_of_text, ("classes", "labels", "scores"))),
-}
+class _ByClass(Struct, forbid_unknown_fields=True):
+    classes: list[str]
+    labels: list[str]
+    scores: list[str]
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    """The keys of formats 1 to 3 in the order that they are written, as in docs/policy.md."""
+
+    threshold: _Threshold | None
+    lower_is_positive: bool
+    pos_label: _Label | None
+    columns: _Columns
+    weighted: bool
+    weight_kind: WeightKind | None
+    nan_policy: NanPolicy
+    requirements: dict[str, _Number | _LimitsByGroup]
+    confidence_level: _Number | None
+    objective: str | None
+    cost_fp: _Number | Literal["value"] | None
+    cost_fn: _Number | Literal["value"] | None
+    prevalence: _Number | None
+    volume: _Number | None
+    counts: _Counts
+    fingerprint: str
+    group_thresholds: dict[str, _Threshold] | None
+    by_class: _ByClass | None
+    ignore_label: tuple[_Label, ...] = ()
+    rank_by_value: bool = False
+    strata: tuple[_Number, ...] | None = None
+    no_cluster: bool = False
+    neg_label: _Label | None = None
+
+
+_KEYS = _File.__struct_fields__
+_REQUIRED_KEYS = {each.name for each in msgspec.structs.fields(_File) if each.required}
 
 
 def load_policy(path: PathLike) -> Policy:
@@ -358,47 +381,54 @@ def load_policy(path: PathLike) -> Policy:
 
 
 def _parse(content: dict[str, Json]) -> Policy:
-    optional_keys = ("ignore_label", "rank_by_value", "strata", "no_cluster", "neg_label")
-    check_keys(content, _FIELDS, others=("format", "format_version", *optional_keys))
-    ignored = content.get("ignore_label", [])
-    if not (isinstance(ignored, list) and all(map(is_label, ignored))):
-        raise ValueError("'ignore_label' is not a list of labels")
-    values = {key: content[key] for key in _FIELDS}
-    values["ignore_label"] = tuple(ignored)
-    values["rank_by_value"] = ranks = content.get("rank_by_value", False)
-    if not isinstance(ranks, bool):
-        raise ValueError("'rank_by_value' is not true or false")
-    values["neg_label"] = content.get("neg_label")
-    if not optional(is_label)(values["neg_label"]):
-        raise ValueError("'neg_label' is not a label")
-    values["no_cluster"] = no_cluster = content.get("no_cluster", False)
-    if not isinstance(no_cluster, bool) or (no_cluster and "cluster" in values["columns"]):
-        raise ValueError("'no_cluster' is not true or false, or goes with a 'cluster' column")
-    if (strata := content.get("strata")) is not None:
-        if not (isinstance(strata, list) and all(map(is_number, strata))):
-            raise ValueError("'strata' is not a list of scores")
-        design_for(values["weight_kind"], weighted=values["weighted"], strata=strata)
-        values["strata"] = tuple(strata)
-    uses_amounts = ranks or "value" in (values["cost_fp"], values["cost_fn"])
-    if uses_amounts and "value" not in values["columns"]:
-        raise ValueError("it uses amounts, but 'columns' has no 'value'")
-    if ranks and (values["lower_is_positive"] or values["by_class"]):
-        raise ValueError("'rank_by_value' goes with neither 'lower_is_positive' nor 'by_class'")
-    threshold, by_group = decode_threshold(values["threshold"]), values["group_thresholds"]
-    if by_group is not None:
-        by_group = {name: decode_threshold(value) for name, value in by_group.items()}
-    if threshold is None and not by_group:
-        raise ValueError("it holds no threshold")
-    if threshold is not None and any(own != threshold for own in (by_group or {}).values()):
-        raise ValueError("'threshold' and 'group_thresholds' disagree")
-    if values["by_class"] and sorted(values["by_class"]["classes"]) != sorted(by_group or ()):
-        raise ValueError("'by_class' and 'group_thresholds' disagree")
-    policy = Policy(**{**values, "threshold": threshold, "group_thresholds": by_group})
-    # Both refuse values out of range.
-    options = {key: values[key] for key in ("confidence_level", "cost_fp", "cost_fn")}
-    Goal.parse_for_groups(**options, **policy.requirements)
-    limits_by_group = [each for each in policy.requirements.values() if isinstance(each, dict)]
-    if any(each.keys() != set(by_group or ()) for each in limits_by_group):
-        raise ValueError("'requirements' and 'group_thresholds' disagree")
-    Projection(policy.prevalence, policy.volume)
+    del content["format"], content["format_version"]
+    values = msgspec.to_builtins(msgspec.convert(content, _File))
+    values["threshold"] = decode_threshold(values["threshold"])
+    if by_group := values["group_thresholds"]:
+        values["group_thresholds"] = {name: decode_threshold(t) for name, t in by_group.items()}
+    policy = Policy(**values)
+    _check_ranges(policy)
+    _check_columns(policy)
+    _check_groups(policy)
     return policy
+
+
+def _check_ranges(policy: Policy) -> None:
+    """Build what a check would build, since each of those refuses values out of range."""
+    if unknown := policy.requirements.keys() - LIMIT_KEYWORDS:
+        raise ValueError(f"'requirements' cannot be {listing(sorted(unknown))}")
+    Goal.parse_for_groups(
+        confidence_level=policy.confidence_level,
+        cost_fp=policy.cost_fp,
+        cost_fn=policy.cost_fn,
+        **policy.requirements,
+    )
+    Projection(policy.prevalence, policy.volume)
+    if policy.strata is not None:
+        design_for(policy.weight_kind, weighted=policy.weighted, strata=policy.strata)
+
+
+def _check_columns(policy: Policy) -> None:
+    by = policy.columns["by"]
+    if isinstance(by, list) and len(set(by)) < len(by):
+        raise ValueError("'by' names a column twice")
+    if policy.no_cluster and "cluster" in policy.columns:
+        raise ValueError("'no_cluster' does not go with a 'cluster' column")
+    uses_amounts = policy.rank_by_value or "value" in (policy.cost_fp, policy.cost_fn)
+    if uses_amounts and "value" not in policy.columns:
+        raise ValueError("it uses amounts, but 'columns' has no 'value'")
+    if policy.rank_by_value and (policy.lower_is_positive or policy.by_class):
+        raise ValueError("'rank_by_value' goes with neither 'lower_is_positive' nor 'by_class'")
+
+
+def _check_groups(policy: Policy) -> None:
+    common, by_group = policy.threshold, policy.group_thresholds or {}
+    if common is None and not by_group:
+        raise ValueError("it holds no threshold")
+    if common is not None and any(own != common for own in by_group.values()):
+        raise ValueError("'threshold' and 'group_thresholds' disagree")
+    if policy.by_class and sorted(policy.by_class["classes"]) != sorted(by_group):
+        raise ValueError("'by_class' and 'group_thresholds' disagree")
+    for limit in policy.requirements.values():
+        if isinstance(limit, dict) and limit.keys() != by_group.keys():
+            raise ValueError("'requirements' and 'group_thresholds' disagree")
