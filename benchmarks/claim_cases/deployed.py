@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 import thresholds as th
 from benchmarks.claim_cases import Case, clusters
 from benchmarks.claim_cases.clusters import alike, equal
+from benchmarks.claim_cases.models import ALERTS, passes
 from thresholds.decide.goal import Goal
 
 WORSE = 0.3  # how much lower the positives of a truly worse model score
@@ -75,6 +76,21 @@ def near_the_floor(claim, precision, is_wrong, is_found=None, population=CLEAR, 
 
     name = f"{population.name}; the new model has a precision of {precision:.1%}"
     return Case(claim, name, trial, **options)
+
+
+def no_pass(population, threshold=1.5, **options):
+    """The new model's positives score much lower. The power is how often an equal one passes."""
+    policy = policy_at(threshold, maximize="recall")
+
+    def trial(rng):
+        labels, old, new, keywords = rivals(population, rng, 0.8)
+        worse, same = (
+            th.compare(labels, {"old": old, "new": each}, policy=policy, **keywords)
+            for each in (new - 2 * labels, new)
+        )
+        return worse.passed, same.passed
+
+    return Case("PASS", f"{population.name}; positives score 2 lower", trial, **options)
 
 
 def new_wins(found):
@@ -175,6 +191,12 @@ CASES = [
     near_the_floor("FAIL, or old wins", 0.905, new_fails, new_wins, quick=60),
     near_the_floor("FAIL, or old wins", 0.925, new_fails, new_wins),
     near_the_floor("PASS", 0.85, bool, new_fails, quick=60, least_power=0.9),
+    near_the_floor("PASS", 0.895, bool, quick=60),
+    near_the_floor("PASS", 0.895, bool, population=SMALL),
+    near_the_floor("FAIL, or old wins; the power is a PASS", 0.94, new_fails, bool),
+    passes(ALERTS, "noise", policy=policy_at(3, maximize="recall"), quick=10),
+    no_pass(clusters.GIANTS, samples=300),
+    no_pass(clusters.FEWEST, samples=300),
     Case(
         "FAIL, or old wins",
         "A policy on value; the new model catches more of it, with less recall",

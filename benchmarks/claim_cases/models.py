@@ -212,6 +212,54 @@ def holding_a_top_negative(rivals, rng):
             return rivals.judge(y, scores, weighting, rng)
 
 
+def alerts(rng):
+    """Every alert of a first model is labelled, and one in 200 of the other rows."""
+    y = rng.random(60_000) < 0.01
+    old, other = rng.normal(size=(2, len(y)))
+    scores = {
+        "old": old + 4 * y,
+        "equal": 0.8 * old + 0.6 * other + 4 * y,
+        "noise": other + 0.5 * y,
+    }
+    weights = np.where(scores["old"] >= 2.5, 1, 200)
+    kept = rng.random(len(y)) < 1 / weights
+    weighting = {"sample_weight": weights[kept], "weight_kind": "sampling"}
+    return y[kept], {name: each[kept] for name, each in scores.items()}, weighting
+
+
+def sites(n_sites, rng):
+    """The topped model has the old one's ROC AUC, but 5% of its negatives score highest."""
+    y = rng.random(400 * n_sites) < 0.3
+    old, other = rng.normal(size=(2, len(y)))
+    scores = {
+        "old": old + 2.2 * y,
+        "equal": 0.8 * old + 0.6 * other + 2.2 * y,
+        "topped": np.where(~y & (rng.random(len(y)) < 0.05), 10, other + 3.5 * y),
+    }
+    return y, scores, {"cluster": np.arange(len(y)) % n_sites}
+
+
+def passes(population, worse, quick=0, **keywords):
+    """A PASS of a much worse model is wrong. The power is how often an equal model passes."""
+    name, draw = population
+
+    def trial(rng):
+        y, scores, design = draw(rng)
+        options = {"baseline": "old", "n_resamples": 399, **design, **keywords}
+        return tuple(
+            th.compare(y, {"old": scores["old"], "new": scores[new]}, **options).passed
+            for new in (worse, "equal")
+        )
+
+    by = keywords.get("maximize") or ", ".join(keywords) or "average precision"
+    return Case("PASS", f"{name}; a {worse} model; {by}", trial, samples=300, quick=quick)
+
+
+def some_sites(n_sites):
+    return f"400 rows a site, {n_sites} in all", partial(sites, n_sites)
+
+
+ALERTS = "Every alert, and 1 in 200 of the rest", alerts
 FLOOR, RECALL, F1 = {"min_precision": 0.9}, {"min_recall": 0.9}, {"maximize": "f1"}
 COSTS, F2, CLIFF = (
     {"cost_fp": 1, "cost_fn": 1},
@@ -483,4 +531,10 @@ CASES = [
         samples=500,
     ),
     case("The same in all samples, of which a quarter hold none", *SELDOM_TOPPED),
+    passes(ALERTS, "noise", min_precision=0.8, quick=5),
+    passes(ALERTS, "noise"),
+    passes(ALERTS, "noise", maximize="roc_auc"),
+    passes(some_sites(1), "topped", max_fpr=0.02),
+    passes(some_sites(5), "topped", max_fpr=0.02, quick=5),
+    passes(some_sites(30), "topped", max_fpr=0.02),
 ]

@@ -23,10 +23,10 @@ from thresholds.comparing.paired_bootstrap import (
     reversed_difference,
     untested,
 )
-from thresholds.comparing.ranking import Ranking
+from thresholds.comparing.ranking import Doubt, Ranking
 from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import Confusion, ratio
+from thresholds.core.metrics import Confusion, Counts, ratio
 from thresholds.core.tally import Array, Numbers, Tally
 from thresholds.core.text import listing, on_command_line, option
 from thresholds.decide.context import Context
@@ -41,8 +41,8 @@ from thresholds.stats.designs import Design
 
 # Two models' fixed decisions on the same rows, and how their counts could have come out.
 #
-# Each row is in one of eight cells, by its class and by which models flag it. A draw gives each row,
-# or each cluster, an exponential weight, and adds an unseen one of each class on which the models
+# Each row is in one of eight cells, by its class and by which models flag it. A draw gives each
+# row or cluster an exponential weight, and adds an unseen one of each class on which the models
 # disagree. For a rate within one class, that makes the bounds those of the exact McNemar test. It
 # assumes that no cluster that the sample lacks is larger than the largest that it has.
 
@@ -60,9 +60,12 @@ def draw_decisions(
     n_draws: int,
     rng: np.random.Generator,
     *,
-    unseen_cluster: bool = True,
+    plain: bool,
 ) -> Iterator[tuple[Totals, Totals]]:
-    """The same draws four times: for each model that each class's unseen row could favour."""
+    """The same draws four times: for each model that each class's unseen row could favour.
+
+    In a `plain` test the unseen rows are only as heavy as the lightest that were seen.
+    """
     cells = np.ravel_multi_index((truth.positive, *flagged), _CELLS)
     _, false_alarm, miss, _ = design.unseen_weights(tally)
     units, members = np.array([false_alarm, miss], float), tally.members
@@ -73,8 +76,11 @@ def draw_decisions(
     else:
         by_bundle = _by_draw(bundle(members.clusters, rng), cells, truth.weights)
         drawn = rng.standard_exponential((n_draws, len(by_bundle))) @ by_bundle
-        largest = np.maximum(units, _largest_cluster(truth, members.clusters))
-        units = largest if unseen_cluster else _heaviest_rows(truth)
+        units = np.maximum(units, _largest_cluster(truth, members.clusters))
+    if plain:
+        weights = _row_weights(truth)
+        classes = ~truth.positive, truth.positive
+        units = np.array([weights[rows].min(initial=weights.max()) for rows in classes])
     units *= [not truth.positive.all(), truth.positive.any()]  # nothing of an absent class
     unseen = rng.exponential(units, (n_draws, 2))
     for sides in product((0, 1), repeat=2):
@@ -221,7 +227,7 @@ class Deployed(Ranking):
         return self._gaps[first, second, risk]
 
     def _test(
-        self, one: JudgedModel, other: JudgedModel, risk: float, *, unseen_cluster: bool = True
+        self, one: JudgedModel, other: JudgedModel, risk: float, *, plain: bool = False
     ) -> dict[Criterion, Difference]:
         context, rng = one.curve, np.random.default_rng(self.seed)
         flagged = one.flagged, other.flagged
@@ -234,7 +240,7 @@ class Deployed(Ranking):
                 context.tally,
                 self.n_resamples,
                 rng,
-                unseen_cluster=unseen_cluster,
+                plain=plain,
             )
         ]
 
@@ -249,7 +255,7 @@ class Deployed(Ranking):
                 return untested(estimate)
             gaps = np.array([gap(*pair)[:, 0] for pair in drawn])
             found = between_draws(estimate, gaps.min(axis=0), gaps.max(axis=0), risk)
-            return _among_choices(found, risk, self.n_choices)
+            return _among_choices(found, risk, self.n_choices, _range_of(measure, context))
 
         return {each: test(each) for each in self.criteria}
 
@@ -277,7 +283,7 @@ class Deployed(Ranking):
         return [each for each in self.missed(name) if self._check(name, each) == "fail"]
 
     def is_shown_to_meet(self, name: str) -> bool:
-        return all(self._check(name, each) == "pass" for each in self.goal.requirements)
+        return not self.not_shown_to_meet(name)
 
     def _deficits(
         self, name: str, other: str, *, to_win: bool = False
@@ -312,17 +318,29 @@ class Deployed(Ranking):
         deficits = self._deficits(second, first).values()
         return any(most > 0 and abs(gap) <= most for gap, most in deficits)
 
-    def turns_on_unseen_cluster(self, name: str) -> bool:
-        """Whether a model would be shown to be worse, but for a cluster that was not drawn."""
-        if not self.data.from_clusters:
-            return False
-        pair = self.models[self.reference], self.models[name]
-        return self._test(*pair, self.risk, unseen_cluster=False)[None].interval.low > 0
+    def not_shown_to_meet(self, name: str) -> list[Requirement]:
+        return [each for each in self.goal.requirements if self._check(name, each) != "pass"]
 
-    @property
-    def candidates(self) -> list[str]:
-        """The models that could replace the baseline."""
-        return [name for name in self.models if name != self.reference]
+    def unproven(self, name: str) -> list[Requirement]:
+        """The requirements that a model is not shown to meet, and is worse in than the baseline."""
+        gaps = self.gaps(self.reference, name)
+        return [each for each in self.not_shown_to_meet(name) if gaps[each].interval.low > 0]
+
+    def _doubt(self, name: str) -> Doubt | None:
+        if self.missed(name):
+            return "missed"
+        return "unproven" if self.unproven(name) else super()._doubt(name)
+
+    def _is_copy(self, name: str) -> bool:
+        return np.array_equal(self.models[name].flagged, self.models[self.reference].flagged)
+
+    def _is_undefined(self, name: str) -> bool:
+        merits = self.models[name].merit, self.models[self.reference].merit
+        return max(merits) == -math.inf or super()._is_undefined(name)
+
+    def _loses_plain_test(self, name: str) -> bool:
+        gaps = self._test(self.models[self.reference], self.models[name], self.risk, plain=True)
+        return any(gaps[each].interval.low > 0 for each in (None, *self.not_shown_to_meet(name)))
 
     def status_of(self, name: str) -> Status:
         """The baseline is not on trial, so it passes."""
@@ -330,9 +348,7 @@ class Deployed(Ranking):
             return "pass"
         if self.has_regressed(name) or self.shown_to_miss(name):
             return "fail"
-        if self.missed(name) or self.withheld or self.turns_on_dropped_rows(self.reference, name):
-            return "inconclusive"
-        return "inconclusive" if self.turns_on_unseen_cluster(name) else "pass"
+        return "inconclusive" if name in self.doubts else "pass"
 
     @cached_property
     def status(self) -> Status:
@@ -356,13 +372,22 @@ class Deployed(Ranking):
         return points
 
 
-def _among_choices(found: Difference, risk: float, n_choices: int) -> Difference:
+def _among_choices(found: Difference, risk: float, n_choices: int, widest: float) -> Difference:
     """No draws reach so small a risk, so the interval is stretched as a normal one would be."""
     if n_choices == 1 or not math.isfinite(found.estimate):
         return found
     stretch = NormalDist().inv_cdf(risk / n_choices) / NormalDist().inv_cdf(risk)
     low, high = (found.estimate + stretch * (end - found.estimate) for end in found.interval)
-    return replace(found, interval=Interval(low, high))
+    widest = max(widest, *map(abs, found.interval))
+    return replace(found, interval=Interval(max(low, -widest), min(high, widest)))
+
+
+def _range_of(measure: Callable[[Confusion], Numbers], context: Context) -> float:
+    """How far apart any two models can be: each flags all or none of each class."""
+    positives, negatives = context.n_positives, context.n_negatives
+    tp, fp = np.array(list(product((0, positives), (0, negatives)))).T
+    extremes = measure(Counts(tp, fp, positives, negatives))
+    return float(np.fmax.reduce(extremes) - np.fmin.reduce(extremes))
 
 
 def _swing(point: OperatingPoint, measure: Callable[[Confusion], Numbers]) -> float:

@@ -15,7 +15,6 @@ from thresholds.core.text import count, option, percent, stated_percent, wrap
 from thresholds.decide.goal import all_of
 from thresholds.decide.groups.text import grid, pick_cells, pick_columns
 from thresholds.decide.point import rule
-from thresholds.decide.search import BECAUSE_DROPPED
 
 
 def _name(ranking: Deployed, criterion: Criterion) -> str:
@@ -63,11 +62,15 @@ def gate(ranking: Deployed) -> list[str]:
             f"INCONCLUSIVE: at {where}, {_misses(ranking, short)}, but these rows cannot show "
             "that the miss is more than chance."
         ]
-    if doubt := text.unseen_cluster(ranking):
-        return [f"INCONCLUSIVE: at {where}, {doubt}"]
+    if unproven := [name for name, doubt in ranking.doubts.items() if doubt == "unproven"]:
+        name, limits = unproven[0], ranking.unproven(unproven[0])
+        return [
+            f"INCONCLUSIVE: at {where}, {shown(name)} is not shown to meet {all_of(limits)}, and "
+            f"is worse there than {baseline}: {_against(ranking, limits, name, ranking.reference)}"
+            f". Label more {ranking.data.design.noun}s, or pick a threshold for {shown(name)}."
+        ]
     if ranking.status == "inconclusive":
-        why = f"because {ranking.withheld}" if ranking.withheld else BECAUSE_DROPPED
-        lines = [f"INCONCLUSIVE: at {where}, a model may be worse than {baseline}, {why}."]
+        lines = [f"INCONCLUSIVE: at {where}, {text.doubt(ranking)}"]
         if ranking.goal.asks_for_value:
             lines.append(f"For a verdict on rows instead, add {option('maximize', 'recall')}.")
         return lines

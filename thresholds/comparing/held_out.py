@@ -46,16 +46,21 @@ class Merits(NamedTuple):
 Scorer = Callable[[Halves, np.random.Generator], Merits]
 
 
-def scorer(curve: Context, cuts: Array, goal: Goal, tail: float) -> Scorer:
-    """For halves that are totalled at `cuts`. `tail` is the risk allowed to a claim."""
-    context = curve
+def scorer(context: Context, cuts: Array, goal: Goal, tail: float, *, plain: bool) -> Scorer:
+    """For halves that are totalled at `cuts`. `tail` is the risk allowed to a claim.
+
+    A `plain` scorer makes no allowance for rows or clusters that the sample lacks.
+    """
     if judged_by(goal) == AVERAGE_PRECISION:
         # An outline's area is a little off the sweep's, by an amount that is known.
         outline = context.counts_at(cuts)
-        return partial(
-            _area_merits, context, curve.average_precision - _area(context, outline, outline.tp)
-        )
-    return partial(_pick_merits, curve, goal, _doubts(context, cuts, goal, tail))
+        offset = context.average_precision - _area(context, outline, outline.tp)
+        return partial(_area_merits, context, offset, plain=plain)
+    if plain or not goal.requirements:
+        doubts = _Doubts(*np.zeros((2, len(cuts) + 1), bool))
+    else:
+        doubts = _doubts(context, cuts, goal, tail)
+    return partial(_pick_merits, context, goal, doubts, plain=plain)
 
 
 def counts_and_merits(curve: Context, goal: Goal, drawn: Resamples) -> tuple[Counts, Array]:
@@ -88,8 +93,6 @@ class _Doubts(NamedTuple):
 
 
 def _doubts(context: Context, cuts: Array, goal: Goal, tail: float) -> _Doubts:
-    if not goal.requirements:
-        return _Doubts(*np.zeros((2, len(cuts) + 1), bool))
     sample, counts = context.sample_at(cuts), context.counts_at(cuts)
     rates = [each.as_rate(counts.n_samples) for each in goal.requirements]
     # Ruling out the best cut in error is a second way to lose, so it gets a smaller risk.
@@ -101,12 +104,18 @@ def _doubts(context: Context, cuts: Array, goal: Goal, tail: float) -> _Doubts:
 
 
 def _pick_merits(
-    curve: Context, goal: Goal, doubts: _Doubts, halves: Halves, rng: np.random.Generator
+    context: Context,
+    goal: Goal,
+    doubts: _Doubts,
+    halves: Halves,
+    rng: np.random.Generator,
+    *,
+    plain: bool,
 ) -> Merits:
-    context = curve
-    (picking, picking_merits), (scoring, merits) = (
-        counts_and_merits(curve, goal, _with_unseen_mistakes(context, half, rng)) for half in halves
-    )
+    if not plain:
+        halves = Halves(*(_with_unseen_mistakes(context, half, rng) for half in halves))
+    picking, picking_merits = counts_and_merits(context, goal, halves.picking)
+    scoring, merits = counts_and_merits(context, goal, halves.scoring)
 
     def picked(allowed: Array, say: float) -> Array:
         with np.errstate(invalid="ignore"):
@@ -167,7 +176,7 @@ def _unbroken_run(requirement: Requirement, picking: Counts, scoring: Counts) ->
 
 
 def _area_merits(
-    context: Context, offset: Array, halves: Halves, rng: np.random.Generator
+    context: Context, offset: Array, halves: Halves, rng: np.random.Generator, *, plain: bool
 ) -> Merits:
     """Average precision picks nothing, but each positive lifts the precision at its own score.
 
@@ -175,10 +184,14 @@ def _area_merits(
     The few negatives that score highest cost the most, and halves understate how many there may
     be. So it also has one more beside the highest, of exponential weight, as an exact bound would.
     """
-    half = _with_unseen_heavy_rows(context, halves.scoring, rng)
+    half, unseen = halves.scoring, np.zeros(1)
     own_row = 2 * context.design.cell_weights(half.tally)[0]  # a half counts each row twice
-    _, false_alarm, _, _ = context.design.unseen_weights(context.tally)
-    unseen = rng.exponential(false_alarm, (len(half.fp), 1)) * (half.tally.fp > 0)
+    if plain:  # among few clusters, the design counts a whole cluster as one row
+        own_row = own_row / context.design.class_effects[0]
+    else:
+        half = _with_unseen_heavy_rows(context, half, rng)
+        _, false_alarm, _, _ = context.design.unseen_weights(context.tally)
+        unseen = rng.exponential(false_alarm, (len(half.fp), 1)) * (half.tally.fp > 0)
     with np.errstate(invalid="ignore"):  # a half may be empty
         counts, doubted = (context.resampled_counts(half.tp, half.fp + n) for n in (0, unseen))
     others = ratio(np.maximum(half.tp - own_row, 0), half.tp[:, -1:]) * doubted.n_positives

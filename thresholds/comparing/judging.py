@@ -64,6 +64,10 @@ class JudgedModel:
     def ranked(self) -> Ranked:
         return Ranked(self.curve.tally, self.row_cuts)
 
+    def ranks_like(self, other: "JudgedModel") -> bool:
+        """Whether the two make the same decisions at every cut."""
+        return len(self.curve) == len(other.curve) and np.array_equal(self.row_cuts, other.row_cuts)
+
 
 def judged_by(goal: Goal) -> str:
     """The objective of the pick, or average precision when nothing was asked for."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from thresholds.stats.resampling import Resamples
 from thresholds.stats.spread import Spread
 
 _DRAWS_AT_ONCE = 1 << 19
+_ROUNDING = 1e-9  # the share of a total that sums of weights may be off by
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +140,15 @@ class Halves(NamedTuple):
 
     picking: Resamples
     scoring: Resamples
+
+    def with_every_class(self) -> "Halves":
+        """Keep the splits in which neither half lacks a class that the sample has."""
+        whole = self.scoring.tally
+        keep = np.ones(len(self.scoring.tp), bool)
+        for half in self:
+            for drawn, total in ((half.tp, whole.tp[-1]), (half.fp, whole.fp[-1])):
+                keep &= drawn[:, -1] >= _ROUNDING * total
+        return Halves(*(replace(half, tp=half.tp[keep], fp=half.fp[keep]) for half in self))
 
 
 class JointCells:

@@ -77,8 +77,7 @@ def bootstrap_differences(
     add its own caution and its own noise, which say nothing about which model is better.
     """
     one, other = pair
-    if len(one.curve) == len(other.curve) and np.array_equal(one.row_cuts, other.row_cuts):
-        # The same decisions at every cut.
+    if one.ranks_like(other):
         return [Difference(0.0, Interval(0.0, 0.0), 0.0, 0.0) for _ in tails]
     goal = replace(goal, confidence_level=None)
     estimate = float(less(*(judge(each.curve, each.row_cuts, goal).merit for each in pair)))
@@ -119,13 +118,37 @@ def merits_in_splits(
 ) -> list[Merits]:
     """Each model's, in the same random halves of the rows."""
     goal, rng = replace(goal, confidence_level=None), np.random.default_rng(seed)
-    outlines, cells = _rows_to_split(truth, models, goal, rng)
-    scorers = [scorer(m.curve, cuts, goal, tail) for m, cuts in zip(models, outlines, strict=True)]
+    outlines, cells = _rows_to_split(truth, models, goal, models[0].curve.design.caution, rng)
+    scorers = [
+        scorer(model.curve, cuts, goal, tail, plain=False)
+        for model, cuts in zip(models, outlines, strict=True)
+    ]
     batches = [
         [score(halves, rng) for score, halves in zip(scorers, batch, strict=True)]
         for batch in cells.split(n_splits, rng)
     ]
     return [Merits(*merits) for merits in np.concatenate(batches, axis=-1)]
+
+
+def leads_in_plain_splits(
+    truth: Truth, pair: Sequence[JudgedModel], goal: Goal, tail: float, n_splits: int, seed: int
+) -> bool:
+    """Whether the first model would beat the second, with no allowance for what was not drawn.
+
+    Among few clusters many halves lack a class and can show nothing, so those are left out.
+    """
+    goal, rng = replace(goal, confidence_level=None), np.random.default_rng(seed)
+    outlines, cells = _rows_to_split(truth, pair, goal, 1, rng)
+    first, second = (
+        scorer(model.curve, cuts, goal, tail, plain=True)
+        for model, cuts in zip(pair, outlines, strict=True)
+    )
+    is_ahead: list[bool] = []
+    for batch in cells.split(n_splits, rng):
+        one, other = (halves.with_every_class() for halves in batch)
+        if len(one.scoring.tp):
+            is_ahead.extend(less(first(one, rng).cautious, second(other, rng).generous) > 0)
+    return bool(sum(is_ahead) >= (1 - tail) * len(is_ahead))
 
 
 def between_draws(estimate: float, at_least: Array, at_most: Array, tail: float) -> Difference:
@@ -139,14 +162,18 @@ def between_draws(estimate: float, at_least: Array, at_most: Array, tail: float)
 
 
 def _rows_to_split(
-    truth: Truth, judged: Sequence[JudgedModel], goal: Goal, rng: np.random.Generator
+    truth: Truth,
+    judged: Sequence[JudgedModel],
+    goal: Goal,
+    caution: float,
+    rng: np.random.Generator,
 ) -> tuple[list[Array], JointCells | JointClusters]:
     """The cuts at which each model is totalled, as many as is quick, and the rows counted there."""
     outliners, models = [_outliner(m.curve, goal, rng) for m in judged], [m.ranked for m in judged]
     if models[0].tally.members is not None:
         outlines = [outline(_CLUSTERED_OUTLINE) for outline in outliners]
         tallies = [m.tally.take(cuts) for m, cuts in zip(models, outlines, strict=True)]
-        return outlines, JointClusters(tallies, judged[0].curve.design.caution, rng)
+        return outlines, JointClusters(tallies, caution, rng)
     for size in _OUTLINE_SIZES:
         outlines = [outline(size) for outline in outliners]
         if len(cells := JointCells(truth, models, outlines)) <= _MOST_CELLS or len(models) > 2:

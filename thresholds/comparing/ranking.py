@@ -5,18 +5,24 @@ tests share the risk (Bonferroni). A winner must pass its test against every riv
 only make that harder, so each of its tests keeps the level that two models have.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import combinations
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
 
 from thresholds.comparing.held_out import Merits
-from thresholds.comparing.judging import JudgedModel, swing
+from thresholds.comparing.judging import ROC_AUC, JudgedModel, judged_by, swing
 from thresholds.comparing.paired import Truth, delong_test
 from thresholds.comparing.paired_bootstrap import (
     Difference,
     bootstrap_differences,
     can_split_together,
+    leads_in_plain_splits,
     merits_in_splits,
     reversed_difference,
 )
@@ -24,6 +30,9 @@ from thresholds.core.tally import Array
 from thresholds.decide.context import DataSummary
 from thresholds.decide.evidence import Status
 from thresholds.decide.goal import Goal
+
+# Why a model that has not failed does not pass either.
+Doubt = Literal["untested", "dropped rows", "undefined", "unseen", "missed", "unproven"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,15 +118,18 @@ class Ranking:
             return vars(self)
         for first, second in combinations(self.models, 2):
             self.difference(first, second)
-        return {**vars(self), "goal": self.goal.without_function()}
+        return {**vars(self), "doubts": self.doubts, "goal": self.goal.without_function()}
 
     def beats(self, first: str, second: str, *, to_win: bool = False) -> bool:
         """Whether the first is feasible, ahead on this data, and ahead beyond chance."""
-        one, other = self.models[first], self.models[second]
-        if not one.is_feasible or (other.is_feasible and one.merit <= other.merit):
+        if not self._is_ahead(first, second):
             return False
         least = self.difference(first, second, to_win=to_win).interval.low
         return least > self._swing(first, second)
+
+    def _is_ahead(self, first: str, second: str) -> bool:
+        one, other = self.models[first], self.models[second]
+        return one.is_feasible and (not other.is_feasible or one.merit > other.merit)
 
     def _swing(self, *names: str) -> float:
         return sum(self._swings[name] for name in names)
@@ -138,7 +150,7 @@ class Ranking:
         if self.leader is None:
             all_fail = all(each.status == "fail" for each in self.models.values())
             return "fail" if all_fail else "inconclusive"
-        return "inconclusive" if self.is_gate_open else "pass"
+        return "inconclusive" if self.doubts else "pass"
 
     def status_of(self, name: str) -> Status:
         """One model's part in `status`. Where some have regressed, only they are to blame."""
@@ -150,28 +162,62 @@ class Ranking:
         return any(self._swings[name] for name, m in self.models.items() if m.status != "fail")
 
     @property
-    def is_gate_open(self) -> bool:
-        """Whether a model may have regressed in a way that these rows cannot show."""
-        others = (name for name in self.models if name != self.baseline)
-        return self.baseline is not None and any(
-            self.withheld
-            or self.turns_on_dropped_rows(self.baseline, name)
-            or self.turns_on_unseen_cluster(name)
-            for name in others
-        )
+    def candidates(self) -> list[str]:
+        """The models that could replace the baseline."""
+        return [] if self.baseline is None else [n for n in self.models if n != self.baseline]
 
-    def turns_on_unseen_cluster(self, name: str) -> bool:
-        """Whether a model trails the baseline, and ranks worse by more than the clusters vary.
+    @cached_property
+    def doubts(self) -> dict[str, Doubt]:
+        """The candidates that may be worse than the baseline in a way that the rows cannot show."""
+        found = {name: self._doubt(name) for name in self.candidates}
+        return {name: doubt for name, doubt in found.items() if doubt is not None}
 
-        The splits allow for an unseen cluster, so with few clusters they can show no loss at all.
-        The plain test of ROC AUC makes no such allowance, so it withholds a pass and fails nothing.
+    def _doubt(self, name: str) -> Doubt | None:
+        if self.withheld:
+            return "untested"
+        if self.turns_on_dropped_rows(self.reference, name):
+            return "dropped rows"
+        if self.has_regressed(name) or self._is_copy(name):
+            return None
+        if self._is_undefined(name):
+            return "undefined"
+        return "unseen" if self._loses_plain_test(name) else None
+
+    def _is_copy(self, name: str) -> bool:
+        return self.models[name].ranks_like(self.models[self.reference])
+
+    def _is_undefined(self, name: str) -> bool:
+        return self.lone_class is not None
+
+    @cached_property
+    def lone_class(self) -> str | None:
+        """A class that lies in one row or cluster, so that nothing shows how it varies."""
+        truth, members = self.truth, self.models[self.reference].curve.tally.members
+        for noun, rows in (("positives", truth.positive), ("negatives", ~truth.positive)):
+            if members is not None:
+                n_draws = len(np.unique(members.clusters[rows]))
+            elif truth.weights is not None and self.data.design.counts_rows:
+                n_draws = truth.weights[rows].sum()
+            else:
+                n_draws = np.count_nonzero(rows)
+            if n_draws == 1:
+                return noun
+        return None
+
+    def _loses_plain_test(self, name: str) -> bool:
+        """Whether the baseline would beat a model, but for a row or cluster that was not drawn.
+
+        Allowing for one keeps a failure honest, but it can hide any loss, so it earns no pass.
         """
-        one, other = self.models[self.reference], self.models[name]
-        if not self.data.from_clusters or one.merit <= other.merit:
+        if not self._is_ahead(self.reference, name):
             return False
-        gap = one.curve.roc_auc - other.curve.roc_auc
-        return (
-            delong_test(self.truth, one.ranked, other.ranked, gap, 2 * self.risk).interval.low > 0
+        pair = one, other = self.models[self.reference], self.models[name]
+        if judged_by(self.goal) == ROC_AUC:
+            gap = one.curve.roc_auc - other.curve.roc_auc
+            z = delong_test(self.truth, one.ranked, other.ranked, gap, 2 * self.risk).statistic
+            return math.isnan(z) or z > NormalDist().inv_cdf(1 - self.risk)
+        return leads_in_plain_splits(
+            self.truth, pair, self.goal, self.risk, self.n_resamples, self.seed
         )
 
     @cached_property

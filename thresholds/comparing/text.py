@@ -199,18 +199,12 @@ def gate(ranking: Ranking) -> list[str]:
     baseline = f"the baseline, {shown(ranking.baseline)}"
     if worse := ranking.regressed:
         return [f"FAIL: {all_of(worse)} {'are' if worse[1:] else 'is'} worse than {baseline}."]
-    is_open = ranking.status == "inconclusive"
-    if (
-        is_open
-        and ranking.leader is None
-        and not (ranking.withheld or ranking.rests_on_dropped_rows)
-    ):
+    if ranking.status == "inconclusive":
+        if ranking.leader is not None or ranking.withheld:
+            return [f"INCONCLUSIVE: {doubt(ranking)}"]
+        if ranking.rests_on_dropped_rows:
+            return [f"INCONCLUSIVE: a model may be worse than {baseline}, {BECAUSE_DROPPED}."]
         return [f"INCONCLUSIVE: no model is shown to be feasible, not even {baseline}."]
-    if is_open and (doubt := unseen_cluster(ranking)):
-        return [f"INCONCLUSIVE: {doubt}"]
-    if is_open:
-        why = f"because {ranking.withheld}" if ranking.withheld else BECAUSE_DROPPED
-        return [f"INCONCLUSIVE: a model may be worse than {baseline}, {why}."]
     if ranking.leader is None:
         return [f"FAIL: no model is feasible, not even {baseline}."]
     lines = [f"PASS: no model is shown to be worse than {baseline}."]
@@ -221,16 +215,38 @@ def gate(ranking: Ranking) -> list[str]:
     return lines
 
 
-def unseen_cluster(ranking: Ranking) -> str:
-    """Why a loss that the clusters agree on is not shown; empty if there is no such loss."""
-    others = (name for name in ranking.models if name != ranking.reference)
-    behind = [name for name in others if ranking.turns_on_unseen_cluster(name)]
-    if not behind:
-        return ""
+def doubt(ranking: Ranking) -> str:
+    """Why the first candidate in doubt does not pass, and what would settle it."""
+    kind = next(iter(ranking.doubts.values()))
+    names = all_of([name for name, each in ranking.doubts.items() if each == kind])
+    baseline, noun = f"the baseline, {shown(ranking.reference)}", ranking.data.design.noun
+    if kind == "unseen":
+        return f"{baseline}, does better than {names} on these rows, but {_unseen(ranking)}"
+    if kind == "undefined":
+        start = f"{names} cannot be tested against {baseline}, because"
+        if ranking.lone_class is None:
+            return f"{start} {measure(ranking.goal)} is undefined for both. Label more rows."
+        return (
+            f"{start} the {ranking.lone_class} come from a single {noun}. "
+            f"Label {ranking.lone_class} from more {noun}s."
+        )
+    why = f"because {ranking.withheld}" if kind == "untested" else BECAUSE_DROPPED
+    return f"a model may be worse than {baseline}, {why}."
+
+
+def _unseen(ranking: Ranking) -> str:
+    """What the sample may lack that could reverse a loss, and how to rule it out."""
+    data, weights = ranking.data, ranking.truth.weights
+    if data.from_clusters:
+        return (
+            f"one {data.design.noun} unlike the {count(data.n_clusters or 0)} seen could reverse "
+            "that. Label more of them."
+        )
+    if weights is None or data.design.counts_rows:
+        return "a kind of row too rare to be among them could reverse that. Label more rows."
     return (
-        f"the baseline, {shown(ranking.reference)}, does better than {all_of(behind)} on these "
-        f"rows, but one {ranking.data.design.noun} unlike the "
-        f"{count(ranking.data.n_clusters or 0)} seen could reverse that. Label more of them."
+        f"one unseen row of weight {count(weights.max())} could reverse that. "
+        "Label more of the rows that weigh most, so that each stands for fewer."
     )
 
 
