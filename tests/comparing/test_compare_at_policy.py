@@ -132,7 +132,7 @@ def test_a_winner_and_a_failure_are_those_of_exact_tests(false_alarms):
         binomtest(500, 500 + false_alarms, 0.9, alternative=side).pvalue
         for side in ("greater", "less")
     )
-    seen = "pass" if 500 / (500 + false_alarms) >= 0.9 else "inconclusive"
+    seen = "pass" if meets <= 0.025 else "inconclusive"
     assert c.winner == ("new" if meets <= 0.025 else None)
     assert c.status == ("fail" if misses <= 0.0125 else seen)
     assert c.regressed["new"] == (c.status == "fail")

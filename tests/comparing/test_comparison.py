@@ -194,7 +194,7 @@ def test_a_resample_is_judged_as_the_data_is(rows, keywords, projected):
     context = sweep.context
     tally = context.tally
     counts, merits = counts_and_merits(
-        sweep, goal, Resamples(tally, tally.tp[None], tally.fp[None])
+        context, goal, Resamples(tally, tally.tp[None], tally.fp[None])
     )
     best = merits[goal.is_met(counts, context.rounding)].max(initial=-np.inf)
     try:

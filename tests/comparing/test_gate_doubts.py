@@ -38,6 +38,7 @@ def test_an_unseen_heavy_row_excuses_no_loss(alerts, goal):
     y, models, design = alerts
     c = th.compare(y, models, **design, **goal, **QUICK)
     assert c.status == "inconclusive" and "one unseen row of weight 250" in repr(c)
+    assert "strata" not in str(c)
     copies = {"old": models["old"], "new": models["old"].copy()}
     assert th.compare(y, copies, **design, **goal, **QUICK).passed
 

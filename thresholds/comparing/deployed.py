@@ -32,7 +32,7 @@ from thresholds.core.text import listing, on_command_line, option
 from thresholds.decide.context import Context
 from thresholds.decide.evidence import Status, overall_status, weigh
 from thresholds.decide.goal import OBJECTIVES, Goal, Requirement
-from thresholds.decide.point import OperatingPoint, point_at_cut, point_at_threshold
+from thresholds.decide.point import OperatingPoint, cases_at, point_at_cut, point_at_threshold
 from thresholds.decide.policy import Policy
 from thresholds.decide.policy_use import keywords_under, single_threshold
 from thresholds.stats.binomial import Interval
@@ -292,7 +292,10 @@ class Deployed(Ranking):
         gaps = self.gaps(other, name, to_win=to_win)
         points = [self.models[each].point for each in (name, other)]
         return {
-            each: (gaps[each].interval.low, sum(_swing(at, self.measure(each)) for at in points))
+            each: (
+                gaps[each].interval.low,
+                sum(cases_at(at).largest_shift(self.measure(each)) for at in points),
+            )
             for each in (None, *self.shown_to_miss(name))
             if gaps[each].interval.low > -math.inf
         }
@@ -388,9 +391,3 @@ def _range_of(measure: Callable[[Confusion], Numbers], context: Context) -> floa
     tp, fp = np.array(list(product((0, positives), (0, negatives)))).T
     extremes = measure(Counts(tp, fp, positives, negatives))
     return float(np.fmax.reduce(extremes) - np.fmin.reduce(extremes))
-
-
-def _swing(point: OperatingPoint, measure: Callable[[Confusion], Numbers]) -> float:
-    """The most by which rows that were dropped, and not at random, could move a measure."""
-    moves = [abs(measure(case.counts()) - measure(point)) for case in point.context.completed]
-    return float(np.nan_to_num(moves).max(initial=0))

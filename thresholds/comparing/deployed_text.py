@@ -13,8 +13,8 @@ from thresholds.comparing.text import shown
 from thresholds.core.metrics import METRICS
 from thresholds.core.text import count, option, percent, stated_percent, wrap
 from thresholds.decide.goal import all_of
-from thresholds.decide.groups.text import grid, pick_cells, pick_columns
-from thresholds.decide.point import rule
+from thresholds.decide.point import pick_row, rule
+from thresholds.decide.wording import Cell, metric_table
 
 
 def _name(ranking: Deployed, criterion: Criterion) -> str:
@@ -175,6 +175,6 @@ def _points_table(ranking: Deployed) -> str:
             note = f"misses {all_of(ranking.missed(name))}"
         elif not ranking.is_shown_to_meet(name):
             note = f"not shown to meet {goal}"
-        cells = pick_cells(model.point, goal, may_miss=True)
-        lines.append([shown(name), *cells, note])
-    return grid([("model", True), *pick_columns(goal), ("note", True)], lines)
+        before, after = [Cell("model", shown(name))], [Cell("note", note)]
+        lines.append(pick_row(model.point, goal, before, after, may_miss=True))
+    return metric_table(lines)

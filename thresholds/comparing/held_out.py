@@ -95,6 +95,8 @@ class _Doubts(NamedTuple):
 def _doubts(context: Context, cuts: Array, goal: Goal, tail: float) -> _Doubts:
     sample, counts = context.sample_at(cuts), context.counts_at(cuts)
     rates = [each.as_rate(counts.n_samples) for each in goal.requirements]
+    if not all(each.is_rate for each in rates):  # no test rules a cut out, or proves one
+        return _Doubts(*np.ones((2, len(cuts) + 1), bool))
     # Ruling out the best cut in error is a second way to lose, so it gets a smaller risk.
     possible = pvalue_to_fail(sample, rates) > tail / (2 * len(rates))
     odds = ratio(counts.flagged, counts.tn + counts.fn)
@@ -166,7 +168,7 @@ def _unbroken_run(requirement: Requirement, picking: Counts, scoring: Counts) ->
 
     Precision can cross its floor many times, and the furthest crossing is the luckiest.
     """
-    sizes = requirement.metric.share.of.size(picking)
+    sizes = requirement.share.of.size(picking) if requirement.is_rate else picking.flagged
     clarity = np.nan_to_num(requirement.margin(picking) * np.sqrt(sizes), nan=-np.inf)
     fewest = _START_OF_RUN * _at(sizes, clarity.argmax(axis=1, keepdims=True))
     start = np.where(sizes >= fewest, sizes, np.inf).argmin(axis=1, keepdims=True)

@@ -7,14 +7,14 @@ import numpy as np
 
 from thresholds.comparing.paired import Ranked
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import name_among
+from thresholds.core.metrics import Confusion, name_among
 from thresholds.core.tally import Array
 from thresholds.core.text import option
 from thresholds.decide.best_cut import best_cut
+from thresholds.decide.cases import Cases
 from thresholds.decide.context import Context
 from thresholds.decide.evidence import Status
 from thresholds.decide.goal import OBJECTIVES, Goal
-from thresholds.decide.incomplete import cases_of
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.search import Shortfall, point_or_closest, search
 from thresholds.decide.verdict import check
@@ -84,19 +84,20 @@ def least_merit(goal: Goal) -> float:
 
 def swing(curve: Context, goal: Goal) -> float:
     """The most by which rows that were dropped, and not at random, could move a model's merit."""
-    cases = cases_of(curve)
-    if len(cases) == 1 or callable(goal.maximize) or goal.asks_for_value:
-        return 0.0 if len(cases) == 1 else math.inf
+    if not curve.dropped_rows_matter:
+        return 0.0
+    if callable(goal.maximize) or goal.asks_for_value:
+        return math.inf
     if judged_by(goal) == ROC_AUC:
         return _share_of_pairs_dropped(curve)
-    counts = [case.counts_at(slice(None)) for case in cases]
+    cases = Cases.at(curve, np.arange(len(curve)))
     if judged_by(goal) == AVERAGE_PRECISION:  # by about the share of positives that they may hold
-        return 1 - curve.n_positives / max(np.max(each.n_positives) for each in counts)
-    merits = [
-        np.fmax.reduce(goal.merit(each)[goal.is_met(each)], initial=least_merit(goal))
-        for each in counts
-    ]
-    return max(0.0 if each == merits[0] else float(abs(each - merits[0])) for each in merits)
+        return 1 - curve.n_positives / cases.largest(lambda counts: counts.n_positives)
+
+    def best_merit(counts: Confusion) -> float:
+        return np.fmax.reduce(goal.merit(counts)[goal.is_met(counts)], initial=least_merit(goal))
+
+    return cases.largest_shift(best_merit)
 
 
 def _share_of_pairs_dropped(context: Context) -> float:

@@ -26,7 +26,7 @@ class Truth:
     positive: Array
     weights: Array | None
     squares: Array | None
-    withheld: str = ""  # why these rows can show no difference between models, if they cannot
+    withheld: str | None = None  # why these rows can show no difference, if they cannot
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from thresholds.comparing import text
 from thresholds.comparing.ranking import Ranking
 from thresholds.core.text import stated_percent
 from thresholds.plotting import style
-from thresholds.plotting.accessor import PlotMethods, listed_calls
+from thresholds.plotting.accessor import PlotMethods
 from thresholds.plotting.layer import (
     CurvesKwargs,
     Layer,
@@ -42,11 +42,10 @@ class ComparisonPlots(PlotMethods):
     >>> th.compare(spam["label"], models, min_precision=0.9).plot.pr().figure.savefig("pr.png")
     """
 
+    _subject = "a comparison"
+
     def __init__(self, ranking: Ranking, reason: str) -> None:
         self._ranking, self._reason = ranking, reason
-
-    def __repr__(self) -> str:
-        return f"Plots of a comparison. Call one of: {listed_calls(self)}"
 
     def overview(
         self,

@@ -67,8 +67,8 @@ class Ranking:
         return self.tail(self.confidence_level, 2, self.goal)
 
     @property
-    def withheld(self) -> str:
-        """Why no model can be shown to beat another in the objective; empty if one can."""
+    def withheld(self) -> str | None:
+        """Why no model can be shown to beat another in the objective, if none can."""
         if self.goal.asks_for_value and not self.truth.withheld:
             return "amounts carry no guarantee"
         return self.truth.withheld

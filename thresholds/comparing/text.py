@@ -10,9 +10,9 @@ from thresholds.core import text
 from thresholds.core.metrics import METRICS
 from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
 from thresholds.decide.goal import Goal
-from thresholds.decide.groups.text import basis_notes, grid, pick_cells, pick_columns
-from thresholds.decide.point import thin_evidence
+from thresholds.decide.point import pick_row, thin_evidence
 from thresholds.decide.search import BECAUSE_DROPPED
+from thresholds.decide.wording import Cell, grid, metric_table, notes
 from thresholds.inputs.provenance import keep_unscored, label_the_rest
 from thresholds.stats.binomial import Interval
 
@@ -256,16 +256,19 @@ def _points_table(ranking: Ranking) -> str:
     for name in ranking.order:
         model = ranking.models[name]
         remark = "" if model.is_feasible else "infeasible; nearest shown"
-        if model.is_feasible and goal.requirements and model.point.context.completed:
+        if model.is_feasible and goal.requirements and model.curve.dropped_rows_matter:
             remark = "picked to hold whatever the dropped rows were"
-        elif model.status == "inconclusive" and model.point.context.completed:
+        elif model.status == "inconclusive" and model.curve.dropped_rows_matter:
             remark = "infeasible; rows were dropped"
         elif model.status == "inconclusive":
             remark = "infeasible; " + ("too few rows" if goal.alpha is None else "not certified")
-        cells = pick_cells(model.point, goal, may_miss=not model.is_feasible)
-        side = ("<= " if model.point.lower_is_positive else ">= ") * (len(directions) > 1)
-        lines.append([shown(name), side + repr(model.point.short_threshold), *cells, remark])
-    return grid([("model", True), ("threshold", False), *pick_columns(goal), ("note", True)], lines)
+        threshold = repr(model.point.short_threshold)
+        if len(directions) > 1:
+            threshold = f"{'<=' if model.point.lower_is_positive else '>='} {threshold}"
+        before = [Cell("model", shown(name)), Cell("threshold", threshold, is_number=True)]
+        after = [Cell("note", remark)]
+        lines.append(pick_row(model.point, goal, before, after, may_miss=not model.is_feasible))
+    return metric_table(lines)
 
 
 def _span(interval: Interval) -> str:
@@ -382,11 +385,16 @@ def _method(ranking: Ranking) -> list[str]:
 
 def basis(ranking: Ranking) -> list[str]:
     """What the comparison rests on."""
-    notes = basis_notes(ranking.data, shows_bounds=True) + ranking.data.value_notes()
-    for name, model in ranking.models.items():
-        if model.is_feasible:
-            notes += [f"{shown(name)}: {each}" for each in thin_evidence(model.point)]
-    return [*map(text.wrap, notes), *data_notes(ranking)]
+    data = ranking.data
+    on_points = [
+        f"{shown(name)}: {each}"
+        for name, model in ranking.models.items()
+        if model.is_feasible
+        for each in thin_evidence(model.point)
+    ]
+    on_rows = [*data.design.caveats(suggest_strata=False), *data.value_notes()]
+    found = notes(data, shows_bounds=False, on_points=on_points, on_rows=on_rows)
+    return [*map(text.wrap, found), *data_notes(ranking)]
 
 
 def data_notes(ranking: Ranking) -> list[str]:

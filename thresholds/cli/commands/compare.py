@@ -7,7 +7,6 @@ from thresholds.cli.inputs import Inputs
 from thresholds.cli.outputs import delimiter_for, write_table
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show, warn
 from thresholds.cli.reading import read_comparison
-from thresholds.cli.settings import inputs_under
 from thresholds.comparing.comparison import Comparison, flipped_rows
 from thresholds.comparing.deployed import require_one_threshold
 from thresholds.core.errors import InputError
@@ -68,9 +67,13 @@ def command(
             raise InputError(
                 "The policy sets every model's direction. Leave out --lower-is-positive-for."
             )
-        inputs = inputs_under(policy, inputs)
+        inputs = inputs.under(policy)
         # The models are then named for their files, which the policy knows nothing of.
-        if len(inputs.files) > 1 and len(set(inputs.score)) <= 1 and flags["baseline"] is None:
+        if (
+            len(inputs.files) > 1
+            and len(set(inputs.request.scores)) <= 1
+            and flags["baseline"] is None
+        ):
             raise InputError(
                 "The policy does not tell which file has the deployed model's scores. Name it "
                 "with --baseline, as in --baseline old for old.csv."
