@@ -61,6 +61,10 @@ class JudgedModel:
         return self.row_cuts <= self.curve.cut_at(self.point.threshold)
 
     @property
+    def areas(self) -> dict[str, float]:
+        return {AVERAGE_PRECISION: self.curve.average_precision, ROC_AUC: self.curve.roc_auc}
+
+    @property
     def ranked(self) -> Ranked:
         return Ranked(self.curve.tally, self.row_cuts)
 
