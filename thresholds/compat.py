@@ -52,7 +52,7 @@ def restore_old_paths(public: Mapping[str, Any]) -> None:
 
 
 def upgrade(state: Fields) -> Fields:
-    """A state of this version or an earlier one, as this version has it."""
+    """Bring a state of this version or an earlier one to this version."""
     state = dict(state)
     if state.pop(VERSION_KEY, None) is None:
         if "_rules" in state:
@@ -60,6 +60,10 @@ def upgrade(state: Fields) -> Fields:
         if "_fingerprint" in state:
             return _point(state)
     return state
+
+
+def _fields(old: object) -> Fields | None:
+    return None if old is None else vars(old)
 
 
 def _origin(old: Fields, weighted: bool) -> Fields:
@@ -72,7 +76,7 @@ def _sweep(tally: Fields, origin: Fields, projection: object) -> Fields:
     return {
         "tally": tally | {"positive_rows": origin["positive_rows"]},
         "origin": _origin(origin, weighted=tally["rows"] is not None),
-        "projection": projection and vars(projection),
+        "projection": _fields(projection),
         "left_out": [None, None],
     }
 
@@ -87,7 +91,7 @@ def _point(old: Fields) -> Fields:
         goal["requirements"] = {vars(each)["name"]: each.limit for each in goal["requirements"]}
     data = {
         "origin": _origin(origin, weighted),
-        "projection": old["_projection"] and vars(old["_projection"]),
+        "projection": _fields(old["_projection"]),
         "is_coarse": origin["is_coarse"],
         "n_rows": old["_n_rows"],
         "positive_rows": int(positives) if is_by_rows else origin["positive_rows"],
@@ -120,7 +124,7 @@ def _accumulator(old: Fields) -> Fields:
         "_seen": seen | {"dtypes": [dtype.name for dtype in seen["dtypes"]]},
         "_incomplete": [{"unscored": [], "unlabelled": [], "level": -1}] * 2,
         "_store": {
-            "cap": store["cap"] and vars(store["cap"]),
+            "cap": _fields(store["cap"]),
             "lower_is_positive": store["lower_is_positive"],
             "squares": store["squares"],
             "level": store["level"],

@@ -35,7 +35,7 @@ class _Seen:
     dropped: int = 0
     weight: float = 0.0  # of the batches that have weights, with their dropped rows
     labels: frozenset[Label] = frozenset()
-    names: frozenset[tuple[str | None, ...]] = frozenset()
+    names: frozenset[tuple[str | None, ...]] = frozenset()  # of the label, score and weight
     dtypes: frozenset[np.dtype] = frozenset()
     lowest: int = 0  # of the integer scores
     highest: int = 0
@@ -47,13 +47,20 @@ class _Seen:
             weight += float(batch.partial.weights.sum())
         if not len(scores):
             return cls(dropped=provenance.n_dropped, weight=weight)
-        span = (int(scores.min()), int(scores.max())) if scores.dtype.kind != "f" else (0, 0)
-        names = frozenset([(provenance.label, provenance.score, provenance.weight)])
-        sets = frozenset(batch.labels), names, frozenset([scores.dtype])
-        return cls(len(scores), provenance.n_dropped, weight, *sets, *span)
+        is_integer = scores.dtype.kind != "f"
+        return cls(
+            rows=len(scores),
+            dropped=provenance.n_dropped,
+            weight=weight,
+            labels=frozenset(batch.labels),
+            names=frozenset([(provenance.label, provenance.score, provenance.weight)]),
+            dtypes=frozenset([scores.dtype]),
+            lowest=int(scores.min()) if is_integer else 0,
+            highest=int(scores.max()) if is_integer else 0,
+        )
 
     def dtype(self) -> np.dtype:
-        """A type that holds all the scores."""
+        """Return a type that holds all the scores."""
         return common_type(self.dtypes or [np.dtype(float)], self.lowest, self.highest)
 
     def to_state(self) -> State:
@@ -131,7 +138,7 @@ class Accumulator(Stored, Readable):
             ignore_label=ignore_label,
         )
         cap = Cap.parse(max_thresholds, keep_thresholds)
-        self._origin, self._seen = provenance, _Seen()
+        self._provenance, self._seen = provenance, _Seen()
         self._store = Store(cap, provenance.lower_is_positive, provenance.design.needs_squares)
         # Which column of predict_proba is the positive one shows only once both classes have.
         self._matrices: list[Waiting] = []
@@ -185,7 +192,7 @@ class Accumulator(Stored, Readable):
             )
         if sample_weight is None and self._add_if_usual(y_true, y_score):
             return
-        batch = read_batch(self._origin, y_true, {"y_score": y_score}, sample_weight)
+        batch = read_batch(self._provenance, y_true, {"y_score": y_score}, sample_weight)
         dtype = self._see(_Seen.of(batch), has_matrix=batch.score.ndim == 2)
         batch = batch.scored()
         if batch.partial is not None:
@@ -200,12 +207,13 @@ class Accumulator(Stored, Readable):
 
         For a few dozen rows, the full checks take many times as long as this.
         """
-        seen, provenance = self._seen, self._origin
+        seen, provenance = self._seen, self._provenance
         if not {library_of(y_true), library_of(y_score)} <= {"numpy", "torch"}:
             return False
         (labels, gaps), (scores, nulls) = as_array(y_true, "y_true"), as_array(y_score, "y_score")
         is_usual = (
-            gaps is nulls is None
+            gaps is None
+            and nulls is None
             and labels.shape == scores.shape == (len(scores),)
             and labels.dtype.kind in "biuf"
             and scores.dtype.kind == "f"
@@ -226,19 +234,19 @@ class Accumulator(Stored, Readable):
         return True
 
     def _see(self, more: _Seen, *, has_matrix: bool) -> np.dtype:
-        """Make every check between batches before any change. Returns the scores' common type."""
-        seen, provenance = self._seen + more, self._origin
+        """Make every check between batches before any change, and return the scores' type."""
+        seen, provenance = self._seen + more, self._provenance
         provenance.design.check_total_weight(seen.weight, provenance.weight_name)
         dtype = seen.dtype()
         if seen.labels != self._seen.labels:
             provenance.settle(seen.labels)
         if (has_matrix or self._matrices) and self._has_both_classes(seen):
-            self._positive_column(seen)
+            self._positive_column(seen)  # It refuses labels that leave the column in doubt.
         self._seen = seen
         return dtype
 
     def _has_both_classes(self, seen: _Seen) -> bool:
-        return bool(seen.labels) and len(set(self._origin.settle(seen.labels)[0])) == 2
+        return bool(seen.labels) and len(set(self._provenance.settle(seen.labels)[0])) == 2
 
     def _keep(self, batches: list[Waiting], dtype: np.dtype) -> None:
         self._matrices += [batch for batch in batches if batch[1].ndim == 2]
@@ -254,7 +262,7 @@ class Accumulator(Stored, Readable):
 
     def _positive_column(self, seen: _Seen) -> int:
         labels = sorted(seen.labels, key=str)
-        return TwoClasses(labels, self._origin.settle(labels)[1]).column_in_order()
+        return TwoClasses(labels, self._provenance.settle(labels)[1]).column_in_order()
 
     def sweep(self) -> Sweep:
         """The sweep of all rows so far. More batches may follow.
@@ -276,7 +284,7 @@ class Accumulator(Stored, Readable):
         >>> counts.sweep().roc_auc
         0.5
         """
-        seen, asked, store = self._seen, self._origin, self._store
+        seen, asked, store = self._seen, self._provenance, self._store
         if not seen.rows:
             raise InputError(
                 "The accumulator has no rows. Call update with at least one that has no missing "
@@ -311,17 +319,20 @@ class Accumulator(Stored, Readable):
         return warn_about(Sweep(context_for(tally, provenance, self._incomplete[column])))
 
     def _to_state(self) -> State:
-        parts = ("_origin", "_seen", "_store")
-        state = vars(self) | {name: getattr(self, name).to_state() for name in parts}
-        return state | {"_incomplete": [each.to_state() for each in self._incomplete]}
+        state = dict(vars(self))
+        state["_origin"] = state.pop("_provenance").to_state()
+        return state | {
+            "_seen": self._seen.to_state(),
+            "_store": self._store.to_state(),
+            "_incomplete": [each.to_state() for each in self._incomplete],
+        }
 
     def _from_state(self, state: State) -> State:
-        if isinstance(
-            state["_origin"], Provenance
-        ):  # as a subclass's own __getstate__ may leave it
+        if "_provenance" in state:  # A subclass's own __getstate__ gave the attributes as they are.
             return state
+        state = dict(state)
+        state["_provenance"] = Provenance.from_state(state.pop("_origin"))
         return state | {
-            "_origin": Provenance.from_state(state["_origin"]),
             "_seen": _Seen.from_state(state["_seen"]),
             "_store": Store.from_state(state["_store"]),
             "_incomplete": list(map(Incomplete.from_state, state["_incomplete"])),
@@ -351,19 +362,19 @@ class Accumulator(Stored, Readable):
         return total
 
     def __radd__(self, other: Literal[0]) -> Self:
-        """`sum` starts from 0."""
+        """Let `sum` work, which starts from 0."""
         return copy.copy(self) if type(other) is int and other == 0 else NotImplemented
 
     def _settings(self) -> dict[str, object]:
         cap = self._store.cap
         return {
-            "pos_label": self._origin.pos_label,
-            "lower_is_positive": self._origin.lower_is_positive,
-            "nan_policy": self._origin.nan_policy,
-            "weight_kind": self._origin.design.weight_kind,
-            "strata": self._origin.design.strata,
-            "ignore_label": set(self._origin.ignore_label),
-            "max_thresholds": cap and cap.size,
+            "pos_label": self._provenance.pos_label,
+            "lower_is_positive": self._provenance.lower_is_positive,
+            "nan_policy": self._provenance.nan_policy,
+            "weight_kind": self._provenance.design.weight_kind,
+            "strata": self._provenance.design.strata,
+            "ignore_label": set(self._provenance.ignore_label),
+            "max_thresholds": cap.size if cap else None,
             "keep_thresholds": {(type(value), value) for value in cap.named} if cap else set(),
         }
 

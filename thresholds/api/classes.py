@@ -113,7 +113,7 @@ def count_classes(
     columns = class_columns.label_columns(y_true, provenance.label_name)
     top_one, select = None, partial(_select, provenance, scores, weights, locate)
     if columns is None:
-        truth = _OneLabel(y_true, provenance)
+        truth = _MulticlassLabels(y_true, provenance)
         rows = select(provenance.label_name, truth.coded, truth.missing, scores.missing)
         classes = truth.classes(scores, labels)
         true_column = truth.columns(classes)
@@ -121,19 +121,16 @@ def count_classes(
         lines = scores.lines if rows.kept is None else scores.lines[:, rows.kept]
         top_one = _top_one(lines, rows.keep(true_column), rows)
     else:
-        each_class = _ManyLabels(*columns).classes(select, scores, labels)
+        each_class = _MultilabelColumns(*columns).classes(select, scores, labels)
     if cluster is not None:
         each_class = _with_shared_clusters(dict(each_class), cluster, provenance, weights, locate)
     sweeps = {}
     for column, (name, own) in enumerate(each_class):
         heading = scores.names[column] if scores.names else None
-        own = replace(
-            own,
-            provenance=replace(own.provenance, score=heading if isinstance(heading, str) else None),
-        )
-        sweeps[name] = sweep_rows(
-            own.with_scores({"": (scores.lines[column], scores.gaps[column])})
-        ).context
+        score_name = heading if isinstance(heading, str) else None
+        own = replace(own, provenance=replace(own.provenance, score=score_name))
+        own = own.with_scores({"": (scores.lines[column], scores.gaps[column])})
+        sweeps[name] = sweep_rows(own).context
     return SweepCollection(Contexts(sweeps, Split("class", one_per_row=columns is None)), top_one)
 
 
@@ -147,7 +144,7 @@ def _select(
     unlabelled: Array | None,
     unscored: Array | None,
 ) -> Rows:
-    """The rows that count for one column of labels."""
+    """Select the rows that count for one column of labels."""
     gaps = [Gaps(name, len(labels), unlabelled), Gaps("y_score", scores.lines.shape[1], unscored)]
     rows = select_rows(
         provenance, gaps, weights, locate, provenance.ignored_rows(labels, unlabelled)
@@ -165,7 +162,7 @@ def _with_shared_clusters(
     weights: ArrayLike | None,
     locate: Locate,
 ) -> Iterator[tuple[Label, Rows]]:
-    """One design for all the classes, from the rows that count for any, so that they can pool."""
+    """Give all the classes one design, from the rows that count for any, so that they pool."""
     first = next(iter(classes.values()))
     masks = [rows.kept for rows in classes.values() if rows.kept is not None]
     unused = ~np.any(masks, axis=0) if len(masks) == len(classes) else None
@@ -174,12 +171,11 @@ def _with_shared_clusters(
     )
     shared = with_clusters(used, ids, locate)
     for name, rows in classes.items():
-        of_clusters = shared.provenance
         own = replace(
             rows.provenance,
-            design=of_clusters.design,
-            cluster=of_clusters.cluster,
-            no_cluster=of_clusters.no_cluster,
+            design=shared.provenance.design,
+            cluster=shared.provenance.cluster,
+            no_cluster=shared.provenance.no_cluster,
         )
         yield name, replace(rows, provenance=own, clusters=shared.clusters)
 
@@ -190,8 +186,8 @@ def _named(name: str, table: Any) -> dict[str, Any]:
     return {name: table}
 
 
-class _OneLabel:
-    """Multiclass truth."""
+class _MulticlassLabels:
+    """One column of true labels, which names each row's class."""
 
     def __init__(self, y_true: Any, provenance: Provenance) -> None:
         if provenance.pos_label is not None:
@@ -219,7 +215,7 @@ class _OneLabel:
             yield name, replace(own, provenance=replace(rows.provenance, pos_label=name))
 
     def columns(self, classes: list[Label]) -> Array:
-        """The column of each given row's true class."""
+        """Find the score column of each given row's true class."""
         place = {group_key(name): column for column, name in enumerate(classes)}
         by_code = np.array(
             [place.get(group_key(value), -1) for value in self.coded.values], np.int32
@@ -227,8 +223,8 @@ class _OneLabel:
         return by_code[self.coded.codes]
 
 
-class _ManyLabels:
-    """Multilabel truth."""
+class _MultilabelColumns:
+    """A column of true labels for each class."""
 
     def __init__(self, columns: list[Any], names: list[Label] | None) -> None:
         self.names = names
@@ -260,6 +256,7 @@ class _ManyLabels:
 
 
 def _top_one(lines: Array, true_column: Array, rows: Rows) -> TopOne:
+    """Work out top-1 accuracy. Classes that tie for the best score share the credit."""
     best = lines.min(axis=0) if rows.provenance.lower_is_positive else lines.max(axis=0)
     tied = np.zeros(len(best), np.int32)
     for line in lines:

@@ -210,8 +210,8 @@ class SweepCollection(Readable, Mapping[Label, Sweep]):
             )
         policy = as_policy(threshold)
         goal = Goal.parse_for_groups(**keywords_under(policy, confidence_level, **limits))
-        curves = projected_under(policy, self.context, self.context.population.projection)
-        return check_groups(curves, policy or threshold, goal, per_group=per_group)
+        contexts = projected_under(policy, self.context, self.context.population.projection)
+        return check_groups(contexts, policy or threshold, goal, per_group=per_group)
 
     def table(
         self,
@@ -374,10 +374,10 @@ class SweepCollection(Readable, Mapping[Label, Sweep]):
         return summary.summarize_collection(self.context, self._top_one)
 
 
-def stacked_columns(curves: Contexts) -> dict[str, Array]:
-    tables = list(map(columns_of, curves.values()))
-    names = np.array(list(map(group_key, curves)), object)
+def stacked_columns(contexts: Contexts) -> dict[str, Array]:
+    tables = list(map(columns_of, contexts.values()))
+    names = np.array(list(map(group_key, contexts)), object)
     return {
-        curves.split.kind: np.repeat(names, list(map(len, curves.values()))),
+        contexts.split.kind: np.repeat(names, list(map(len, contexts.values()))),
         **{name: np.concatenate([table[name] for table in tables]) for name in tables[0]},
     }

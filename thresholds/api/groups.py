@@ -116,15 +116,15 @@ def _coded(groups: object) -> Coded:
 
 
 def group_rows(rows: Rows, groups: Coded, by: By) -> SweepCollection:
-    """The first model's sweeps. `groups` is over the rows as given, before any were dropped."""
+    """Sweep the first model by group. `groups` covers the rows as given, dropped ones too."""
     given, dropped = rows.number_groups(groups)
     members: dict[int | None, Members] = {}
     if everyone := members_of(rows):
-        members = {None: everyone} | {
-            n: everyone.take(some) for n, some in _places(rows.keep(given))
-        }
+        members[None] = everyone
+        for number, some in _rows_by_group(rows.keep(given)):
+            members[number] = everyone.take(some)
     largest, rows = largest_by_group(rows, given), rows.scored()
-    places = dict(_places(rows.keep(given)))
+    places = dict(_rows_by_group(rows.keep(given)))
     # Small groups take little but the interpreter's time, which threads cannot share.
     large = sum(len(some) for some in places.values() if len(some) >= BLOCK_SIZE)
     counted = in_parallel(lambda some: tally_rows(rows.take(some)), list(places.values()), large)
@@ -136,14 +136,16 @@ def group_rows(rows: Rows, groups: Coded, by: By) -> SweepCollection:
 
 
 def largest_by_group(rows: Rows, numbers: Array) -> Largest:
-    """Each group's `largest_values`. `numbers` are over the rows as given."""
+    """Find each group's `largest_values`. `numbers` are over the rows as given."""
     if rows.values is None:
         return {}
-    return {number: largest_values(rows, some) for number, some in _places(rows.keep(numbers))}
+    return {
+        number: largest_values(rows, some) for number, some in _rows_by_group(rows.keep(numbers))
+    }
 
 
-def _places(numbers: Array) -> Iterator[tuple[int, Array]]:
-    """Each group's number, and where its rows are."""
+def _rows_by_group(numbers: Array) -> Iterator[tuple[int, Array]]:
+    """Yield each group's number, and where its rows are."""
     order = np.argsort(numbers, kind="stable")
     every = np.arange(numbers.max(initial=0), dtype=numbers.dtype)
     places = np.split(order, numbers.searchsorted(every, "right", sorter=order))
@@ -161,7 +163,7 @@ def collect_groups(
     largest: Largest,
     members: Mapping[int | None, Members] | None = None,
 ) -> SweepCollection:
-    """A collection of the groups' sweeps, whose thresholds are among those of the `whole`.
+    """Collect the groups' sweeps, whose thresholds are among those of the `whole`.
 
     All are by group number. `dropped` also has the groups with no row left, and so no sweep.
     `members` has clustered rows, with those of the whole under None.
@@ -185,9 +187,6 @@ def collect_groups(
     return SweepCollection(Contexts({name: named[name] for name in order}, split, overall))
 
 
-# From merged bins to sweeps.
-
-
 @dataclass(frozen=True)
 class Counted:
     """What an engine found in a table. Without groups, every row is in group number 0."""
@@ -201,7 +200,7 @@ class Counted:
     largest: Largest = field(default_factory=dict)
 
     def within(self, cap: Cap) -> Self:
-        """The same counts in no more bins than the cap allows."""
+        """Merge the counts into no more bins than the cap allows."""
         shared = self._shared()
         if len(shared) <= cap.size:
             return self
@@ -210,6 +209,7 @@ class Counted:
         return replace(self, bins=merge([self.bins], divide), divide=divide)
 
     def _shared(self) -> Bins:
+        """Add up the bins of all the groups."""
         return merge([replace(self.bins, groups=None)], self.divide)
 
     def sweep(self, by: By) -> Sweep | SweepCollection:

@@ -671,6 +671,7 @@ class Sweep(Stored, Readable, Confusion[Array]):
 
 
 def _attributes(context: Context) -> dict[str, object]:
+    """Return the context, and the counts from which `Confusion` works out the metrics."""
     shared = ("tp", "fp", "n_positives", "n_negatives", "_values")
     return {name: getattr(context, name) for name in shared} | {"context": context}
 
@@ -683,11 +684,10 @@ def frame(table: Mapping[str, Array], library: Library, needed_for: str) -> Any:
     )
 
 
-def columns_of(curve: Context) -> dict[str, Array]:
-    """Every count and metric, worked out afresh so that the curve does not keep them in memory."""
-    context = curve
+def columns_of(context: Context) -> dict[str, Array]:
+    """Work out every count and metric afresh, so that the sweep does not keep them in memory."""
     counts, names = context.counts_at(slice(None)), columns(has_value=context.data.has_value)
-    return {"threshold": curve.thresholds, **{name: getattr(counts, name) for name in names}}
+    return {"threshold": context.thresholds, **{name: getattr(counts, name) for name in names}}
 
 
 def sweep(
@@ -765,9 +765,11 @@ def sweep(
     >>> s.roc_auc, s.recall
     (0.75, array([0.5, 0.5, 1. , 1. ]))
     """
-    options = pos_label, lower_is_positive, nan_policy, weight_kind
     provenance = Provenance.parse(
-        *options,
+        pos_label,
+        lower_is_positive,
+        nan_policy,
+        weight_kind,
         weighted=sample_weight is not None,
         strata=strata,
         ignore_label=ignore_label,
@@ -796,15 +798,14 @@ def rows_of(
     cluster: ArrayLike | None,
     value: ArrayLike | None,
 ) -> Rows:
-    """The checked rows of a user's arrays."""
+    """Check a user's arrays, and return their rows."""
     check_indexes({"y_true": y_true, **scores, "cluster": cluster, "value": value})
-    return with_values(
-        with_clusters(read_rows(provenance, y_true, scores, weights), cluster), value
-    )
+    rows = read_rows(provenance, y_true, scores, weights)
+    return with_values(with_clusters(rows, cluster), value)
 
 
 def sweep_rows(rows: Rows) -> Sweep:
-    """The sweep of the first model's scores."""
+    """Sweep the first model's scores."""
     rows, members = rows.scored(), members_of(rows)
     return Sweep(
         context_for(tally_rows(rows), rows.provenance, Incomplete.of(rows), members=members)

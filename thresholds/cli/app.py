@@ -20,7 +20,7 @@ from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.text import command_line_wording, option, printable, suggestion
 from thresholds.core.version import __version__
 
-# Set up the process, so that nothing around the command can change its exit status.
+COMMANDS = ("demo", "sweep", "pick", "check", "apply", "plot", "compare", "report", "label")
 
 
 class Outlet(io.BufferedIOBase):
@@ -59,7 +59,7 @@ class Outlet(io.BufferedIOBase):
 
 
 def prepare_process() -> Outlet:
-    """Returns standard output."""
+    """Keep the surroundings from changing the exit status, and return standard output."""
     # Files need no back end, and the one that a notebook names may not be installed here.
     os.environ["MPLBACKEND"] = "agg"
     # A cancelled job or a closed terminal should leave no temporary files, as Ctrl-C leaves none.
@@ -78,11 +78,8 @@ def _guard(name: str) -> Outlet:
     return outlet
 
 
-COMMANDS = ("demo", "sweep", "pick", "check", "apply", "plot", "compare", "report", "label")
-
-
 class _LazyGroup(click.Group):
-    """Imports only the command that is run."""
+    """A group that imports only the command that is run."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -150,7 +147,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    """Be the whole process."""
+    """Run the command line as a process of its own, and exit."""
     output = prepare_process()
     status = main()
     if output.failure:
@@ -163,7 +160,7 @@ def run() -> NoReturn:
 
 
 def _command_to_copy(error: Exception, arguments: list[str]) -> str:
-    """The same command with the answer to the reader's question, if it would run as pasted."""
+    """Repeat the command with the answer to the reader's question, if it would run as pasted."""
     settings = getattr(error, "settings", None)
     if not settings or any(printable(value) != str(value) for value in settings.values()):
         return ""

@@ -9,11 +9,12 @@ from thresholds.cli.reading import Reading
 from thresholds.core.output import write_text
 from thresholds.core.text import plural, printable
 
-# Markdown in which users' text stays text.
+_MOST_MARKDOWN_ROWS = 50
+_BADGES = {"pass": "✅ Pass", "fail": "❌ Fail", "inconclusive": "⚠️ Inconclusive"}
 
 
 def escaped(text: str) -> str:
-    """Text that starts no markup, link or mention."""
+    """Escape text for Markdown, so that it starts no markup, link or mention."""
     text = printable(text, limit=len(text))
     text = re.sub(r"[\\`*_\[\]|~$#!]|:(?=\S)|(?<=www)\.|^[-+](?!\d)", r"\\\g<0>", text)
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -23,10 +24,6 @@ def escaped(text: str) -> str:
 def table(headings: Sequence[str], *body: Sequence[str]) -> list[str]:
     first, *rest = (f"| {' | '.join(map(escaped, cells))} |" for cells in (headings, *body))
     return [first, "|---" * len(headings) + "|", *rest]
-
-
-_MOST_MARKDOWN_ROWS = 50
-_BADGES = {"pass": "✅ Pass", "fail": "❌ Fail", "inconclusive": "⚠️ Inconclusive"}
 
 
 @dataclass(frozen=True)

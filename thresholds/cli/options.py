@@ -79,7 +79,7 @@ class Limit(click.ParamType):
     def gathered(
         ctx: click.Context, param: click.Parameter, given: Sequence[tuple[str | None, float | None]]
     ) -> object:
-        """All the uses of a flag, as the value of its keyword."""
+        """Gather all the uses of a flag into the value of its keyword."""
         limits, flag = dict(given), param.opts[0]
         if len(limits) < len(given):
             raise click.UsageError(f"{flag} is given more than once for the same rows. Keep one.")
@@ -143,7 +143,7 @@ def section(title: str) -> Callable[..., Decorator]:
 
 
 def output_files(command: click.Command) -> list[str]:
-    """The names of the flags that say where a command writes."""
+    """Name the flags that say where a command writes."""
     flags = [param for param in command.params if isinstance(param, _Flag)]
     return [str(flag.name) for flag in flags if flag.section == _OUTPUT and flag.type is PATH]
 
@@ -172,7 +172,7 @@ def _limit_flag(metric: Metric, side: str) -> Decorator:
     return goal_flag(
         *flags,
         f"{side}_{metric.name}",
-        type=Limit(COUNT if metric.format == "count" else RATE),
+        type=Limit(RATE if metric.format == "percent" else COUNT),
         multiple=True,
         callback=Limit.gathered,
         help=f"{'Least' if side == 'min' else 'Largest'} {what}.",
@@ -242,7 +242,7 @@ def output(help: str, default: str | None = None, metavar: str = "FILE") -> Deco
 
 
 def inputs(*, one_model: bool = True, classes: bool = True) -> Decorator:
-    """The files and how to read them. `Inputs.take` gathers these flags by their names."""
+    """Add the files and how to read them. `Inputs.take` gathers these flags by their names."""
     by = _column_flag(
         "--by",
         metavar="COL",

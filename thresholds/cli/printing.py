@@ -64,7 +64,7 @@ def printed_warnings() -> Iterator[None]:
 
 @contextmanager
 def noted_warnings() -> Iterator[list[str]]:
-    """The text of each `DataWarning` that is given in this block. They are shown as usual."""
+    """Collect the text of each `DataWarning` in this block. They are still shown as usual."""
     usual, noted = warnings.showwarning, []
 
     def show_warning(message: Warning | str, *place: Any) -> None:
@@ -97,7 +97,7 @@ def _is_output_taken() -> bool:
 
 
 def _with_headline(text: str) -> str:
-    """The answer in bold, and a verdict in colour. Click drops both unless on a terminal."""
+    """Put the answer in bold and a verdict in colour. Click drops both unless on a terminal."""
     if os.environ.get("NO_COLOR"):
         return text
     headline, newline, rest = text.partition("\n")

@@ -55,7 +55,7 @@ class Reading:
             "ignore_label": [str(label) for label in self.inputs.request.ignore_label],
             "lower_is_positive": self.inputs.request.lower_is_positive,
             "rank_by_value": self.inputs.request.rank_by_value,
-            "projection": projection and asdict(projection),
+            "projection": None if projection is None else asdict(projection),
             "n_dropped": self.n_dropped,
         }
 
@@ -80,7 +80,7 @@ class Reading:
 def read_sweep(
     inputs: Inputs, outputs: Iterable[str | None], keep_thresholds: Sequence[float] = ()
 ) -> tuple[Subject, Reading]:
-    """One model's sweep, or its sweeps by group or class, projected if that was asked."""
+    """Read one model's sweep, or its sweeps by group or class, and project it if asked."""
     if inputs.has_several_models:
         raise InputError(
             "This command takes one model: one FILE and one --score. For several models use "
@@ -132,13 +132,13 @@ def comparison_of(rows: Rows, inputs: Inputs, keywords: Flags) -> Comparison:
 
 
 def whole(subject: Subject) -> Sweep | None:
-    """The sweep of all the rows; None for classes, which have no such thing."""
+    """Return the sweep of all the rows, or None for classes, which have no such thing."""
     if isinstance(subject, Sweep):
         return subject
     return subject.overall if subject.context.split.kind == "group" else None
 
 
 def reading_of(table: Table, inputs: Inputs, subject: Subject) -> Reading:
-    curve = whole(subject)
-    pos_label = None if curve is None else curve.pos_label
+    sweep = whole(subject)
+    pos_label = None if sweep is None else sweep.pos_label
     return Reading(table.name, table.chosen, pos_label, subject.n_dropped, inputs)

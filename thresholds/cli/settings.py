@@ -1,20 +1,26 @@
-"""Merge a command's flags with a policy file, where one is given."""
+"""What a command is asked to pick or check, and the threshold that a plot or a report marks."""
 
-from dataclasses import dataclass, replace
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
-from thresholds.api.diagnostics import curves_of
+from thresholds.api.diagnostics import overall_or_classes
 from thresholds.api.sweep import Sweep
 from thresholds.cli.inputs import Inputs, Subject
 from thresholds.cli.options import Flags
-from thresholds.core.errors import InputError
+from thresholds.cli.printing import Exit
+from thresholds.cli.reading import whole
+from thresholds.core.errors import DataWarning, InputError
+from thresholds.core.output import Json
+from thresholds.core.text import count, wrap
 from thresholds.decide.goal import Goal
 from thresholds.decide.groups.pick import GroupPick
 from thresholds.decide.groups.search import search_groups
 from thresholds.decide.groups.verdict import GroupVerdict
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy, load_policy
-from thresholds.decide.policy_use import SAME_DATA, warn_if_reused
+from thresholds.decide.policy_use import SAME_DATA, GivenThreshold, keywords_under, warn_if_reused
 from thresholds.decide.search import Shortfall, search
 from thresholds.decide.verdict import Verdict
 
@@ -32,25 +38,27 @@ class Settings:
     @classmethod
     def of(cls, flags: Flags, *, limits_by_group: bool = False) -> Self:
         inputs, threshold = Inputs.take(flags), flags.pop("threshold", None)
-        keywords = {name: value for name, value in flags.items() if value is not None}
-        settings = cls(inputs, keywords, threshold)
+        keywords, policy = _given(flags), None
         if inputs.policy is not None:
             if threshold is not None:
                 raise InputError("--threshold and --policy each fix the threshold. Give one.")
             policy = load_policy(inputs.policy)
-            taken = [name for name in ("cost_fp", "cost_fn", "confidence_level") if name in flags]
-            stored = {name: getattr(policy, name) for name in taken} | dict(policy.requirements)
-            keywords = {k: v for k, v in stored.items() if v is not None} | keywords
-            settings = cls(inputs.under(policy), keywords, policy.threshold, policy)
+            inputs, threshold = inputs.under(policy), policy.threshold
+            stored = keywords_under(policy)
+            if "cost_fp" in flags:  # `check` has no objective
+                stored |= {"cost_fp": policy.cost_fp, "cost_fn": policy.cost_fn}
+            keywords = _given(stored) | keywords
+        has_groups = inputs.request.by is not None or inputs.request.classes
+        settings = cls(inputs, keywords, threshold, policy, limits_by_group and has_groups)
         if settings.is_fixed and "maximize" in keywords:
             raise InputError("--maximize picks a threshold, but one is given. Leave out either.")
-        has_groups = settings.inputs.request.by is not None or settings.inputs.request.classes
-        settings = replace(settings, limits_by_group=limits_by_group and has_groups)
         settings.goal()  # so that bad flags are refused before a read
         return settings
 
     def goal(self) -> Goal:
-        return (Goal.parse_for_groups if self.limits_by_group else Goal.parse)(**self.keywords)
+        if self.limits_by_group:
+            return Goal.parse_for_groups(**self.keywords)
+        return Goal.parse(**self.keywords)
 
     @property
     def is_fixed(self) -> bool:
@@ -83,9 +91,73 @@ class Settings:
         return subject.check(self.policy or self.threshold, per_group=per_group, **keywords)
 
     def reuse_warnings(self, subject: Subject) -> list[str]:
-        """A warning if the policy was picked on this very data."""
-        return [SAME_DATA] * warn_if_reused(self.policy, curves_of(subject.context)[0])
+        """Warn if the policy was picked on this very data, and return the warnings given."""
+        is_reused = warn_if_reused(self.policy, overall_or_classes(subject.context)[0])
+        return [SAME_DATA] if is_reused else []
+
+
+def _given(flags: Flags) -> Flags:
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def inputs_under(policy: Policy, given: Inputs) -> Inputs:
     return given.under(policy)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The threshold to draw, as `point`, with the lines that say what it is, as `account`.
+
+    `feasible` is None unless a threshold was searched for, and `status` unless one was judged.
+    """
+
+    point: GivenThreshold = None
+    account: Sequence[object] = ()
+    feasible: bool | None = None
+    status: str | None = None
+
+    @property
+    def exit_status(self) -> Exit:
+        return Exit.FAIL if self.feasible is False else Exit.DONE
+
+    def fields(self) -> dict[str, Json]:
+        shown = None if self.feasible is False else self.point
+        point = shown.to_dict() if isinstance(shown, OperatingPoint) else None
+        return {"feasible": self.feasible, "status": self.status, "point": point}
+
+
+def mark(subject: Subject, settings: Settings, *, always: bool) -> Mark:
+    """Mark the given threshold with its verdict, or the pick if there is a goal or `always`."""
+    if settings.is_fixed:
+        return _mark_given(subject, settings)
+    if settings.keywords or always:
+        return _mark_pick(subject, settings)
+    return Mark(account=overall_or_classes(subject.context)[0].data.notes())
+
+
+def _mark_given(subject: Subject, settings: Settings) -> Mark:
+    sweep, goal = whole(subject), settings.goal()
+    point = None if sweep is None or settings.threshold is None else sweep.at(settings.threshold)
+    account: list[object] = [point] if point else []
+    verdict = settings.check(subject) if goal.requirements else None
+    if verdict is not None:
+        account = [verdict]
+    if goal.costs is not None and point:
+        account.append(f"The total cost is {count(goal.cost(point))}.")
+    status = None if verdict is None else verdict.status
+    return Mark(point or settings.judged, account, status=status)
+
+
+def _mark_pick(subject: Subject, settings: Settings) -> Mark:
+    """Groups are shown at the overall pick, which is where a weak one stands out."""
+    limits_differ = bool(settings.goal().by_group)  # then all the rows together have none
+    found = settings.search(subject if limits_differ else whole(subject) or subject)
+    if isinstance(found, Shortfall):
+        return Mark(found.closest, [wrap(f"INFEASIBLE: {found.message()}")], feasible=False)
+    is_final = limits_differ or settings.inputs.request.classes or not settings.goal().requirements
+    if isinstance(subject, Sweep) or is_final:
+        return Mark(found, [found], feasible=True)
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # the note says so
+        verdict = subject.check(found)
+    note = "That pick is for all the rows together; `pick --by` seeks one that suits every group."
+    return Mark(found, [found, note, wrap(f"By group: {verdict.reason}")], True, verdict.status)

@@ -26,7 +26,7 @@ GivenThreshold = float | Mapping[Label, float] | OperatingPoint | GroupPick | Po
 
 
 def as_policy(threshold: object) -> Policy | None:
-    """The policy of a policy or a pick; None for a bare threshold."""
+    """Return the policy of a policy or a pick, and None for a bare threshold."""
     if isinstance(threshold, OperatingPoint):
         return policy_of(threshold)
     if isinstance(threshold, GroupPick):
@@ -37,7 +37,7 @@ def as_policy(threshold: object) -> Policy | None:
 def keywords_under(
     policy: Policy | None, confidence_level: object = None, **limits: object
 ) -> dict[str, object]:
-    """The keywords of a check: each as given, or else as the policy has it."""
+    """Take from a policy each requirement, and the confidence level, that is not given."""
     limits = Goal(parse_limits(limits)).limits  # under their own names, and not aliases
     if policy is not None:
         limits = {**policy.requirements, **limits}
@@ -46,7 +46,7 @@ def keywords_under(
 
 
 def projected_under(policy: Policy | None, subject: Subject, own: Projection | None) -> Subject:
-    """A sweep or a collection, with the policy's conditions wherever it has none of its own."""
+    """Project to the policy's prevalence and volume, where the subject has none of its own."""
     if policy is None or (policy.prevalence is None and policy.volume is None):
         return subject
     own = own or Projection()
@@ -98,7 +98,7 @@ def _require_same_reading(policy: Policy, context: Context) -> None:
 def require_same_ranking(rank_by_value: bool, context: Context) -> None:
     """Refuse a threshold whose scale is not that of the sweep."""
     if rank_by_value and not context.provenance.rank_by_value:
-        lacking = f"{option('value')} and " * (context.provenance.value is None)
+        lacking = f"{option('value')} and " if context.provenance.value is None else ""
         raise InputError(
             "The threshold is on probability times value, but this sweep is on the scores alone. "
             f"Add {lacking}{option('rank_by_value', True)}."
@@ -138,23 +138,23 @@ class GroupThresholds:
     absent: tuple[str, ...] = ()  # groups that were given a threshold, and have no rows
 
     @classmethod
-    def of(cls, curves: Contexts, given: object) -> Self:
-        whole, policy = curves, as_policy(given)
+    def of(cls, contexts: Contexts, given: object) -> Self:
+        policy = as_policy(given)
         if policy is not None:
-            _require_same_reading(policy, whole.population)
+            _require_same_reading(policy, contexts.population)
             given = policy.threshold if policy.group_thresholds is None else policy.group_thresholds
         if not isinstance(given, Mapping):
-            return cls(given, dict.fromkeys(curves, given))
-        known = whole.split.keyed(given)
-        keys = match_keys([*curves, *whole.split.emptied], known)
+            return cls(given, dict.fromkeys(contexts, given))
+        known = contexts.split.keyed(given)
+        keys = match_keys([*contexts, *contexts.split.emptied], known)
         present = set(keys.values())
         absent = tuple(key for key in known if key not in present)
         if policy is not None:
-            _require_same_order(policy, whole.split)
-            return cls(policy.threshold, thresholds_for(policy, list(curves)), absent)
-        if lacking := [name for name in curves if name not in keys or known[keys[name]] is None]:
+            _require_same_order(policy, contexts.split)
+            return cls(policy.threshold, thresholds_for(policy, list(contexts)), absent)
+        if lacking := [name for name in contexts if name not in keys or known[keys[name]] is None]:
             raise InputError(
                 f"No threshold is given for {name_list(lacking)}, only for {listing(list(known))}. "
-                f"Give one for each {whole.split.kind}."
+                f"Give one for each {contexts.split.kind}."
             )
-        return cls(None, {name: known[keys[name]] for name in curves}, absent)
+        return cls(None, {name: known[keys[name]] for name in contexts}, absent)

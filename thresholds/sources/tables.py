@@ -33,7 +33,7 @@ def sweep_open_table(
     fit_memory: bool = False,
     notify: Callable[[str], None] = warnings.warn,
 ) -> Sweep | SweepCollection:
-    """The sweep of an open table, or its sweeps by group or class.
+    """Sweep an open table, as a whole or by group or class.
 
     With `fit_memory`, an exact sweep that would not fit gives way to a coarse one, and `notify`
     is told. Without it, that is a `MemoryError`.
@@ -77,7 +77,7 @@ def _needs_every_row(table: Table, cap: Cap | None) -> Exception:
 
 
 def _width(table: Table) -> float:
-    """The memory that a row takes, as a multiple of what a plain one does."""
+    """Estimate the memory that a row takes, as a multiple of what a plain one does."""
     chosen = table.chosen
     extras = chosen.weight, chosen.by, chosen.cluster, chosen.value
     return len(chosen.scores) * 1.5 ** sum(map(bool, extras))

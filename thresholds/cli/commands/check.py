@@ -1,6 +1,6 @@
 import click
 
-from thresholds.api.diagnostics import curves_of
+from thresholds.api.diagnostics import overall_or_classes
 from thresholds.cli import options
 from thresholds.cli.ci_files import Case, GateResult
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
@@ -47,7 +47,7 @@ def command(
     reused = {"picked_on_this_data": bool(warnings)}
     if junit is not None or markdown is not None:
         details = f"{verdict}\n{reading}"
-        dropped = curves_of(subject.context)[0].provenance.dropped
+        dropped = overall_or_classes(subject.context)[0].provenance.dropped
         reason = " ".join([verdict.reason, *warnings, *dropped.warnings()])
         result = GateResult("check", verdict.status, reason, _cases(verdict), details)
         result.write(junit, markdown, reading)
@@ -56,7 +56,7 @@ def command(
 
 
 def _cases(verdict: Verdict | GroupVerdict) -> list[Case]:
-    """One for each requirement, or for each group or class."""
+    """Make a case of each requirement, or of each group or class."""
     if isinstance(verdict, Verdict):
         return [
             Case(str(requirement_of(each)), each.status, str(each)) for each in verdict.evidence

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import click
 
-from thresholds.api.diagnostics import curves_of
+from thresholds.api.diagnostics import overall_or_classes
 from thresholds.api.sweep import Sweep
 from thresholds.cli import options
 from thresholds.cli.inputs import Inputs
@@ -50,7 +50,7 @@ def command(
     if bootstrap and (inputs.request.by is not None or inputs.request.classes):
         raise InputError("--bootstrap is for one sweep. Leave it out, or --by and --classes.")
     subject, reading = read_sweep(inputs, [save])
-    data = curves_of(subject.context)[0].data
+    data = overall_or_classes(subject.context)[0].data
     goal = settings.goal().for_provenance(data.provenance)
     asked = {
         "requirements": goal.limits,
@@ -88,7 +88,7 @@ def command(
 
     if save is not None and not goal.requirements:
         warn("The policy holds no requirement, so `check --policy` will ask for one.")
-    saved = save and f"Saved the policy to {destination(save)}."
+    saved = f"Saved the policy to {destination(save)}." if save else None
     show(as_json, fields, picked, spread, reading, saved)
     return Exit.DONE
 

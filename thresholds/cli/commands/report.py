@@ -8,10 +8,9 @@ from thresholds.api.sweep import Sweep, sweep_rows
 from thresholds.cli import options
 from thresholds.cli.commands import check
 from thresholds.cli.inputs import Inputs, Subject
-from thresholds.cli.marking import mark
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, noted_warnings, show, warn
 from thresholds.cli.reading import comparison_of, reading_of, sweep_of, whole
-from thresholds.cli.settings import Settings
+from thresholds.cli.settings import Settings, mark
 from thresholds.core.errors import InputError
 from thresholds.core.output import destination, write_text
 from thresholds.report.model import Model, PolicyFile, ScoredRows
@@ -69,8 +68,9 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
             doubts.append(_OWN_PICKS)
             warn(_OWN_PICKS)
         comparison = comparison_of(rows_of(columns, inputs.request), inputs, settings.keywords)
-        # A threshold that is given belongs to the first model.
-        order = [*table.chosen.scores[:1] * settings.is_fixed, *comparison.context.order]
+        order = list(comparison.context.order)
+        if settings.is_fixed:  # A threshold that is given belongs to the first model.
+            order.insert(0, table.chosen.scores[0])
         names = list(dict.fromkeys(order))[:MOST_MODELS]
         subjects = {name: _sweep_alone(columns, name, inputs) for name in names}
     models = [
@@ -90,7 +90,7 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
 
 
 def _alone(columns: Columns, name: str) -> Columns:
-    """One model's columns. It keeps the rows that only its rivals lack, as a check of it would."""
+    """Take one model's columns, with the rows that only its rivals lack, as `check` would."""
     chosen = replace(columns.chosen, scores=(name,))
     return replace(columns, chosen=chosen, scores={name: columns.scores[name]})
 
@@ -110,12 +110,12 @@ def _model(
     settings: Settings,
     doubts: list[str],
 ) -> Model:
-    inputs, place, curve = settings.inputs, chosen.scores.index(name), whole(subject)
-    assert curve is not None
+    inputs, place, sweep = settings.inputs, chosen.scores.index(name), whole(subject)
+    assert sweep is not None
     groups = None if isinstance(subject, Sweep) else subject.context
     command = ["thresholds", "check", *_reading_flags(inputs, chosen, place)]
-    warnings = [*doubts, *diagnose(curve.context)]
-    model = Model(name, curve.context, groups=groups, command=command, warnings=warnings)
+    warnings = [*doubts, *diagnose(sweep.context)]
+    model = Model(name, sweep.context, groups=groups, command=command, warnings=warnings)
     if columns is not None and columns.ids is not None:
         rows = rows_of(_alone(columns, name), inputs.request).scored()
         model = replace(model, rows=ScoredRows(rows.keep(columns.ids), rows.positive, rows.score))
@@ -129,7 +129,7 @@ def _model(
 
 
 def _reading_flags(inputs: Inputs, chosen: ColumnRoles, place: int) -> list[str]:
-    """The words that make `check` read one of the models as it was read here."""
+    """Return the arguments that make `check` read one of the models as it was read here."""
     source = place if len(inputs.files) > 1 else 0
     given = inputs.as_flags()
     given.update(label=chosen.label, score=chosen.score_columns[place])

@@ -94,7 +94,7 @@ def command(
                 else stacked_columns(subject.context)
             )
             write_table(output, every)
-        wrote = output and f"Wrote every threshold to {destination(output)}."
+        wrote = f"Wrote every threshold to {destination(output)}." if output else None
         show(as_json, lambda: reading.fields() | subject.to_dict(), subject, reading, wrote)
         return
     table = MetricTable.of(subject.context, at, names, confidence_level)
@@ -107,5 +107,7 @@ def command(
     show(
         as_json,
         lambda: reading.fields() | subject.to_dict() | table.to_dict(),
-        *(table, reading, *written),
+        table,
+        reading,
+        *written,
     )
