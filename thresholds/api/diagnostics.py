@@ -36,7 +36,7 @@ def warn_about(subject: Subject) -> Subject:
 
 def warn_about_each(contexts: Iterable[Context], *, are_models: bool = False) -> None:
     found = list(
-        dict.fromkeys(each for context in curves for each in diagnose(context, are_models))
+        dict.fromkeys(each for context in contexts for each in diagnose(context, are_models))
     )
     for message in found[:_MOST_WARNINGS]:
         warn(message)

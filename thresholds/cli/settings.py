@@ -100,10 +100,6 @@ def _given(flags: Flags) -> Flags:
     return {name: value for name, value in flags.items() if value is not None}
 
 
-def inputs_under(policy: Policy, given: Inputs) -> Inputs:
-    return given.under(policy)
-
-
 @dataclass(frozen=True)
 class Mark:
     """The threshold to draw, as `point`, with the lines that say what it is, as `account`.
