@@ -304,7 +304,7 @@ def test_a_random_dialect_reads_back(tmp_path, seed):
 
 
 def test_messages_name_the_option_as_it_would_be_typed(tmp_path):
-    assert refusal(save(tmp_path, CLEAN), decimal=",").endswith("Check --decimal comma.")
+    assert refusal(save(tmp_path, CLEAN), decimal=",").endswith("has none. Leave it out.")
     records = save(tmp_path, '{"label": 1, "score": 0.5}\n', "a.jsonl")
     assert "--no-header is for" in refusal(records, header=False)
     assert refusal({"label": LABELS}, delimiter=";").startswith("The table: --delimiter is for")

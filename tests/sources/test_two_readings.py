@@ -17,7 +17,40 @@ def test_part_of_a_name_does_not_pick_the_labels(name, words):
     table = {"expert": [words[y] for y in LABELS], name: OTHER, "score": SCORES}
     message = refusal(table)
     assert "--label expert" in message and f"--label {name}" in message
-    assert_clean({name: LABELS, "score": SCORES, "size": [3, 1, 4, 1, 5]})
+    assert_clean({name: LABELS, "score": SCORES, "size": [3.5, 1.5, 4.5, 1.2, 5.5]})
+
+
+EXPERTS = {
+    "a stray word": ["yes", "no"] * 30 + ["unsure"],
+    "a third number": [1, 0] * 30 + [2],
+    "a draw": [1, 0] * 30 + [0.5],
+    "other words": ["fine", "bad"] * 30 + ["skipped"],
+    "two fractions": [1, 2] * 29 + [1, 1.5, 2.5],
+    "many remarks": ["yes", "no"] * 15 + [f"see note {i}" for i in range(31)],
+    "no positive yet": [0] * 61,
+}
+
+
+def beside_an_expert(name, expert):
+    rng = np.random.default_rng(0)
+    return {"expert": EXPERTS[expert], name: rng.integers(2, size=61), "score": rng.random(61)}
+
+
+@pytest.mark.parametrize("expert", EXPERTS)
+def test_strays_hide_no_rival_to_part_of_a_name(expert):
+    assert "--label expert" in refusal(beside_an_expert("true_nli", expert))
+
+
+@pytest.mark.parametrize("name", ["label", "nli"])
+@pytest.mark.parametrize("expert", ["a stray word", "a third number", "a draw"])
+def test_a_stray_hides_no_column_of_yes_and_no(name, expert):
+    assert "--label expert" in refusal(beside_an_expert(name, expert))
+
+
+def test_many_strays_hide_no_column_that_is_named_label():
+    table = beside_an_expert("true_nli", "many remarks")
+    table["label"] = table.pop("expert")
+    assert "--label label" in refusal(table)
 
 
 @pytest.mark.parametrize("name", ["y_true", "Ground Truth", "actualClass", "gold_label"])
@@ -57,6 +90,44 @@ def test_a_point_that_may_separate_thousands_needs_the_flag(tmp_path, amounts, s
     for mark, amount in (("point", 12.5), ("comma", 12_500)):
         got = read(path, value="amount", decimal=mark)
         assert amount in got.columns.values and set(got.scores) == {0.5}
+
+
+@pytest.mark.parametrize(("score", "weight"), [("0.5", "12.500"), ("0,5", "12,500")])
+def test_a_weight_that_may_be_thousands_needs_the_flag(tmp_path, score, weight):
+    path = with_amounts(tmp_path, ["7"] * 9000 + [weight] + ["7"] * 9000, score)
+    assert "--decimal comma or --decimal point" in refusal(path, weight="amount")
+    for mark in ".,":
+        got = read(path, weight="amount", decimal=mark)
+        assert got.weights[9000] == (12.5 if mark in weight else 12_500)
+        assert set(got.scores) == {0.5}
+
+
+@pytest.mark.parametrize("other", ["0.125", "1.5"])
+def test_weights_that_their_column_settles(tmp_path, other):
+    got = read(with_amounts(tmp_path, ["12.500", other]), weight="amount")
+    assert got.weights == [12.5, float(other)]
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.jsonl", "a.json"])
+def test_weights_that_are_stored_as_numbers_need_no_flag(tmp_path, name):
+    frame = pd.DataFrame({"label": [1, 0], "score": [0.9, 0.1], "w": [1.125, 12.375]})
+    path = tmp_path / name
+    if path.suffix == ".parquet":
+        frame.to_parquet(path)
+    elif path.suffix == ".xlsx":
+        frame.to_excel(path, index=False)
+    else:
+        frame.to_json(path, orient="records", lines=path.suffix == ".jsonl")
+    assert read(path, weight="w").weights == [1.125, 12.375]
+
+
+def test_a_decimal_mark_that_does_not_fit_is_to_be_left_out(tmp_path):
+    stored = {"label": LABELS, "score": SCORES}
+    assert refusal(stored, decimal=".").endswith("Leave it out.")
+    assert_clean(stored)
+    path = save(tmp_path, "label,score\n1,1.250\n0,0.5\n")
+    assert refusal(path, decimal=",").endswith("leave that option out.")
+    assert read(path).scores == [1.25, 0.5]
 
 
 def test_a_comma_in_an_amount_is_not_decimal_because_the_scores_have_one(tmp_path):

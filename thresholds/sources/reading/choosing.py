@@ -15,7 +15,7 @@ from thresholds.core.text import listing, on_command_line, option, printable, ta
 from thresholds.inputs.class_columns import families, is_complete, stem_of
 from thresholds.inputs.labels import split_labels
 from thresholds.inputs.positive_class import ClassColumns, TwoClasses, looks_like_confidence
-from thresholds.inputs.spelling import known_pair, label_key
+from thresholds.inputs.spelling import KNOWN_PAIRS, known_pair, label_key
 from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats.opening import Field, Source
 from thresholds.sources.request import Request
@@ -78,9 +78,21 @@ class Profile:
         words = sum(map(cells.is_word, some)) if len(numbers) < len(some) else 0
         return numbers if len(numbers) >= words else []
 
+    def holds(self, pair: Collection[str]) -> bool:
+        """Return whether it has these labels, and at most one stray beside them, such as a draw."""
+        return len(self.labels) <= 3 and self.labels.issuperset(pair)
+
     @property
-    def is_yes_or_no(self) -> bool:
-        return len(self.labels) == 2 and known_pair(self.labels) is not None
+    def has_yes_and_no(self) -> bool:
+        return any(map(self.holds, KNOWN_PAIRS))
+
+    @property
+    def could_be_labels(self) -> bool:
+        """Whether it could hold the true labels, with any number of strays among them."""
+        repeats, is_score = len(self.distinct) < len(self.cells), vocabulary.is_score(self.name)
+        if len(self.labels) > _FEW_VALUES:
+            return repeats and not (is_score or self.has_fractions)
+        return not self.has_fractions or (repeats and not is_score)
 
     @property
     def has_fractions(self) -> bool:
@@ -110,7 +122,7 @@ def _in_lists(source: Source) -> set[int]:
 
 
 def label_candidates(source: Source, taken: Collection[int], request: Request) -> list[Profile]:
-    """The columns that could be the truth, likeliest first."""
+    """Return the columns that could hold the true labels, likeliest first."""
     columns = [
         column
         for column in _profiles(source, {*taken, *_in_lists(source)}, request)
@@ -122,31 +134,37 @@ def label_candidates(source: Source, taken: Collection[int], request: Request) -
     named.sort(key=lambda column: not vocabulary.is_certain_truth(column.name))
     if len(named) == 1 and vocabulary.is_certain_truth(named[0].name):
         return named
-    others = [c for c in columns if c not in named and not c.has_fractions]
-    # Beside a whole name, only a column of the same kind is a rival. Beside part of one, any is.
-    is_whole = any(vocabulary.is_only_truth(column.name) for column in named)
-    if request.classes:
-        if is_whole:
-            return named + [c for c in others if len(c.labels & named[0].labels) > 1]
-        return named + [c for c in others if len(c.labels) > 1 and len(c.distinct) < len(c.cells)]
-    two_valued = [c for c in others if len(c.labels) == 2]
     if named and len(source.columns) == 2:
         return named  # The other column can only be the scores.
-    if is_whole:
-        two_valued = [c for c in two_valued if c.is_yes_or_no or c.labels == named[0].labels]
-    if named:
-        return named + two_valued
+    others = [c for c in columns if c not in named]
+    if not named:
+        return _unnamed_candidates(source, others, request)
+    if not any(vocabulary.is_only_truth(column.name) for column in named):
+        return named + [c for c in others if c.could_be_labels]
+    # Beside a whole name, such as `label`, only a column with the same kind of labels is a rival.
+    own = named[0].labels
+    if request.classes:
+        return named + [c for c in others if len(c.labels & own) > 1 and not c.has_fractions]
+    return named + [c for c in others if c.has_yes_and_no or (len(own) == 2 and c.holds(own))]
+
+
+def _unnamed_candidates(source: Source, columns: list[Profile], request: Request) -> list[Profile]:
+    """Return the candidates for the labels by their values alone."""
+    discrete = [c for c in columns if not c.has_fractions]
+    if request.classes:
+        return [c for c in discrete if len(c.labels) > 1 and len(c.distinct) < len(c.cells)]
+    pairs = [c for c in discrete if len(c.labels) == 2]
     if request.pos_label is not None:
-        positive = label_key(request.pos_label)
-        two_valued = [c for c in two_valued if positive in c.labels] or two_valued
+        pairs = [c for c in pairs if label_key(request.pos_label) in c.labels] or pairs
     elif request.labels is not None and not any(source.headings):  # ids, and then the labels
-        two_valued = [c for c in two_valued if c.is_yes_or_no] or two_valued
-    two_valued.sort(key=lambda column: not column.is_yes_or_no)
-    if two_valued:  # The truth may be a column with a stray third label, such as a draw.
-        two_valued += [c for c in columns if len(c.labels) == 3 and c.labels > {"0", "1"}]
+        pairs = [c for c in pairs if c.has_yes_and_no] or pairs
+    if pairs:
+        pairs.sort(key=lambda column: not column.has_yes_and_no)
+        triples = [c for c in columns if len(c.labels) == 3]
+        return pairs + [c for c in triples if c.has_yes_and_no or c.holds(pairs[0].labels)]
     # Beside the scores alone, a column with one class or a stray third label is still the label.
-    alone = len(others) == 1 and (len(source.columns) == 2 or request.labels is not None)
-    return two_valued or [c for c in others if alone and len(c.labels) <= _FEW_VALUES]
+    is_alone = len(discrete) == 1 and (len(source.columns) == 2 or request.labels is not None)
+    return discrete if is_alone and len(discrete[0].labels) <= _FEW_VALUES else []
 
 
 def choose_label(source: Source, taken: Collection[int], request: Request) -> int:

@@ -81,11 +81,13 @@ class Loaded:
         return place if len(self.segments) == 1 else f"{place} of {segment.name}"
 
 
-def load(fields: Sequence[Field], decimal: str | None, space: Workspace) -> Loaded:
-    """The fields are all of one source."""
+def load(
+    fields: Sequence[Field], decimal: str | None, space: Workspace, weight: Field | None = None
+) -> Loaded:
+    """Parse some fields of one source. `weight` says which of them holds weights, if any does."""
     source, fields = fields[0].source, list({field.alias: field for field in fields}.values())
     scans = [Scan(part, fields) for part in source.parts]
-    notation = Notation(scans, decimal)
+    notation = Notation(scans, decimal, weight)
     tables = [space.new_name() for _ in scans]
     # Parse as the sample suggests. If any row tells otherwise, decide again from all of them.
     staged = [_stage(*each, notation) for each in zip(scans, tables, strict=True)]
@@ -110,7 +112,7 @@ def check_decimal_applies(decimal: str | None, loads: Sequence[Loaded], name: st
     if decimal and not any(decimal in loaded.decimal_marks for loaded in loads):
         raise InputError(
             f"{option('decimal')} is for numbers written as text with that mark, and {name} has "
-            f"none. Check {option('decimal', 'point' if decimal == '.' else 'comma')}."
+            "none. Leave it out."
         )
 
 
@@ -159,7 +161,7 @@ def _check_readable(field: Field, scan: Scan, table: str, decimal: str | None) -
     others = f", the first of {count:,} such cells" if count > 1 else ""
     advice = "Correct it, or empty it if the number is missing."
     if decimal and cells.number(cell) is not None:
-        advice = f"Check {option('decimal', 'point' if decimal == '.' else 'comma')}."
+        advice = f"Write it with the mark that {option('decimal')} names, or leave that option out."
     elif cell.lstrip().startswith(("<", ">", "\u2264", "\u2265")):
         advice = (
             "Write a result that is past a limit as a number past that limit, such as 0.9 for <1. "

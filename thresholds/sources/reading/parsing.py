@@ -20,7 +20,7 @@ NUMPY_TYPES = {
     **{"UTINYINT": "u1", "USMALLINT": "u2", "UINTEGER": "u4", "UBIGINT": "u8"},
 }
 _SURE_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))%?")
-_SURE_POINT = re.compile(r"\d\.(?:\d{1,2}|\d{4,})(?!\d)")
+_SURE_POINT = re.compile(r"\d\.(?:\d{1,2}|\d{4,})(?!\d)|^0\.\d")
 _NAN = "'nan'::DOUBLE"
 # A pattern, since DuckDB plans a join for every long IN list.
 _MISSING = "(?i)" + "|".join(
@@ -51,8 +51,8 @@ class Survey(NamedTuple):
 class Notation:
     """How a table's numbers are written."""
 
-    def __init__(self, scans: list[Scan], decimal: str | None) -> None:
-        self._scans, self._decimal = scans, decimal
+    def __init__(self, scans: list[Scan], decimal: str | None, weight: Field | None) -> None:
+        self._scans, self._decimal, self._weight = scans, decimal, weight
         fields = scans[0].fields
         self._mixed = {f for f in fields if len({scan.types[f] for scan in scans}) > 1}
         self._texts = [f for f in fields if f.kind == "number" and self._in_text(f)]
@@ -106,7 +106,7 @@ class Notation:
     def _usual_form(self, field: Field, cell: str) -> str:
         """Read only the one form that a sample of the table's numbers shows, which is quick."""
         text = _commas_as_points(cell) if self._usually_commas else cell
-        if self._is_money(field) and not any(map(_SURE_POINT.search, field.sample)):
+        if self._may_be_thousands(field) and not any(map(_SURE_POINT.search, field.sample)):
             text = f"CASE WHEN NOT contains({cell}, '.') THEN {cell} END"  # Any mark is in doubt.
         if self._usually_percents:
             text = f"replace({text}, '%', 'e-2')"
@@ -115,9 +115,10 @@ class Notation:
             f"CASE WHEN {cell} IS NULL OR {_matches(cell, _MISSING)} THEN {_NAN} END)"
         )
 
-    def _is_money(self, field: Field) -> bool:
-        """Whether these are amounts as someone wrote them, where 12.500 is seldom 12.5."""
-        return field.currency is not None and any(s.types[field] == "VARCHAR" for s in self._scans)
+    def _may_be_thousands(self, field: Field) -> bool:
+        """Return whether these are amounts or weights as text, where 12.500 may well be 12,500."""
+        is_quantity = field.currency is not None or field is self._weight
+        return is_quantity and any(scan.types[field] == "VARCHAR" for scan in self._scans)
 
     def correct(self, surveys: list[Survey]) -> None:
         """Suit all the rows of all the parts."""
@@ -127,7 +128,10 @@ class Notation:
             # Each column takes a pass over the rows, which is spared where none can be in doubt.
             seen = {
                 f: _Marks.of(
-                    f, self._in_text(f) if commas or self._decimal or self._is_money(f) else []
+                    f,
+                    self._in_text(f)
+                    if commas or self._decimal or self._may_be_thousands(f)
+                    else [],
                 )
                 for f in self._texts
             }
@@ -149,7 +153,7 @@ class Notation:
             return next(iter(own.sure), ".")
         mark = next(iter(in_table), ".")
         is_clear = len(in_table) == 1 if "," in own.unsure else "," not in in_table
-        if not is_clear or (self._is_money(field) and mark in own.unsure):
+        if not is_clear or (self._may_be_thousands(field) and mark in own.unsure):
             raise InputError(
                 f"{_the_column(field)} has numbers such as {listing([min(own.unsure.values())])}, "
                 f"which can be read two ways. Name the decimal mark with "

@@ -254,7 +254,9 @@ class Table:
     def _loaded(self) -> Loaded:
         plan, request, space = self._plan, self.request, self._space
         with progress(f"Reading {self.name}"), reading(self.name):
-            loads = [load(plan.fields(source), request.decimal, space) for source in plan.sources]
+            loads = [
+                load(plan.fields(s), request.decimal, space, plan.weight) for s in plan.sources
+            ]
             check_decimal_applies(request.decimal, loads, self.name)
             return join(plan, loads, request, space)
 
