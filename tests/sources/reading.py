@@ -10,6 +10,7 @@ from thresholds.core.text import command_line_wording
 from thresholds.inputs.labels import Coded
 from thresholds.sources.reading.reader import open_table
 from thresholds.sources.request import Request
+from thresholds.sources.tables import rows_of
 
 LABELS = [1, 0, 1, 0, 0]
 SCORES = [0.93, 0.5, 0.25, 0.125, 0.7]
@@ -55,6 +56,7 @@ def read(*sources, **request):
         weights=plain(columns.weights),
         groups=plain(columns.groups),
         columns=columns,
+        rows=lambda: rows_of(columns, table.request),
         chosen=table.chosen,
         notes=table.notes,
         paths=table.paths,
@@ -74,5 +76,5 @@ def refusal(*sources, **request):
         command_line_wording(),
         open_table(sources, Request(**request)) as table,
     ):
-        table.read().rows()
+        rows_of(table.read(), table.request)
     return str(caught.value)

@@ -141,7 +141,7 @@ def test_one_model_a_file(tmp_path):
     ],
 )
 def test_files_from_the_wild(shared, name, options, rows, dropped, auc):
-    got = read(shared / "cases" / "files" / name, **options).columns.rows(nan_policy="omit")
+    got = read(shared / "cases" / "files" / name, **options, nan_policy="omit").rows()
     assert (len(got.positive), got.provenance.n_dropped) == (rows, dropped)
     assert roc_auc_score(got.positive, *got.scores.values()) == pytest.approx(auc, abs=1e-14)
 

@@ -234,10 +234,11 @@ def test_files_need_neither_pandas_nor_pyarrow(tmp_path):
         import sys
         from thresholds.sources.reading.reader import open_table
         from thresholds.sources.request import Request
+        from thresholds.sources.tables import rows_of
         assert "duckdb" not in sys.modules
         for path in sys.argv[1:]:
             with open_table([path], Request(label="label", by="label")) as table:
-                table.read().rows(), list(table.batches(2))
+                rows_of(table.read(), table.request), list(table.batches(2))
         assert not {"pandas", "pyarrow", "rich"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script, *paths], check=True)

@@ -158,6 +158,25 @@ def test_groups_weights_text_labels_and_gaps(both, cap):
     assert_part_of(found.overall, exact.overall)
 
 
+@pytest.mark.parametrize("cap", [None, 60])
+@pytest.mark.parametrize("strata", [None, [0.6]])
+def test_sampling_weights_give_the_bounds_that_arrays_do(both, strata, cap):
+    rng = np.random.default_rng(2)
+    scores = rng.random(1500)
+    labels = rng.random(1500) < scores**2
+    weights = np.where(scores < 0.6, rng.choice([20.0, 50.0], 1500), 2.0)
+    frame, _ = both(y=labels, s=scores, w=weights)
+    options = {"weight_kind": "sampling", "strata": strata, "cluster": False}
+    coarse = {"max_thresholds": cap, "keep_thresholds": [0.3, 0.7]}
+    found = th.sweep_table(frame, label="y", score="s", weight="w", **options, **coarse)
+    exact = th.sweep(labels, scores, sample_weight=weights, **options)
+    assert found.is_coarse == (cap is not None)
+    for threshold in (0.3, 0.7):
+        for metric in ("precision", "recall", "specificity"):
+            ours, theirs = (each.at(threshold).interval(metric) for each in (found, exact))
+            assert 0 < theirs[0] < theirs[1] and ours == pytest.approx(theirs)
+
+
 @pytest.mark.parametrize("nan_policy", ["omit", "unflagged"])
 @pytest.mark.parametrize("by", [None, "g"])
 def test_rows_missing_for_a_reason_get_the_same_verdict(both, nan_policy, by):

@@ -81,7 +81,7 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
     screen.isatty = lambda: terminal
     monkeypatch.setattr("sys.stderr", screen)
     monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(workspace, "PATIENCE_SECONDS", 0)
     with workspace.progress("Reading [bold]a.csv", 10) as advance:
         advance(5)
         for _ in range(1000 if terminal else 5):

@@ -156,7 +156,7 @@ def test_spellings_of_labels(tmp_path, cells, labels):
 )
 def test_the_positive_label_matches_any_spelling(tmp_path, names, given):
     path = save(tmp_path, "label,score\n" + lines("{y},{s}\n", [names[y] for y in LABELS]))
-    assert read(path, pos_label=given).columns.rows().positive.tolist() == LABELS
+    assert read(path, pos_label=given).rows().positive.tolist() == LABELS
 
 
 def test_a_no_break_space_parts_no_groups(tmp_path):

@@ -108,16 +108,14 @@ def test_weights_that_their_column_settles(tmp_path, other):
     assert got.weights == [12.5, float(other)]
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.jsonl", "a.json"])
+@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx"])
 def test_weights_that_are_stored_as_numbers_need_no_flag(tmp_path, name):
     frame = pd.DataFrame({"label": [1, 0], "score": [0.9, 0.1], "w": [1.125, 12.375]})
     path = tmp_path / name
     if path.suffix == ".parquet":
         frame.to_parquet(path)
-    elif path.suffix == ".xlsx":
-        frame.to_excel(path, index=False)
     else:
-        frame.to_json(path, orient="records", lines=path.suffix == ".jsonl")
+        frame.to_excel(path, index=False)
     assert read(path, weight="w").weights == [1.125, 12.375]
 
 

@@ -1,10 +1,10 @@
 """What the text of one cell means. The patterns suit both Python and DuckDB."""
 
+import math
 import re
 from collections.abc import Iterable
 
 from thresholds.inputs import spelling
-from thresholds.sources import cells
 from thresholds.sources.workspace import literal
 
 SPACES = spelling.SPACES
@@ -20,7 +20,8 @@ MAYBE_MISSING = frozenset({"none", "nil", "missing", "undefined", "-", "--", "\u
 PADDING = SPACES + "'\"="
 # A typeset minus and the full-width characters of East Asian keyboards, and what they stand for.
 PLAIN = "-0123456789.%-"
-FANCY = "\u2212" + "".join(chr(ord(plain) + 0xFEE0) for plain in PLAIN[1:])
+MINUS = "\u2212"
+FANCY = MINUS + "".join(chr(ord(plain) + 0xFEE0) for plain in PLAIN[1:])
 
 _TAIL = r"(?:e[+-]?[0-9]+|[ \xa0" + "\u202f" + r"]?%)?"
 _GAP = r" '\xa0" + "\u2009\u202f\u2019"
@@ -58,10 +59,10 @@ def is_missing(cell: str) -> bool:
 
 
 def number(cell: str) -> float | None:
-    """The number that a cell seems to hold. A hint only: whole columns are parsed in SQL."""
+    """Return the number that a cell seems to hold. Whole columns are parsed in SQL instead."""
     text = _bare(cell)
     if text.lstrip("+-") in ("inf", "infinity"):
-        return float(text.lstrip("+-")) * (-1 if text[0] == "-" else 1)
+        return -math.inf if text.startswith("-") else math.inf
     for mark, pattern in _NUMBER.items():
         if pattern.fullmatch(text):
             digits = re.sub(SEPARATORS[mark], "", text).replace(",", ".")
@@ -74,7 +75,7 @@ def is_word(cell: str) -> bool:
 
 
 def label_value(cell: str) -> bool | int | float | str | None:
-    """The label in a cell, less what a file's writer put around it; None when it is missing."""
+    """Return the label in a cell without what its writer put around it, or None for none."""
     text = _bare(cell)
     if text in MISSING or re.fullmatch(r"\d+:\?", text):  # Weka writes 1:? for no label.
         return None
@@ -88,9 +89,13 @@ def label_value(cell: str) -> bool | int | float | str | None:
 
 
 def merge_labels(cells: Iterable[str], many: bool) -> tuple[list[int], list[object]]:
-    """The code of each cell, -1 for missing, and the label that each code stands for."""
+    """Return each cell's code, -1 for missing, and the label that each code stands for.
+
+    "None" and "-" are labels only beside other words: one other, or any number if `many`.
+    """
     read = [label_value(cell) for cell in cells]
     keys = ["" if value is None else spelling.label_key(value) for value in read]
+    # In reverse, so that a label keeps its first spelling.
     labels = {k: v for k, v in zip(keys[::-1], read[::-1], strict=True) if v is not None}
     sure = {key: value for key, value in labels.items() if key not in MAYBE_MISSING}
     if not any(isinstance(value, str) for value in sure.values()) or (len(sure) >= 2 and not many):
@@ -102,14 +107,13 @@ def merge_labels(cells: Iterable[str], many: bool) -> tuple[list[int], list[obje
     return [codes.get(key, -1) for key in keys], [labels[key] for key in order]
 
 
-# Keep a spreadsheet from running a cell of a CSV file, by one rule in Python and in SQL.
-
+# A spreadsheet would run a cell that starts with one of these.
 _STARTS = "=+-@\t\r\n"
-_NEGATIVE_NUMBER = f"(?i)-(?:{cells.NUMBER['.']}|{cells.NUMBER[',']}|inf|infinity)"
+_NEGATIVE_NUMBER = f"(?i)-(?:{NUMBER['.']}|{NUMBER[',']}|inf|infinity)"
 
 
 def defused(cell: object, mark: str = "'") -> object:
-    """With a mark that it is text, if it starts like a formula and is no negative number."""
+    """Mark a cell as text, if it starts like a formula and is no negative number."""
     if not isinstance(cell, str) or not cell.startswith(tuple(_STARTS)):
         return cell
     return cell if re.fullmatch(_NEGATIVE_NUMBER, cell) else mark + cell

@@ -11,7 +11,7 @@ _V2 = "sys/fs/cgroup", "memory.max", "memory.current", ""
 
 
 def available_memory(root: Path = Path("/")) -> float:
-    """The bytes left under the tightest limit."""
+    """Return the bytes left under the tightest limit."""
     return max(min([_system_room(root), *_container_room(root), *_process_room(root)]), 0)
 
 
@@ -53,7 +53,7 @@ def _process_room(root: Path) -> Iterator[int]:
 
 
 def _figures(path: Path) -> dict[str, int]:
-    """Lines such as "MemAvailable: 12 kB" or "inactive_file 12288", in bytes."""
+    """Read lines such as "MemAvailable: 12 kB" or "inactive_file 12288", as bytes."""
     lines = re.findall(r"^(\w+):?\s+(\d+)( kB)?$", _text(path), re.MULTILINE)
     return {name: int(number) * (1024 if unit else 1) for name, number, unit in lines}
 

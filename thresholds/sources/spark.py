@@ -1,15 +1,20 @@
-"""From a Spark DataFrame to a sweep. This module imports without PySpark or PyArrow."""
+"""From a Spark DataFrame to a sweep, with DataFrame operations alone.
+
+Its columns are chosen as those of a file are. One pass checks the rows, with the errors of data in
+memory but no row numbers. Another counts on the executors, and only the counts are collected.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
+import pyspark
 from pyspark.sql import Column, DataFrame, Row, types
 from pyspark.sql import functions as sql
 
@@ -18,26 +23,109 @@ from thresholds.api.groups import Counted
 from thresholds.api.sweep import Sweep
 from thresholds.core.binning.bins import Bins, PendingBins, at_edges, each_score
 from thresholds.core.binning.edges import Cap, edges_from_sample, named_thresholds, sample_size
-from thresholds.core.errors import InputError, import_optional, warn
+from thresholds.core.errors import InputError, warn
 from thresholds.core.tally import Array, amounts_of
 from thresholds.core.text import listing, option, plural
 from thresholds.decide.incomplete import Incomplete
 from thresholds.inputs import labels, rows
 from thresholds.inputs.labels import Label
 from thresholds.inputs.positive_class import TwoClasses, check_probability_sums
-from thresholds.inputs.provenance import Provenance, RowOptions
+from thresholds.inputs.provenance import Provenance
 from thresholds.sources import cells, vocabulary
+from thresholds.sources.formats import parts
 from thresholds.sources.formats.opening import Field, Source
-from thresholds.sources.formats.parts import sample_size
 from thresholds.sources.reading import choosing
-from thresholds.sources.reading.reader import table_provenance
 from thresholds.sources.request import ColumnRoles, Request
 from thresholds.stats.designs import Design, WeightRule
 
-# Choose a Spark DataFrame's columns as those of a file are chosen, and give them plain types.
-
 NAME = "The table"
+MAX_SPELLINGS = 1000
+# About what Spark's default limit on a result, 1 GB, has room for when there are groups.
+MAX_EXACT_COUNTS = 10_000_000
+# Wide enough that an estimate never makes a sweep coarse that should have been exact.
+_ESTIMATE_MARGIN = 1.5
 _FLOATS = types.FloatType, types.DoubleType
+
+
+def sweep_frame(
+    frame: Any,
+    request: Request,
+    max_thresholds: int | None,
+    keep_thresholds: float | Iterable[float],
+) -> Sweep | SweepCollection:
+    """Return the sweep of a DataFrame, or its sweeps by group."""
+    named = named_thresholds(keep_thresholds)
+    cap = Cap.parse(max_thresholds, named)
+    _check_version(frame)
+    _check_request(request)
+    plain = _plain_columns(_data_frame(frame), request)
+    try:
+        found = _survey(plain, request.provenance_for(plain.chosen, request.pos_label))
+    except InputError as error:
+        raise InputError(f"{NAME}: {error}") from None
+    if cap is None and found.n_cells > MAX_EXACT_COUNTS:
+        cap = Cap.automatic(MAX_EXACT_COUNTS / (found.n_groups + 1), named)
+        warnings.warn(
+            f"An exact sweep may collect more than {MAX_EXACT_COUNTS:,} counts, so this one "
+            f"keeps at most {plural(cap.size, 'threshold')}. Set that number with max_thresholds.",
+            stacklevel=4,
+        )
+    edges = None
+    if cap is not None and found.n_scores > _ESTIMATE_MARGIN * cap.size + 100:
+        edges = _sampled_edges(found, cap)
+    counted = _count(found, edges, grouped=plain.chosen.by is not None)
+    if cap is not None:
+        counted = counted.within(cap)
+    return counted.sweep(plain.chosen.by)
+
+
+def _check_version(frame: Any) -> None:
+    version = pyspark.__version__
+    oldest = (4, 0) if ".connect." in type(frame).__module__ else (3, 5)
+    if tuple(map(int, version.split(".")[:2])) < oldest:
+        raise InputError(
+            f"This needs Spark 3.5, or 4.0 through Spark Connect, but PySpark is {version}. "
+            "Write the columns as Parquet, and give sweep_table the folder."
+        )
+
+
+def _check_request(request: Request) -> None:
+    if len(request.groupings) > 1:
+        raise InputError("In Spark, by takes one column. Join several into one with concat_ws.")
+    if request.cluster is not None:
+        raise InputError(
+            "cluster needs every row, and Spark sends only counts. Write the columns as Parquet, "
+            "or a random sample of whole clusters, and give sweep_table the folder."
+        )
+    if request.value is not None:
+        raise InputError(
+            "value is not for a Spark DataFrame. Write the columns as Parquet, and give "
+            "sweep_table the folder, which it reads in bounded memory."
+        )
+    if request.same_order:
+        raise InputError("A Spark DataFrame's rows have no order. Join the tables in Spark.")
+    if request.predicted_class is not None:
+        raise InputError(
+            "predicted_class is not for a Spark DataFrame. Add a column that holds the confidence "
+            "where the positive class is predicted, and 1 minus it elsewhere, and name it as score."
+        )
+    for keyword in ("labels", "id", "sheet", "delimiter", "decimal", "encoding", "header"):
+        if getattr(request, keyword) is not None:
+            remedy = "Join the tables in Spark." if keyword in ("labels", "id") else "Leave it out."
+            raise InputError(f"{keyword} is not for a Spark DataFrame. {remedy}")
+
+
+def _data_frame(frame: Any) -> DataFrame:
+    if not isinstance(frame, DataFrame) and hasattr(frame, "to_spark"):  # pandas on Spark
+        frame = frame.to_spark()
+    if not isinstance(frame, DataFrame):
+        raise InputError(f"Cannot read a table from {type(frame).__name__}. Give a DataFrame.")
+    if frame.isStreaming:
+        raise InputError(
+            "A streaming DataFrame has no end to count to. "
+            "In foreachBatch, give each batch's columns to an Accumulator."
+        )
+    return frame
 
 
 @dataclass(frozen=True)
@@ -79,7 +167,7 @@ class _Table(Source):
             else sql.lit("")
             for field in self.frame.schema
         ]
-        rows = self.frame.select(*texts).take(sample_size(len(texts)))
+        rows = self.frame.select(*texts).take(parts.sample_size(len(texts)))
         if not rows:
             raise InputError(f"{NAME} has no rows.")
         return [list(column) for column in zip(*rows, strict=True)]
@@ -96,7 +184,7 @@ def _members(column: Column, kind: types.DataType) -> Iterator[tuple[str, Column
                 yield f".{name}{suffix}", member
 
 
-def plain_columns(given: DataFrame, request: Request) -> Plain:
+def _plain_columns(given: DataFrame, request: Request) -> Plain:
     source = _Table(given)
     frame = source.frame
     kinds = [field.dataType for field in frame.schema]
@@ -115,14 +203,18 @@ def plain_columns(given: DataFrame, request: Request) -> Plain:
         weight.cast("double").alias("weight"),
         (_group(*column("by")) if "by" in names else sql.lit(None).cast("string")).alias("group"),
     ]
-    chosen = ColumnRoles(names["label"], (names["score"],), names.get("weight"), names.get("by"))
+    chosen = ColumnRoles(
+        label=names["label"],
+        scores=(names["score"],),
+        weight=names.get("weight"),
+        by=names.get("by"),
+    )
     return Plain(frame.select(*selected), chosen, _is_vector(kind))
 
 
 def _choose(source: Source, kinds: list[types.DataType], request: Request) -> dict[str, int]:
+    """Return the position of the column for each role."""
     assert not isinstance(request.label, tuple)  # Spark has no sweep by class.
-    if len(request.groupings) > 1:
-        raise InputError("In Spark, by takes one column. Join several into one with concat_ws.")
     wanted = {
         "label": request.label,
         "score": request.scores[0] if request.scores else None,
@@ -142,7 +234,7 @@ def _choose(source: Source, kinds: list[types.DataType], request: Request) -> di
     lists = {i: name for i, name in enumerate(source.columns) if _is_pair(kinds[i])}
     scores = lists.pop(places["score"], None)
     if scores and (order := next(filter(vocabulary.lists_classes, lists.values()), None)):
-        raise InputError(choosing.ordered_by(source, order, scores))
+        raise choosing.order_error(source, order, scores)
     if places["label"] == places["score"]:
         name = source.columns[places["label"]]
         raise InputError(f"The column {listing([name])} is both the label and a score.")
@@ -199,16 +291,11 @@ def _group(column: Column, kind: types.DataType, name: str) -> Column:
     return sql.when(text != "", text)
 
 
-# Check every row of a Spark DataFrame in one pass that returns a line for each label.
-#
-# The errors are those of data in memory, less the row numbers, which a DataFrame does not have.
-
-MAX_SPELLINGS = 1000
-
-
 @dataclass(frozen=True)
 class Survey:
-    """`frame` has the columns `positive`, `score`, `weight`, `group`, `missing`, `kept` and
+    """The checked rows, and how many they are.
+
+    `frame` has the columns `positive`, `score`, `weight`, `group`, `missing`, `kept` and
     `partial`, which says whether a row that is not kept is "unscored" or "unlabelled".
     """
 
@@ -221,12 +308,13 @@ class Survey:
     n_groups: int
 
 
-def survey(plain: Plain, provenance: Provenance) -> Survey:
+def _survey(plain: Plain, provenance: Provenance) -> Survey:
+    """Check every row in one pass, which returns a line for each spelling of a label."""
     lines = plain.frame.groupBy("label").agg(*_measures(plain, provenance)).take(MAX_SPELLINGS + 1)
     if len(lines) > MAX_SPELLINGS:
         raise InputError(
-            f"Expected two labels in {provenance.label_name} but found more than {MAX_SPELLINGS:,}. "
-            "Check that labels and scores are not swapped."
+            f"Expected two labels in {provenance.label_name} but found more than "
+            f"{MAX_SPELLINGS:,}. Check that labels and scores are not swapped."
         )
     if not lines:
         raise InputError("It has no rows.")
@@ -240,10 +328,14 @@ def survey(plain: Plain, provenance: Provenance) -> Survey:
     coded = _code([line.label for line in lines])
     labelled = [line for line, code in zip(lines, coded.codes, strict=True) if code >= 0]
     _check_weights(lines, provenance)
+    if plain.has_pair and (size := next((x.odd_size for x in lines if x.odd_size is not None), 0)):
+        raise InputError(
+            f"{provenance.score_name} holds {plural(size, 'value')} in a row. "
+            "Give one score per row or the probabilities of two classes."
+        )
     _check_missing(lines, labelled, provenance)
-    sizes = np.bincount(
-        coded.codes[coded.codes >= 0], [line.kept + line.staying for line in labelled]
-    )
+    codes = coded.codes[coded.codes >= 0]
+    sizes = np.bincount(codes, [line.kept + line.unscored for line in labelled])
     values = [value for value, size in zip(coded.values, sizes, strict=True) if size]
     if not values:
         raise InputError(rows.NO_ROWS_LEFT)
@@ -253,7 +345,6 @@ def survey(plain: Plain, provenance: Provenance) -> Survey:
         raise labels.too_many_labels(values, provenance.label_name, sizes[sizes > 0])
     flags, pos_label = labels.split_labels(values, provenance.pos_label, provenance.label_name)
     hits = {value for value, flag in zip(values, flags, strict=True) if flag}
-    codes = coded.codes[coded.codes >= 0]
     positives = [x.label for x, c in zip(labelled, codes, strict=True) if coded.values[c] in hits]
     score = sql.col("score")
     if plain.has_pair:
@@ -275,9 +366,8 @@ def _marked(
 ) -> DataFrame:
     label = sql.col("label")
     no_label, no_score = sql.isnull(label) | ~label.isin(known), _lacks_score(plain)
-    missing = (
-        no_label | sql.isnull("weight") | (no_score & sql.lit(provenance.nan_policy != "unflagged"))
-    )
+    needs_score = sql.lit(provenance.nan_policy != "unflagged")
+    missing = no_label | sql.isnull("weight") | (no_score & needs_score)
     weighs = sql.coalesce(sql.col("weight") > 0, sql.lit(False))
     partial = sql.when(no_score & ~no_label, "unscored").when(no_label & ~no_score, "unlabelled")
     return plain.frame.select(
@@ -312,7 +402,7 @@ def _measures(plain: Plain, provenance: Provenance) -> list[Column]:
         "no_score": sql.count_if(no_score),
         "no_weight": sql.count_if(no_weight),
         "gaps": sql.count_if(no_weight | (no_score & ~stays)),
-        "staying": sql.count_if(no_score & stays & (sql.col("weight") > 0)),
+        "unscored": sql.count_if(no_score & stays & (sql.col("weight") > 0)),
         "kept": sql.count_if(kept),
         "weight": sql.sum("weight"),
         "scores": sql.approx_count_distinct(score),
@@ -334,7 +424,7 @@ def _measures(plain: Plain, provenance: Provenance) -> list[Column]:
 
 
 def _code(spellings: list[Label]) -> labels.Coded:
-    """Text is read as in a file, where case does not matter and NA is missing."""
+    """Number the labels. As in a file, case does not matter and NA is missing."""
     present = [each for each in spellings if each is not None]
     codes, values = list(range(len(present))), present
     if any(isinstance(each, str) for each in present):
@@ -348,30 +438,24 @@ def _check_weights(lines: list[Row], provenance: Provenance) -> None:
             n_rows = sum(line[f"faults{number}"] for line in faulty)
             example = min(line[f"example{number}"] for line in faulty)
             raise rows.weight_error(rule, provenance.weight_name, n_rows, "one", example)
-    provenance.design.check_total_weight(
-        sum(line.weight or 0 for line in lines), provenance.weight_name
-    )
+    total = sum(line.weight or 0 for line in lines)
+    provenance.design.check_total_weight(total, provenance.weight_name)
 
 
 def _check_missing(lines: list[Row], labelled: list[Row], provenance: Provenance) -> None:
-    if size := next((x.odd_size for x in lines if getattr(x, "odd_size", None) is not None), None):
-        raise InputError(
-            f"{provenance.score_name} holds {plural(size, 'value')} in a row. Give one score per row "
-            "or the probabilities of two classes."
-        )
     no_label = sum(line.rows for line in lines) - sum(line.rows for line in labelled)
-    gaps = {
-        provenance.label_name: no_label,
-        provenance.score_name: sum(line.no_score for line in lines)
-        * (provenance.nan_policy == "raise"),
-        provenance.weight_name: sum(line.no_weight for line in lines),
+    n_missing = no_label + sum(line.gaps for line in labelled)
+    if not n_missing or provenance.nan_policy == "omit":
+        return
+    has_gaps = {
+        provenance.label_name: no_label > 0,
+        provenance.score_name: provenance.nan_policy == "raise" and any(x.no_score for x in lines),
+        provenance.weight_name: any(line.no_weight for line in lines),
     }
-    missing = no_label + sum(line.gaps for line in labelled)
-    if missing and provenance.nan_policy != "omit":
-        names = [name for name, count in gaps.items() if count]
-        raise rows.missing_error(
-            provenance, names, missing, may_stay=names == [provenance.score_name]
-        )
+    names = [name for name in has_gaps if has_gaps[name]]
+    raise rows.missing_error(
+        provenance, names, n_missing, may_stay=names == [provenance.score_name]
+    )
 
 
 def _positive_column(
@@ -386,11 +470,8 @@ def _positive_column(
     return TwoClasses(values, pos_label).column_in_order()
 
 
-# Count on the executors, with DataFrame operations alone, and collect only the counts.
-
-
-def sampled_edges(found: Survey, cap: Cap) -> Array:
-    """Edges from a random sample, and from all the scores at the strict end, which it locates."""
+def _sampled_edges(found: Survey, cap: Cap) -> Array:
+    """Place edges by a random sample, and by all the scores at the strict end."""
     lower_is_positive = found.provenance.lower_is_positive
     scores = found.frame.where("kept").select("score")
     size = sample_size(found.n_kept, cap)
@@ -418,8 +499,8 @@ def _collect(frame: DataFrame) -> list[pa.RecordBatch]:
     return frame._collect_as_arrow()  # type: ignore[operator, unused-ignore] # noqa: SLF001
 
 
-def count(found: Survey, edges: Array | None, *, grouped: bool) -> Counted:
-    """The counts between `edges`, or at every distinct score without them."""
+def _count(found: Survey, edges: Array | None, *, grouped: bool) -> Counted:
+    """Count between `edges`, or at every distinct score without them."""
     score, is_unlabelled = sql.col("score"), sql.col("partial") == "unlabelled"
     frame = found.frame.withColumn("score", sql.when(sql.col("kept") | is_unlabelled, score))
     # Unlabelled rows, which may be most of them, are binned by five digits of their scores. Other
@@ -427,37 +508,39 @@ def count(found: Survey, edges: Array | None, *, grouped: bool) -> Counted:
     rounded = sql.format_string("%.4e", score.cast("double"))
     bins_by = {"bin": sql.when(sql.col("kept"), sql.col("bin"))}
     bins_by["digits"] = sql.when(is_unlabelled, rounded)
-    keys = ["bin", "digits", "kept", "partial", *["group"] * grouped]
+    keys = ["bin", "digits", "kept", "partial", "group"]
     amounts = _amounts(found.provenance.design)
     measures = {"low": sql.min(score), "high": sql.max(score), **amounts}
     measures["dropped"] = sql.count_if("missing")
     with _binned(frame, edges) as binned:
-        lines = binned.withColumns(bins_by).groupBy(*keys)
-        table = pa.Table.from_batches(
-            _collect(lines.agg(*(m.alias(name) for name, m in measures.items())))
-        )
+        by_bin = binned.withColumns(bins_by).groupBy(*keys)
+        lines = by_bin.agg(*(measure.alias(name) for name, measure in measures.items()))
+        table = pa.Table.from_batches(_collect(lines))
 
-    names, numbers = _number_groups(table) if grouped else ([None], np.zeros(len(table), np.int32))
+    # Rows without a group have the number 0.
+    groups = table["group"].combine_chunks().dictionary_encode()
+    names = [None, *groups.dictionary.to_pylist()]
+    numbers = groups.indices.fill_null(-1).to_numpy() + 1
     lost = np.bincount(numbers, table["dropped"].to_numpy())
     dropped = {number: int(lost[number]) for number in np.unique(numbers).tolist()}
 
-    def pile(lines: Array) -> PendingBins:
-        some = table.filter(lines)
+    def pending(is_wanted: Array) -> PendingBins:
+        some = table.filter(is_wanted)
+        if not len(some):
+            return PendingBins()
         low, high = (some[name].fill_null(0).to_numpy() for name in ("low", "high"))
         sums = {name: some[name].to_numpy().astype(np.float64) for name in amounts}
-        return PendingBins(
-            [Bins(low, high, sums, numbers[lines] if grouped else None)][: len(some)]
-        )
+        return PendingBins([Bins(low, high, sums, numbers[is_wanted] if grouped else None)])
 
     divide = each_score if edges is None else at_edges(edges)
     partial = table["partial"].fill_null("").to_numpy(zero_copy_only=False)
-    incomplete = Incomplete(pile(partial == "unscored"), pile(partial == "unlabelled"))
-    bins = pile(table["kept"].to_numpy()).merge(divide)
+    incomplete = Incomplete(pending(partial == "unscored"), pending(partial == "unlabelled"))
+    bins = pending(table["kept"].to_numpy()).merge(divide)
     return Counted(bins, divide, found.provenance, names, dropped, incomplete)
 
 
 def _amounts(design: Design) -> dict[str, Column]:
-    """What makes each of `Bins.sums`."""
+    """Return the aggregate that makes each of `Bins.sums`."""
     positive = sql.col("positive")
     sums = {"positive_rows": sql.count_if(positive), "negative_rows": sql.count_if(~positive)}
     if design.is_weighted:
@@ -496,92 +579,3 @@ def _binned(frame: DataFrame, edges: Array | None) -> Iterator[DataFrame]:
         yield frame
     finally:
         session.catalog.dropTempView(view)
-
-
-def _number_groups(table: pa.Table) -> tuple[list[Label], Array]:
-    """The names, with None first for no group, and the number of each line's."""
-    coded = table["group"].combine_chunks().dictionary_encode()
-    return [None, *coded.dictionary.to_pylist()], coded.indices.fill_null(-1).to_numpy() + 1
-
-
-# About what Spark's default limit on a result, 1 GB, has room for when there are groups.
-MAX_EXACT_COUNTS = 10_000_000
-# Wide enough that an estimate never makes a sweep coarse that should have been exact.
-_ESTIMATE_MARGIN = 1.5
-_FOR_FILES = ("labels", "id", "sheet", "delimiter", "decimal", "encoding", "header")
-
-
-def sweep_frame(
-    frame: Any,
-    request: Request,
-    max_thresholds: int | None,
-    keep_thresholds: float | Iterable[float],
-    **options: Unpack[RowOptions],
-) -> Sweep | SweepCollection:
-    import_optional("pyarrow", "A Spark DataFrame")
-
-    named = named_thresholds(keep_thresholds)
-    cap = Cap.parse(max_thresholds, named)
-    plain = plain_columns(_checked(frame, request), request)
-    provenance, by = table_provenance(plain.chosen, request.pos_label, **options), plain.chosen.by
-    try:
-        found = survey(plain, provenance)
-    except InputError as error:
-        raise InputError(f"{NAME}: {error}") from None
-    if cap is None and found.n_cells > MAX_EXACT_COUNTS:
-        cap = Cap.automatic(MAX_EXACT_COUNTS / (found.n_groups + 1), named)
-        warnings.warn(
-            f"An exact sweep may collect more than {MAX_EXACT_COUNTS:,} counts, so this one "
-            f"keeps at most {plural(cap.size, 'threshold')}. Set that number with max_thresholds.",
-            stacklevel=4,
-        )
-    edges = None
-    if cap is not None and found.n_scores > _ESTIMATE_MARGIN * cap.size + 100:
-        edges = sampled_edges(found, cap)
-    counted = count(found, edges, grouped=by is not None)
-    if cap is not None:
-        counted = counted.within(cap)
-    return counted.sweep(by)
-
-
-def _checked(frame: Any, request: Request) -> Any:
-    from pyspark import __version__
-    from pyspark.sql import DataFrame
-
-    release = tuple(map(int, __version__.split(".")[:2]))
-    if release < ((4, 0) if ".connect." in type(frame).__module__ else (3, 5)):
-        raise InputError(
-            f"This needs Spark 3.5, or 4.0 through Spark Connect, but PySpark is {__version__}. "
-            "Write the columns as Parquet, and give sweep_table the folder."
-        )
-    if request.cluster is not None:
-        raise InputError(
-            "cluster needs every row, and Spark sends only counts. Write the columns as Parquet, "
-            "or a random sample of whole clusters, and give sweep_table the folder."
-        )
-    if request.value is not None:
-        raise InputError(
-            "value is not for a Spark DataFrame. Write the columns as Parquet, and give "
-            "sweep_table the folder, which it reads in bounded memory."
-        )
-    if request.same_order:
-        raise InputError("A Spark DataFrame's rows have no order. Join the tables in Spark.")
-    if request.predicted_class is not None:
-        raise InputError(
-            "predicted_class is not for a Spark DataFrame. Add a column that holds the confidence "
-            "where the positive class is predicted, and 1 minus it elsewhere, and name it as score."
-        )
-    for keyword in _FOR_FILES:
-        if getattr(request, keyword) is not None:
-            remedy = "Join the tables in Spark." if keyword in _FOR_FILES[:2] else "Leave it out."
-            raise InputError(f"{keyword} is not for a Spark DataFrame. {remedy}")
-    if not isinstance(frame, DataFrame) and hasattr(frame, "to_spark"):  # pandas on Spark
-        frame = frame.to_spark()
-    if not isinstance(frame, DataFrame):
-        raise InputError(f"Cannot read a table from {type(frame).__name__}. Give a DataFrame.")
-    if frame.isStreaming:
-        raise InputError(
-            "A streaming DataFrame has no end to count to. "
-            "In foreachBatch, give each batch's columns to an Accumulator."
-        )
-    return frame

@@ -4,9 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 
@@ -30,41 +28,36 @@ BATCH_ROWS = 1 << 20
 def count_exactly(
     table: Table, provenance: Provenance, *, most_scores: float = np.inf, most_bins: float = np.inf
 ) -> Counted | None:
-    """Counts at every distinct score, or None as soon as there prove to be too many."""
+    """Count at every distinct score, or return None as soon as there prove to be too many."""
 
     def fits(bins: Bins) -> bool:
         if len(bins) > most_bins:
             return False
         return len(bins) <= most_scores or len(np.unique(bins.low)) <= most_scores
 
-    return _Scan(table, provenance).count(each_score, fits)
+    return _Pass(table, provenance).count(each_score, fits)
 
 
 def count_coarsely(table: Table, provenance: Provenance, cap: Cap) -> Counted:
     """One pass over the scores alone places the edges, and a second counts between them."""
     divide = at_edges(_edges(table, cap, provenance.lower_is_positive))
-    counted = _Scan(table, provenance).count(divide, fits=lambda bins: True)
+    counted = _Pass(table, provenance).count(divide, fits=lambda bins: True)
     assert counted is not None
     return counted
 
 
 def n_groups(table: Table) -> int:
-    """How many groups there are, counting all the rows together as one more."""
-    with _reading(table, 1) as batches:
+    """Return the number of groups, counting all the rows together as one more."""
+    with closing(table.batches(1)) as batches:
         groups = next(batches).groups
     return 1 if groups is None else len(groups.values) + 1
-
-
-def _reading(table: Table, size: int, scores_only: bool = False) -> closing:
-    """Batches whose progress bar ends with the block, however the block ends."""
-    return closing(cast(Generator, table.batches(size, scores_only=scores_only)))
 
 
 def _edges(table: Table, cap: Cap, lower_is_positive: bool) -> Array:
     size, rng = sample_size(table.n_rows, cap), np.random.default_rng(0)
     share = min(size / table.n_rows, 1)
     strictest, drawn, n_rows = None, [], 0
-    with _reading(table, BATCH_ROWS, scores_only=True) as batches:
+    with closing(table.batches(BATCH_ROWS, scores_only=True)) as batches:
         for columns in batches:
             scores = _present(columns)
             n_rows += len(scores)
@@ -75,16 +68,16 @@ def _edges(table: Table, cap: Cap, lower_is_positive: bool) -> Array:
 
 
 def _present(columns: Columns) -> Array:
-    """The scores that rows have, times any amounts. A later pass refuses the faulty ones."""
-    [column], times = columns.scores.values(), columns.values
+    """Return the scores that rows have, times any amounts. A later pass refuses the faulty ones."""
+    [column], amounts = columns.scores.values(), columns.values
     with np.errstate(invalid="ignore"):
-        ranked = column if times is None else np.multiply(column, times, dtype=np.float64)
+        ranked = column if amounts is None else np.multiply(column, amounts, dtype=np.float64)
     scores, missing = as_numbers(ranked, "score")
     return scores if missing is None else scores[~missing]
 
 
 def _strictest(scores: Array, earlier: Array | None, size: int, lower_is_positive: bool) -> Array:
-    """The `size` strictest of some scores and of the earlier strictest."""
+    """Return the `size` strictest of some scores and of the earlier strictest."""
     if earlier is not None:
         if len(earlier) == size:
             last = earlier.max() if lower_is_positive else earlier.min()
@@ -97,7 +90,7 @@ def _strictest(scores: Array, earlier: Array | None, size: int, lower_is_positiv
     return np.partition(scores, -size)[-size:]
 
 
-class _Scan:
+class _Pass:
     """One pass that checks every row, and remembers what the bins do not hold."""
 
     def __init__(self, table: Table, provenance: Provenance) -> None:
@@ -110,19 +103,18 @@ class _Scan:
         self.largest: dict[int, tuple[float, ...]] = {}
 
     def count(self, divide: Divide, fits: Callable[[Bins], bool]) -> Counted | None:
-        """None as soon as some bins do not fit."""
-        pile = PendingBins()
+        """Return None as soon as some bins do not fit."""
+        pending = PendingBins()
         with closing(self._bins(divide)) as pieces:
             for bins in pieces:
-                pile.add(bins)
-                if not fits(pile.merge(divide) if pile.is_due else bins):
+                pending.add(bins)
+                if not fits(pending.merge(divide) if pending.is_due else bins):
                     return None
-        if not pile.pieces:
+        if not pending.pieces:
             raise InputError(f"{self.table.name}: {NO_ROWS_LEFT}")
-        provenance = with_labels(
-            self.provenance, self.provenance.settle(self.labels)[1], self.labels
-        )
-        bins = pile.merge(divide)
+        _, pos_label = self.provenance.settle(self.labels)
+        provenance = with_labels(self.provenance, pos_label, self.labels)
+        bins = pending.merge(divide)
         counted = Counted(
             bins, divide, provenance, self.names, self.dropped, self.incomplete, self.largest
         )
@@ -145,12 +137,13 @@ class _Scan:
 
     def _batches(self) -> Generator[tuple[Rows, Array | None], None, None]:
         start = 0
-        with _reading(self.table, BATCH_ROWS) as batches:
+        with closing(self.table.batches(BATCH_ROWS)) as batches:
             for columns in batches:
                 try:
                     batch = self._checked(columns)
                 except InputError as error:
-                    raise self._stopped(error, start, start + len(columns)) from None
+                    scope = self._scope(start, start + len(columns))
+                    raise InputError(f"{self.table.name}: {error}{scope}") from None
                 start += len(columns)
                 groups = self._groups(columns, batch)
                 self._note_largest(batch, groups)
@@ -160,16 +153,14 @@ class _Scan:
                     yield batch, None if groups is None else batch.keep(groups)
 
     def _checked(self, columns: Columns) -> Rows:
-        provenance = self.provenance = replace(self.provenance, pos_label=columns.pos_label)
-        batch = read_batch(
-            provenance, columns.labels, columns.scores, columns.weights, columns.locate
-        )
+        provenance, locate = self.provenance, columns.locate
+        batch = read_batch(provenance, columns.labels, columns.scores, columns.weights, locate)
         if not self.labels.issuperset(batch.labels):
             self.labels = self.labels.union(batch.labels)
             provenance.settle(self.labels)
         self.weight += batch.total_weight
         provenance.design.check_total_weight(self.weight, provenance.weight_name)
-        return with_values(batch, columns.values, columns.locate)
+        return with_values(batch, columns.values, locate)
 
     def _note_largest(self, batch: Rows, groups: Array | None) -> None:
         overall = {0: batch.provenance.largest_values}
@@ -177,17 +168,16 @@ class _Scan:
         for number, values in own.items():
             self.largest[number] = few_largest(self.largest.get(number, ()) + values)
 
-    def _stopped(self, error: InputError, start: int, stop: int) -> InputError:
-        scope = ""
-        if stop - start < self.table.n_rows:
-            scope = (
-                f" This concerns rows {start + 1:,} to {stop:,} of {self.table.n_rows:,}, "
-                "where reading stopped."
-            )
-        return InputError(f"{self.table.name}: {error}{scope}")
+    def _scope(self, start: int, stop: int) -> str:
+        n_rows = self.table.n_rows
+        if stop - start == n_rows:
+            return ""
+        return (
+            f" This concerns rows {start + 1:,} to {stop:,} of {n_rows:,}, where reading stopped."
+        )
 
     def _groups(self, columns: Columns, batch: Rows) -> Array | None:
-        """The group of each row as given, with 0 for none."""
+        """Return the group of each row as given, with 0 for none."""
         if columns.groups is None:
             self.dropped[0] += batch.provenance.n_dropped
             return None

@@ -23,13 +23,13 @@ _OTHER = _any_of("weight weights amount price age time timestamp date year fold 
 
 
 def words(name: str) -> list[str]:
-    """y_true, yTrue and "Y true" are the same two words. The P of RAC1P is no word."""
+    """Split a name: y_true, yTrue and "Y true" are the same two words. RAC1P has no word "p"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
     return re.findall(r"[^\W\d_]+|\d+(?:[a-z](?![^\W\d_]))?", spaced)
 
 
 def squeezed(name: str) -> str:
-    """A name without its case and spacing."""
+    """Return a name without its case and spacing."""
     return "".join(words(name)) or name
 
 
@@ -47,18 +47,18 @@ def is_truth(name: str) -> bool:
 
 
 def is_only_truth(name: str) -> bool:
-    """Whether the whole name says so. `true_nli` and `label_v2` may be anyone's."""
+    """Return whether the whole name says so. `true_nli` and `label_v2` may be anyone's."""
     parts = set(words(name)) - {"ground"}
     return bool(parts) and parts <= _TRUTH
 
 
 def is_certain_truth(name: str) -> bool:
-    """Unlike `label` or `class`, these are never the model's own prediction."""
+    """Return whether a name is never that of a prediction, as `label` or `class` may be."""
     return is_only_truth(name) and _has(name, _CERTAIN_TRUTH)
 
 
 def qualifiers(name: str) -> set[str]:
-    """The words that say whose prediction a column holds: `old` in `old_predicted_label`."""
+    """Return the words that say whose prediction a column holds: `old` in `old_predicted_label`."""
     return set(words(name)) - _PREDICTION - _TRUTH
 
 
@@ -79,6 +79,6 @@ def is_other_measure(name: str) -> bool:
 
 
 def count_known(names: Iterable[str]) -> int:
-    """How many of these cells read as the names of usual columns."""
+    """Count the cells that read as the names of usual columns."""
     known = (_TRUTH | _PREDICTION | _SCORE | _ID) - {"true"}
     return sum(len(name) < 40 and len(words(name)) <= 3 and _has(name, known) for name in names)

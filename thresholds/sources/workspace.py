@@ -1,4 +1,4 @@
-"""What one open table owns: a private DuckDB connection, a temporary folder and its notes."""
+"""What reading a table runs on: a DuckDB connection, a temporary folder and a progress bar."""
 
 import errno
 import glob
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 MEMORY_LIMIT = "512MB"
 # Each thread holds buffers of its own, which must fit in that limit.
 MAX_THREADS = 4
+PATIENCE_SECONDS = 1.0  # before a progress bar shows
+_screen = threading.Lock()
 # Only writing can fail in these ways, and only the temporary folder is written to.
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EROFS)
 _NOT_WRITTEN = re.compile(r"Could not (?:write|truncate)|Failed to create directory")
@@ -38,7 +40,7 @@ class EngineError(Exception):
 
 
 def literal(text: str) -> str:
-    """Text as an SQL string. Parameters would do, but binding one makes DuckDB import pandas."""
+    """Quote text for SQL. Parameters would do, but binding one makes DuckDB import pandas."""
     return "'" + text.replace("'", "''") + "'"
 
 
@@ -48,6 +50,7 @@ def identifier(name: str) -> str:
 
 @contextmanager
 def engine_errors() -> Iterator[None]:
+    """Turn DuckDB's errors into Python's and ours."""
     import duckdb
 
     try:
@@ -86,6 +89,8 @@ def _no_room(cause: object) -> InputError:
 
 
 class Workspace(ExitStack):
+    """What one open table owns. Leaving it closes the connection and removes the folder."""
+
     def __init__(self) -> None:
         super().__init__()
         self.notes: list[str] = []
@@ -127,7 +132,7 @@ class Workspace(ExitStack):
         return self.folder / self.new_name()
 
     def keep(self, stream: IO[bytes], limit: float = math.inf) -> Path:
-        """A new file with all that a stream gives, or with enough to show that it is too much."""
+        """Copy a stream to a new file, and stop once it has passed the limit."""
         path = self.new_file()
         with path.open("wb") as file:
             while file.tell() <= limit and (block := stream.read(1 << 20)):
@@ -139,7 +144,7 @@ class Workspace(ExitStack):
             self.notes.append(text)
 
     def file_literal(self, path: Path) -> str:
-        """SQL for exactly this file, where DuckDB would take a path as a pattern."""
+        """Return SQL for exactly this file, where DuckDB would take a path as a pattern."""
         name = str(path.absolute())
         if os.name == "posix" and ("\\" in name or not name.isprintable()):
             link = self.new_file()
@@ -159,17 +164,12 @@ class Workspace(ExitStack):
         return {row[0]: row[1] for row in self.rows(f"DESCRIBE {query}")}
 
 
-# A progress bar on standard error, shown only on a terminal and only once the wait is long.
-
-PATIENCE_SECONDS = 1.0
-_screen = threading.Lock()
-
-
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Yield a function that advances the bar. Without a total, the bar only pulses.
 
-    Only the outermost of nested bars is drawn.
+    It is drawn on standard error, if that is a terminal and the wait is long. Of nested bars, only
+    the outermost is drawn.
     """
     done = 0.0
 
@@ -203,12 +203,9 @@ def _paint(
 
     clock = bars.TimeRemainingColumn() if total else bars.TimeElapsedColumn()
     text = bars.TextColumn("{task.description}", markup=False)
-    with bars.Progress(
-        *(text, bars.BarColumn(), bars.TaskProgressColumn(), clock),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as bar:
+    columns = text, bars.BarColumn(), bars.TaskProgressColumn(), clock
+    console = Console(stderr=True)
+    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total, completed=int(done()))
         while not finished.wait(0.1):
             bar.update(task, completed=done())

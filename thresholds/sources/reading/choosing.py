@@ -25,7 +25,7 @@ _SHOWN = 12
 
 
 class ColumnDoubt(InputError):
-    """`settings` holds the options that settle the doubt, where only one answer can be right."""
+    """A column is in doubt. `settings` has the options that settle it, if only one answer fits."""
 
     def __init__(self, message: str, settings: dict[str, object] | None = None) -> None:
         super().__init__(message)
@@ -42,12 +42,13 @@ class Profile:
 
     @property
     def spelling(self) -> str:
-        """How to name it in an option."""
-        names = (self.name, str(self.index + 1), self._source.columns[self.index])
-        usable = (
-            n for n in names if n and n == printable(n) and self._source.headings.count(n) < 2
-        )
-        return next((name for name in usable if self._source.find(name) == self.index), names[1])
+        """The way to name it in an option: its heading, or else its position."""
+        source, position = self._source, str(self.index + 1)
+        for name in (self.name, position, source.columns[self.index]):
+            is_usable = name and name == printable(name) and source.headings.count(name) < 2
+            if is_usable and source.find(name) == self.index:
+                return name
+        return position
 
     @cached_property
     def written(self) -> list[object]:
@@ -64,7 +65,7 @@ class Profile:
         return np.array([cells.number(cell) for cell in self.cells], float)
 
     def sides(self, flags: Sequence[bool] | None) -> Array | None:
-        """Each cell as 1, 0 or NaN, given whether each of the `written` labels is positive."""
+        """Return each cell as 1, 0 or NaN, given whether each `written` label is positive."""
         if flags is None or len(flags) > 2 or len(self.distinct) > 2 * _FEW_VALUES:
             return None
         sides = dict(zip(map(label_key, self.written), flags, strict=True))
@@ -99,7 +100,7 @@ class Profile:
         return any(math.isfinite(number) and not number.is_integer() for number in self.numbers)
 
     @property
-    def is_hard(self) -> bool:
+    def is_binary(self) -> bool:
         return len(self.labels) <= 2 and not self.has_fractions
 
     @property
@@ -136,11 +137,11 @@ def label_candidates(source: Source, taken: Collection[int], request: Request) -
         return named
     if named and len(source.columns) == 2:
         return named  # The other column can only be the scores.
-    others = [c for c in columns if c not in named]
     if not named:
-        return _unnamed_candidates(source, others, request)
+        return _unnamed_candidates(source, columns, request)
+    others = [c for c in columns if c not in named and c.could_be_labels]
     if not any(vocabulary.is_only_truth(column.name) for column in named):
-        return named + [c for c in others if c.could_be_labels]
+        return named + others
     # Beside a whole name, such as `label`, only a column with the same kind of labels is a rival.
     own = named[0].labels
     if request.classes:
@@ -202,7 +203,7 @@ class ScoreChoice:
 
     @cached_property
     def classes(self) -> TwoClasses | None:
-        """None where reading the rows will ask which class is positive, or refuse a third."""
+        """The classes, unless reading the rows will ask which is positive, or refuse a third."""
         try:
             return self._two_classes()
         except InputError:
@@ -214,15 +215,16 @@ class ScoreChoice:
         # In one-hot labels, a 1 in `y.0` stands for the class 0.
         if self.classes is None or vocabulary.words(self.truth.name)[-1:] == ["0"]:
             return []
-        names, at = {i: column.name for i, column in self.columns.items()}, self.columns
+        columns = self.columns
+        names = {index: column.name for index, column in columns.items()}
         # Without fractions, smoker_no and smoker_yes are a feature in one-hot form.
         return self.classes.column_sets(
-            names, lambda i: at[i].has_fractions, lambda i: at[i].values
+            names, lambda i: columns[i].has_fractions, lambda i: columns[i].values
         )
 
     @property
     def needs_sample(self) -> bool:
-        """A named column is checked only where other names give cause, as Spark samples slowly."""
+        """Whether any name gives cause to look at the values, which is slow in Spark."""
         names = {i: name for i, name in enumerate(self.source.headings) if i not in self.taken}
         return bool(
             len(self.among) != 1
@@ -234,9 +236,10 @@ class ScoreChoice:
         if not self.needs_sample:
             return self.among[0]
         score = self.columns[self.among[0]] if len(self.among) == 1 else self._only_candidate()
-        for predicted, is_sure in list(self._confidences(score).items())[:1]:
-            warn(self._confidence_remark(score, predicted, is_sure))
-        if remedy := self._if_other_class(score):
+        if confidences := self._confidences(score):
+            predicted = next(iter(confidences))
+            warn(self._confidence_remark(score, predicted, confidences[predicted]))
+        if remedy := self._remedy_for_other_class(score):
             remark = (
                 f"{self.source.name}: {listing([score.name])} is named for another class than the "
                 f"positive one. Use {remedy}"
@@ -254,7 +257,7 @@ class ScoreChoice:
         columns = [self.columns[i] for i in self.among or self.columns]
         named, others = self._candidates(columns)
         chosen = None
-        if len(named) == 1 and not any(c.is_probability or named[0].is_hard for c in others):
+        if len(named) == 1 and not any(c.is_probability or named[0].is_binary for c in others):
             chosen = named[0]
         elif not named and len(others) == 1 and (others[0].has_fractions or len(columns) == 1):
             chosen = others[0]
@@ -266,7 +269,7 @@ class ScoreChoice:
         raise self._doubt([chosen] if chosen else named + others, columns)
 
     def _candidates(self, columns: list[Profile]) -> tuple[list[Profile], list[Profile]]:
-        """The columns whose names say that they are scores, and the others that might be."""
+        """Return the columns whose names say that they are scores, and the others that might be."""
         wanted, needless = self._from_sets(columns)
         named, others = [], []
         for c in columns:
@@ -275,13 +278,10 @@ class ScoreChoice:
                 continue
             if not (c.numbers or (is_score and not c.labels)):
                 continue
-            if (
-                is_score
-                or c.index in wanted
-                or (vocabulary.is_prediction(c.name) and c.has_fractions)
-            ):
+            is_soft_prediction = vocabulary.is_prediction(c.name) and c.has_fractions
+            if is_score or is_soft_prediction or c.index in wanted:
                 named.append(c)
-            elif not (c.is_hard or c.is_row_number or vocabulary.is_other_measure(c.name)):
+            elif not (c.is_binary or c.is_row_number or vocabulary.is_other_measure(c.name)):
                 others.append(c)
         # A list, such as an embedding, puts no plain column in doubt.
         listed = _in_lists(self.source) - set(self.among)
@@ -289,11 +289,11 @@ class ScoreChoice:
         return plain or named, [c for c in others if c.index not in listed]
 
     def _from_sets(self, columns: list[Profile]) -> tuple[set[int], set[int]]:
-        """The probabilities of the class that is to be flagged, and what only repeats those."""
+        """Return the columns with the flagged class's probability, and those that repeat them."""
         present = {column.index for column in columns}
         sets = [each for each in self.sets if each.are_probabilities and each.positive in present]
-        wanted = {each.flagged(self.request.provenance.lower_is_positive) for each in sets}
-        needless = {column for each in self.sets if sets for column in each.columns}
+        wanted = {each.flagged(self.request.lower_is_positive) for each in sets}
+        needless = {column for each in self.sets for column in each.columns} if sets else set()
         for each in sets:
             largest = np.max([self.columns[i].values for i in each.columns], axis=0)
             is_largest = partial(np.allclose, largest, atol=0.005, equal_nan=True)
@@ -312,11 +312,11 @@ class ScoreChoice:
             )
 
     def _confidences(self, score: Profile) -> dict[Profile, bool]:
-        """The columns of predicted classes whose confidence this may be, and if it surely is."""
-        is_settled = self.request.predicted_class or self.request.provenance.lower_is_positive
+        """Map each column of predictions whose confidence this may be to whether it surely is."""
+        is_settled = self.request.predicted_class or self.request.lower_is_positive
         if is_settled or not self.classes or any(score.index in s.columns for s in self.sets):
             return {}
-        found, truth = {}, None
+        found, truth, score_words = {}, None, set(vocabulary.words(score.name))
         if self.label.source is self.source:
             truth = self.truth.sides(self.classes.predictions(self.truth.written))
         for column in self.columns.values():
@@ -332,9 +332,7 @@ class ScoreChoice:
                 continue
             is_worded = column.labels <= self.truth.labels and not known_pair(column.labels)
             is_named = is_worded or _may_name_a_prediction(column.name)
-            is_own = is_named and vocabulary.qualifiers(column.name) <= {
-                *vocabulary.words(score.name)
-            }
+            is_own = is_named and vocabulary.qualifiers(column.name) <= score_words
             is_sure = looks_like_confidence(
                 score.values, sides, truth, is_named=is_named, is_own=is_own
             )
@@ -350,9 +348,9 @@ class ScoreChoice:
             f"{option('predicted_class', predicted.spelling)}."
         )
 
-    def _if_other_class(self, score: Profile) -> str | None:
-        """The option that puts it right, if a score is named for a negative class."""
-        if self.classes is None or self.request.provenance.lower_is_positive:
+    def _remedy_for_other_class(self, score: Profile) -> str | None:
+        """Return the option that puts it right, if a score is named for a negative class."""
+        if self.classes is None or self.request.lower_is_positive:
             return None
         for each in self.sets:
             is_other = score.index in each.columns and score.index != each.positive
@@ -372,6 +370,7 @@ class ScoreChoice:
             if not any(confidences.values()):
                 choices.append((named, score))
             elif len(candidates) == len(confidences) == 1:
+                [column] = confidences
                 settings = {} if self.among else {"score": score.spelling}
                 remark = self._confidence_remark(score, column, True)
                 return ColumnDoubt(remark, {**settings, "predicted_class": column.spelling})
@@ -386,23 +385,22 @@ class ScoreChoice:
         return _doubt(self.source, problem, choices)
 
 
-def order_doubt(score: Field, labels: list[Field]) -> str | None:
-    """Why a list's item may stand for another class in each row, as in zero-shot output."""
+def order_doubt(score: Field, labels: list[Field]) -> None:
+    """Refuse a list's item that may stand for another class in each row, as in zero-shot output."""
     source = score.source
     if not source.is_item(score.column):
-        return None
+        return
     own = {name.rpartition(".")[0] for name in (score.name, *(label.name for label in labels))}
     for column, name in enumerate(source.headings):
         name = name.rpartition(".")[0] if source.is_item(column) else name
         if name in own or not vocabulary.lists_classes(name):
             continue
         if source.is_item(column) or re.match(r"\[[^{]*$", max(source.sample[column])):
-            return ordered_by(source, name, score.name.rpartition(".")[0])
-    return None
+            raise order_error(source, name, score.name.rpartition(".")[0])
 
 
-def ordered_by(source: Source, classes: str, scores: str) -> str:
-    return (
+def order_error(source: Source, classes: str, scores: str) -> InputError:
+    return InputError(
         f"{source.name}: the list {listing([classes])} gives the classes in each row's own order, "
         f"so a position in {listing([scores])} may be the score of any of them. Save each class's "
         "score in a column of its own."
@@ -433,9 +431,10 @@ def _doubt(source: Source, problem: str, choices: list[tuple[str, Profile]]) -> 
 def class_families(
     source: Source, taken: Collection[int], among: Sequence[int], classes: Sequence
 ) -> list[dict]:
-    """Each family of columns named for all the classes, as `cat` or `prob_cat`: column -> class.
+    """Return each family of columns that is named for all the classes, as `cat` or `prob_cat`.
 
-    A column with the family's prefix stands for a class even when no row has it.
+    A family maps columns to classes. A column with the family's prefix stands for a class even
+    when no row has it.
     """
     free = among or [c.index for c in _profiles(source, taken, Request()) if c.numbers]
     names = {column: source.headings[column] for column in free}
@@ -448,8 +447,9 @@ def class_families(
             stem = stem_of(name, affixes)
             if stem is None or column in family or label_key(stem) in known:
                 continue
-            # One letter in common makes kin of numbers only: p3 beside p2, but not price.
-            if len("".join(affixes)) > (not stem.isdigit()):
+            # One letter in common is enough for a number only: p3 beside p2, but not price.
+            shortest = 1 if stem.isdigit() else 2
+            if len("".join(affixes)) >= shortest:
                 family[column] = cells.label_value(stem)
         complete.append(dict(sorted(family.items())))
     return [family for i, family in enumerate(complete) if family not in complete[:i]]

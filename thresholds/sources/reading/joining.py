@@ -1,21 +1,27 @@
-"""Match the rows of several sources, by an id that each holds once or by their order."""
+"""Columns of ids: matching the rows of several sources, and telling which rows form clusters."""
+
+from collections.abc import Collection
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
+from thresholds.inputs.clusters import is_named_like_id
 from thresholds.inputs.groups import in_order
+from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source
 from thresholds.sources.reading.loading import Loaded, Segment, label_coding
-from thresholds.sources.reading.parsing import id_cell
+from thresholds.sources.reading.parsing import Scan, id_cell
 from thresholds.sources.reading.planning import Plan
 from thresholds.sources.request import Request
-from thresholds.sources.workspace import Workspace
+from thresholds.sources.workspace import Workspace, literal
 from thresholds.stats.designs import SamplingWeights
 
 _EXAMPLES = 3
+_HEAVY_REPEATS = 2  # the rows in the average row's cluster
+_ROWS_LOOKED_AT = 1_000_000
 
 
 def join(plan: Plan, loads: list[Loaded], request: Request, space: Workspace) -> Loaded:
-    """The rows of the first source, in its order, and then those that have only a label."""
+    """Return the rows of the first source, in its order, and then those that have only a label."""
     if len(loads) == 1:
         return loads[0]
     if request.same_order:
@@ -28,8 +34,9 @@ def join(plan: Plan, loads: list[Loaded], request: Request, space: Workspace) ->
     types = {alias: kind for loaded in loads for alias, kind in loaded.types.items()}
     joins = " ".join(f"FULL JOIN {tables[source]} USING (key)" for source in others)
     joined = space.new_name()
-    for source in others if plan.ids else ():
-        _check_ids(tables, first, source, request, plan, space)
+    if plan.ids:
+        for source in others:
+            _check_ids(tables, source, request, plan, space)
     [(n_rows,)] = space.rows(
         f"CREATE TABLE {joined} AS SELECT key, {', '.join(types)} "
         f"FROM {tables[first]} {joins} ORDER BY {tables[first]}.r, {tables[others[-1]]}.r"
@@ -49,7 +56,7 @@ def join(plan: Plan, loads: list[Loaded], request: Request, space: Workspace) ->
 
 
 def id_text(fields: list[Field]) -> str:
-    """SQL for an id of one column or several, which is NULL if any of them is empty."""
+    """Return SQL for an id of one column or several, which is NULL if any of them is empty."""
     texts = [f"nullif({id_cell(field.alias)}, '')" for field in fields]
     if len(texts) == 1:
         return texts[0]
@@ -57,7 +64,7 @@ def id_text(fields: list[Field]) -> str:
 
 
 def keyed(loaded: Loaded, ids: list[Field], space: Workspace) -> str:
-    """A table with a checked column `key`: the id, or else the number of the row."""
+    """Make a table with a checked column `key`: the id, or else the number of the row."""
     key = id_text(ids) if ids else "r + 1"
     table = loaded.gather(lambda rows: f"SELECT {key} AS key, * FROM {rows}")
     if not ids:
@@ -69,7 +76,8 @@ def keyed(loaded: Loaded, ids: list[Field], space: Workspace) -> str:
             f"{name} is empty in {plural(count, 'row')}, first on {loaded.locate(first)}. "
             "Every row needs an id."
         )
-    count, examples = _some(f"SELECT key FROM {table} GROUP BY key HAVING count(*) > 1", space)
+    repeated = f"SELECT key FROM {table} GROUP BY key HAVING count(*) > 1"
+    count, examples = _count_keys(repeated, space)
     if count:
         raise InputError(
             f"{ids[0].source.name} repeats {plural(count, 'id')}, such as {examples}. Rows can be "
@@ -78,22 +86,20 @@ def keyed(loaded: Loaded, ids: list[Field], space: Workspace) -> str:
     return table
 
 
-def _some(keys: str, space: Workspace) -> tuple[int, str]:
+def _count_keys(keys: str, space: Workspace) -> tuple[int, str]:
+    """Return how many keys a query gives, and a few of them in words."""
     [(count, first)] = space.rows(f"SELECT count(*), min(key, {_EXAMPLES}) FROM ({keys})")
     return count, listing(first or [])
 
 
 def _check_ids(
-    tables: dict[Source, str],
-    first: Source,
-    other: Source,
-    request: Request,
-    plan: Plan,
-    space: Workspace,
+    tables: dict[Source, str], other: Source, request: Request, plan: Plan, space: Workspace
 ) -> None:
-    problems = {}
+    """Refuse ids that only one of the first source and another has, unless the request allows."""
+    first, problems = plan.sources[0], {}
     for has, lacks in ((first, other), (other, first)):
-        count, examples = _some(f"FROM {tables[has]} ANTI JOIN {tables[lacks]} USING (key)", space)
+        unmatched = f"FROM {tables[has]} ANTI JOIN {tables[lacks]} USING (key)"
+        count, examples = _count_keys(unmatched, space)
         if count:
             problems[has] = (
                 f"{has.name} has {plural(count, 'id')} that {lacks.name} lacks, such as {examples}."
@@ -105,7 +111,7 @@ def _check_ids(
         return _check_unscored(problems[other], plan, request)
     if other in problems or not is_truth:
         raise InputError(" ".join([*problems.values(), "Both must hold the same rows."]))
-    if request.provenance.nan_policy != "omit":
+    if request.nan_policy != "omit":
         drop = option("nan_policy", "omit")
         raise InputError(f"{problems[first]} If only some rows were labelled, use {drop}.")
     is_sampled = isinstance(request.provenance.design, SamplingWeights)
@@ -119,7 +125,7 @@ def _check_ids(
 
 def _check_unscored(problem: str, plan: Plan, request: Request) -> None:
     """A label with no row of scores is a row without a score, if that is all that it lacks."""
-    if request.provenance.nan_policy != "unflagged":
+    if request.nan_policy != "unflagged":
         keep = option("nan_policy", "unflagged")
         raise InputError(
             f"{problem} If they got no score, count them as never flagged with {keep}."
@@ -134,13 +140,9 @@ def _check_unscored(problem: str, plan: Plan, request: Request) -> None:
 
 def _check_same_order(sources: list[Source], loads: list[Loaded]) -> None:
     if len({loaded.rows for loaded in loads}) > 1:
-        sizes = (
-            f"{s.name} has {plural(each.rows, 'row')}"
-            for s, each in zip(sources, loads, strict=True)
-        )
-        raise InputError(
-            f"{', and '.join(sizes)}. With {option('same_order', True)} these must agree."
-        )
+        rows = [plural(loaded.rows, "row") for loaded in loads]
+        sizes = ", and ".join(f"{s.name} has {n}" for s, n in zip(sources, rows, strict=True))
+        raise InputError(f"{sizes}. With {option('same_order', True)} these must agree.")
     for source in sources:
         names = [part.name for part in source.parts]
         if in_order(names)[0] != names:
@@ -166,9 +168,41 @@ def _check_copy(joined: Loaded, field: Field, copy: Field, request: Request) -> 
         differs = f"{id_text([field])} <> {id_text([copy])}"
         what = f"ids ({listing([field.name])})"
         remedy = f"Match rows by {option('id', field.name)}, or rename one if they are unrelated."
-    count, examples = _some(f"FROM ({joined.segments[0].query}) WHERE {differs}", joined.space)
+    [segment] = joined.segments
+    count, examples = _count_keys(f"FROM ({segment.query}) WHERE {differs}", joined.space)
     if count:
         raise InputError(
             f"The {what} in {field.source.name} and {copy.source.name} disagree for "
             f"{plural(count, 'id' if request.ids else 'row')}, such as {examples}. {remedy}"
         )
+
+
+def cluster_numbers(cell: str) -> str:
+    """Return SQL for a number that stands for an id, or NULL for a missing one.
+
+    Ids may be too many to list, so they are hashed. Two that collided would only widen the bounds.
+    """
+    text = id_cell(f"CAST({cell} AS VARCHAR)")
+    missing = ", ".join(map(literal, sorted(cells.MISSING | {"none"})))
+    return f"CASE WHEN lower({text}) NOT IN ({missing}) THEN hash({text}) END"
+
+
+def repeated_id_column(source: Source, taken: Collection[int], space: Workspace) -> str | None:
+    """Return the first unused column that is named like an id and repeats heavily."""
+    for column, name in enumerate(source.columns):
+        if column in taken or not is_named_like_id(name):
+            continue
+        field, ids, room = Field(source, column, "text"), space.new_name(), _ROWS_LOOKED_AT
+        space.rows(f"CREATE TABLE {ids} (id UBIGINT)")
+        insert = f"INSERT INTO {ids} SELECT {cluster_numbers(Scan.cell(field))}"
+        for part in source.parts:
+            own = part.layout.get(field.address[0])
+            if room and own is not None and own not in part.unusable:
+                [(n_rows,)] = Scan(part, [field]).rows(insert, f"LIMIT {room}")
+                room -= n_rows
+        sizes = f"(SELECT count(*) AS size FROM {ids} WHERE id IS NOT NULL GROUP BY id)"
+        [(n_ids, usual)] = space.rows(f"SELECT count(*), sum(size * size) / sum(size) FROM {sizes}")
+        space.rows(f"DROP TABLE {ids}")
+        if n_ids > 2 and usual >= _HEAVY_REPEATS:
+            return name
+    return None

@@ -17,8 +17,7 @@ from thresholds.inputs.labels import Coded
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field
 from thresholds.sources.reading import parsing
-from thresholds.sources.reading.parsing import NUMPY_TYPES, Notation, Survey
-from thresholds.sources.reading.scanning import Scan
+from thresholds.sources.reading.parsing import NUMPY_TYPES, Notation, Scan, Survey
 from thresholds.sources.workspace import EngineError, Workspace, reading
 
 MAX_DISTINCT = 1_000_000
@@ -37,6 +36,8 @@ class Segment:
 
 @dataclass(frozen=True)
 class Loaded:
+    """The parsed columns of one source or several, with the SQL type of each."""
+
     segments: list[Segment]
     types: dict[str, str]
     space: Workspace
@@ -47,7 +48,7 @@ class Loaded:
         return sum(segment.rows for segment in self.segments)
 
     def gather(self, query: Callable[[str], str]) -> str:
-        """A new table of what a query gives on each part, with `r` running on from part to part.
+        """Make a table of what a query gives on each part, with `r` running on from part to part.
 
         One query over a union of a thousand parts would take seconds to plan.
         """
@@ -60,9 +61,9 @@ class Loaded:
             start += segment.rows
         return table
 
-    def batches(self, cells: Sequence[str], size: int) -> Iterator[tuple[int, list[np.ndarray]]]:
-        """An array for each SQL expression, at most `size` rows at a time, and where they start."""
-        select = ", ".join(f"{cell} AS out{i}" for i, cell in enumerate(cells))
+    def batches(self, wanted: Sequence[str], size: int) -> Iterator[tuple[int, list[np.ndarray]]]:
+        """Yield the first row of each batch, and an array for each SQL expression."""
+        select = ", ".join(f"{cell} AS out{i}" for i, cell in enumerate(wanted))
         offset = 0
         for segment in self.segments:
             for start in range(0, segment.rows, size):
@@ -123,7 +124,7 @@ def _common_type(types: set[str]) -> str:
 
 
 def _stage(scan: Scan, table: str, notation: Notation) -> tuple[Segment, Survey]:
-    """A part's parsed rows: in place if that is quick, or else in the table, which is made anew."""
+    """Parse a part's rows: in place if that is quick, or else into the table, made anew."""
     part, space, small_labels = scan.part, scan.part.space, True
     with reading(part.name):
         while True:
@@ -132,15 +133,12 @@ def _stage(scan: Scan, table: str, notation: Notation) -> tuple[Segment, Survey]
             if part.seekable and not parsing.text_numbers(parsers):
                 query = f"SELECT r, {values} FROM {scan.table}"
                 return Segment(query, part.estimated_rows, part.name, part.place), Survey()
-            try:
-                space.rows(f"DROP TABLE IF EXISTS {table}")
-                [(rows,)] = scan.rows(f"CREATE TABLE {table} AS SELECT {values}")
-                if not part.agrees_on(rows):
-                    raise EngineError(f"{rows:,} rows were read, which is not all that it holds")
-            except EngineError:
+            space.rows(f"DROP TABLE IF EXISTS {table}")
+            [(rows,)] = scan.rows(f"CREATE TABLE {table} AS SELECT {values}")
+            if not part.agrees_on(rows):
                 if scan.tidy():
                     continue
-                raise
+                raise EngineError(f"{rows:,} rows were read, which is not all that it holds")
             found = parsing.survey(parsers, scan, table)
             if found.has_other_labels:
                 small_labels = False
@@ -184,12 +182,11 @@ class Coding:
     """A DuckDB enum numbers each spelling, and `codes` merges those that mean the same."""
 
     enum: str
-    # The last is for NULL.
-    codes: np.ndarray
+    codes: np.ndarray  # the last is for NULL
     values: Sequence[object]
 
     def numbering(self, alias: str) -> str:
-        """SQL for the index into `codes`."""
+        """Return SQL for the index into `codes`."""
         null = len(self.codes) - 1
         if not null:
             return "0"
@@ -201,7 +198,7 @@ class Coding:
 
 
 def label_coding(loaded: Loaded, fields: list[Field], many: bool) -> Coding:
-    """One coding for the labels in all of these fields."""
+    """Return one coding for the labels in all of these fields."""
     enum, spellings = _spellings(loaded, fields)
     return _coding(enum, *cells.merge_labels(spellings, many))
 
@@ -211,7 +208,7 @@ def group_coding(loaded: Loaded, field: Field) -> Coding:
     enum, spellings = _spellings(loaded, [field])
     names = [spelling.strip(cells.SPACES) for spelling in spellings]
     written = set(names)
-    # A no-break space looks like any other, so it parts no groups.
+    # A no-break space looks like any other, so it makes no new group.
     names = [plain if (plain := name.replace("\xa0", " ")) in written else name for name in names]
     codes = {group: code for code, group in enumerate(sorted(set(names) - {""}))}
     if twins := look_alikes(codes):
@@ -227,7 +224,7 @@ def _coding(enum: str, codes: list[int], values: Sequence[object]) -> Coding:
 
 
 def _spellings(loaded: Loaded, fields: list[Field]) -> tuple[str, list[str]]:
-    """A new enum of the fields' distinct texts, and those texts."""
+    """Make an enum of the fields' distinct texts, and return its name and those texts."""
     space, field = loaded.space, fields[-1]
     texts = ", ".join(f"CAST({each.alias} AS VARCHAR)" for each in fields)
     cell = field.alias if len(fields) == 1 else f"unnest([{texts}])"

@@ -1,6 +1,7 @@
-"""Decide how each column is parsed, in one way for all the parts: by a sample, or by all the rows.
+"""Write the SQL that finds a column's cells in each part, and parses them in one way for all.
 
-In the SQL that reads a cell's text, a number is NaN where missing, and NULL where unreadable.
+That way comes from a sample, and is corrected if any row does not fit it. In the SQL that reads a
+cell's text, a number is NaN where missing, and NULL where unreadable.
 """
 
 import re
@@ -10,15 +11,14 @@ from typing import Literal, NamedTuple
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option
 from thresholds.sources import cells
+from thresholds.sources.formats.nested import Steps, member_sql
 from thresholds.sources.formats.opening import Field
-from thresholds.sources.reading.scanning import Scan
-from thresholds.sources.workspace import literal
+from thresholds.sources.formats.parts import Part
+from thresholds.sources.workspace import EngineError, literal, reading
 
-NUMPY_TYPES = {
-    **{"BOOLEAN": "?", "FLOAT": "f4", "DOUBLE": "f8"},
-    **{"TINYINT": "i1", "SMALLINT": "i2", "INTEGER": "i4", "BIGINT": "i8"},
-    **{"UTINYINT": "u1", "USMALLINT": "u2", "UINTEGER": "u4", "UBIGINT": "u8"},
-}
+NUMPY_TYPES = {"BOOLEAN": "?", "FLOAT": "f4", "DOUBLE": "f8"}
+NUMPY_TYPES |= {"TINYINT": "i1", "SMALLINT": "i2", "INTEGER": "i4", "BIGINT": "i8"}
+NUMPY_TYPES |= {"UTINYINT": "u1", "USMALLINT": "u2", "UINTEGER": "u4", "UBIGINT": "u8"}
 _SURE_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?:\d{1,2}|\d{4,}))%?")
 _SURE_POINT = re.compile(r"\d\.(?:\d{1,2}|\d{4,})(?!\d)|^0\.\d")
 _NAN = "'nan'::DOUBLE"
@@ -26,6 +26,109 @@ _NAN = "'nan'::DOUBLE"
 _MISSING = "(?i)" + "|".join(
     re.sub(r"[\\.?()]", r"\\\g<0>", word) for word in sorted(cells.MISSING | cells.MAYBE_MISSING)
 )
+
+
+class Scan:
+    """The wanted cells of one part, as they are stored.
+
+    `table` is SQL with a column for each field, and the row number `r` if the part is seekable.
+    """
+
+    def __init__(self, part: Part, fields: list[Field]) -> None:
+        self.part, self.fields, self._is_spent = part, fields, False
+        _require_columns(part, fields)
+        kept = {field: part.layout[field.address[0]] for field in fields}
+        # The part's own column for each field that is not a partition.
+        self.stored = {field: own for field, own in kept.items() if isinstance(own, int)}
+        with reading(part.name):
+            try:
+                self._plan()
+            except EngineError:
+                if not self.tidy():
+                    raise
+
+    @staticmethod
+    def cell(field: Field) -> str:
+        return f"raw_{field.alias}"
+
+    @staticmethod
+    def text(field: Field) -> str:
+        """Return SQL for a cell without its currency sign, unless that is inside it, as in 1€50.
+
+        An accounting format writes zero as a sign and a dash, and a negative amount in brackets.
+        """
+        text, sign = f"CAST({Scan.cell(field)} AS VARCHAR)", field.currency
+        if sign is None:
+            return text
+        unsigned = f"replace({text}, {literal(sign)}, '')" if sign else text
+        number = rf"regexp_replace({unsigned}, '^\s*\(\s*([0-9].*)\)\s*$', '-\1')"
+        if not sign:
+            return number
+        inside = literal(rf"[0-9].*\Q{sign}\E.*[0-9]")
+        zero = literal(rf"[\s\xa0]*(?:\Q{sign}\E[\s\xa0]*-|-[\s\xa0]*\Q{sign}\E)[\s\xa0]*")
+        return f"""CASE WHEN regexp_matches({text}, {inside}) THEN {text}
+            WHEN regexp_full_match({text}, {zero}) THEN '0' ELSE {number} END"""
+
+    def rows(self, before: str, after: str = "") -> list[tuple]:
+        """Run a query, given as what comes before and after its FROM clause."""
+        while True:
+            if self._is_spent:
+                self._plan()
+            self._is_spent = self.part.scans_once
+            try:
+                return self.part.space.rows(f"{before} FROM {self.table} {after}")
+            except EngineError:
+                if not self.tidy():
+                    raise
+
+    def tidy(self) -> bool:
+        """Turn to a more tolerant way to read the part, and return whether there was one."""
+        if is_tidied := self.part.tidy():
+            self._plan()
+        return is_tidied
+
+    def _plan(self) -> None:
+        part = self.part
+        wanted: dict[int, list[Steps]] = {}
+        for field, own in self.stored.items():
+            if problem := part.unusable.get(own):
+                raise InputError(f"{part.name}: the column {listing([field.name])} {problem}")
+            if field.address[1] not in wanted.setdefault(own, []):
+                wanted[own].append(field.address[1])
+        table = part.scan(wanted or {0: [()]})
+        has_members = any(field.address[1] for field in self.fields)
+        types = part.space.types(f"FROM {table}") if has_members else {}
+
+        def sql(field: Field) -> str:
+            column, steps = field.address
+            own = part.layout[column]
+            cell = literal(own) if isinstance(own, str) else f"c{own}"
+            if field.kind == "text" and isinstance(own, int) and own in part.namers and not steps:
+                return part.namers[own](cell)
+            return member_sql(cell, types.get(cell, "VARCHAR"), steps)
+
+        select = [f"{sql(field)} AS {self.cell(field)}" for field in self.fields]
+        if part.seekable:
+            select.append("r")
+        self.table = f"(SELECT {', '.join(select)} FROM {table})"
+        self.types = dict(zip(self.fields, part.space.types(self.table).values(), strict=False))
+
+
+def _require_columns(part: Part, fields: list[Field]) -> None:
+    """Parts may differ in the columns that are not used."""
+    source, columns = fields[0].source, {field.address[0] for field in fields}
+    has_some = not columns.isdisjoint(part.layout)
+    for column in sorted(columns - part.layout.keys()):
+        own = part.add_column(source.headings[column]) if has_some else None
+        if own is None:
+            other = next(other for other in source.parts if column in other.layout)
+            raise InputError(
+                f"The parts of {source.name} have different columns: {other.name} has "
+                f"{listing([source.columns[column]])}, but {part.name} has "
+                f"{listing(part.columns, 12) if any(part.columns) else 'none in that place'}. "
+                "Give a pattern that matches only the parts of one table."
+            )
+        part.layout[column] = own
 
 
 class Parser(NamedTuple):
@@ -38,7 +141,7 @@ class Parser(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """Where parsed rows belie their parsers. All are false or empty if none does."""
+    """How the parsed rows contradict the sample, if they do."""
 
     has_other_labels: bool = False
     # A stray row has no number, so it may be blank, a comment or the header again.
@@ -121,33 +224,28 @@ class Notation:
         return is_quantity and any(scan.types[field] == "VARCHAR" for scan in self._scans)
 
     def correct(self, surveys: list[Survey]) -> None:
-        """Suit all the rows of all the parts."""
+        """Change the notation to suit all the rows of all the parts."""
         if any(found.has_unreadable_numbers for found in surveys):
             has_comma = f"contains(concat({', '.join(map(Scan.text, self._texts))}), ',')"
             commas = any(s.rows("SELECT 1", f"WHERE {has_comma} LIMIT 1") for s in self._scans)
             # Each column takes a pass over the rows, which is spared where none can be in doubt.
-            seen = {
-                f: _Marks.of(
-                    f,
-                    self._in_text(f)
-                    if commas or self._decimal or self._may_be_thousands(f)
-                    else [],
-                )
-                for f in self._texts
-            }
+            seen = {}
+            for field in self._texts:
+                is_in_doubt = commas or self._decimal or self._may_be_thousands(field)
+                seen[field] = _Marks.of(field, self._in_text(field) if is_in_doubt else [])
             sure = {mark for marks in seen.values() for mark in marks.sure}
             self.marks = {field: self._mark(field, marks, sure) for field, marks in seen.items()}
         for field in {field for found in surveys for field in found.huge}:
             self._keep_exact(field)
 
     def _mark(self, field: Field, own: "_Marks", in_table: set[str]) -> str:
-        """A column's decimal mark: from its own cells, the request, or the other columns."""
+        """Return a column's decimal mark, from its own cells, the request, or the other columns."""
         if self._decimal and (own.unsure or not own.sure):
             return self._decimal
         if len(own.sure) > 1:
             raise InputError(
                 f"{_the_column(field)} has both decimal points and decimal commas, as in "
-                f"{listing(list(own.sure.values()))}. Write them all one way."
+                f"{listing([own.sure['.'], own.sure[',']])}. Write them all one way."
             )
         if own.sure or not own.unsure:
             return next(iter(own.sure), ".")
@@ -197,7 +295,7 @@ def text_numbers(parsers: list[Parser]) -> list[Field]:
 
 
 def survey(parsers: list[Parser], scan: Scan, table: str) -> Survey:
-    """Look at the table that these parsers gave."""
+    """Check the table that these parsers gave, in one query."""
     numbers = text_numbers(parsers)
     labels = [parser.field for parser in parsers if parser.form == "small label"]
     texts = [parser.field for parser in parsers if parser.form == "text"]
@@ -223,7 +321,7 @@ def _may_be_stray(field: Field) -> str:
 
 
 def _usual_labels(cell: str, sample: list[str]) -> str | None:
-    """Labels such as 0 and 1 as one byte each, which is quicker than text. NULL for any other."""
+    """Return SQL for labels such as 0 and 1 in one byte, which is quicker than text."""
     spellings = set(sample)
     if len(spellings) > 4:
         return None
@@ -238,7 +336,7 @@ def _usual_labels(cell: str, sample: list[str]) -> str | None:
 
 
 def _any_form(cell: str, decimal: str) -> str:
-    """Cheapest forms first: DuckDB tries each only on the cells that the last one left."""
+    """Read a number in any form. DuckDB tries each on the cells that the cheaper ones left."""
     text = _tidy(cell)
     digits = f"regexp_replace({text}, {literal(cells.SEPARATORS[decimal])}, '', 'g')"
     digits = f"replace(replace({digits}, ',', '.'), '%', 'e-2')"
@@ -252,13 +350,13 @@ def _any_form(cell: str, decimal: str) -> str:
 
 
 def id_cell(cell: str) -> str:
-    """pandas turns the id 7 into 7.0, which is the same id."""
+    """Return SQL for an id as text. pandas turns 7 into 7.0, which is the same id."""
     whole = rf"regexp_replace({_trimmed(cell)}, '^(-?[0-9]+)\.0$', '\1')"
     return f"CASE WHEN contains({cell}, '.0') THEN {whole} ELSE {_trimmed(cell)} END"
 
 
 def _trimmed(cell: str) -> str:
-    """Without stray spaces. DuckDB's trim is slow, so it sees only the cells that may need it."""
+    """Remove stray spaces. DuckDB's trim is slow, so it sees only the cells that may need it."""
     is_bare = f"ascii({cell}) BETWEEN 33 AND 126 AND ascii(right({cell}, 1)) BETWEEN 33 AND 126"
     return f"CASE WHEN {is_bare} THEN {cell} ELSE trim({cell}, {literal(cells.SPACES)}) END"
 
@@ -286,17 +384,17 @@ class _Marks(NamedTuple):
     @classmethod
     def of(cls, field: Field, scans: list[Scan]) -> "_Marks":
         cell = Scan.text(field)
-        text = f"lower(trim({cell}, {literal(cells.PADDING + cells.FANCY[0])}))"
+        text = f"lower(trim({cell}, {literal(cells.PADDING + cells.MINUS)}))"
         point, comma = (_matches(text, cells.NUMBER[mark]) for mark in ".,")
-        tests = [f"{point} AND NOT {comma}", f"{comma} AND NOT {point}"]
-        tests += [f"{point} AND {comma}"] * 2
-        examples = ", ".join(
-            f"min(CASE WHEN contains({cell}, '{mark}') THEN CASE WHEN {test} THEN {cell} END END)"
-            for mark, test in zip(".,.,", tests, strict=True)
-        )
+        marks = f"contains({cell}, '.'), contains({cell}, ',')"
+        query = f"SELECT {marks}, {point}, {comma}, min({cell})"
+        rest = f"WHERE contains({cell}, '.') OR contains({cell}, ',') GROUP BY ALL ORDER BY ALL"
         found = cls({}, {})
         for scan in scans:
-            [row] = scan.rows(f"SELECT {examples}")
-            for seen, some in zip(found, (row[:2], row[2:]), strict=True):
-                seen.update({mark: each for mark, each in zip(".,", some, strict=True) if each})
+            for has_point, has_comma, fits_point, fits_comma, example in scan.rows(query, rest):
+                examples = found.unsure if fits_point and fits_comma else found.sure
+                if has_point and fits_point:
+                    examples["."] = example
+                if has_comma and fits_comma:
+                    examples[","] = example
         return found

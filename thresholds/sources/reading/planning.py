@@ -10,19 +10,15 @@ from thresholds.inputs.class_columns import without_affixes
 from thresholds.inputs.groups import one_or_all
 from thresholds.sources import vocabulary
 from thresholds.sources.formats.opening import Field, Kind, Source, amount_field
-from thresholds.sources.reading.choosing import (
-    ScoreChoice,
-    choose_label,
-    class_families,
-    label_candidates,
-    order_doubt,
-)
+from thresholds.sources.reading import choosing
 from thresholds.sources.reading.loading import label_coding, load
 from thresholds.sources.request import ColumnName, ColumnRoles, Request
 from thresholds.sources.workspace import Workspace
 
 
 class Plan:
+    """The field for each role."""
+
     def __init__(self, sources: list[Source]) -> None:
         self.sources = sources
         self.labels: list[Field] = []
@@ -46,6 +42,11 @@ class Plan:
         fields = [*self.labels, *self.scores.values(), self.weight, *self.by, self.cluster]
         fields += [self.value, *self.ids, *self.predicted, *chain(*self.copies)]
         return [field for field in fields if field and field.source is source]
+
+    def first_of(self, fields: Sequence[Field]) -> Field:
+        """Return the first of several sources' fields, and record that the others must agree."""
+        self.copies += [(fields[0], copy) for copy in fields[1:]]
+        return fields[0]
 
     def taken(self, source: Source) -> set[int]:
         return {field.column for field in self.fields(source)}
@@ -71,23 +72,26 @@ class Plan:
 def make_plan(
     models: list[Source], truth: Source | None, request: Request, space: Workspace
 ) -> Plan:
-    """What the request names comes first, so that the rest is chosen among what remains."""
+    """Find what the request names first, so that the rest is chosen among what remains."""
     plan = Plan([*models, truth] if truth else models)
     plan.ids = [Field(s, s.require(name), "text") for s in plan.sources for name in request.ids]
     if request.predicted_class is not None:
         plan.predicted = [Field(s, s.require(request.predicted_class), "label") for s in models]
     if request.weight is not None:
-        plan.weight, *copies = _all(plan.sources, request.weight, "number")
-        plan.copies += [(plan.weight, copy) for copy in copies if copy.name == plan.weight.name]
+        found = _all(plan.sources, request.weight, "number")
+        plan.weight = plan.first_of([field for field in found if field.name == found[0].name])
     plan.by = [_all(plan.sources, name, "text")[0] for name in request.groupings]
     if len({field.name for field in plan.by}) < len(plan.by):
         raise InputError(f"A column is given more than once with {option('by')}.")
     if request.cluster is not None:
-        plan.cluster = _all(plan.sources, request.cluster, "text")[0]
+        advice = (
+            f" Name the ids with {option('cluster')}, or give {option('cluster', False)} if these "
+            "rows are independent."
+        )
+        plan.cluster = _all(plan.sources, request.cluster, "text", advice)[0]
     if request.value is not None:
         found = _all(plan.sources, request.value, "number")
-        plan.value, *copies = (amount_field(each.source, each.column) for each in found)
-        plan.copies += [(plan.value, copy) for copy in copies]
+        plan.value = plan.first_of([amount_field(each.source, each.column) for each in found])
     named = _named_scores(models, request.scores)
     scores = [field for fields in named for field in fields]
     plan.scores = {field.alias: field for field in scores}
@@ -101,13 +105,11 @@ def make_plan(
         scores = [_score(plan, source, fields, request, space) for source, fields in wanted]
     plan.scores = _model_names(scores)
     for score in scores:
-        if doubt := order_doubt(score, plan.labels):
-            raise InputError(doubt)
-    for name in filter(vocabulary.is_id, models[0].columns) if request.same_order else ():
-        own, *copies = (
-            Field(s, s.columns.index(name), "text") for s in plan.sources if name in s.columns
-        )
-        plan.copies += [(own, copy) for copy in copies]
+        choosing.order_doubt(score, plan.labels)
+    if request.same_order:  # Any ids must then bear the order out.
+        for name in filter(vocabulary.is_id, models[0].columns):
+            sources = [source for source in plan.sources if name in source.columns]
+            plan.first_of([Field(s, s.columns.index(name), "text") for s in sources])
     if truth:
         _note_unused_labels(plan, models, space)
     _check_roles(plan)
@@ -118,7 +120,9 @@ def _score(
     plan: Plan, source: Source, named: list[Field], request: Request, space: Workspace
 ) -> Field:
     among = [field.column for field in named]
-    choice = ScoreChoice(source, plan.taken(source) - {*among}, plan.labels[0], request, among)
+    choice = choosing.ScoreChoice(
+        source, plan.taken(source) - {*among}, plan.labels[0], request, among
+    )
     return Field(source, choice.choose(space.note), "number")
 
 
@@ -137,6 +141,7 @@ def _check_roles(plan: Plan) -> None:
 
 
 def _all(sources: list[Source], wanted: ColumnName, kind: Kind, advice: str = "") -> list[Field]:
+    """Return the column in each source that has it. One of them must."""
     found = [Field(s, c, kind) for s in sources if (c := s.find(wanted)) is not None]
     if not found:
         sources[0].require(wanted, advice)
@@ -144,7 +149,7 @@ def _all(sources: list[Source], wanted: ColumnName, kind: Kind, advice: str = ""
 
 
 def _named_scores(models: list[Source], names: tuple[ColumnName, ...]) -> list[list[Field]]:
-    """The column that each name gives in each source, or the members of such a list or record."""
+    """Find each name's column in each source, or its members if it is a list or record."""
     named: list[list[Field]] = []
     for name in names:
         found = [[Field(s, c, "number") for c in _members(s, name)] for s in models]
@@ -167,7 +172,7 @@ def _members(source: Source, name: ColumnName) -> list[int]:
 
 
 def _model_names(scores: list[Field]) -> dict[str, Field]:
-    """The shortest kind of name that tells all the models apart."""
+    """Key the scores by the shortest kind of name that tells all the models apart."""
     for template in ("{column}", "{stem}", "{stem}:{column}", "{path}", "{path}:{column}"):
         names = [
             template.format(column=field.name, stem=field.source.stem, path=field.source.name)
@@ -184,10 +189,10 @@ def _plan_labels(plan: Plan, sources: list[Source], request: Request) -> None:
         hint = f" If the labels are in another file, give {option('labels')} and {option('id')}."
         found = [_all(sources, n, "label", hint if request.labels is None else "") for n in names]
     else:
-        likely = [s for s in sources if label_candidates(s, plan.taken(s), request)] or sources[:1]
-        found = [[Field(s, choose_label(s, plan.taken(s), request), "label") for s in likely]]
-    plan.labels = [fields[0] for fields in found]
-    plan.copies += [(label, copy) for label, *copies in found for copy in copies]
+        likely = [s for s in sources if choosing.label_candidates(s, plan.taken(s), request)]
+        columns = {s: choosing.choose_label(s, plan.taken(s), request) for s in likely or sources}
+        found = [[Field(source, column, "label") for source, column in columns.items()]]
+    plan.labels = [plan.first_of(fields) for fields in found]
     plan.is_label_named = request.label is not None
     if len({field.name for field in plan.labels}) < len(plan.labels):
         raise InputError(f"A column is given more than once with {option('label')}.")
@@ -225,7 +230,8 @@ def _class_scores(
     label, scores = plan.labels[0], [field for fields in named for field in fields]
     seen = label_coding(load([label], None, space), [label], many=True).values
     classes = [each for each in seen if not request.provenance.ignores(each)]
-    families = class_families(source, plan.taken(source), [f.column for f in scores], classes)
+    among = [field.column for field in scores]
+    families = choosing.class_families(source, plan.taken(source), among, classes)
     if len(named) > 1 or len(scores) == 1:  # one by one, so their order is the user's own
         if len(families) == 1 and len(families[0]) == len(scores):
             plan.classes = tuple(families[0][field.column] for field in scores)
@@ -236,7 +242,7 @@ def _class_scores(
 
 
 def _multilabel_scores(plan: Plan, source: Source, named: list[list[Field]]) -> list[Field]:
-    """One score for each label column, in the same order."""
+    """Return a score for each label column, in the same order."""
     names, scores = [field.name for field in plan.labels], [f for fields in named for f in fields]
     if len(named) > 1 or len(scores) == 1:
         if len(scores) != len(names):
@@ -245,10 +251,9 @@ def _multilabel_scores(plan: Plan, source: Source, named: list[list[Field]]) -> 
                 f"Give {option('score')} once for each label, in the same order."
             )
         return scores
+    among = [field.column for field in scores]
     for classes in (names, without_affixes(names)):  # gold.hate goes with scores.hate
-        if families := class_families(
-            source, plan.taken(source), [f.column for f in scores], classes
-        ):
+        if families := choosing.class_families(source, plan.taken(source), among, classes):
             break
     family = _only_family(source, families, classes)
     columns = {name: column for column, name in family.items()}

@@ -4,40 +4,27 @@ The work is done in steps, a module each: `opening` files, `choosing` and `plann
 `parsing` and `loading` them, and `joining` the sources.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, printable
 from thresholds.inputs.arrays import Locate
-from thresholds.inputs.clusters import with_clusters
 from thresholds.inputs.groups import Crossing
 from thresholds.inputs.labels import Coded, Label, split_labels
 from thresholds.inputs.positive_class import TwoClasses, from_confidence
-from thresholds.inputs.provenance import Provenance, RowOptions
-from thresholds.inputs.rows import Rows, read_rows
-from thresholds.inputs.values import with_values
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source, open_source
-from thresholds.sources.reading.clusters import cluster_numbers, repeated_ids
-from thresholds.sources.reading.joining import id_text, join
-from thresholds.sources.reading.loading import (
-    Coding,
-    Loaded,
-    check_decimal_applies,
-    group_coding,
-    label_coding,
-    load,
-)
+from thresholds.sources.reading import loading
+from thresholds.sources.reading.joining import cluster_numbers, id_text, join, repeated_id_column
 from thresholds.sources.reading.planning import Plan, make_plan
 from thresholds.sources.request import ColumnRoles, Request
 from thresholds.sources.workspace import Workspace, progress, reading
-from thresholds.stats.clusters import UnstatedClusters
 
 BATCH_CELLS = 4_000_000
 MIN_BATCH_ROWS = 10_000
@@ -51,7 +38,7 @@ _FORMAT_OPTIONS = {
 
 @contextmanager
 def open_table(sources: Sequence[Any], request: Request) -> Iterator["Table"]:
-    """Each source is a path, a glob, a folder, "-" or a table in memory.
+    """Open some sources, each a path, a glob, a folder, "-" or a table in memory.
 
     Several sources are joined by id or by order. Leaving the block removes all temporary files.
     """
@@ -72,12 +59,11 @@ def open_table(sources: Sequence[Any], request: Request) -> Iterator["Table"]:
 
 
 def checked_request(request: Request, n_sources: int) -> Request:
+    """Refuse options that do not go together, and return the request in its standard form."""
     if not n_sources:
         raise InputError("Give a file or a table to read.")
     _check_matching(request, n_sources)
-    if request.predicted_class is not None and (
-        request.classes or request.provenance.lower_is_positive
-    ):
+    if request.predicted_class is not None and (request.classes or request.lower_is_positive):
         other = option("classes") if request.classes else option("lower_is_positive")
         raise InputError(
             f"{option('predicted_class')} gives the probability of the positive one of two "
@@ -132,7 +118,7 @@ def check_options_apply(request: Request, sources: list[Source]) -> None:
 
 @dataclass(frozen=True)
 class Columns:
-    """Missing numbers are NaN or masked, and missing text has the code -1.
+    """Some rows of a table. Missing numbers are NaN or masked, and missing text has the code -1.
 
     `labels` is an array or `Coded`; a dict of those by column for multilabel data; or None when
     the scores alone were read. `locate` turns an index into these arrays into words such as
@@ -154,39 +140,6 @@ class Columns:
     def __len__(self) -> int:
         return len(next(iter(self.scores.values())))
 
-    def rows(self, **options: Unpack[RowOptions]) -> Rows:
-        """The checked rows of a two-class problem."""
-        provenance = table_provenance(self.chosen, self.pos_label, **options)
-        try:
-            rows = read_rows(provenance, self.labels, self.scores, self.weights, self.locate)
-            rows = with_clusters(rows, self.clusters, self.locate)
-            return with_values(rows, self.values, self.locate)
-        except InputError as error:
-            raise InputError(f"{self.name}: {error}") from None
-
-
-def table_provenance(
-    chosen: ColumnRoles, pos_label: Label, **options: Unpack[RowOptions]
-) -> Provenance:
-    """What is known of a table's sweep before any row is read."""
-    weighted, has_value = chosen.weight is not None, chosen.value is not None
-    provenance = Provenance.parse(pos_label, **options, weighted=weighted, has_value=has_value)
-    label = chosen.label if isinstance(chosen.label, str) else None
-    if chosen.repeated_ids is not None:
-        provenance = replace(
-            provenance, design=UnstatedClusters(provenance.design, chosen.repeated_ids)
-        )
-    named = replace(
-        provenance,
-        no_cluster=chosen.no_cluster,
-        label=label,
-        score=chosen.scores[0],
-        weight=chosen.weight,
-    )
-    return replace(
-        named, cluster=chosen.cluster, predicted_class=chosen.predicted_class, value=chosen.value
-    )
-
 
 class Table:
     """An open table. `notes` can grow as it is read, so show them afterwards."""
@@ -194,20 +147,19 @@ class Table:
     def __init__(self, plan: Plan, request: Request, space: Workspace) -> None:
         self._plan, self._space = plan, space
         self.request = request
-        self.chosen = replace(
-            plan.chosen(), no_cluster=request.no_cluster, repeated_ids=self._repeated_ids()
-        )
+        repeated_ids = None if request.no_cluster else self.repeated_ids()
+        self.chosen = replace(plan.chosen(), repeated_ids=repeated_ids)
         self.name = " + ".join(source.name for source in plan.sources)
         self.paths = [path for source in plan.sources for path in source.paths]
         self.notes = space.notes
 
     @cached_property
     def n_rows(self) -> int:
-        """Exact. Text is parsed to find it, but only once for all reads."""
+        """The exact number. Text is parsed to find it, but only once for all reads."""
         return self._loaded.rows
 
     def read(self) -> Columns:
-        """All the rows."""
+        """Read all the rows."""
         fields = self._fields(scores_only=False) + self._plan.ids[:1]
         with progress(f"Reading {self.name}"):
             # In pieces, which is quicker than one large fetch and needs half the memory.
@@ -217,17 +169,17 @@ class Table:
                     arrays[field] = _placed(piece, arrays.get(field), start, self.n_rows)
             return replace(self._columns(arrays, 0), clusters=self._clusters())
 
-    def _repeated_ids(self) -> str | None:
-        """A column whose ids repeat, unless the user has said whether rows come in clusters."""
+    def repeated_ids(self) -> str | None:
+        """Return a column whose ids repeat, if no column of clusters is named."""
         plan = self._plan
-        if plan.cluster is not None or self.request.no_cluster:
+        if plan.cluster is not None:
             return None
         for source in plan.sources:
             taken = plan.taken(source)
             if len(self.request.ids) > 1:  # one part of a key may well be a customer's id
                 taken -= {each.column for each in plan.ids if each.source is source}
             with reading(source.name):
-                if column := repeated_ids(source, taken, self._space):
+                if column := repeated_id_column(source, taken, self._space):
                     return column
         return None
 
@@ -239,10 +191,13 @@ class Table:
             [self._space.arrays(f"{select} ({each.query})")[0] for each in self._loaded.segments]
         )
 
-    def batches(self, size: int | None = None, *, scores_only: bool = False) -> Iterator[Columns]:
-        """The rows in order, at most `size` at a time and without ids. It can be called again.
+    def batches(
+        self, size: int | None = None, *, scores_only: bool = False
+    ) -> Generator[Columns, None, None]:
+        """Yield the rows in order, at most `size` at a time and without ids.
 
-        Codes of labels and groups, and the types of arrays, are the same in every batch.
+        Codes and the types of arrays are the same in every batch. To stop early, close the
+        generator, which ends its progress bar.
         """
         fields = self._fields(scores_only)
         with progress(f"Reading {self.name}", self.n_rows) as advance:
@@ -251,35 +206,39 @@ class Table:
                 advance(len(arrays[fields[0]]))
 
     @cached_property
-    def _loaded(self) -> Loaded:
+    def _loaded(self) -> loading.Loaded:
         plan, request, space = self._plan, self.request, self._space
         with progress(f"Reading {self.name}"), reading(self.name):
             loads = [
-                load(plan.fields(s), request.decimal, space, plan.weight) for s in plan.sources
+                loading.load(plan.fields(s), request.decimal, space, plan.weight)
+                for s in plan.sources
             ]
-            check_decimal_applies(request.decimal, loads, self.name)
+            loading.check_decimal_applies(request.decimal, loads, self.name)
             return join(plan, loads, request, space)
 
     def _fields(self, scores_only: bool) -> list[Field]:
         plan = self._plan
-        others = [] if scores_only else [*plan.labels, plan.weight, *plan.by]
-        others += [plan.value] * (self.request.provenance.rank_by_value or not scores_only)
+        others = [*plan.labels, plan.weight, *plan.by, plan.value]
+        if scores_only:
+            others = [plan.value] if self.request.rank_by_value else []
         return [*plan.scores.values(), *plan.predicted, *(field for field in others if field)]
 
     @cached_property
-    def _codings(self) -> dict[Field, Coding]:
+    def _codings(self) -> dict[Field, loading.Coding]:
         loaded, by = self._loaded, self._plan.by
         codings = {
-            label: label_coding(loaded, [label], self.request.classes)
+            label: loading.label_coding(loaded, [label], self.request.classes)
             for label in self._plan.labels
             if loaded.types[label.alias] == "VARCHAR"
         }
-        codings |= {field: label_coding(loaded, [field], False) for field in self._plan.predicted}
-        return codings | {field: group_coding(loaded, field) for field in by}
+        codings |= {
+            field: loading.label_coding(loaded, [field], False) for field in self._plan.predicted
+        }
+        return codings | {field: loading.group_coding(loaded, field) for field in by}
 
     @cached_property
     def _crossing(self) -> Crossing:
-        """From all the rows, so that every batch numbers the groups alike."""
+        """The crossed groups of all the rows, so that every batch numbers them alike."""
         by = self._plan.by
         select = ", ".join(f"{self._expression(f)} AS out{i}" for i, f in enumerate(by))
         seen = self._loaded.gather(lambda rows: f"SELECT DISTINCT {select} FROM {rows}")
@@ -295,9 +254,9 @@ class Table:
 
     @cached_property
     def _classes(self) -> TwoClasses:
-        """From all the rows, since one batch may hold one class."""
+        """The classes of all the rows, since one batch may hold only one."""
         label, provenance = self._plan.labels[0], self.request.provenance
-        seen = label_coding(self._loaded, [label], False).values
+        seen = loading.label_coding(self._loaded, [label], False).values
         labels = [each for each in seen if not provenance.ignores(each)]
         positive = split_labels(labels, self.request.pos_label, printable(label.name))[1]
         return TwoClasses(labels, positive)
@@ -305,7 +264,7 @@ class Table:
     def _probabilities(
         self, score: Field, arrays: dict[Field, np.ndarray], locate: Locate
     ) -> np.ndarray:
-        """The positive class's, from a column of confidence in the predicted class."""
+        """Turn confidence in the predicted class into the probability of the positive one."""
         field = next(each for each in self._plan.predicted if each.source is score.source)
         predicted, classes = self._codings[field].decode(arrays[field]), self._classes
         if len(predicted.values) > 2 or (sides := classes.predictions(predicted.values)) is None:
@@ -329,7 +288,6 @@ class Table:
         coded = {f: coding.decode(arrays[f]) for f, coding in self._codings.items() if f in arrays}
         labels = {f.name: coded.get(f, arrays[f]) for f in plan.labels if f in arrays}
         by = [coded[field] for field in plan.by if field in coded]
-        first = labels.get(plan.labels[0].name)
 
         def locate(row: int) -> str:
             return self._loaded.locate(start + int(row))
@@ -340,7 +298,7 @@ class Table:
         return Columns(
             name=self.name,
             chosen=self.chosen,
-            labels=labels if labels and plan.multilabel else first,
+            labels=labels if len(labels) > 1 else labels.get(plan.labels[0].name),
             scores=scores,
             locate=locate,
             pos_label=self.request.pos_label,
@@ -352,7 +310,7 @@ class Table:
 
 
 def _placed(piece: np.ndarray, whole: np.ndarray | None, start: int, rows: int) -> np.ndarray:
-    """The whole column with this piece put in its place."""
+    """Return the whole column, with this piece put in its place."""
     if len(piece) == rows:
         return piece
     if whole is None:
