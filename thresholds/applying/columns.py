@@ -11,7 +11,7 @@ from thresholds.decide.policy import Policy
 from thresholds.inputs.class_columns import columns_for
 from thresholds.inputs.groups import one_or_all
 from thresholds.sources.formats.opening import Field, Source, amount_field
-from thresholds.sources.reading.choosing import order_doubt
+from thresholds.sources.reading.choosing import check_list_order
 from thresholds.sources.request import Request, stored_names
 
 
@@ -31,7 +31,7 @@ class PolicyColumns:
         label = one_or_all(stored_names(policy.columns["label"]))
         column = source.find(label) if isinstance(label, str) else None
         labels = [] if column is None else [Field(source, column, "label")]
-        if doubt := order_doubt(scores[0], labels):
+        if doubt := check_list_order(scores[0], labels):
             raise InputError(doubt)
         predicted = _predicted_field(policy, source, given, merged, scores[0])
         by = _group_fields(policy, source, given, merged)

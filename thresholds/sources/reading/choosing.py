@@ -385,7 +385,7 @@ class ScoreChoice:
         return _doubt(self.source, problem, choices)
 
 
-def order_doubt(score: Field, labels: list[Field]) -> None:
+def check_list_order(score: Field, labels: list[Field]) -> None:
     """Refuse a list's item that may stand for another class in each row, as in zero-shot output."""
     source = score.source
     if not source.is_item(score.column):

@@ -105,7 +105,7 @@ def make_plan(
         scores = [_score(plan, source, fields, request, space) for source, fields in wanted]
     plan.scores = _model_names(scores)
     for score in scores:
-        choosing.order_doubt(score, plan.labels)
+        choosing.check_list_order(score, plan.labels)
     if request.same_order:  # Any ids must then bear the order out.
         for name in filter(vocabulary.is_id, models[0].columns):
             sources = [source for source in plan.sources if name in source.columns]
