@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 
-from tests.report.samples import KINDS, POLICY, rows
+from tests.report.samples import POLICY, report_command, rows
 from thresholds.cli import main
 
 QUIET = [
@@ -25,7 +25,8 @@ QUIET = [
 def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("reports")
     table = rows()
-    table.to_csv(path / "rows.csv", index=False)
+    table.to_csv(path / "customers.csv", index=False)
+    table.drop(columns="customer").to_csv(path / "rows.csv", index=False)
     labels = table[["shop", "visit"]].assign(truth=table["label"])
     labels[["truth"]].to_csv(path / "ordered.csv", index=False)
     labels.sample(frac=1, random_state=0).to_csv(path / "shuffled.csv", index=False)
@@ -50,9 +51,7 @@ def report(folder, command):
 
     @cache
     def write(kind):
-        flags = KINDS.get(kind, kind)
-        label = "" if "--label" in flags or "--policy" in flags else "--label label"
-        status, _ = command(f"thresholds report rows.csv {flags} {label}")
+        status, _ = command(report_command(kind))
         assert status in (0, 1, 3)
         return (folder / "report.html").read_text("utf-8")
 

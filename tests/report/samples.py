@@ -15,11 +15,12 @@ SURE = f"{FLOOR} --confidence 95%"
 WEIGHTS = "--weight w --weight-kind sampling"
 
 POLICY = (
-    "thresholds pick rows.csv --label rated --ignore-label 9 --score sureness --predicted-class "
-    "guess --cluster customer --prevalence 40% --min-precision 60% --confidence 90%"
+    "thresholds pick customers.csv --label rated --ignore-label 9 --score sureness "
+    "--predicted-class guess --cluster customer --prevalence 40% --min-precision 60% "
+    "--confidence 90%"
 )
 
-# The flags of `thresholds report rows.csv`.
+# The flags of `thresholds report`.
 KINDS = {
     "plain": f"--score good {FLOOR} --id id",
     "no requirement": "--score good",
@@ -34,8 +35,15 @@ KINDS = {
     "unstated weights": f"--score good {FLOOR} --weight w",
     "frequencies": f"--score good {SURE} --weight times --weight-kind frequency",
     "sampled": f"--score good --min-precision 50% --confidence 95% {WEIGHTS}",
+    "sampled at random": f"--score good {SURE} --weight times --weight-kind sampling",
+    "strata": f"--score good --min-precision 50% --confidence 95% {WEIGHTS} --strata 0.4 "
+    "--strata 0.8",
+    "empty stratum": f"--score grade --min-precision 50% --confidence 95% {WEIGHTS} --strata 2.2 "
+    "--strata 2.8 --strata 4",
     "sampled groups": f"--score good --min-recall 50% --confidence 95% {WEIGHTS} --by region",
     "clusters": f"--score good {SURE} --min-recall 40% --cluster customer",
+    "no clusters": f"--score good {SURE} --no-cluster",
+    "repeated ids": f"--score good {FLOOR}",
     "few clusters": f"--score good {SURE} --cluster region",
     "clustered groups": f"--score good {FLOOR} --cluster customer --by region",
     "unscored": f"--score gappy {FLOOR} --keep-unscored",
@@ -61,6 +69,14 @@ KINDS = {
     "policy": "--policy policy.json",
     "coarse": f"--score good {SURE} --max-thresholds 60",
 }
+
+
+def report_command(kind):
+    """The command for a kind, or for some flags. Only customers.csv has ids that repeat."""
+    flags = KINDS.get(kind, kind)
+    has_ids = "cluster" in flags or kind in ("policy", "repeated ids")
+    label = "" if "--label" in flags or "--policy" in flags else "--label label"
+    return f"thresholds report {'customers.csv' if has_ids else 'rows.csv'} {flags} {label}"
 
 
 def rows(seed=0, n=700):

@@ -1,4 +1,8 @@
-"""The PR and ROC charts: drawn by the plotting layer, less the parts that the page moves."""
+"""The page's four charts.
+
+The plotting layer draws the PR and ROC charts, less the parts that the page moves. The two charts
+along the scores are plain SVG, which the script can draw again.
+"""
 
 import io
 import re
@@ -31,7 +35,9 @@ from thresholds.report.stops import Stops
 Draw = Callable[[Axes, Layer], Panel]
 
 WIDTH, HEIGHT = 324, 240  # in points: small, so that the text is still legible on a phone
-_RARE = 0.02
+# The edges of a score chart, and the heights of 0% and 100%, in points from the top left corner.
+FRAME = {"left": 48, "right": 318, "top": 5, "bottom": 204, "y0": 200, "y1": 10}
+_RARE = 0.02  # a prevalence under which the ROC chart has a log scale
 _MOVED_BY_THE_PAGE = {"point", "floor"}
 _STYLED_BY_THE_PAGE = re.compile(r"(curve|mark|arrow|chance)(-label)?")
 _THEMED = {"#000000": "ink", "#ffffff": "paper", MUTED: "quiet"}
@@ -63,7 +69,9 @@ class Chart:
 
     def x(self, values: Numbers) -> Array:
         values = np.atleast_1d(values)
-        return self.panel.ax.transData.transform(np.column_stack([values, values * 0]))[:, 0]
+        return self.panel.ax.transData.transform(np.column_stack([values, np.zeros_like(values)]))[
+            :, 0
+        ]
 
     @property
     def frame(self) -> dict[str, float]:
@@ -77,12 +85,12 @@ class Chart:
         return {name: round(float(np.clip(place, -1e9, 1e9)), 2) for name, place in places.items()}
 
 
-def draw_charts(curves: Sequence[Context], goal: Goal, point: OperatingPoint) -> dict[str, Chart]:
-    """The first curve is the one on which the page opens, at `point`."""
+def draw_charts(contexts: Sequence[Context], goal: Goal, point: OperatingPoint) -> dict[str, Chart]:
+    """Draw the PR and ROC charts. The page opens on the first of the `contexts`, at `point`."""
     fixed = Goal(tuple(each for each in goal.requirements if each.keyword != "min_precision"))
-    first, *rivals = map(Layer.of, curves)
+    first, *rivals = map(Layer.of, contexts)
     layers = [replace(first, points=(point,), goal=fixed), *rivals]
-    roc = partial(draw_roc, log_fpr=0 < first.curve.prevalence < _RARE)
+    roc = partial(draw_roc, log_fpr=0 < first.context.prevalence < _RARE)
     return {
         "pr": Chart.of("pr", draw_pr, layers, goal.limits.get("min_precision")),
         "roc": Chart.of("roc", roc, layers),
@@ -105,7 +113,7 @@ def _strip(panel: Panel) -> None:
 
 
 def _inner_markup(svg: bytes) -> str:
-    """The contents of an SVG file, made fit to share one page with others."""
+    """Make the contents of an SVG file fit to share one page with others."""
     root = ElementTree.fromstring(svg)
     for parent in list(root.iter()):
         parent.tag = parent.tag.rpartition("}")[2]
@@ -125,45 +133,39 @@ def _inner_markup(svg: bytes) -> str:
     return re.sub(r"\s+", " ", markup)
 
 
-# The two charts along a model's scores. They are plain SVG, which the script can draw again.
-
-# The edges of each plot, and the heights of 0% and 100%, in points from the top left corner.
-FRAME = {"left": 48, "right": 318, "top": 5, "bottom": 204, "y0": 200, "y1": 10}
-
-
 @dataclass(frozen=True)
 class ScoreCharts:
-    """Places along the axis run from 0 at its left edge to 1 at its right."""
+    """The trade-off and the histogram. Places run from 0 at the left edge to 1 at the right."""
 
-    curve: Context
+    context: Context
     axis: ScoreAxis
     ticks: list[tuple[float, str]]
     scale: str  # what follows the axis' name, such as " (log scale)"
 
     @classmethod
-    def of(cls, curve: Context, point: OperatingPoint) -> Self:
-        ax, layer = Figure().add_subplot(), replace(Layer.of(curve), points=(point,))
+    def of(cls, context: Context, point: OperatingPoint) -> Self:
+        ax, layer = Figure().add_subplot(), replace(Layer.of(context), points=(point,))
         axis = ScoreAxis.on(Panel.on(ax, "scores", layer, "", "", ""), layer, "")
         places = _along(axis, axis.ruler.position(ax.get_xticks())).tolist()
         labels = [each.get_text() for each in ax.get_xticklabels()]
-        return cls(curve, axis, list(zip(places, labels, strict=True)), ax.get_xlabel())
+        return cls(context, axis, list(zip(places, labels, strict=True)), ax.get_xlabel())
 
     def places(self, stops: Stops) -> Array:
         places = _along(self.axis, self.axis.ruler.position(self.axis.x(stops.thresholds)))
-        return np.where(stops.cuts == NOTHING, 0 if self.curve.lower_is_positive else 1, places)
+        return np.where(stops.cuts == NOTHING, 0 if self.context.lower_is_positive else 1, places)
 
     def histogram(self) -> dict[str, Json]:
-        """The edges of the bars, and each one's share of each class."""
-        edges, ends = histogram_bins(self.curve, self.axis)
-        found, tally = {"edges": _along(self.axis, edges).tolist()}, self.curve.tally
+        """Give the edges of the bars, and each one's share of each class."""
+        edges, ends = histogram_bins(self.context, self.axis)
+        found, tally = {"edges": _along(self.axis, edges).tolist()}, self.context.tally
         for name, totals in (("positives", tally.tp), ("negatives", tally.fp)):
             shares = in_bins(totals, ends) / (totals[-1] or 1)
             found[name] = [float(f"{each:.4g}") for each in shares.tolist()]
         return found
 
     def first_drawing(self, stops: Stops) -> dict[str, Json]:
-        """The lines before the script runs, or without it. charts.js draws the same ones."""
-        counts, bars = self.curve.counts_at(stops.cuts), self.histogram()
+        """Draw the lines that show before the script runs. charts.js draws the same ones."""
+        counts, bars = self.context.counts_at(stops.cuts), self.histogram()
         x, edges = (_across(np.array(each)) for each in (self.places(stops), bars["edges"]))
         drawn = {name: _steps(x, getattr(counts, name)) for name in ("precision", "recall")}
         step, top = _scale(max(bars["positives"] + bars["negatives"]))
@@ -183,6 +185,7 @@ def _across(places: Array) -> Array:
 
 
 def _steps(x: Array, rates: Array) -> str:
+    """Write the SVG path of a step line through the rates that are defined."""
     y = FRAME["y0"] + rates * (FRAME["y1"] - FRAME["y0"])
     spots = np.column_stack([x, y])[~np.isnan(y)].round(1)
     if not len(spots):
@@ -194,7 +197,7 @@ def _steps(x: Array, rates: Array) -> str:
 
 
 def _scale(most: float) -> tuple[float, float]:
-    """A round step of which five or fewer reach `most`, and the height that they reach."""
+    """Find a round step of which five or fewer reach `most`, and the height that they reach."""
     unit = 10 ** np.floor(np.log10((most or 1) / 5))
     step = next(each * unit for each in (1, 2, 5, 10) if 5 * each * unit >= (most or 1))
     return step, step * max(np.ceil(most / step), 1)

@@ -1,4 +1,4 @@
-"""What the page is given of each model."""
+"""What the page is given of each model. It imports neither Jinja nor matplotlib."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,20 +19,22 @@ class ScoredRows(NamedTuple):
 
 
 class PolicyFile(NamedTuple):
+    """A policy, and the path by which a command names it."""
+
     path: str
     policy: Policy
 
 
 @dataclass(frozen=True)
 class Model:
-    """It opens at `threshold`, or else at its pick.
+    """One column of scores, which the page opens at `threshold`, or else at its pick.
 
     `command` is the words of a `thresholds check` that reads these rows, to which the page adds
     the threshold and conditions. Without it the page shows Python.
     """
 
     name: str
-    curve: Context
+    context: Context
     threshold: float | None = None
     groups: Contexts | None = None
     rows: ScoredRows | None = None

@@ -25,7 +25,6 @@ from thresholds.report.charts import FRAME, HEIGHT, WIDTH, Chart, draw_charts
 from thresholds.report.model import Model
 from thresholds.report.stops import END, OUTCOMES, STEP, at_confidence, odds_power
 from thresholds.report.view import Opening, View
-from thresholds.report.wording import counts_text, say, threshold_text, whole_name
 
 MOST_MODELS = 50
 _PAGE_BYTES = 1_000_000
@@ -45,10 +44,13 @@ def check_page_name(path: PathLike) -> None:
 
 
 def render(models: Sequence[Model], goal: Goal, ranking: Ranking | None = None) -> str:
-    """The page, which opens on the first of the `models`. Several come with their `ranking`."""
-    goal = goal.on(models[0].curve)
+    """Write the page, which opens on the first of the `models`. Several come with their `ranking`.
+
+    It gives up stops, groups and at last models, until it is under a megabyte.
+    """
+    goal = goal.on(models[0].context)
     openings = [Opening.of(model, goal) for model in models]
-    drawn = [model.curve for model in models[: len(style.PALETTE)]]
+    drawn = [model.context for model in models[: len(style.PALETTE)]]
     charts = draw_charts(drawn, goal, openings[0].point)
     room = _PAGE_BYTES - _SHARED_BYTES - sum(len(each.markup) for each in charts.values())
     while True:
@@ -68,7 +70,7 @@ def render(models: Sequence[Model], goal: Goal, ranking: Ranking | None = None) 
 
 
 def _fill(views: list[View], goal: Goal, charts: dict[str, Chart], ranking: Ranking | None) -> str:
-    context = views[0].model.curve
+    context = views[0].model.context
     data = _settings(goal, context.projection or Projection()) | {
         "frames": {"scores": FRAME} | {kind: chart.frame for kind, chart in charts.items()},
         "views": [view.data() for view in views],
@@ -84,12 +86,12 @@ def _fill(views: list[View], goal: Goal, charts: dict[str, Chart], ranking: Rank
         rates=wording.shown_rates(goal),
         charts={kind: Markup(chart.markup) for kind, chart in charts.items()},
         ranking=ranking,
-        comparison=ranking and style.with_signs(text.reason(ranking)),
+        comparison=None if ranking is None else style.with_signs(text.reason(ranking)),
     )
 
 
 def _settings(goal: Goal, projection: Projection) -> dict[str, Json]:
-    """What the script knows of the goal, the metric table and the wording."""
+    """Gather what the script knows of the goal, the metric table and the wording."""
     per_alarm, per_miss = goal.costs or (None, None)
     return {
         "settings": {
@@ -134,34 +136,38 @@ def _settings(goal: Goal, projection: Projection) -> dict[str, Json]:
 
 
 def _model_rows(ranking: Ranking) -> tuple[dict[str, str], list[dict[str, Json]]]:
-    """The headings, deciding ones first, and each model at its pick or at its closest point."""
+    """Tabulate each model at its pick or its closest point, with the deciding columns first."""
     goal, rows = ranking.goal, []
     headings = {"cost": "total cost"} if goal.costs else {}
     is_asked = goal.requirements or goal.maximize
     metrics = [METRICS[goal.objective]] if is_asked and goal.objective in METRICS else []
     metrics += goal.shown_metrics(with_objective=False)
     areas = {"average_precision": "average precision", "roc_auc": "ROC AUC"}
-    headings |= {} if is_asked or goal.costs else areas
+    if not is_asked and not goal.costs:
+        headings |= areas
     headings |= {metric.name: metric.label for metric in metrics}
     headings |= {"threshold": "threshold", "fn": "missed", "fp": "false alarms"} | areas
     for name in ranking.order:
         model = ranking.models[name]
-        point, threshold = model.point, threshold_text(model.point.short_threshold)
+        point, threshold = model.point, wording.threshold_text(model.point.short_threshold)
         row: dict[str, Json] = {
-            "name": whole_name(name),
+            "name": wording.whole_name(name),
             "is_feasible": model.is_feasible,
             "is_winner": name == ranking.winner,
-            "threshold": say("noThreshold") if not point.flagged else threshold.replace("inf", "∞"),
-            "cost": goal.costs and count(goal.cost(point)),
+            "threshold": wording.say("noThreshold")
+            if not point.flagged
+            else threshold.replace("inf", "∞"),
         }
+        if goal.costs:
+            row["cost"] = count(goal.cost(point))
         row |= {each.name: each.show(each.of(point), goal.limit_on(each)) for each in metrics}
         row |= {area: decimal(getattr(model.curve, area), 3) for area in areas}
-        rows.append(counts_text(point, goal) | row)
+        rows.append(wording.counts_text(point, goal) | row)
     return headings, rows
 
 
 def _whole_flags(sentence: str) -> Markup:
-    """A sentence in which no line breaks inside a flag."""
+    """Escape a sentence, and keep lines from breaking inside its flags."""
     return Markup(re.sub(r"--[a-z-]+", r'<span class="flag">\g<0></span>', escape(sentence)))
 
 

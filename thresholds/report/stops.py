@@ -1,4 +1,8 @@
-"""The thresholds that the slider can stop at, each with its exact counts."""
+"""The thresholds that the slider can stop at, with the counts, verdicts and bounds at each.
+
+The page's script does no statistics. All that it may need is worked out here, by the code that
+`check` uses, and stored as columns with an entry for each stop.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,38 +17,50 @@ from thresholds.core.cuts import NOTHING, portable
 from thresholds.core.metrics import CELLS, Metric
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
+from thresholds.decide.cases import Cases
 from thresholds.decide.context import Context, Projection
-from thresholds.decide.evidence import Case, differs_by_case, met_and_missed, risks
+from thresholds.decide.evidence import risks
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
-from thresholds.decide.incomplete import cases_of
 from thresholds.decide.point import HANDFUL, OperatingPoint, PointContext, rounded_effective_size
 from thresholds.plotting.score_axis import ScoreAxis
 from thresholds.plotting.style import roundest
 from thresholds.plotting.thinning import spread_cuts
 from thresholds.report.wording import shown_rates, threshold_text
-from thresholds.stats.sample import Sample, widest_bounds
+
+# Of several outcomes, the latest here decides. Only the script ever finds one unknown.
+OUTCOMES = ("pass", "inconclusive", "withheld", "unknown", "fail")
+PASS, INCONCLUSIVE, WITHHELD, UNKNOWN, FAIL = range(len(OUTCOMES))
+
+# Few rows of one class matter only under a set prevalence, which may magnify them.
+NOT_THIN, FEW_FLAGGED, FEW_OF_A_CLASS = range(3)
+
+STEP = 1e-6  # of the log-odds in which bounds are stored
+END = 99  # the log-odds that stand for a rate of 0 or 1
+_PROBES = 0.3141, 0.0271  # prevalences that no data is likely to have exactly
 
 
 @dataclass(frozen=True, eq=False)
 class Stops:
     """Cuts of a sweep, strictest first, with a short threshold that gives exactly each one."""
 
-    curve: Context
+    context: Context
     cuts: Array
     labels: list[float]
 
     @classmethod
     def of(
-        cls, curve: Context, axis: ScoreAxis, limit: int, named: Mapping[int, float | None]
+        cls, context: Context, axis: ScoreAxis, limit: int, named: Mapping[int, float | None]
     ) -> Self:
-        """Every cut, or about `limit` of them. Those that are `named` are always there."""
-        context, labels = curve, dict[int, float]()
-        cuts = np.arange(len(curve))
-        if len(curve) > limit:
-            even = axis.cuts_before(curve, np.linspace(0, 1, limit // 6)).clip(max=len(curve) - 1)
-            cuts = np.union1d(spread_cuts(curve, limit // 6), even)
-            if not curve.is_coarse:
-                labels = _round_stops(curve, cuts, limit)
+        """Keep every cut, or about `limit` of them. Those that are `named` are always kept."""
+        labels: dict[int, float] = {}
+        cuts = np.arange(len(context))
+        if len(context) > limit:
+            even = axis.cuts_before(context, np.linspace(0, 1, limit // 6)).clip(
+                max=len(context) - 1
+            )
+            cuts = np.union1d(spread_cuts(context, limit // 6), even)
+            if not context.is_coarse:
+                labels = _round_stops(context, cuts, limit)
                 cuts = cuts[[0, -1]]
         for cut in {*cuts.tolist(), *named} - {NOTHING, *labels}:
             labels[cut] = context.shorten(context.threshold_at(cut), cut)
@@ -52,59 +68,55 @@ class Stops:
         if context.can_flag_nothing:
             labels.setdefault(NOTHING, context.unreachable_threshold)
         order = sorted(labels)
-        return cls(curve, np.array(order), [labels[cut] for cut in order])
-
-    @property
-    def _context(self) -> Context:
-        return self.curve
+        return cls(context, np.array(order), [labels[cut] for cut in order])
 
     def index(self, point: OperatingPoint) -> int:
-        return int(np.searchsorted(self.cuts, self._context.cut_at(point.threshold)))
+        return int(np.searchsorted(self.cuts, self.context.cut_at(point.threshold)))
 
     @property
     def is_complete(self) -> bool:
-        return not self.curve.is_coarse and int((self.cuts >= 0).sum()) == len(self.curve)
+        return not self.context.is_coarse and int((self.cuts >= 0).sum()) == len(self.context)
 
     @property
     def thresholds(self) -> Array:
         """The loosest score that each stop flags. The entry for flagging nothing is a filler."""
-        return self.curve.thresholds[self.cuts]
+        return self.context.thresholds[self.cuts]
 
     def cuts_in(self, context: Context) -> Array:
-        """The cut of each stop in some of the same rows, such as a group."""
+        """Find the cut of each stop in some of the same rows, such as a group."""
         return np.where(self.cuts == NOTHING, NOTHING, context.cuts_at(self.thresholds))
 
-    def cases_in(self, context: Context, at: Array | None = None) -> list[Case]:
-        """What a check of these rows weighs at each stop, or `at` other thresholds of the stops."""
-        cuts, at = self.cuts_in(context), self._like_scores(self.labels) if at is None else at
-        sample, *completed = (case.sample_at(cuts, threshold=at) for case in cases_of(context))
-        return [(sample, context.counts_at(cuts)), *((each, each.counts()) for each in completed)]
+    def cases_in(self, context: Context, thresholds: Array | None = None) -> Cases:
+        """Gather the evidence of some rows at each stop's label, or at other such `thresholds`."""
+        if thresholds is None:
+            thresholds = self._like_scores(self.labels)
+        return Cases.at(context, self.cuts_in(context), thresholds)
 
     def _like_scores(self, thresholds: Sequence[float]) -> Array:
         with np.errstate(over="ignore"):
-            return np.array(thresholds, np.result_type(self.curve.thresholds, 0.0))
+            return np.array(thresholds, np.result_type(self.context.thresholds, 0.0))
 
     @cached_property
     def _next_scores(self) -> list[float | None]:
-        return [_next_score(self.curve, cut) for cut in self.cuts.tolist()]
+        return [_next_score(self.context, cut) for cut in self.cuts.tolist()]
 
     @cached_property
     def _ends(self) -> tuple[Array, Array]:
         """The strictest and the loosest threshold that flags the rows of each stop."""
-        beyond = self._context.unreachable_threshold
-        own = self._like_scores([self._context.threshold_at(cut) for cut in self.cuts.tolist()])
+        beyond = self.context.unreachable_threshold
+        own = self._like_scores([self.context.threshold_at(cut) for cut in self.cuts.tolist()])
         after = self._like_scores([-beyond if each is None else each for each in self._next_scores])
         return own, np.nextafter(after, own)
 
-    def turn_on_digits(self, context: Context) -> Array:
-        """Where thresholds that flag the same rows have different evidence.
+    def depend_on_exact_threshold(self, context: Context) -> Array:
+        """Mark the stops where thresholds that flag the same rows have different evidence.
 
         They may lie among rows without a label, or in different strata of weights.
         """
         differ = np.zeros(len(self.cuts), bool)
         if context.design.is_approximate or context.left_out.unlabelled is not None:
             strict, loose = (self.cases_in(context, end) for end in self._ends)
-            for (one, _), (other, _) in zip(strict, loose, strict=True):
+            for one, other in zip(strict.samples, loose.samples, strict=True):
                 for cell in CELLS:
                     for name, values in vars(getattr(one, cell)).items():
                         differ |= values != getattr(getattr(other, cell), name)
@@ -113,96 +125,93 @@ class Stops:
         return differ
 
     def columns(self) -> dict[str, Json]:
-        """What the script knows of each stop. Scores go as text, to keep big integers exact."""
-        tally, cuts = self._context.tally, self.cuts.tolist()
+        """Give what the script knows of each stop. Scores go as text, to keep big integers exact."""
+        tally, cuts = self.context.tally, self.cuts.tolist()
         own = [None if cut == NOTHING else tally.thresholds[cut].item() for cut in cuts]
         after = zip(self._next_scores, [*own[1:], None], strict=True)
-        seen, *completed = (counts for _, counts in self.cases_in(self._context.under(None)))
-        values = self._context.under(None).values_at(self.cuts)
+        seen, *completed = self.cases_in(self.context.under(None)).every_counts
+        values = self.context.under(None).values_at(self.cuts)
         return {
             **({"tpValue": values.tp.tolist(), "fpValue": values.fp.tolist()} if values else {}),
             "label": [threshold_text(label) for label in self.labels],
             # Zero stands for what the page can work out: the label, and the next stop's own score.
-            "own": [_unless(*pair) for pair in zip(own, self.labels, strict=True)],
-            "beyond": [_unless(*pair) for pair in after],
+            "own": [_score_text(*pair) for pair in zip(own, self.labels, strict=True)],
+            "beyond": [_score_text(*pair) for pair in after],
             "tp": seen.tp.tolist(),
             "fp": seen.fp.tolist(),
             "completed": [
-                {name: runs(getattr(counts, name)) for name in ("tp", "fp", "fn", "tn")}
-                for counts in completed
+                {name: runs(getattr(counts, name)) for name in CELLS} for counts in completed
             ],
             "thin": runs(self.thinness()),
         }
 
     def thinness(self) -> Array:
-        """1 where few rows are flagged, 2 where one class has few and a projection magnifies it."""
-        flagged = self._context.rows_flagged(self.cuts)
-        sample = self._context.sample_at(self.cuts)
+        """Mark the stops at which precision rests on a handful of rows."""
+        flagged = self.context.rows_flagged(self.cuts)
+        sample = self.context.sample_at(self.cuts)
         fewer = np.minimum(sample.tp.effective()[0], sample.fp.effective()[0])
-        return np.select([flagged == 0, flagged < HANDFUL, fewer < HANDFUL], [0, 1, 2])
+        return np.select(
+            [flagged == 0, flagged < HANDFUL, fewer < HANDFUL],
+            [NOT_THIN, FEW_FLAGGED, FEW_OF_A_CLASS],
+        )
 
 
 def runs(values: Array) -> list[Json]:
-    """A value for each stop, as the stops where it changes and what it changes to."""
+    """Run-length encode a column, as the stops where it changes and what it changes to."""
     at = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
     return [at.tolist(), values[at].tolist()]
 
 
-def _unless(score: float | None, implied: float | None) -> str | int:
+def _score_text(score: float | None, implied: float | None) -> str | int:
     return 0 if score is None or score == implied else repr(score)
 
 
-def _next_score(curve: Context, cut: int) -> float | None:
-    """The strictest score that a cut leaves unflagged."""
-    scores, place = coarse.scores_around(curve.scored, cut)
+def _next_score(context: Context, cut: int) -> float | None:
+    """Find the strictest score that a cut leaves unflagged."""
+    scores, place = coarse.scores_around(context.scored, cut)
     return scores[place + 1].item() if place + 1 < len(scores) else None
 
 
-def _round_stops(curve: Context, cuts: Array, limit: int) -> dict[int, float]:
-    """A round threshold between each two cuts, and those that a reader is likely to type."""
-    scores = curve.thresholds[cuts].tolist()
+def _round_stops(context: Context, cuts: Array, limit: int) -> dict[int, float]:
+    """Label a round threshold between each two cuts, and those that a reader is likely to type."""
+    scores = context.thresholds[cuts].tolist()
     between = [roundest(*sorted(pair)) for pair in pairwise(scores)]
     stops = {}
-    for value in [*between, *_likely(curve, limit // 4)]:
-        cut = curve.cut_at(value)
+    for value in [*between, *_likely(context, limit // 4)]:
+        cut = context.cut_at(value)
         if cut != NOTHING:
-            stops[cut] = portable(value, curve.thresholds, cut, curve.lower_is_positive)
+            stops[cut] = portable(value, context.thresholds, cut, context.lower_is_positive)
     return stops
 
 
-def _likely(curve: Context, most: int) -> Iterable[float]:
-    """The multiples of a power of ten across the bulk of the scores, such as 0.01 to 0.99."""
-    low, high = sorted(curve.thresholds[[len(curve) // 1000, -1 - len(curve) // 1000]].tolist())
+def _likely(context: Context, most: int) -> Iterable[float]:
+    """List the multiples of a power of ten across the bulk of the scores, such as 0.01 to 0.99."""
+    low, high = sorted(
+        context.thresholds[[len(context) // 1000, -1 - len(context) // 1000]].tolist()
+    )
     if not 1e-12 * max(abs(low), abs(high)) < high - low < 1e15:
         return []
     exponent = int(np.ceil(np.log10((high - low) / most)))
-    if curve.thresholds.dtype.kind != "f":
+    if context.thresholds.dtype.kind != "f":
         step = 10 ** max(exponent, 0)
         return range(low // step * step, high + 1, step)
     first, last = (round(end / 10.0**exponent) for end in (low, high))
     return [float(f"{digits}e{exponent}") for digits in range(first, last + 1)]
 
 
-# The verdict of a check at every stop, for the script to look up.
-
-# Of several outcomes, the latest here decides. Only the script ever finds one unknown.
-OUTCOMES = ("pass", "inconclusive", "withheld", "unknown", "fail")
-PASS, INCONCLUSIVE, WITHHELD, UNKNOWN, FAIL = range(len(OUTCOMES))
-
-
 def outcomes(stops: Stops, context: Context, goal: Goal, groups: int = 1) -> Array:
-    """The outcome of each requirement at each stop, in rows that are one of so many `groups`."""
+    """Judge each requirement at each stop, in rows that are one of so many `groups`."""
     cases, found = stops.cases_in(context), []
     for each in goal.requirements:
-        met, missed = met_and_missed(each, cases, risks(goal, groups), context.rounding)
-        left_open = np.where(differs_by_case(each.metric, cases), WITHHELD, INCONCLUSIVE)
+        met, missed = cases.met_and_missed(each, risks(goal, groups), context.rounding)
+        left_open = np.where(cases.could_change(each.metric), WITHHELD, INCONCLUSIVE)
         found.append(np.where(met, PASS, np.where(missed, FAIL, left_open)))
     return np.array(found)
 
 
 @dataclass(frozen=True)
 class Verdicts:
-    """At each stop: each requirement's worst outcome, and how many groups fail or are left open."""
+    """Each requirement's worst outcome at each stop, and how many groups fail or are left open."""
 
     by_requirement: Array
     overall: Array
@@ -230,50 +239,52 @@ class Verdicts:
         }
 
 
-# The library's bounds on each rate at every stop, for each kind of check that the page offers.
-
-STEP = 1e-6  # of the log-odds in which bounds are stored
-END = 99  # the log-odds that stand for a rate of 0 or 1
-_PROBES = 0.3141, 0.0271  # prevalences that no data is likely to have exactly
-
-
 def at_confidence(goal: Goal) -> Goal:
-    """The goal as it is when the reader asks for confidence."""
+    """Return the goal as it is when the reader asks for confidence."""
     return replace(goal, confidence_level=goal.confidence_level or USUAL_CONFIDENCE)
 
 
 def odds_power(metric: Metric) -> int | None:
-    """The power of the prevalence's odds to which a rate's odds are proportional, if any is."""
-    hits, misses = (
-        {cell in ("tp", "fn") for cell in side} for side in (metric.share.hits, metric.share.misses)
-    )
-    return hits.pop() - misses.pop() if len(hits) == len(misses) == 1 else None
+    """Find the power of the prevalence's odds to which a rate's odds are proportional, if any.
+
+    It is 1 for precision, -1 for NPV, and 0 for a rate within one class, such as recall.
+    """
+
+    def power(cells: Iterable[str]) -> int | None:
+        if set(cells) <= {"tp", "fn"}:
+            return 1
+        return 0 if set(cells) <= {"fp", "tn"} else None
+
+    of_hits, of_misses = power(metric.share.hits), power(metric.share.misses)
+    return None if of_hits is None or of_misses is None else of_hits - of_misses
 
 
 def bounds_columns(stops: Stops, context: Context, goal: Goal) -> dict[str, Json] | None:
-    """For each kind of check and rate, entries of a prevalence and the numbers of two `columns`.
+    """Bound each rate at every stop, for each kind of check that the page offers.
 
-    An entry for "any" prevalence is there only where this design's bounds follow `odds_power`.
+    A rate has a list of entries. Each is a prevalence, and the places in "columns" of the lower and
+    the upper bound. An entry for "any" prevalence is there only where this design's bounds follow
+    `odds_power`, so that the script can move them to the prevalence that the reader types.
     """
     if not context.design.allows_inference:
         return None
     columns: list[Array] = []
 
     @cache
-    def samples(prevalence: float | None) -> list[Sample]:
-        projected = context.under(Projection.if_any(prevalence, None))
-        return [sample for sample, _ in stops.cases_in(projected)]
+    def cases(prevalence: float | None) -> Cases:
+        return stops.cases_in(context.under(Projection.if_any(prevalence, None)))
 
     @cache
     def bounds(metric: Metric, alpha: float, prevalence: float | None) -> Array:
-        """As they would be at even odds, so that several prevalences share one column."""
-        found = np.array(widest_bounds(samples(prevalence), metric, alpha))
+        """Give them as log-odds at a prevalence of 50%, so that prevalences can share a column."""
+        found = np.array(cases(prevalence).bounds(metric, alpha))
         odds = 1 if prevalence is None else prevalence / (1 - prevalence)
         with np.errstate(divide="ignore"):
             shifted = np.log(found) - np.log1p(-found) - (odds_power(metric) or 0) * np.log(odds)
         return shifted.clip(-END, END)
 
     def number(column: Array) -> int:
+        """Store a column unless it is stored already, and return its place."""
         for place, known in enumerate(columns):
             if _are_alike(known, column):
                 return place
@@ -309,40 +320,35 @@ def bounds_columns(stops: Stops, context: Context, goal: Goal) -> dict[str, Json
     return by_check | {"columns": list(map(_packed, columns))}
 
 
-def effective_size_columns(
-    stops: Stops, context: Context, goal: Goal
-) -> dict[str, tuple[Array, Array]]:
-    """If rows come in clusters, those behind each rate at each stop, and how many they are worth.
+def effective_size_columns(stops: Stops, context: Context, goal: Goal) -> dict[str, Json]:
+    """For clustered rows, give each rate's denominator and effective sample size at each stop.
 
-    The worth is 0 where it cannot be told.
+    The size is 0 where it cannot be told.
     """
     if not (context.data.from_clusters and context.design.allows_inference):
         return {}
-    sample, _ = stops.cases_in(context.under(None))[0]
-    points, found = (
-        PointContext(context.data, sample, context.rows_flagged(stops.cuts)),
-        {},
-    )
+    sample = stops.cases_in(context.under(None)).sample
+    points = PointContext(context.data, sample, context.rows_flagged(stops.cuts))
+    found = {}
     for metric in shown_rates(goal):
         rows = np.broadcast_to(points.real_rows(metric.share.of), len(stops.cuts))
-        worth = map(
-            rounded_effective_size,
-            np.broadcast_to(points.effective_size(metric.share), len(rows)),
-            rows,
-        )
-        found[metric.name] = rows, np.fromiter(worth, int)
+        sizes = np.broadcast_to(points.effective_size(metric.share), len(rows))
+        rounded = np.fromiter(map(rounded_effective_size, sizes, rows), int)
+        found[metric.name] = [runs(rows), runs(rounded)]
     return found
 
 
 def _named_prevalences(context: Context) -> list[float | None]:
-    """None, the opening one, and the data's own if it is short enough for a reader to type."""
+    """List None, the opening prevalence, and the data's own if a reader could type it."""
     own = context.under(None).counts_at(0).prevalence
     named = [None, (context.projection or Projection()).prevalence]
-    return [*named, *[own] * (0 < own < 1 and float(f"{own:.6g}") == own)]
+    if 0 < own < 1 and float(f"{own:.6g}") == own:
+        named.append(own)
+    return named
 
 
 def _alphas(goal: Goal, metric: Metric) -> tuple[float, float]:
-    """The risks of the lower and the upper bound that a check prints."""
+    """Return the risks of the lower and the upper bound that a check prints."""
     required = next((each for each in goal.rates if each.metric is metric), None)
     if required is None or (both := risks(goal)) is None:
         alpha = goal.alpha or (1 - USUAL_CONFIDENCE) / 2
@@ -355,7 +361,7 @@ def _are_alike(one: Array, other: Array) -> bool:
 
 
 def _packed(log_odds: Array) -> list[int | None]:
-    """Whole steps from the last known value, which take half the digits. None is undefined."""
+    """Delta-encode a column in whole steps, which takes half the digits. None is undefined."""
     known, packed = ~np.isnan(log_odds), np.full(len(log_odds), None)
     packed[known] = np.diff(np.round(log_odds[known] / STEP).astype(int), prepend=0)
     return packed.tolist()

@@ -1,11 +1,11 @@
-"""All that the page holds of one model, made to fit a number of bytes."""
+"""All that the page holds of one model: where it opens, its tables, and the script's data."""
 
 import json
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -27,11 +27,12 @@ from thresholds.decide.verdict import Verdict, check, deciding
 from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Label
 from thresholds.plotting import style
-from thresholds.plotting.style import with_signs
 from thresholds.report import wording
 from thresholds.report.charts import Chart, ScoreCharts
 from thresholds.report.model import Model, ScoredRows
 from thresholds.report.stops import (
+    FEW_FLAGGED,
+    FEW_OF_A_CLASS,
     Stops,
     Verdicts,
     at_confidence,
@@ -51,42 +52,72 @@ from thresholds.report.wording import (
     whole_name,
 )
 
-# Where the page opens for a model, the library's verdict there, and the picks it can jump to.
+_MOST_STOPS, _FEWEST_STOPS = 5000, 48
+_STOP_BYTES = 100  # as a rule, with its bounds
+_MOST_CHECKS = 3_000_000  # of a group at a stop, which take a few seconds
+_MOST_GROUPS = 200
+_ENOUGH_GROUPS = 50  # to show this many, the slider gives up stops
+_ROW_BYTES = 400  # of a table row's HTML, less its name
+_MISTAKES = 10  # that are listed of each class
 
-Pick = OperatingPoint | str  # or why there is none
+
+class NoPick(NamedTuple):
+    """Why a jump button has no threshold to go to."""
+
+    phrase: str  # a key of `wording.PHRASES`
 
 
 @dataclass(frozen=True)
 class Opening:
-    """`overall` and `by_group` are the checks at `point`, if the goal has requirements."""
+    """Where the page opens for a model, the verdict there, and the picks that it can jump to.
+
+    `overall` and `by_group` are the checks at `point`, if the goal has requirements.
+    """
 
     point: OperatingPoint
-    name: str  # Picked, Given or Closest
-    notice: str | None
-    picks: dict[str, Pick]
+    source: Literal["picked", "given", "closest"]
+    notice: str | None  # why nothing qualifies, where the point is only the closest
+    picks: dict[str, OperatingPoint | NoPick]
     overall: Verdict | None = None
     by_group: GroupVerdict | None = None
-    # What the check takes in place of the threshold, where it must know that these rows chose it.
-    chosen_by: str | None = None
+    # Where a check must know that these rows chose the threshold, the words that it takes in place
+    # of one: those that name the policy, or none, so that it searches again.
+    chosen_by: list[str] | None = None
 
     @classmethod
     def of(cls, model: Model, goal: Goal) -> Self:
-        opening = cls(*_start(model, goal), _picks(model, goal))
+        opening = cls._unchecked(model, goal)
         if not goal.requirements:
             return opening
         reused = model.reused if goal.alpha is not None else None
         threshold, by_group = opening.point.short_threshold, None
-        overall = check(model.curve, threshold, goal, on_own_rows=reused is not None)
-        chosen_by = None if reused is None else shlex.join(["--policy", reused.path])
+        overall = check(model.context, threshold, goal, on_own_rows=reused is not None)
+        chosen_by = None if reused is None else ["--policy", reused.path]
         if model.groups:
             given = threshold if reused is None else reused.policy
             by_group = check_groups(model.groups, given, goal, per_group=False)
-        elif opening.notice and overall.passed and goal.alpha is not None:
-            overall, chosen_by = check(model.curve, None, goal), ""
+        elif opening.source == "closest" and overall.passed and goal.alpha is not None:
+            overall, chosen_by = check(model.context, None, goal), []
         return replace(opening, overall=overall, by_group=by_group, chosen_by=chosen_by)
 
+    @classmethod
+    def _unchecked(cls, model: Model, goal: Goal) -> Self:
+        context = model.context
+        if model.threshold is not None:
+            if goal.maximize is not None:
+                raise InputError(
+                    f"{option('maximize')} picks a threshold, but one is given. Leave out either."
+                )
+            groups = [] if model.groups is None else list(model.groups.values())
+            point = point_at_threshold(context, model.threshold, groups)
+            return cls(point, "given", None, _picks(model, goal))
+        found = search(context, goal)
+        if isinstance(found, Shortfall):
+            return cls(found.closest, "closest", _notice(found, context), _picks(model, goal))
+        return cls(found, "picked", None, _picks(model, goal))
+
     def finding(self, goal: Goal, *, is_certified: bool, is_thin: bool) -> Finding:
-        """The verdict in the page's words. verdict.js words every other state's in the same way."""
+        """Word the verdict. verdict.js words that of every other state in the same way."""
         if self.overall is None:
             return FINDINGS["none"]
         found = self.overall if self.by_group is None else self.by_group
@@ -117,63 +148,53 @@ class Opening:
         return finding._replace(headline=headline, detail=detail)
 
     def _scope(self, n_alike: int) -> str:
-        if self.by_group is None or self.by_group.passed:
-            return "" if self.by_group is None else say("everyGroup")
+        """Say how many groups the verdict is about."""
+        if self.by_group is None:
+            return ""
+        if self.by_group.passed:
+            return say("everyGroup")
         n_groups = len(self.by_group.verdicts) + len(self.by_group.context.split.unjudged)
         return say("someGroups", some=count(n_alike), groups=plural(n_groups, "group"))
 
 
-def _start(model: Model, goal: Goal) -> tuple[OperatingPoint, str, str | None]:
-    context = model.curve
-    groups = [] if model.groups is None else list(model.groups.values())
-    if model.threshold is not None:
-        if goal.maximize is not None:
-            raise InputError(
-                f"{option('maximize')} picks a threshold, but one is given. Leave out either."
-            )
-        return point_at_threshold(context, model.threshold, groups), "Given", None
-    found = search(model.curve, goal)
-    if isinstance(found, Shortfall):
-        # Its reader has typed no keyword, and the page has its own place for notes on the data.
-        advice = [each for each in found.notes() if each not in context.data.notes()]
-        short = found.closest.short_threshold
-        reason = with_signs(" ".join([found.reason(keywords=False), *advice]))
-        reason = reason.replace(f" {short!r},", f" {threshold_text(short)},")
-        return found.closest, "Closest", f"{reason} The page opens at the closest threshold."
-    return found, "Picked", None
+def _notice(shortfall: Shortfall, context: Context) -> str:
+    # The reader has typed no keyword, and the page has its own place for notes on the data.
+    advice = [each for each in shortfall.notes() if each not in context.data.notes()]
+    reason = style.with_signs(" ".join([shortfall.reason(keywords=False), *advice]))
+    short = shortfall.closest.short_threshold
+    reason = reason.replace(f" {short!r},", f" {threshold_text(short)},")
+    return f"{reason} The page opens at the closest threshold."
 
 
-def _picks(model: Model, goal: Goal) -> dict[str, Pick]:
-    """The certified pick, and with groups the pick of `pick --by`. Both hold in every group."""
-
-    def pick(aim: Goal) -> Pick:
-        if model.groups is None:
-            found = search(model.curve, aim)
-            return say("noneQualifies") if isinstance(found, Shortfall) else found
-        common = search_groups(model.groups, aim, per_group=False)
-        return (not isinstance(common, Shortfall) and common.point) or "none suits every group"
-
-    certified: Pick = say("needsRate" if goal.requirements else "needsRequirement")
-    if not model.curve.design.allows_inference:
-        certified = "needs to know how rows were sampled"
-    elif goal.rates:
-        certified = pick(at_confidence(goal))
-    if model.groups is None or goal.alpha is not None:
-        return {"certified": certified}
-    common = pick(goal) if goal.requirements else say("needsRequirement")
-    return {"groups": common, "certified": certified}
+def _picks(model: Model, goal: Goal) -> dict[str, OperatingPoint | NoPick]:
+    """Find the certified pick, and with groups that of `pick --by`. Both hold in every group."""
+    picks = {}
+    if model.groups is not None and goal.alpha is None:
+        picks["groups"] = _pick(model, goal)
+    if not model.context.design.allows_inference:
+        picks["certified"] = NoPick("needsDesign")
+    elif goal.requirements and not goal.rates:
+        picks["certified"] = NoPick("needsRate")
+    else:
+        picks["certified"] = _pick(model, at_confidence(goal))
+    return picks
 
 
-# The page's optional tables: groups, models and mistakes.
-
-MOST_GROUPS = 200
-_MISTAKES = 10
-_ROW_BYTES = 400  # of a table row's HTML, less its name
+def _pick(model: Model, goal: Goal) -> OperatingPoint | NoPick:
+    if not goal.requirements:
+        return NoPick("needsRequirement")
+    if model.groups is None:
+        found = search(model.context, goal)
+        return NoPick("noneQualifies") if isinstance(found, Shortfall) else found
+    common = search_groups(model.groups, goal, per_group=False)
+    if isinstance(common, Shortfall) or common.point is None:
+        return NoPick("noneSuitsGroups")
+    return common.point
 
 
 @dataclass(frozen=True)
 class GroupRow:
-    """`status` and `text` are at the opening threshold, and `columns` at every stop."""
+    """A group's row: `status` and `text` at the opening threshold, and `columns` at every stop."""
 
     name: str
     remark: str
@@ -183,27 +204,27 @@ class GroupRow:
 
     @property
     def size(self) -> int:
-        return json_size([self.name, self.remark, self.columns]) + _ROW_BYTES
+        return _json_size([self.name, self.remark, self.columns]) + _ROW_BYTES
 
 
-def group_rows(
+def _group_rows(
     groups: Contexts, opening: Opening, stops: Stops, goal: Goal, checks: Mapping[str, Goal]
 ) -> Iterator[GroupRow]:
-    """The worst first, or with no requirement the largest."""
-    parts, verdicts = groups, opening.by_group
-    names: list[Label] = list(parts if verdicts is None else verdicts.verdicts)
+    """Make a row for each group: the worst first, or with no requirement the largest."""
+    verdicts = opening.by_group
+    names: list[Label] = list(groups if verdicts is None else verdicts.verdicts)
     if verdicts is None:
-        names.sort(key=lambda name: -parts[name].n_rows)
-    for name in islice(names, MOST_GROUPS):
-        context = parts[name]
+        names.sort(key=lambda name: -groups[name].n_rows)
+    for name in islice(names, _MOST_GROUPS):
+        context = groups[name]
         own = stops.cuts_in(context)
         real = context.under(None).counts_at(own)
         columns: dict[str, Json] = {"tp": runs(real.tp), "fp": runs(real.fp)}
         if goal.has_value:
             columns["tpValue"] = runs(real.value_caught)
-        columns |= class_totals(context) | {"lacksRows": any(context.left_out)}
+        columns |= _class_totals(context) | {"lacksRows": context.dropped_rows_matter}
         for basis, checked in checks.items():
-            columns[basis] = runs(outcomes(stops, context, checked, len(parts)).max(axis=0))
+            columns[basis] = runs(outcomes(stops, context, checked, len(groups)).max(axis=0))
         yield GroupRow(
             whole_name(group_key(name)),
             _remark(context, goal),
@@ -214,28 +235,30 @@ def group_rows(
 
 
 def _remark(group: Context, goal: Goal) -> str:
-    """Why a group's rates are undefined, or its claims withheld, at every threshold."""
+    """Say why a group's rates are undefined, or its claims withheld, at every threshold."""
     for noun in ("positives", "negatives"):
-        if not class_totals(group)[noun]:
+        if not _class_totals(group)[noun]:
             return say("undefined", noun=noun)
     return say("unclaimed") if goal.rates and group.design.withholds() else ""
 
 
-def class_totals(context: Context) -> dict[str, float]:
+def _class_totals(context: Context) -> dict[str, float]:
     totals = {"positives": context.tally.tp[-1].item(), "negatives": context.tally.fp[-1].item()}
-    return totals | ({"value": context.data.total_value} if context.data.has_value else {})
+    if context.data.has_value:
+        totals["value"] = context.data.total_value
+    return totals
 
 
-def json_size(value: Json) -> int:
+def _json_size(value: Json) -> int:
     return len(json.dumps(value, separators=(",", ":")))
 
 
-def mistake_rows(rows: ScoredRows, stops: Stops, *, positive: bool) -> dict[str, Json]:
-    """The rows of one class that score most like the other, with the first stop to flag each.
+def _mistake_rows(rows: ScoredRows, stops: Stops, *, positive: bool) -> dict[str, Json]:
+    """List the rows of one class that score most like the other, and the first stop to flag each.
 
     `n_tied` rows have the last one's score, if some of those are left out.
     """
-    lower = stops.curve.lower_is_positive
+    lower = stops.context.lower_is_positive
     places = np.flatnonzero(np.asarray(rows.positive) == positive)
     scores = np.asarray(rows.scores)[places]
     lowest_first, n_tied = positive != lower, 0
@@ -245,7 +268,8 @@ def mistake_rows(rows: ScoredRows, stops: Stops, *, positive: bool) -> dict[str,
         beyond = np.flatnonzero(scores < edge if lowest_first else scores > edge)
         tied = np.flatnonzero(scores == edge)
         kept = np.r_[beyond, tied][:_MISTAKES]
-        n_tied = len(tied) * (len(beyond) + len(tied) > _MISTAKES)
+        if len(beyond) + len(tied) > _MISTAKES:
+            n_tied = len(tied)
         places, scores = places[kept], scores[kept]
     order = sorted(range(len(scores)), key=scores.__getitem__, reverse=not lowest_first)
     listed = [
@@ -259,14 +283,10 @@ def mistake_rows(rows: ScoredRows, stops: Stops, *, positive: bool) -> dict[str,
     return {"rows": listed, "n_tied": n_tied}
 
 
-_MOST_STOPS, _FEWEST_STOPS = 5000, 48
-_STOP_BYTES = 100  # as a rule, with its bounds
-_MOST_CHECKS = 3_000_000  # of a group at a stop, which take a few seconds
-_ENOUGH_GROUPS = 50  # to show this many, the slider gives up stops
-
-
 @dataclass(frozen=True)
 class View:
+    """One model's part of the page, which the templates and the script read."""
+
     model: Model
     goal: Goal
     opening: Opening
@@ -277,63 +297,57 @@ class View:
 
     @classmethod
     def of(cls, model: Model, goal: Goal, opening: Opening, roc: Chart, budget: int) -> Self:
-        curve, context, n_groups = model.curve, model.curve, len(model.groups or ())
-        charts, named = ScoreCharts.of(curve, opening.point), _landmarks(model, goal, opening)
+        """Keep as many stops and groups as fit in a `budget` of bytes."""
+        context, n_groups = model.context, len(model.groups or ())
+        charts, named = ScoreCharts.of(context, opening.point), _landmarks(model, goal, opening)
         limit = min(_MOST_STOPS, budget // _STOP_BYTES, _MOST_CHECKS // max(n_groups, 1))
         while True:
-            stops = Stops.of(curve, charts.axis, max(limit, _FEWEST_STOPS), named)
-            fpr = total_at(curve.fp, stops.cuts) / (curve.n_negatives or 1)
+            stops = Stops.of(context, charts.axis, max(limit, _FEWEST_STOPS), named)
+            fpr = total_at(context.fp, stops.cuts) / (context.n_negatives or 1)
             places = {"place": charts.places(stops).tolist(), "roc": roc.x(fpr).round(1).tolist()}
             columns = {
                 "stops": stops.columns() | places,
                 "bounds": bounds_columns(stops, context, goal),
-                "worth": {
-                    rate: list(map(runs, both))
-                    for rate, both in effective_size_columns(stops, context, goal).items()
-                },
+                "worth": effective_size_columns(stops, context, goal),
             }
             view = cls(model, goal, opening, charts, stops, [], columns)
-            left = budget - json_size(columns)
+            left = budget - _json_size(columns)
             view = replace(view, groups=view._groups_within(left))
             is_enough = left > 0 and len(view.groups) >= min(n_groups, _ENOUGH_GROUPS)
             if is_enough or limit <= _FEWEST_STOPS:
                 return view
-            limit = min(limit, len(curve)) // 2
+            limit = min(limit, len(context)) // 2
 
     def _groups_within(self, budget: int) -> list[GroupRow]:
         groups, shown = self.model.groups, []
         if groups is not None:
-            for row in group_rows(groups, self.opening, self.stops, self.goal, self._checks):
+            for row in _group_rows(groups, self.opening, self.stops, self.goal, self._checks):
                 if (budget := budget - row.size) < 0:
                     break
                 shown.append(row)
         return shown
 
     @property
-    def _context(self) -> Context:
-        return self.model.curve
-
-    @property
     def _checks(self) -> dict[str, Goal]:
         """The opening requirements, as observed and at a confidence level, where each applies."""
         checks = {"observed": Goal(self.goal.requirements)} if self.goal.requirements else {}
-        if self.goal.rates and self._context.design.allows_inference:
+        if self.goal.rates and self.model.context.design.allows_inference:
             checks["confident"] = at_confidence(self.goal)
         return checks
 
     @property
     def name(self) -> str:
-        return wording.whole_name(self.model.name)
+        return whole_name(self.model.name)
 
     @property
     def score_name(self) -> str:
         """What the thresholds apply to, which may be worked out from the column."""
-        provenance = self._context.provenance
+        provenance = self.model.context.provenance
         return style.score_formula(provenance) if provenance.is_derived else self.name
 
     @property
     def score_heading(self) -> str:
-        return style.any_score(self._context.provenance)
+        return style.any_score(self.model.context.provenance)
 
     @property
     def start(self) -> int:
@@ -343,53 +357,60 @@ class View:
     def jumps(self) -> dict[str, int | str]:
         """The stop of each pick, or why there is none."""
         picks = self.opening.picks.items()
-        return {name: at if isinstance(at, str) else self.stops.index(at) for name, at in picks}
+        return {
+            name: say(pick.phrase) if isinstance(pick, NoPick) else self.stops.index(pick)
+            for name, pick in picks
+        }
 
     @property
     def finding(self) -> Finding:
-        projection, thinness = self._context.projection, self.stops.thinness()[self.start]
-        is_thin = thinness == 1 or (thinness == 2 and projection and projection.prevalence)
+        projection, thinness = self.model.context.projection, self.stops.thinness()[self.start]
+        has_set_prevalence = projection is not None and projection.prevalence is not None
+        is_thin = thinness == FEW_FLAGGED or (thinness == FEW_OF_A_CLASS and has_set_prevalence)
         is_certified = self.jumps["certified"] == self.start
         return self.opening.finding(self.goal, is_certified=is_certified, is_thin=bool(is_thin))
 
     @property
     def text(self) -> dict[str, str]:
         """What each `data-show` element first reads."""
-        opening, curve = self.opening, self.model.curve
-        text = wording.point_text(curve, opening.point, self.goal, opening.overall)
+        opening, context = self.opening, self.model.context
+        text = wording.point_text(context, opening.point, self.goal, opening.overall)
         overall = None if opening.by_group is None else opening.overall
         return text | {
             **self.finding._asdict(),
             "name": self.score_name,
             "worth": " ".join(effective_size_notes(opening.point, self.goal)),
-            "basis": wording.basis_text(self.goal, self._context.projection),
-            "overall": "" if overall is None else wording.say("overall", status=overall.status),
+            "basis": basis_text(self.goal, self.model.context.projection),
+            "overall": "" if overall is None else say("overall", status=overall.status),
         }
 
     @property
     def warnings(self) -> list[str]:
-        dropped = " ".join(self._context.provenance.dropped.warnings())
+        dropped = " ".join(self.model.context.provenance.dropped.warnings())
         return list(dict.fromkeys(filter(None, [*self.model.warnings, dropped])))
 
     @property
     def conditions(self) -> list[str]:
         groups = self.model.groups
         of_groups = [] if groups is None else groups.split.notes()
-        return [*wording.conditions(self.model.curve), *of_groups]
+        return [*wording.conditions(self.model.context), *of_groups]
 
     @property
     def mistakes(self) -> list[dict[str, Json]]:
-        rows, sides = self.model.rows, (False, True)
-        return [mistake_rows(rows, self.stops, positive=each) for each in sides if rows]
+        """The false alarms and then the misses, if the page holds rows."""
+        rows = self.model.rows
+        if rows is None:
+            return []
+        return [_mistake_rows(rows, self.stops, positive=each) for each in (False, True)]
 
     def data(self) -> dict[str, Json]:
-        """What the script reads."""
-        model, context, stops = self.model, self._context, self.stops
+        """Gather what the script reads."""
+        model, context, stops = self.model, self.model.context, self.stops
         parts = [] if model.groups is None else list(model.groups.values())
         n_unjudged = 0 if model.groups is None else len(model.groups.split.unjudged)
-        exact = np.zeros(len(stops.cuts), bool)
+        chosen_by, exact = self.opening.chosen_by, np.zeros(len(stops.cuts), bool)
         for each in (context, *parts):
-            exact |= stops.turn_on_digits(each)
+            exact |= stops.depend_on_exact_threshold(each)
         return self.columns | {
             "name": self.name,
             "scoreName": self.score_name,
@@ -398,17 +419,17 @@ class View:
             "canFlagNothing": context.can_flag_nothing,
             "scoreType": context.thresholds.dtype.name,
             "rounding": context.under(None).rounding,
-            "totals": class_totals(context),
+            "totals": _class_totals(context),
             "histogram": self.charts.histogram(),
             "start": self.start,
-            "startName": self.opening.name.lower(),
+            "startName": self.opening.source,
             "jumps": self.jumps,
             "opened": {
                 "finding": self.finding._asdict(),
                 "groups": [row.status for row in self.groups],
                 "overall": self.text["overall"],
                 "worth": self.text["worth"],
-                "chosenBy": self.opening.chosen_by,
+                "chosenBy": None if chosen_by is None else shlex.join(chosen_by),
             },
             "verdicts": {
                 basis: Verdicts.of(stops, context, parts, checked).columns()
@@ -423,12 +444,12 @@ class View:
 
 
 def _landmarks(model: Model, goal: Goal, opening: Opening) -> dict[int, float | None]:
-    """The cuts that the jump buttons lead to, with their thresholds where those are settled."""
+    """Find the cuts that the jump buttons lead to, with their thresholds where those are known."""
     aims = [Goal(), Goal(costs=goal.costs or (1, 1)), Goal(goal.requirements)]
-    cuts = (best_cut(model.curve, aim) for aim in aims)
+    best = (best_cut(model.context, aim) for aim in aims)
     named = {
-        model.curve.cut_at(point.threshold): point.short_threshold
+        model.context.cut_at(point.threshold): point.short_threshold
         for point in (*opening.picks.values(), opening.point)
         if isinstance(point, OperatingPoint)
     }
-    return {cut: None for cut in cuts if cut is not None and cut != NOTHING} | named
+    return {cut: None for cut in best if cut is not None and cut != NOTHING} | named

@@ -1,4 +1,4 @@
-"""Every sentence that changes with a move. The template and the script fill the same holes."""
+"""The page's sentences. Python fills them in as it opens, and the script after each move."""
 
 import math
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from thresholds.core.metrics import CELLS, METRICS, Confusion, Cost, Metric
 from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
 from thresholds.decide.context import Context, Projection
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
-from thresholds.decide.point import OperatingPoint
+from thresholds.decide.point import OperatingPoint, interval_at
 from thresholds.decide.search import BECAUSE_DROPPED
 from thresholds.decide.verdict import VERBS, Verdict
 from thresholds.plotting.style import population, with_signs
@@ -58,6 +58,13 @@ FINDINGS = {
     ),
 }
 
+_NOUNS = {
+    "falseAlarm": ("false alarm", "false alarms"),
+    "miss": ("miss", "misses"),
+    "one": ("one", "ones"),
+    "item": ("item", "items"),
+}
+
 PHRASES = {
     # The verdict.
     "observed": "on this data",
@@ -85,10 +92,7 @@ PHRASES = {
     "noThreshold": "none",
     "of": "Of",
     "ofEvery": "Of every",
-    "falseAlarm": ("false alarm", "false alarms"),
-    "miss": ("miss", "misses"),
-    "one": ("one", "ones"),
-    "item": ("item", "items"),
+    **_NOUNS,
     "interval": f"{stated_percent(USUAL_CONFIDENCE)} interval",
     "bounds": "{level} one-sided bounds",
     "noBounds": "not computed",
@@ -115,7 +119,9 @@ PHRASES = {
     "needsFloor": "needs a floor",
     "needsRate": "needs a required rate",
     "notRecomputed": "not computed for these conditions",
+    "needsDesign": "needs to know how rows were sampled",
     "noneQualifies": "none qualifies",
+    "noneSuitsGroups": "none suits every group",
     "floor": "The floor is a percentage from 0 to 100.",
     "prevalence": "Prevalence is a percentage above 0 and below 100.",
     "volumeRange": "Volume is a number above zero, such as 100,000.",
@@ -128,6 +134,11 @@ def say(phrase: str, **holes: object) -> str:
     return str(PHRASES[phrase]).format(**holes)
 
 
+def _noun(phrase: str, number: str) -> str:
+    one, many = _NOUNS[phrase]
+    return one if number == "1" else many
+
+
 def status_text(status: str) -> str:
     return FINDINGS[status].badge.lower()
 
@@ -137,7 +148,7 @@ def whole_name(name: object) -> str:
 
 
 def threshold_text(threshold: float) -> str:
-    """Every digit, with no needless point, and no exponent unless it saves many zeros."""
+    """Write every digit, with no needless point, and no exponent unless it saves many zeros."""
     if isinstance(threshold, int) or not (1e-9 <= abs(threshold) < 1e15 or threshold == 0):
         return repr(threshold)
     return np.format_float_positional(threshold, trim="-")
@@ -159,22 +170,24 @@ def basis_text(goal: Goal, projection: Projection | None) -> str:
 
 
 def shown_rates(goal: Goal) -> list[Metric]:
-    """The rates that the page lists, with the required ones first."""
+    """List the rates that the page shows, with the required ones first."""
     usual = (METRICS[name] for name in ("precision", "recall", "fpr"))
     return list(dict.fromkeys([*(each.metric for each in goal.rates), *usual]))
 
 
 def deciding_numbers(goal: Goal) -> dict[str, str]:
-    """The two numbers that stay beside the slider, by name, with their labels."""
+    """Name and label the two numbers that stay beside the slider."""
     numbers = {each.metric.name: each.metric.label for each in goal.requirements}
-    numbers |= {"cost": "total cost"} if goal.costs else {}
-    numbers |= {"value_caught": "value caught"} if goal.has_value else {}
+    if goal.costs:
+        numbers["cost"] = "total cost"
+    if goal.has_value:
+        numbers["value_caught"] = "value caught"
     numbers |= {metric.name: metric.label for metric in shown_rates(goal)}
     return dict(islice(numbers.items(), 2))
 
 
 def counts_text(counts: Confusion, goal: Goal) -> dict[str, str]:
-    """The cells and rates of one confusion matrix."""
+    """Write the cells and rates of one confusion matrix."""
     text = {cell: count(getattr(counts, cell)) for cell in (*CELLS, "flagged")}
     for metric in shown_rates(goal):
         rate = metric.of(counts)
@@ -189,48 +202,49 @@ def counts_text(counts: Confusion, goal: Goal) -> dict[str, str]:
 
 
 def point_text(
-    curve: Context, point: OperatingPoint, goal: Goal, overall: Verdict | None
+    context: Context, point: OperatingPoint, goal: Goal, overall: Verdict | None
 ) -> dict[str, str]:
-    """The text of each `data-show` element that describes the current threshold."""
-    text, context = counts_text(point, goal), point.context
+    """Write the text of each `data-show` element that describes the current threshold."""
+    text = counts_text(point, goal)
     evidence = () if overall is None else overall.evidence
     judged = {each.requirement: each.interval for each in evidence}
     for metric in shown_rates(goal):
         required = next((each for each in goal.rates if each.metric is metric), None)
-        interval = context.interval(metric, goal.alpha or (1 - USUAL_CONFIDENCE) / 2)
+        interval = interval_at(point, metric, goal.alpha or (1 - USUAL_CONFIDENCE) / 2)
         interval = judged[required.keyword] if required else interval
         text[f"{metric.name}-interval"] = show_interval(interval, goal.limit_on(metric))
         text[f"{metric.name}-required"] = (
             say("required", bound=with_signs(required.bound)) if required else ""
         )
-    heading = say("interval") if goal.alpha is None else say("bounds", level=goal.level)
+    heading = ""
+    if context.design.allows_inference:
+        heading = say("interval") if goal.alpha is None else say("bounds", level=goal.level)
     alarm, miss = goal.costs or (1, 1)
     return text | {
-        **_rule_text(curve, point.short_threshold),
-        "of": say("of" if context.data.projection is None else "ofEvery"),
-        "item": PHRASES["item"][text["items"] != "1"],
-        "alarms": PHRASES["falseAlarm"][text["fp"] != "1"],
-        "intervals": heading * context.data.design.allows_inference,
+        **_rule_text(context, point.short_threshold),
+        "of": say("of" if point.context.data.projection is None else "ofEvery"),
+        "item": _noun("item", text["items"]),
+        "alarms": _noun("falseAlarm", text["fp"]),
+        "intervals": heading,
         "flagged-rate": percent(point.flagged_rate),
         "f1": decimal(point.f1, 3),
         "cost": count(point.cost(fp=alarm, fn=miss)),
         "costs": say("costs", alarm=field_text(alarm), miss=field_text(miss)),
-        "projection": _projection_text(curve, point),
+        "projection": _projection_text(context, point),
     }
 
 
-def _rule_text(curve: Context, threshold: float) -> dict[str, str]:
-    context, written = curve, threshold_text(threshold).replace("inf", "∞")
+def _rule_text(context: Context, threshold: float) -> dict[str, str]:
+    written = threshold_text(threshold).replace("inf", "∞")
     if threshold == context.unreachable_threshold and context.can_flag_nothing:
         return {"lead": say("flagNothing"), "rule": "", "threshold": say("noThreshold")}
     if threshold == -context.unreachable_threshold:
         return {"lead": say("flagEverything"), "rule": "", "threshold": written}
-    rule = f"{'≤' if curve.lower_is_positive else '≥'} {written}"
+    rule = f"{'≤' if context.lower_is_positive else '≥'} {written}"
     return {"lead": say("flagWhen"), "rule": rule, "threshold": written}
 
 
-def _projection_text(curve: Context, point: OperatingPoint) -> str:
-    context = curve
+def _projection_text(context: Context, point: OperatingPoint) -> str:
     if context.projection is None:
         return ""
     real = context.under(None).counts_at(context.cut_at(point.threshold))
@@ -246,15 +260,17 @@ def _projection_text(curve: Context, point: OperatingPoint) -> str:
 
 
 def field_text(value: Cost | None, *, is_rate: bool = False) -> str:
-    """A setting as its field first holds it."""
-    if value is None or value == "value":
-        return value or ""
+    """Write a setting as its field first holds it."""
+    if value is None:
+        return ""
+    if value == "value":
+        return value
     return stated_percent(value).removesuffix("%") if is_rate else f"{value:,.15g}"
 
 
-def conditions(curve: Context) -> list[str]:
-    """How the rows came about, wherever that bears on the verdict."""
-    data = curve.data
+def conditions(context: Context) -> list[str]:
+    """Say how the rows came about, wherever that bears on the verdict."""
+    data = context.data
     provenance, design, found = data.provenance, data.design, []
     if design.is_weighted:
         kind = f"{design.weight_kind or ''} weights".lstrip()
@@ -267,9 +283,8 @@ def conditions(curve: Context) -> list[str]:
     return [*found, *design.caveats(), *notes]
 
 
-def data_description(curve: Context) -> str:
-    """What was counted, before any projection."""
-    context = curve
+def data_description(context: Context) -> str:
+    """Say what was counted, before any projection."""
     real, provenance = context.under(None), context.provenance
     label = "the label" if provenance.label is None else f"“{whole_name(provenance.label)}”"
     return (
