@@ -63,7 +63,8 @@ function drawCurves(matrices) {
     place("#roc .current", { d: path(everyStop.map(spotAt.roc), (spot) => `L${spot}`) });
   }
   // Precision is the one rate that prevalence moves.
-  if (!document.body.classList.toggle("reprojected", differs("prevalence"))) return;
+  document.body.classList.toggle("reprojected", differs("prevalence"));
+  if (!differs("prevalence")) return;
   findAll(".redrawn .line").forEach((line, model) => line.setAttribute("d", prPath(data.views[model])));
   const chance = matrices[0].positives / matrices[0].items;
   const y = up(frames.pr, chance);
@@ -100,8 +101,8 @@ function drawHistogram() {
     return tick;
   });
   levels.replaceChildren(...ticks);
-  const isCut = tallest > step * nSteps;
-  find("#scores .height").textContent = say(!state.rows ? "shares" : isCut ? "rowsCut" : "rows");
+  const inRows = tallest > step * nSteps ? "rowsCut" : "rows";
+  find("#scores .height").textContent = say(state.rows ? inRows : "shares");
 }
 
 function stopUnder(chart, { clientX, clientY }) {

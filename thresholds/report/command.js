@@ -6,7 +6,7 @@ function commandPieces(counts) {
   if (!limits.length) {
     const floors = ["precision", "recall"]
       .map((rate) => [`min_${rate}`, Math.floor(100 * counts[rate]) / 100])
-      .filter(([, limit]) => limit >= 0);
+      .filter(([, limit]) => !Number.isNaN(limit));
     limits = counts.positives ? floors : [["max_fpr", Math.ceil(100 * counts.fpr) / 100]];
   }
   const projection = ["prevalence", "volume"]

@@ -100,7 +100,9 @@ onDrag(find(".track"), (event) => {
 });
 for (const chart of Object.keys(spotAt))
   onDrag(find(`#${chart} svg`), (event) => moveTo(stopUnder(chart, event)));
-on("#threshold", "change", ({ value }) => value === written(state.threshold) || enterThreshold(value));
+on("#threshold", "change", ({ value }) => {
+  if (value !== written(state.threshold)) enterThreshold(value);
+});
 on("#model", "change", ({ selectedIndex }) => chooseModel(selectedIndex));
 on("[data-jump]", "click", ({ dataset }) => jump(dataset.jump));
 on(".field input", "input", ({ id }) => {

@@ -11,6 +11,7 @@ let view, stops, everyStop;
 const fill = (text, holes) => text.replace(/\{(\w+)\}/g, (_, name) => holes[name]);
 const say = (phrase, holes) => fill(data.phrases[phrase], holes);
 const noun = (phrase, number) => data.phrases[phrase][count(number) === "1" ? 0 : 1];
+// A run-length encoded column is the stops where it changes, and what it changes to.
 const valueAt = ([starts, values], stop) => values[starts.findLastIndex((each) => each <= stop)];
 const isProjected = () => state.prevalence !== null || state.volume !== null;
 const differs = (...names) => names.some((name) => state[name] !== data.settings[name]);
@@ -60,8 +61,10 @@ const realAt = (stop) => ({
 const matrixAt = (stop) => matrix(realAt(stop));
 
 function groupMatrix(group) {
-  const [tp, fp, tpValue] = [group.tp, group.fp, group.tpValue].map((runs) => runs && valueAt(runs, state.stop));
-  return matrix({ tp, fp, tpValue }, group, view.totals);
+  const here = (runs) => valueAt(runs, state.stop);
+  const real = { tp: here(group.tp), fp: here(group.fp) };
+  if (data.hasValue) real.tpValue = here(group.tpValue);
+  return matrix(real, group, view.totals);
 }
 
 // The counts as seen, and then with any dropped rows at their worst and their best.

@@ -14,14 +14,21 @@ const settled = { ...data.settings };
 
 const fieldText = (name, value) => (FIELDS[name].isRate ? statedPercent : statedCost)(value);
 
-function readField(name) {
-  const [{ isRate, accepts }, input] = [FIELDS[name], find(`#${name}`)];
+// What a field holds: null if it is empty, and undefined if it is refused.
+function fieldValue(name, input) {
+  if (input.value === input.defaultValue) return data.settings[name];
+  if (input.value.trim() === "") return null;
+  if (data.hasValue && FIELDS[name] === COST && /^\s*value\s*$/i.test(input.value)) return "value";
+  const { isRate, accepts } = FIELDS[name];
   const text = plainNumber(isRate ? input.value.replace(/%\s*$/, "") : input.value);
-  let value = text === null ? NaN : isRate ? hundredth(text) : Number(text);
-  if (input.disabled || !(Number.isFinite(value) && accepts(value, text))) value = undefined;
-  if (data.hasValue && FIELDS[name] === COST && /^\s*value\s*$/i.test(input.value)) value = "value";
-  if (input.value.trim() === "") value = null;
-  if (input.value === input.defaultValue) value = data.settings[name];
+  if (text === null || input.disabled) return undefined;
+  const value = isRate ? hundredth(text) : Number(text);
+  return Number.isFinite(value) && accepts(value, text) ? value : undefined;
+}
+
+function readField(name) {
+  const input = find(`#${name}`);
+  const value = fieldValue(name, input);
   input.setAttribute("aria-invalid", value === undefined);
   state[name] = value === undefined ? settled[name] : value;
   const refused = value === undefined ? name : find(".fields [aria-invalid=true]")?.id;
@@ -51,7 +58,8 @@ function flags(scoreText, threshold) {
   return view.lower ? score <= threshold : score >= threshold;
 }
 
-// The stop for a typed threshold, and whether its counts and evidence are that threshold's own.
+// The stop for a typed threshold, and the text to show: null unless the stop's counts and evidence
+// are that threshold's own.
 function stopFor(text) {
   const typed = parseScore(text);
   const ownScore = (stop) => stops.own[stop] || stops.label[stop];

@@ -1,5 +1,6 @@
 """Put the report together: one HTML file that needs nothing else."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -23,7 +24,15 @@ from thresholds.plotting import style
 from thresholds.report import wording
 from thresholds.report.charts import FRAME, HEIGHT, WIDTH, Chart, draw_charts
 from thresholds.report.model import Model
-from thresholds.report.stops import END, OUTCOMES, STEP, at_confidence, odds_power
+from thresholds.report.stops import (
+    END,
+    FEW_FLAGGED,
+    FEW_OF_A_CLASS,
+    OUTCOMES,
+    STEP,
+    at_confidence,
+    odds_power,
+)
 from thresholds.report.view import Opening, View
 
 MOST_MODELS = 50
@@ -130,6 +139,7 @@ def _settings(goal: Goal, projection: Projection) -> dict[str, Json]:
         "rates": [metric.name for metric in wording.shown_rates(goal)],
         "logOdds": {"step": STEP, "end": END},
         "outcomes": OUTCOMES,
+        "thin": {"fewFlagged": FEW_FLAGGED, "fewOfAClass": FEW_OF_A_CLASS},
         "findings": {kind: each._asdict() for kind, each in wording.FINDINGS.items()},
         "phrases": wording.PHRASES,
     }
@@ -161,7 +171,7 @@ def _model_rows(ranking: Ranking) -> tuple[dict[str, str], list[dict[str, Json]]
         if goal.costs:
             row["cost"] = count(goal.cost(point))
         row |= {each.name: each.show(each.of(point), goal.limit_on(each)) for each in metrics}
-        row |= {area: decimal(getattr(model.curve, area), 3) for area in areas}
+        row |= {area: decimal(model.areas[area], 3) for area in areas}
         rows.append(wording.counts_text(point, goal) | row)
     return headings, rows
 
@@ -182,6 +192,7 @@ def _template() -> Template:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters["whole_flags"] = _whole_flags
+    environment.tests["nan"] = math.isnan
     environment.globals.update(
         version=__version__,
         n_colors=len(style.PALETTE),

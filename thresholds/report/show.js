@@ -28,7 +28,7 @@ function ratesText() {
   const text = { intervals: view.bounds ? heading : "" };
   for (const rate of data.rates) {
     const [required, ends] = [requirementOn(rate), bounds(rate)];
-    const span = ends?.filter((end) => end >= 0).map((end) => percent(end, required?.limit));
+    const span = ends?.filter((end) => !Number.isNaN(end)).map((end) => percent(end, required?.limit));
     text[`${rate}-interval`] = span?.join(" to ") ?? (view.bounds ? say("noBounds") : "");
     text[`${rate}-required`] = required ? say("required", required) : "";
   }
@@ -55,14 +55,15 @@ function projectionText(counts) {
   });
 }
 
-// What the clustered rows behind each required rate, or else behind precision, are worth.
-function worthText() {
-  const rates = requirements().flatMap(({ metric, isRate }) => (isRate ? [metric] : []));
+// For clustered rows, the effective sample size of each required rate, or else of precision.
+function effectiveSizeText() {
+  const rates = requirements().filter(({ isRate }) => isRate).map(({ metric }) => metric);
   const lines = (rates.length ? rates : ["precision"]).map((rate) => {
-    const [rows, worth] = view.worth[rate]?.map((runs) => valueAt(runs, state.stop)) ?? [];
-    if (!worth) return "";
-    const things = data.shares[rate].noun.slice(0, rows === 1 ? -1 : undefined);
-    return say("worth", { rows: count(rows), noun: things, worth: count(worth), ones: noun("one", worth) });
+    const [rows, size] = view.effectiveSize[rate]?.map((runs) => valueAt(runs, state.stop)) ?? [];
+    if (!size) return "";
+    const plural = data.shares[rate].noun;
+    const things = rows === 1 ? plural.slice(0, -1) : plural;
+    return say("effectiveSize", { rows: count(rows), noun: things, size: count(size), ones: noun("one", size) });
   });
   return [...new Set(lines)].join(" ").trim();
 }
@@ -72,20 +73,21 @@ function tradeText(counts) {
   const before = matrixAt(view.start);
   const [alarms, misses] = [["fp", "falseAlarm"], ["fn", "miss"]].map(([cell, phrase]) => {
     const gap = Math.abs(counts[cell] - before[cell]);
-    const change = !gap ? "same" : counts[cell] < before[cell] ? "fewer" : "more";
-    return say(change, { gap: count(gap), things: noun(phrase, gap) });
+    const holes = { gap: count(gap), things: noun(phrase, gap) };
+    if (!gap) return say("same", holes);
+    return say(counts[cell] < before[cell] ? "fewer" : "more", holes);
   });
   return say("trade", { start: view.startName, alarms, misses });
 }
 
-function showText(counts, { finding, overall, worth = worthText() }) {
+function showText(counts, { finding, overall, effectiveSize = effectiveSizeText() }) {
   const text = {
     ...countsText(counts),
     ...ratesText(),
     ...ruleText(),
     ...finding,
     overall,
-    worth,
+    effectiveSize,
     name: view.scoreName,
     basis: basisText(),
     projection: projectionText(counts),
@@ -114,8 +116,11 @@ function showTables(statuses) {
     cells.forEach((cell, column) => (row.cells[column + 1].textContent = cell));
     row.dataset.status = statuses[place];
   });
-  for (const row of ofModel("#mistakes", "[data-stop]"))
-    row.hidden = Number(row.dataset.stop) <= state.stop === Boolean(row.closest("[data-positive]"));
+  for (const row of ofModel("#mistakes", "[data-stop]")) {
+    const isFlagged = Number(row.dataset.stop) <= state.stop;
+    const isPositive = row.closest("[data-positive]") !== null;
+    row.hidden = isFlagged === isPositive; // It is no mistake at this threshold.
+  }
 }
 
 function showCommand(counts) {
@@ -179,8 +184,10 @@ function showJumps(matrices) {
     floor: state.floor === null ? say("needsFloor") : best((c) => (meetsAll(c) ? c.recall : NaN)),
   };
   const outdated = say(requirements().length ? "notRecomputed" : "needsRequirement");
-  for (const [name, pick] of Object.entries(view.jumps))
-    jumps[name] = hasNewConditions() && (view.bounds || name !== "certified") ? outdated : pick;
+  for (const [name, pick] of Object.entries(view.jumps)) {
+    const isNeverPossible = name === "certified" && !view.bounds;
+    jumps[name] = hasNewConditions() && !isNeverPossible ? outdated : pick;
+  }
   for (const button of findAll("[data-jump]")) {
     const stop = jumps[button.dataset.jump];
     button.disabled = typeof stop === "string";

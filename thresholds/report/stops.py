@@ -125,7 +125,7 @@ class Stops:
         return differ
 
     def columns(self) -> dict[str, Json]:
-        """Give what the script knows of each stop. Scores go as text, to keep big integers exact."""
+        """Describe each stop to the script. Scores go as text, to keep big integers exact."""
         tally, cuts = self.context.tally, self.cuts.tolist()
         own = [None if cut == NOTHING else tally.thresholds[cut].item() for cut in cuts]
         after = zip(self._next_scores, [*own[1:], None], strict=True)

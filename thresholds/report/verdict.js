@@ -29,33 +29,41 @@ function isMet({ metric, isFloor, isRate, limit }, counts) {
 
 // A rate's lower and upper bound, NaN if it is undefined; or null if the page lacks them.
 function bounds(metric) {
-  const check = !isConfident() ? "observed" : state.floor === null ? "noFloor" : "floor";
+  let check = "observed";
+  if (isConfident()) check = state.floor === null ? "noFloor" : "floor";
   const entry = view.bounds?.[check][metric].find(([at]) => at === state.prevalence || at === "any");
   if (!entry) return null;
   const odds = state.prevalence === null ? 1 : state.prevalence / (1 - state.prevalence);
   return entry.slice(1).map((number) => {
+    // A column holds the differences between log-odds, at a prevalence of 50%.
     const steps = view.bounds.columns[number].slice(0, state.stop + 1);
     if (steps.at(-1) === null) return NaN;
     const logOdds = steps.reduce((sum, step) => sum + step, 0) * data.logOdds.step;
-    if (Math.abs(logOdds) > data.logOdds.end - 1) return Number(logOdds > 0);
+    if (Math.abs(logOdds) > data.logOdds.end - 1) return logOdds > 0 ? 1 : 0;
     return 1 / (1 + Math.exp(-logOdds) / odds ** (data.shares[metric].power ?? 0));
   });
 }
 
+// A pass if every answer is yes, a failure if none is, and otherwise `open`.
+function unanimous(answers, open) {
+  if (answers.every(Boolean)) return PASS;
+  return answers.some(Boolean) ? open : FAIL;
+}
+
+// The outcome of one requirement, given the counts as seen and in any case of the dropped rows.
 function outcomeIn(someCases, requirement) {
   const { metric, limit, isFloor, isRate } = requirement;
   const values = someCases.map((counts) => counts[metric]);
   const isSteady = values.slice(1).every((each) => Math.abs(each - values[0]) <= 1e-12 * each);
   const open = isSteady ? INCONCLUSIVE : WITHHELD;
-  const met = someCases.map((counts) => isMet(requirement, counts));
-  if (!(isRate && isConfident())) return !met.includes(false) ? PASS : met.includes(true) ? open : FAIL;
+  if (!(isRate && isConfident()))
+    return unanimous(someCases.map((counts) => isMet(requirement, counts)), open);
   const ends = bounds(metric);
   // Bounds are stored rounded, so one that lies on the limit could be on either side.
   const margin = 10 * data.logOdds.step * limit * (1 - limit);
   if (!ends || ends.some((end) => Math.abs(end - limit) < margin)) return UNKNOWN;
   if (values.some(Number.isNaN)) return open;
-  const clears = ends.map((end) => (isFloor ? end >= limit : end <= limit));
-  return !clears.includes(false) ? PASS : clears.includes(true) ? open : FAIL;
+  return unanimous(ends.map((end) => (isFloor ? end >= limit : end <= limit)), open);
 }
 
 // The outcome of each requirement, of all the rows together, and of each group on the page.
@@ -124,7 +132,9 @@ function verdict() {
   finding.headline = fill(finding.headline, { named, scope, basis: basisText() });
   if (!isConfident() && (kind === "pass" || kind === "fail")) {
     const thin = valueAt(stops.thin, state.stop);
-    finding.detail = say(thin === 1 || (thin === 2 && state.prevalence) ? "thin" : `${kind}Observed`);
+    const { fewFlagged, fewOfAClass } = data.thin;
+    const isThin = thin === fewFlagged || (thin === fewOfAClass && state.prevalence !== null);
+    finding.detail = say(isThin ? "thin" : `${kind}Observed`);
   }
   if (!view.nGroups) return { finding, groups: [], overall: "" };
   const status = data.findings[statusOf(judged.overall)].badge.toLowerCase();

@@ -308,7 +308,7 @@ class View:
             columns = {
                 "stops": stops.columns() | places,
                 "bounds": bounds_columns(stops, context, goal),
-                "worth": effective_size_columns(stops, context, goal),
+                "effectiveSize": effective_size_columns(stops, context, goal),
             }
             view = cls(model, goal, opening, charts, stops, [], columns)
             left = budget - _json_size(columns)
@@ -379,7 +379,7 @@ class View:
         return text | {
             **self.finding._asdict(),
             "name": self.score_name,
-            "worth": " ".join(effective_size_notes(opening.point, self.goal)),
+            "effectiveSize": " ".join(effective_size_notes(opening.point, self.goal)),
             "basis": basis_text(self.goal, self.model.context.projection),
             "overall": "" if overall is None else say("overall", status=overall.status),
         }
@@ -428,7 +428,7 @@ class View:
                 "finding": self.finding._asdict(),
                 "groups": [row.status for row in self.groups],
                 "overall": self.text["overall"],
-                "worth": self.text["worth"],
+                "effectiveSize": self.text["effectiveSize"],
                 "chosenBy": None if chosen_by is None else shlex.join(chosen_by),
             },
             "verdicts": {

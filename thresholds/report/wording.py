@@ -83,7 +83,7 @@ PHRASES = {
     "overall": "Each group must pass. All the rows together: {status}.",
     "projection": "Projected to {items} items at {prevalence} prevalence. "
     "The data itself has {realPrevalence} prevalence, and here its precision is {realPrecision}.",
-    "worth": "{rows} {noun}, worth about {worth} independent {ones}.",
+    "effectiveSize": "{rows} {noun}, worth about {size} independent {ones}.",
     "volume": "Scaled to {items} items, from {realItems} in the data.",
     # The numbers.
     "flagWhen": "Flag when",
@@ -184,6 +184,20 @@ def deciding_numbers(goal: Goal) -> dict[str, str]:
         numbers["value_caught"] = "value caught"
     numbers |= {metric.name: metric.label for metric in shown_rates(goal)}
     return dict(islice(numbers.items(), 2))
+
+
+def group_headings(goal: Goal) -> dict[str, str]:
+    """Name and label the columns of the table of groups, with the required ones first."""
+    headings = {}
+    if goal.sizes.requirements and not goal.rates:
+        headings["flagged"] = "flagged"
+    for metric in shown_rates(goal)[: len(goal.rates) + 2]:
+        if metric.name != "fpr" or goal.limit_on(metric) is not None:
+            headings[metric.name] = metric.label
+    if goal.has_value:
+        headings |= {"value_caught": "value caught", "value_missed": "value missed"}
+    headings |= {"tp": "caught", "fn": "missed", "fp": "false alarms"}
+    return headings | {"flagged": "flagged", "items": "items"}
 
 
 def counts_text(counts: Confusion, goal: Goal) -> dict[str, str]:
