@@ -1,1 +1,1 @@
-"""Validation, counting and metric formulas. Needs NumPy alone."""
+"""What every other part builds on: counting, metric formulas, errors, text and file output."""

@@ -6,7 +6,6 @@ its range: a perfect ranking scores exactly 1.
 """
 
 import math
-import operator
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 
@@ -18,14 +17,17 @@ from thresholds.core.tally import Array
 
 
 def roc_auc(tp: Array, fp: Array) -> float:
-    """The chance that a positive outranks a negative, ties counting half. NaN with one class."""
+    """Return the chance that a positive outranks a negative, ties counting half.
+
+    It is NaN with one class.
+    """
     if not (tp[-1] > 0 and fp[-1] > 0):
         return math.nan
     return _mean_recall(tp, fp, tp[-1])
 
 
 def partial_auc(tp: Array, fp: Array, max_fpr: float, standardize: bool = False) -> float:
-    """The area under the ROC curve up to `max_fpr`, which lies in (0, 1]. NaN with one class.
+    """Return the area under the ROC curve up to `max_fpr`, in (0, 1], or NaN with one class.
 
     `standardize` applies McClish's correction, which maps chance to 0.5 and perfection to 1.
     """
@@ -39,9 +41,10 @@ def partial_auc(tp: Array, fp: Array, max_fpr: float, standardize: bool = False)
 
 
 def average_precision(tp: Array, fp: Array, n_cuts: int | None = None) -> float:
-    """Precision at each threshold, weighted by the recall it adds. NaN with no positives.
+    """Average the precision at each threshold, weighted by the recall that it adds.
 
-    Totals after the first `n_cuts` add rows that no threshold flags, which earn nothing.
+    It is NaN with no positives. Totals after the first `n_cuts` add rows that no threshold flags,
+    which earn nothing.
     """
     if not tp[-1] > 0:
         return math.nan
@@ -60,9 +63,9 @@ def average_precision(tp: Array, fp: Array, n_cuts: int | None = None) -> float:
 
 
 def equal_error_rate(tp: Array, fp: Array, n_cuts: int) -> float:
-    """Where the ROC curve's straight segments cross fpr = fnr.
+    """Find where the ROC curve's straight segments cross fpr = fnr.
 
-    NaN with one class, or if that takes rows beyond the first `n_cuts`, which no threshold flags.
+    It is NaN with one class, or if that takes rows beyond the first `n_cuts`, which have no score.
     """
     if not (tp[-1] > 0 and fp[-1] > 0):
         return math.nan
@@ -70,7 +73,11 @@ def equal_error_rate(tp: Array, fp: Array, n_cuts: int) -> float:
     def rates(cut: int) -> tuple[float, float]:
         return total_at(fp, cut) / fp[-1], 1 - total_at(tp, cut) / tp[-1]
 
-    after = bisect_left(range(n_cuts), True, key=lambda cut: operator.ge(*rates(cut)))
+    def has_crossed(cut: int) -> bool:
+        fpr, fnr = rates(cut)
+        return fpr >= fnr
+
+    after = bisect_left(range(n_cuts), True, key=has_crossed)
     if after == n_cuts:
         return math.nan
     (fpr, fnr), (next_fpr, next_fnr) = rates(after - 1), rates(after)
@@ -78,7 +85,7 @@ def equal_error_rate(tp: Array, fp: Array, n_cuts: int) -> float:
 
 
 def log_loss(thresholds: Array, tp: Array, fp: Array) -> float:
-    """The mean negative log likelihood. NaN unless the scores lie in [0, 1].
+    """Return the mean negative log likelihood, or NaN unless the scores lie in [0, 1].
 
     As in scikit-learn, scores are kept one machine epsilon of their own type away from 0 and 1.
     """
@@ -92,17 +99,17 @@ def log_loss(thresholds: Array, tp: Array, fp: Array) -> float:
 
 
 def brier(thresholds: Array, tp: Array, fp: Array) -> float:
-    """The mean squared gap between score and label. NaN unless the scores lie in [0, 1]."""
+    """Return the mean squared gap between score and label, or NaN for scores outside [0, 1]."""
     return _mean_loss(thresholds, tp, fp, lambda scores: ((1 - scores) ** 2, scores**2))
 
 
 def _unit(total: float) -> float:
-    """A power of two that brings `total` near 1: products stay in range and nothing is rounded."""
+    """Return a power of two that brings `total` near 1, to keep products in range unrounded."""
     return math.ldexp(1, min(-math.frexp(total)[1], 1000))
 
 
 def _steps(totals: Array, whole: float) -> Iterator[tuple[slice, Array, Array]]:
-    """Block by block, the totals before and after each threshold, scaled by `_unit(whole)`."""
+    """Yield each block's totals before and after each threshold, scaled by `_unit(whole)`."""
     unit = _unit(whole)
     for block in blocks(len(totals)):
         scaled = np.empty(block.stop - block.start + 1)
@@ -113,7 +120,8 @@ def _steps(totals: Array, whole: float) -> Iterator[tuple[slice, Array, Array]]:
 
 
 def _mean_recall(tp: Array, fp: Array, positives: float) -> float:
-    """The mean height of the ROC curve from the origin to the last of these points."""
+    """Return the mean height of the ROC curve from the origin to the last of these points."""
+    # The trapezoid rule, with every height doubled, for the areas under the curve and over it.
     top = 2 * (float(positives) * _unit(positives))
     under = over = 0.0
     for (_, low, high), (_, left, right) in zip(
@@ -126,7 +134,7 @@ def _mean_recall(tp: Array, fp: Array, positives: float) -> float:
 
 
 def _mean_recall_up_to(tp: Array, fp: Array, max_fpr: float) -> float:
-    """The mean height of the ROC curve over false positive rates from 0 to `max_fpr`."""
+    """Return the mean height of the ROC curve over false positive rates from 0 to `max_fpr`."""
     positives, negatives = float(tp[-1]), float(fp[-1])
     inside = bisect_left(fp, max_fpr, key=lambda total: float(total) / negatives)
     left = float(fp[inside - 1]) / negatives if inside else 0.0
@@ -141,7 +149,7 @@ def _mean_recall_up_to(tp: Array, fp: Array, max_fpr: float) -> float:
 def _mean_loss(
     thresholds: Array, tp: Array, fp: Array, losses: Callable[[Array], tuple[Array, Array]]
 ) -> float:
-    """The mean loss of a row. `losses` gives what scores cost a positive and a negative."""
+    """Return the mean loss of a row. `losses` gives what scores cost a positive and a negative."""
     if not (0 <= thresholds[0] <= 1 and 0 <= thresholds[-1] <= 1):
         return math.nan
     whole = max(tp[-1], fp[-1])

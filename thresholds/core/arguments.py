@@ -2,10 +2,11 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational, Real
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,15 @@ from thresholds.core.errors import InputError
 from thresholds.core.text import listing, on_command_line, option, suggestion
 
 
+def one_or_many(given: object) -> list[Any]:
+    """List the values of an argument that takes one or several. A text is one value."""
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes):
+        return list(given)
+    return [given]
+
+
 def number(keyword: str, value: object) -> float:
+    """Check any real number but NaN, and return it as a float."""
     if isinstance(value, bool) or not isinstance(value, Real | Decimal) or value != value:
         raise InputError(f"{option(keyword)} must be a number, not {listing([value])}.")
     if isinstance(value, Rational) and abs(value) > sys.float_info.max:  # type: ignore[operator]
@@ -23,7 +32,7 @@ def number(keyword: str, value: object) -> float:
 
 
 def as_meant(value: float) -> float:
-    """The plain number that some arithmetic has just missed: 0.1 for 1 - 0.9, 1/3 for 1 - 2/3."""
+    """Return the plain number that arithmetic just missed: 0.1 for 1 - 0.9, 1/3 for 1 - 2/3."""
     if math.isfinite(value):
         for plain in (round(value, 9), float(Fraction(value).limit_denominator(10**6))):
             if plain and abs(plain - value) <= 2 * math.ulp(max(value, 0.5)):
@@ -32,7 +41,7 @@ def as_meant(value: float) -> float:
 
 
 def rate(keyword: str, value: object, *, inclusive: bool = True) -> float:
-    """A number from 0 to 1, the ends included or not."""
+    """Check a number from 0 to 1, the ends included or not."""
     given = number(keyword, value)
     for share in (as_meant(given), given):
         if 0 < share < 1 or (inclusive and share in (0, 1)):
@@ -56,7 +65,7 @@ def confidence(value: object) -> float:
 
 
 def amount(keyword: str, value: object, *, allow_zero: bool = True) -> float:
-    """A finite number that is not negative."""
+    """Check a finite number that is not negative."""
     size = number(keyword, value)
     if size < 0 or math.isinf(size) or (size == 0 and not allow_zero):
         least = "zero or more" if allow_zero else "above zero"
@@ -65,7 +74,7 @@ def amount(keyword: str, value: object, *, allow_zero: bool = True) -> float:
 
 
 def factor(keyword: str, value: float) -> float:
-    """A number that multiplies counts. Past these bounds, their squares overflow or vanish."""
+    """Check a number that multiplies counts. Past these bounds, squares overflow or vanish."""
     if value and not 1e-100 <= value <= 1e100:
         raise InputError(f"{option(keyword)} must be from 1e-100 to 1e100, not {value:g}.")
     return value

@@ -36,7 +36,7 @@ class CoarseTally(Tally):
 
 
 def tally_of(bins: Bins, lower_is_positive: bool, shared: Bins | None = None) -> Tally:
-    """Running totals over one group's bins. It is exact if each bin holds a single score.
+    """Return running totals over one group's bins. It is exact if each bin holds a single score.
 
     The thresholds come from `shared`, the bins of all groups together, so that a threshold of one
     group never falls inside a bin of another.
@@ -48,7 +48,10 @@ def tally_of(bins: Bins, lower_is_positive: bool, shared: Bins | None = None) ->
     if "heaviest" in sums:
         sums["heaviest"] = bins.sums["heaviest"][::step]
     tp, fp = (sums.pop(name).astype(np.int64) for name in ("positive_rows", "negative_rows"))
-    sums |= {"rows": tp + fp} if "tp" in sums else {"tp": tp, "fp": fp}
+    if "tp" in sums:  # The rows have weights, which `tp` and `fp` already total.
+        sums["rows"] = tp + fp
+    else:
+        sums["tp"], sums["fp"] = tp, fp
     sums["positive_rows"] = int(tp[-1])
     if np.array_equal(thresholds, strictest):
         return Tally(thresholds[::step].copy(), **sums)
@@ -56,7 +59,7 @@ def tally_of(bins: Bins, lower_is_positive: bool, shared: Bins | None = None) ->
 
 
 def scores_around(tally: Tally, cut: int) -> tuple[Array, int]:
-    """Scores, strictest first, with none missing around a cut, and the cut's place among them."""
+    """Return the true scores on each side of a cut, strictest first, and its place among them."""
     if not isinstance(tally, CoarseTally):
         return tally.thresholds, cut
     if cut < 0:
@@ -83,20 +86,22 @@ def require_counts_at(
 
 
 def roc_auc_bounds(tally: CoarseTally) -> tuple[float, float]:
-    """ROC AUC if each range held its positives last, and if it held them first."""
+    """Return ROC AUC if each range held its positives last, and if it held them first."""
     middle = areas.roc_auc(tally.tp, tally.fp)
     if math.isnan(middle):
         return middle, middle
     positives, negatives = (np.diff(side / side[-1], prepend=0) for side in (tally.tp, tally.fp))
+    # `middle` takes the pairs within a range as ties, so each may be off by a half.
     margin = float((positives * negatives)[tally.hides_thresholds].sum()) / 2
     return _outward(middle - margin, middle + margin)
 
 
 def average_precision_bounds(tally: CoarseTally, tp: Array, fp: Array) -> tuple[float, float]:
-    """Bounds for any order and any ties within the ranges. `tp` and `fp` may be projected.
+    """Bound average precision, for any order and any ties within the ranges.
 
     At best, a range's positives tie above its negatives. At worst they come after them in steps
-    too small to see, which makes the sum of their precisions an integral.
+    too small to see, which makes the sum of their precisions an integral. `tp` and `fp` may be
+    projected.
     """
     tied = areas.average_precision(tp, fp, tally.n_cuts)
     if math.isnan(tied):

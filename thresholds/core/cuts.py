@@ -24,7 +24,7 @@ Threshold = float | np.floating
 
 
 def as_threshold(value: object) -> Threshold:
-    """A checked threshold. NumPy floats keep their type, since it sets how NumPy compares."""
+    """Check a threshold. NumPy floats keep their type, since it sets how NumPy compares."""
     if hasattr(value, "threshold"):
         raise InputError(
             f"Give a number as the threshold, such as this {type(value).__name__}'s .threshold."
@@ -36,7 +36,7 @@ def as_threshold(value: object) -> Threshold:
 
 
 def flags(scores: Numbers, threshold: Numbers, lower_is_positive: bool) -> Numbers:
-    """The one decision rule."""
+    """Return which scores a threshold flags. This is the one decision rule."""
     with np.errstate(over="ignore"):  # a threshold too large for float32 compares as infinite
         return scores <= threshold if lower_is_positive else scores >= threshold
 
@@ -46,7 +46,7 @@ def rule(score_name: str, threshold: float, lower_is_positive: bool) -> str:
 
 
 def total_at(totals: Array, cuts: Cuts | slice) -> Numbers:
-    """A running total at some cuts."""
+    """Read a running total at some cuts."""
     if isinstance(cuts, np.ndarray):
         return np.where(cuts < 0, 0, totals[cuts])
     if isinstance(cuts, slice):
@@ -55,7 +55,7 @@ def total_at(totals: Array, cuts: Cuts | slice) -> Numbers:
 
 
 def cut_at(thresholds: Array, threshold: Threshold, lower_is_positive: bool) -> int:
-    """The cut that holds the counts at `threshold`."""
+    """Return the cut that holds the counts at `threshold`."""
 
     def is_unflagged(cut: int) -> bool:
         return not flags(thresholds[cut], threshold, lower_is_positive)
@@ -64,7 +64,7 @@ def cut_at(thresholds: Array, threshold: Threshold, lower_is_positive: bool) -> 
 
 
 def cuts_at(thresholds: Array, scores: Numbers, lower_is_positive: bool) -> Numbers:
-    """`cut_at` for many scores at once."""
+    """Do `cut_at` for many scores at once."""
     if not isinstance(scores, np.ndarray):
         return cut_at(thresholds, scores, lower_is_positive)
     if lower_is_positive:
@@ -72,8 +72,15 @@ def cuts_at(thresholds: Array, scores: Numbers, lower_is_positive: bool) -> Numb
     return len(thresholds) - 1 - np.searchsorted(thresholds[::-1], scores)
 
 
+def cuts_reaching(totals: Array, marks: Array) -> Array:
+    """Return the first cut at which a running total reaches each mark."""
+    if totals.dtype.kind == "i":  # Marks of another type would make NumPy convert all the totals.
+        marks = np.ceil(marks).astype(totals.dtype)
+    return totals.searchsorted(marks)
+
+
 def portable(threshold: Threshold, thresholds: Array, cut: int, lower_is_positive: bool) -> float:
-    """`threshold` as a Python number that makes `cut` in the scores' type and in float64."""
+    """Return `threshold` as a Python number that makes `cut` in the scores' type and in float64."""
     plain = threshold.item() if isinstance(threshold, np.generic) else threshold
     if thresholds.dtype.kind != "f":
         return plain
@@ -87,7 +94,7 @@ def portable(threshold: Threshold, thresholds: Array, cut: int, lower_is_positiv
 
 
 def surviving_text(threshold: float, score_type: np.dtype, lower_is_positive: bool) -> float:
-    """`threshold`, loosened if need be to flag its own score after a trip through a text file.
+    """Loosen `threshold` if need be, to flag its own score after a trip through a text file.
 
     The float32 0.60000002 is written as 0.6, and read back as a float64 just under itself.
     """
@@ -97,11 +104,12 @@ def surviving_text(threshold: float, score_type: np.dtype, lower_is_positive: bo
         score = score_type.type(threshold)
     if score.item() != threshold:
         return threshold
-    return (max if lower_is_positive else min)(threshold, float(str(score)))
+    read_back = float(str(score))
+    return max(threshold, read_back) if lower_is_positive else min(threshold, read_back)
 
 
 def shorten(threshold: float, thresholds: Array, cut: int, lower_is_positive: bool) -> float:
-    """A decimal of few digits near `threshold` that flags the same rows."""
+    """Return a decimal of few digits near `threshold` that flags the same rows."""
     if thresholds.dtype.kind != "f" or isinstance(threshold, int) or not math.isfinite(threshold):
         return threshold
     neighbours = thresholds[max(cut, 0) : cut + 2]
@@ -130,7 +138,8 @@ def _makes_cut(
     lower_is_positive: bool,
     precisions: Iterable[DTypeLike],
 ) -> bool:
-    """Whether `threshold` falls between the scores on each side of a cut, in every precision."""
+    """Return whether `threshold` parts the scores on each side of a cut, in every precision."""
+    # The first neighbour is flagged unless the cut flags nothing. The last cut has no second.
     wanted = [cut >= 0, False][: len(neighbours)]
     with np.errstate(over="ignore"):
         return all(

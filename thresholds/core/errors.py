@@ -23,7 +23,7 @@ class InputError(ValueError):
 
 
 class NoValueError(InputError, AttributeError):
-    """A metric of value, asked of counts that have no amounts. `hasattr` takes it for a no."""
+    """A metric of value, asked of counts that have no amounts. `hasattr` then returns False."""
 
 
 class TooLargeError(MemoryError):
@@ -80,7 +80,7 @@ class InfeasibleError(Exception):
 
 
 def import_optional(module: str, needed_for: str) -> ModuleType:
-    """The module, or an ImportError that says how to install it."""
+    """Import a module, or raise an ImportError that says how to install it."""
     package = module.partition(".")[0]
     try:
         return importlib.import_module(module)

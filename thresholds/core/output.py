@@ -23,12 +23,12 @@ LOCK_SECONDS = 600
 
 
 def expanded(path: PathLike) -> Path:
-    """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~old.csv`."""
+    """Expand `~` to the home folder. `Path.expanduser` would fail on a name like `~old.csv`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def destination(path: PathLike) -> str:
-    """An output's name, for a message."""
+    """Return an output's name, for a message."""
     return "standard output" if path == STANDARD_OUTPUT else printable(path)
 
 
@@ -39,7 +39,7 @@ def write_text(path: PathLike, text: str) -> None:
 
 @contextmanager
 def text_file(path: PathLike) -> Iterator[Callable[[str], object]]:
-    """A function that adds text, as UTF-8, to a `whole_file`."""
+    """Yield a function that adds text, as UTF-8, to a `whole_file`."""
     if path == STANDARD_OUTPUT and not hasattr(sys.stdout, "buffer"):  # as in a notebook
         yield lambda text: print(text, end="")
         return
@@ -77,7 +77,7 @@ def check_writable(path: PathLike) -> None:
 
 @contextmanager
 def locked(path: PathLike) -> Iterator[Path | None]:
-    """Wait until no other block holds `path`. Gives the file that a write would replace, if any."""
+    """Wait until no other block holds `path`. Yield the file that a write would replace, if any."""
     from filelock import FileLock, Timeout
 
     check_writable(path)  # filelock would make a folder that is missing.
@@ -113,7 +113,7 @@ def writing(path: PathLike) -> Iterator[None]:
 
 
 def standard_stream(path: PathLike) -> Any:
-    """Standard output or error, if `path` is a name for it such as /dev/stdout."""
+    """Return standard output or error, if `path` is a name for it such as /dev/stdout."""
     if path == STANDARD_OUTPUT:
         return sys.stdout
     for stream in (sys.stdout, sys.stderr):
@@ -125,7 +125,7 @@ def standard_stream(path: PathLike) -> Any:
 
 
 def _file_to_replace(path: PathLike) -> Path | None:
-    """The file that `path` leads to, whether or not it exists. None if it can only be added to."""
+    """Return the file that `path` leads to, existing or not, or None if it is only added to."""
     given = expanded(path)
     if os.path.basename(path) in ("", ".") or given.is_dir():  # noqa: PTH119 (Path drops a last /)
         raise IsADirectoryError("it is a folder's name")
@@ -157,7 +157,7 @@ def _replacing(target: Path) -> Iterator[BinaryIO]:
 
 
 def jsonable(value: object) -> Json:
-    """Plain Python values, with NaN as None and infinities as "inf" and "-inf"."""
+    """Convert to plain Python values, with NaN as None and infinities as "inf" and "-inf"."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

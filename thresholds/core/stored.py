@@ -20,7 +20,7 @@ class Stored:
         return vars(self)
 
     def _from_state(self, state: State) -> State:
-        """The attributes that a state stands for."""
+        """Return the attributes that a state stands for."""
         return state
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[object, ...]:
@@ -36,7 +36,7 @@ class Stored:
 
 
 def _blank(kind: str | type, version: int) -> object:
-    """What a pickle calls first: an empty object of a public class, or of a user's subclass."""
+    """Make an empty object of a public class, or of a subclass. A pickle calls this first."""
     if version > VERSION:
         raise InputError(
             f"This pickle was written by a newer release of thresholds: it has version {version}, "

@@ -1,4 +1,4 @@
-"""What every source of data is reduced to."""
+"""The running totals at each threshold, to which every source of data is reduced."""
 
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -64,16 +64,16 @@ class Tally:
     @property
     def sums(self) -> dict[str, Numbers]:
         """The running totals that it has, by name."""
-        found = {each.name: getattr(self, each.name) for each in fields(Tally)[1:]}
-        del found["heaviest"]
+        found = {each.name: getattr(self, each.name) for each in fields(Tally)}
+        del found["thresholds"], found["heaviest"]
         return {name: total for name, total in found.items() if isinstance(total, np.ndarray)}
 
     @property
     def n_cuts(self) -> int:
-        return len(self.tp) - self.ends_unscored
+        return len(self.tp) - 1 if self.ends_unscored else len(self.tp)
 
     def take(self, indices: Array | slice) -> Self:
-        """The same totals at fewer thresholds."""
+        """Return the same totals at fewer thresholds."""
         sums = {name: total[indices] for name, total in self.sums.items()}
         last = len(self.tp) - 1
         keeps_end = self.ends_unscored and np.arange(last + 1)[indices][-1] == last
@@ -81,7 +81,7 @@ class Tally:
         return replace(self, thresholds=thresholds, ends_unscored=keeps_end, heaviest=None, **sums)
 
     def with_unit_weights(self, squares: bool) -> Self:
-        """Unweighted totals as they would be if every row had a weight of 1."""
+        """Return unweighted totals as they would be if every row had a weight of 1."""
         tp, fp = self.tp.astype(np.float64), self.fp.astype(np.float64)
         sums: dict[str, Numbers] = {"tp": tp, "fp": fp, "rows": self.tp + self.fp}
         if squares:
@@ -89,9 +89,9 @@ class Tally:
         return replace(self, positive_rows=int(self.tp[-1]), **sums)
 
     def followed_by(self, unscored: "Tally") -> Self:
-        """With the rows of a tally that has no scores added at the end."""
+        """Add the rows of a tally that has no scores, as one more entry at the end."""
         ends: dict[str, Numbers] = {
-            name: np.r_[each, each[-1]]
+            name: np.append(each, each[-1])
             for name, each in vars(self).items()
             if isinstance(each, np.ndarray)
         }
@@ -104,17 +104,19 @@ class Tally:
 
 
 def values_of(positive: Numbers, weights: Numbers, values: Numbers) -> dict[str, Numbers]:
-    """What rows add to a tally's sums of value. `weights` may be None."""
+    """Return what rows add to a tally's sums of value. `weights` may be None."""
     totals = amounts_of(positive, values if weights is None else weights * values, squares=False)
     return {f"{name}_value": total for name, total in totals.items()}
 
 
 def amounts_of(positive: Numbers, weights: Numbers, squares: bool) -> dict[str, Numbers]:
-    """What weighted rows add to each of a tally's sums. A new sum is a field there and a name here.
+    """Return what weighted rows add to each of a tally's sums.
 
-    It uses only operators, so that Spark can run it too.
+    A new sum is a field there and a name here. This uses only operators, so that Spark can run it.
     """
     tp = weights * positive
     fp = weights - tp
     amounts = {"tp": tp, "fp": fp}
-    return amounts | {"tp_squares": tp * tp, "fp_squares": fp * fp} if squares else amounts
+    if squares:
+        amounts |= {"tp_squares": tp * tp, "fp_squares": fp * fp}
+    return amounts

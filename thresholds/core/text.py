@@ -43,7 +43,7 @@ def option(keyword: str, value: object = None) -> str:
 
 
 def printable(value: object, limit: int = 200) -> str:
-    """Users' text on one line, with control characters written out so that none can act."""
+    """Put users' text on one line, with control characters written out so that none can act."""
     text = str(value)
     if len(text) > limit:
         text = text[: limit - 3] + "..."
@@ -51,7 +51,7 @@ def printable(value: object, limit: int = 200) -> str:
 
 
 def listing(values: Sequence[object], limit: int = 6) -> str:
-    """The first few values, with text in quotes."""
+    """List the first few values, with text in quotes."""
     shown = [
         f"'{printable(v, 60)}'" if isinstance(v, str) else printable(v) for v in values[:limit]
     ]
@@ -60,14 +60,14 @@ def listing(values: Sequence[object], limit: int = 6) -> str:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """A sentence naming the nearest choice, with a leading space; empty when none is near."""
+    """Name the nearest choice in a sentence with a leading space, if any is near."""
     by_folded = {choice.casefold(): choice for choice in choices}
     near = difflib.get_close_matches(word.casefold(), by_folded, n=1)
     return f" Did you mean {listing([by_folded[near[0]]])}?" if near else ""
 
 
 def count(value: float) -> str:
-    """A count with separators. Weighted and expected counts keep about three digits."""
+    """Write a count with separators. Weighted and expected counts keep about three digits."""
     if not math.isfinite(value):
         return str(value)
     if value == int(value) or abs(value) >= 100:
@@ -81,7 +81,7 @@ def plural(value: float, one: str, many: str | None = None) -> str:
 
 
 def percent(rate: float, *, against: float | None = None) -> str:
-    """A measured rate, with enough digits that it never reads as 0%, 100% or `against` falsely."""
+    """Write a measured rate with enough digits that it is not taken for 0%, 100% or `against`."""
     if math.isnan(rate):
         return "undefined"
     marks = [m for m in (0.0, 1.0, against) if m is not None and abs(m - rate) > 1e-12]
@@ -93,7 +93,7 @@ def percent(rate: float, *, against: float | None = None) -> str:
 
 
 def stated_percent(rate: float) -> str:
-    """A rate that the user gave, without padding: 90%, 99.95%."""
+    """Write a rate that the user gave, without padding: 90%, 99.95%."""
     return f"{100 * rate:.10g}%"
 
 
@@ -102,7 +102,7 @@ def decimal(value: float, digits: int = 4) -> str:
 
 
 def wrap(paragraph: str) -> str:
-    """Long prose as one sentence a line."""
+    """Break long prose into one sentence a line."""
     if len(paragraph) <= _LINE_WIDTH or "\n" in paragraph:
         return paragraph
     return re.sub(r"(?<=[^.]\.) (?=[A-Z])", "\n", paragraph)
@@ -117,7 +117,7 @@ def _width(text: str) -> int:
 
 
 def table(rows: Sequence[Sequence[str]], *, left: Iterable[int] = (0,), indent: str = "") -> str:
-    """Aligned columns, to the right except those in `left`."""
+    """Lay out aligned columns, to the right except those in `left`."""
     left = set(left)
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
 
@@ -140,7 +140,7 @@ class Readable:
         raise NotImplementedError
 
     def _brief(self) -> str:
-        """The `repr`. A subclass with its own `__repr__` would hide its `str` from notebooks."""
+        """Return the `repr`. Overriding `__repr__` itself would hide the `str` from notebooks."""
         return str(self)
 
     def __repr__(self) -> str:

@@ -25,12 +25,13 @@ def row_number(index: int) -> str:
 
 
 def first_rows(places: Array, locate: Locate) -> str:
-    """Such as "line 4, line 9, line 12 and more"."""
-    return ", ".join(locate(int(place)) for place in places[:3]) + " and more" * (len(places) > 3)
+    """Name the first few rows, as in "line 4, line 9, line 12 and more"."""
+    named = ", ".join(locate(int(place)) for place in places[:3])
+    return f"{named} and more" if len(places) > 3 else named
 
 
 def library_of(values: object) -> str:
-    """The package that defines a value's type, found without importing anything."""
+    """Return the package that defines a value's type, found without importing anything."""
     return _library_of_type(type(values))  # type: ignore[arg-type]
 
 
@@ -42,7 +43,7 @@ def _library_of_type(own: type) -> str:
 
 
 def column_name(column: object) -> str | None:
-    """The name of a pandas or polars column, for output and policy files."""
+    """Return the name of a pandas or polars column, for output and policy files."""
     name = getattr(column, "name", None) if library_of(column) in ("pandas", "polars") else None
     return name if isinstance(name, str) and name else None
 
@@ -57,14 +58,14 @@ def is_missing(value: object) -> bool:
 
 
 def either(first: Array | None, second: Array | None) -> Array | None:
-    """The union of two masks, where None stands for an empty one."""
+    """Return the union of two masks, where None stands for an empty one."""
     if first is None or second is None:
         return second if first is None else first
     return first | second
 
 
 def as_array(values: Any, name: str) -> tuple[Array, Array | None]:
-    """An array of one or two dimensions, and the mask of its nulls if its type marks them."""
+    """Return an array of one or two dimensions, and a mask of any nulls that its type marks."""
     try:
         array, nulls = _convert(values)
         # JAX and TensorFlow have these types.
@@ -110,6 +111,7 @@ def _convert(values: Any) -> tuple[Array, Array | None]:
 
 
 def _around_nulls(present: Any, nulls: Any) -> tuple[Array, Array]:
+    """Put the values that are present back in their rows, and return a mask of the others."""
     present, nulls = np.asarray(present), np.asarray(nulls)
     array = np.zeros((len(nulls), *present.shape[1:]), present.dtype)
     array[~nulls] = present
@@ -129,8 +131,8 @@ def _from_sequence(values: Any) -> Array:
 
 
 def as_numbers(values: Any, name: str, locate: Locate = row_number) -> tuple[Array, Array | None]:
-    """Real numbers in their own precision, and the mask of the missing ones (None if none are)."""
-    array, missing = _spread(*as_array(values, name), name)
+    """Return real numbers in their own precision, and a mask of the missing ones if any are."""
+    array, missing = _lists_as_matrix(*as_array(values, name), name)
     if array.dtype.kind in "OUST" or (array.dtype.kind == "f" and array.dtype.itemsize > 8):
         array, missing = _from_objects(array, missing, name, locate)
     if array.dtype.kind == "b":
@@ -144,7 +146,7 @@ def as_numbers(values: Any, name: str, locate: Locate = row_number) -> tuple[Arr
 
 
 def as_written(numbers: Array) -> Array:
-    """Numbers as float64, as a text file would give them: a float32 0.6 is 0.6, not 0.60000002.
+    """Return numbers as float64, as text would give them: a float32 0.6 is 0.6, not 0.60000002.
 
     Arithmetic on these has one result, whichever kind of file the numbers came from.
     """
@@ -169,12 +171,12 @@ def as_written(numbers: Array) -> Array:
 
 
 def _has_nan(array: Array) -> bool:
-    """One NaN makes the minimum NaN, which spares clean data a mask."""
+    """Look for NaN by the minimum, which one NaN makes NaN. That spares clean data a mask."""
     return any(each_block(lambda block: math.isnan(array[block].min()), len(array)))
 
 
-def _spread(array: Array, nulls: Array | None, name: str) -> tuple[Array, Array | None]:
-    """A column whose cells hold lists of one length, as a matrix. Any other array as it is."""
+def _lists_as_matrix(array: Array, nulls: Array | None, name: str) -> tuple[Array, Array | None]:
+    """Make a matrix of a column whose cells hold lists of one length. Leave any other as it is."""
     if array.dtype != object or array.ndim != 1:
         return array, nulls
     listed = np.fromiter(map(is_list, array), bool, len(array))
@@ -211,7 +213,7 @@ def _is_number(item: object) -> bool:
 
 
 def _narrow(numbers: list[Any], name: str) -> Array:
-    """Python numbers as a NumPy type that keeps the different ones apart."""
+    """Give Python numbers a NumPy type that keeps the different ones apart."""
     if all(isinstance(number, Integral) for number in numbers):
         whole = [int(number) for number in numbers]
         for dtype in (np.int64, np.uint64):
@@ -251,7 +253,7 @@ def check_indexes(columns: Mapping[str, Any]) -> None:
 
 
 def named_columns(table: Any) -> dict[Any, Any] | None:
-    """The columns of a mapping, a frame or a record for each row, by name; None for a matrix."""
+    """Return the named columns of a mapping, a frame or a list of records; None for a matrix."""
     if isinstance(table, Mapping):
         return dict(table)
     library = library_of(table)
@@ -264,7 +266,7 @@ def named_columns(table: Any) -> dict[Any, Any] | None:
 
 
 def _record_columns(cells: Any) -> dict[Any, Any] | None:
-    """From `{"spam": 0.9, ...}` or `[{"label": "spam", "score": 0.9}, ...]` for each row."""
+    """Make columns of rows like `{"spam": 0.9, ...}` or `[{"label": "spam", "score": 0.9}]`."""
     kind = getattr(cells, "dtype", getattr(cells, "type", None))
     if library_of(cells) == "pyarrow" and getattr(kind, "num_fields", False):
         cells = cells.to_pylist()
@@ -288,6 +290,7 @@ def _record_columns(cells: Any) -> dict[Any, Any] | None:
 
 
 def _record(cell: Any) -> Mapping[Any, Any]:
+    """Return the scores in one cell by name. It is empty for a cell that is no record."""
     if isinstance(cell, Mapping):
         return cell
     pairs: Any = cell if is_list(cell) else ()

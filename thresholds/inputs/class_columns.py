@@ -29,7 +29,7 @@ from thresholds.inputs.spelling import label_key
 Affixes = tuple[str, str]
 Classes = Collection[Label] | None  # the class of each score column, as the user gave them
 
-_TILE = 128
+_TILE = 128  # rows that are transposed at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +66,10 @@ def read_scores(y_score: Any, locate: Locate) -> ScoreColumns:
         masks.append(gaps)
     lines = np.stack(columns)
     for name, column, line in zip(named, columns, lines, strict=True):
-        if (
-            column.dtype != lines.dtype
-            and (line.astype(column.dtype) != column)[column == column].any()
-        ):
+        if column.dtype == lines.dtype:
+            continue
+        was_rounded = (line.astype(column.dtype) != column) & ~np.isnan(column)
+        if was_rounded.any():
             raise InputError(
                 f"The integers in {listing([name])} are too large to stand beside the other "
                 "columns' scores. Give all the columns one type."
@@ -86,7 +86,7 @@ def _require_several(n_columns: int) -> None:
 
 
 def _transposed(matrix: Array) -> Array:
-    """Each column made contiguous, a few rows at a time so that they stay in the cache."""
+    """Make each column contiguous, a few rows at a time so that they stay in the cache."""
     if matrix.flags.f_contiguous:
         return matrix.T
     lines = np.empty(matrix.shape[::-1], matrix.dtype)
@@ -96,7 +96,7 @@ def _transposed(matrix: Array) -> Array:
 
 
 def label_columns(y_true: Any, name: str) -> tuple[list[Any], list[Label] | None] | None:
-    """The columns of multilabel truth and their names. None for one label a row."""
+    """Return the columns of multilabel truth and their names, or None for one label a row."""
     named = named_columns(y_true)
     if named is not None:
         names = None if list(named) == list(range(len(named))) else list(named)
@@ -124,7 +124,7 @@ def given_labels(labels: Classes, n_columns: int) -> list[Label]:
 
 
 def multiclass_order(found: Sequence[Label], scores: ScoreColumns, labels: Classes) -> list[Label]:
-    """The class of each column: from `labels`, from its name, or from the sorted labels."""
+    """Find the class of each column: from `labels`, from its name, or from the sorted labels."""
     require_distinct_keys(found, "labels")
     n_columns = len(scores.lines)
     if labels is not None:
@@ -152,7 +152,7 @@ def multiclass_order(found: Sequence[Label], scores: ScoreColumns, labels: Class
 
 
 def _refuse_two_orders(classes: list[Label]) -> None:
-    """scikit-learn puts the text "10" before "2", and a network's outputs have it after "9"."""
+    """Refuse numbers as text: scikit-learn puts "10" before "2", and a network after "9"."""
     texts = [label for label in classes if isinstance(label, str) and label.isdecimal()]
     if len(texts) > 1 and sorted(texts) != sorted(texts, key=int):
         raise InputError(
@@ -178,7 +178,7 @@ def _refuse_contradiction(classes: list[Label], names: list[Label] | None) -> No
 def multilabel_order(
     n_labels: int, label_names: list[Label] | None, scores: ScoreColumns, labels: Classes
 ) -> tuple[Sequence[Label], list[int]]:
-    """The class of each score column, and the place of its labels: by name, else by position."""
+    """Find each score column's class and the place of its labels, by name or else by position."""
     n_columns = len(scores.lines)
     if n_labels != n_columns:
         raise InputError(
@@ -201,9 +201,9 @@ def multilabel_order(
 
 
 def classes_in_names(names: Sequence[Label], classes: Sequence[Label]) -> list[Label] | None:
-    """The class that each column is named after, as in "cat" or "prob_cat".
+    """Find the class that each column is named after, as in "cat" or "prob_cat".
 
-    None when the names say nothing. Names that tell only some of the classes are an error.
+    The result is None if the names say nothing. Names that tell only some classes are an error.
     """
     keys = [group_key(name) for name in names]
     forms = [keys, without_affixes(keys)]
@@ -235,7 +235,7 @@ def naming_advice() -> str:
 def _one_family(
     names: list[str], classes: Sequence[Label], key: Callable[[Label], str]
 ) -> list[Label] | None:
-    """Each column's class, if all the names follow one pattern and every class is among them."""
+    """Return each column's class, if the names follow one pattern and include every class."""
     found = families(dict(enumerate(names)), classes, key)
     for affixes in sorted(found, key=lambda affixes: len("".join(affixes))):
         stems = [stem_of(name, affixes) for name in names]
@@ -246,7 +246,7 @@ def _one_family(
 
 
 def _hint_at(forms: list[list[str]], classes: Sequence[Label]) -> bool:
-    """Whether a name has a class for a word, or each class lies within a name of its own."""
+    """Return whether a name has a class for a word, or each class lies within exactly one name."""
     if any(families(dict(enumerate(names)), classes, label_key) for names in forms):
         return True
     names = list(map(label_key, forms[0]))
@@ -254,7 +254,7 @@ def _hint_at(forms: list[list[str]], classes: Sequence[Label]) -> bool:
 
 
 def columns_for(scores: Any, classes: Sequence[str], known_names: Sequence[str]) -> list[Any]:
-    """New scores in the order of `classes`, matched by name where the names tell."""
+    """Put new scores in the order of `classes`, matched by name where the names tell."""
     named = named_columns(scores)
     if named is None:
         matrix, missing = as_array(scores, "scores")
@@ -279,7 +279,7 @@ def columns_for(scores: Any, classes: Sequence[str], known_names: Sequence[str])
 def families(
     names: Mapping[int, str], classes: Sequence[Label], key: Callable[[Label], Label]
 ) -> dict[Affixes, dict[int, Label]]:
-    """For each prefix and suffix, the columns that hold a class between them: column -> class.
+    """For each prefix and suffix, map the columns that hold a class between them to that class.
 
     `key` is equal for the spellings that count as one class.
     """
@@ -293,30 +293,30 @@ def families(
 
 
 def is_complete(family: Mapping[int, Label], classes: Sequence[Label]) -> bool:
-    """Whether each class has exactly one column."""
+    """Return whether each class has exactly one column."""
     return len(family) == len(set(family.values())) == len(classes)
 
 
 def stem_of(name: str, affixes: Affixes) -> str | None:
-    """What stands between a prefix and a suffix; None if the name lacks them."""
+    """Return what stands between a prefix and a suffix; None if the name lacks them."""
     prefix, suffix = affixes
     stem = name.removeprefix(prefix).removesuffix(suffix)
     return stem if name == prefix + stem + suffix else None
 
 
 def without_affixes(columns: Sequence[Label]) -> list[str]:
-    """Names less the words that all of them start or end with."""
+    """Strip names of the words that all of them start or end with."""
     names = [group_key(name) for name in columns]
-    starts = set.intersection(*({name[:i] for i in [0, *_word_breaks(name)]} for name in names))
-    names = [name.removeprefix(max(starts, key=len)) for name in names]
-    ends = set.intersection(
-        *({name[i:] for i in [*_word_breaks(name), len(name)]} for name in names)
-    )
-    return [name.removesuffix(max(ends, key=len)) for name in names]
+    starts = [{name[:i] for i in [0, *_word_breaks(name)]} for name in names]
+    prefix = max(set.intersection(*starts), key=len)
+    names = [name.removeprefix(prefix) for name in names]
+    ends = [{name[i:] for i in [*_word_breaks(name), len(name)]} for name in names]
+    suffix = max(set.intersection(*ends), key=len)
+    return [name.removesuffix(suffix) for name in names]
 
 
 def _word_breaks(name: str) -> list[int]:
-    """Where one word of a name ends and the next begins."""
+    """Find where one word of a name ends and the next begins."""
     return [
         i
         for i in range(1, len(name))
@@ -328,7 +328,7 @@ def _word_breaks(name: str) -> list[int]:
 
 
 def readings(name: str) -> list[tuple[Affixes, str]]:
-    """The ways to take a name as a class with a prefix, a suffix or brackets around it."""
+    """List the ways to take a name as a class with a prefix, a suffix or brackets around it."""
     breaks = _word_breaks(name)
     stems = [(0, len(name))] + [(i, len(name)) for i in breaks] + [(0, i) for i in breaks]
     stems += [(i, len(name) - 1) for i in breaks if name[-1] in ")]"]

@@ -20,6 +20,7 @@ from thresholds.inputs.arrays import check_indexes, named_columns
 from thresholds.inputs.labels import Coded, Label, encode
 from thresholds.inputs.spelling import SPACES
 
+By = str | tuple[str, ...] | None  # the column of groups, or the columns that are crossed
 _Reader = Callable[[str], float | datetime | tuple[int, ...]]
 
 NO_GROUP = "(no group)"
@@ -46,16 +47,17 @@ class Crossed(tuple[Label, ...]):
 
 
 def _part(name: Label) -> str:
-    """In quotes where it could be taken for two parts, or for none."""
+    """Write one column's value, in quotes where it could be taken for two parts, or for none."""
     key = group_key(name)
     is_unclear = name == NO_GROUP or re.search(r'^"| /|/ ', key)
     return json.dumps(key, ensure_ascii=False) if is_unclear else key
 
 
 def group_key(name: object) -> str:
-    """A name as text, the same from any source: "7.0" is 7, and a date at midnight is the date.
+    """Write a name as text, the same from any source. Stored policies hold these keys.
 
-    "007" and "1.10" stay as they are, since no library writes a number that way.
+    "7.0" is 7, and a date at midnight is the date. "007" and "1.10" stay as they are, since no
+    library writes a number that way.
     """
     if name is None:
         return NO_GROUP
@@ -70,23 +72,26 @@ def group_key(name: object) -> str:
 
 
 def match_keys(names: Iterable[Label], keys: Iterable[str]) -> dict[Label, str]:
-    """Each name's key among these, if it has one.
+    """Find each name's key among these, if it has one.
 
     Failing its own, a name takes the only key that another source could have made of it: one
     without stray spaces, or the same moment in another zone.
     """
-    exact, alike = set(keys), defaultdict(list)
+    exact = set(keys)
+    alike = defaultdict(list)
     for key in exact:
         alike[_sourceless(key)].append(key)
     found = {}
     for name in names:
         key = group_key(name)
-        if len(matches := [key] if key in exact else alike[_sourceless(key)]) == 1:
+        matches = [key] if key in exact else alike[_sourceless(key)]
+        if len(matches) == 1:
             found[name] = matches[0]
     return found
 
 
 def _sourceless(key: str) -> str:
+    """Strip a key of what its source may have added: spaces, a time zone, or extra digits."""
     if CROSS in key:
         return CROSS.join(map(_sourceless, key.split(CROSS)))
     text = key.strip(SPACES).replace("\xa0", " ")
@@ -100,6 +105,7 @@ def _sourceless(key: str) -> str:
 
 
 def require_distinct_keys(names: Iterable[object], kinds: str) -> None:
+    """Refuse two names that a policy or a table could not tell apart."""
     seen: dict[str, object] = {}
     for name in names:
         if (key := group_key(name)) in seen:
@@ -111,7 +117,7 @@ def require_distinct_keys(names: Iterable[object], kinds: str) -> None:
 
 
 def look_alikes(names: Iterable[str]) -> list[str]:
-    """The first two names that differ only in case, in width or in how an accent is encoded."""
+    """Return the first two names that differ only in case, in width or in an accent's encoding."""
     seen: dict[str, str] = {}
     for name in names:
         if (twin := seen.setdefault(normalize("NFKC", name).casefold(), name)) != name:
@@ -128,14 +134,14 @@ def shown_name(name: object) -> str:
 
 
 def in_order(names: Sequence[Label]) -> tuple[list[Label], bool]:
-    """The names sorted, with None last, and whether that is by their value as numbers or dates."""
+    """Sort the names with None last, and say whether that is by value, as numbers or dates."""
     if crossed := [name for name in names if isinstance(name, Crossed)]:
         orders = [in_order(list(dict.fromkeys(each)))[0] for each in zip(*crossed, strict=True)]
         ranks = [{value: rank for rank, value in enumerate(order)} for order in orders]
         crossed.sort(key=lambda name: [own[part] for own, part in zip(ranks, name, strict=True)])
         return [*crossed], False
     named: list[Label] = [name for name in names if name is not None]
-    last = [None] * (len(named) < len(names))
+    last: list[Label] = [None] if len(named) < len(names) else []
     dates: list[_Reader] = [partial(_date, pattern) for pattern in _DATE_FORMATS]
     orders = _orders(named, _number) or _orders(named, datetime.fromisoformat, _period, *dates)
     # 01/02/2025 can be read two ways, and then no order is claimed unless both agree.
@@ -145,7 +151,7 @@ def in_order(names: Sequence[Label]) -> tuple[list[Label], bool]:
 
 
 def _orders(names: list[Label], *readers: _Reader) -> list[list[Label]]:
-    """The order that each reader gives, if it can read every name."""
+    """Return the order that each reader gives, if it can read every name."""
     orders = []
     for read in readers:
         with suppress(ValueError, TypeError):
@@ -165,7 +171,7 @@ def _date(pattern: str, name: str) -> datetime:
 
 
 def _period(name: str) -> tuple[int, ...]:
-    """A quarter, week or half-year, such as 2025Q1."""
+    """Read a quarter, week or half-year, such as 2025Q1."""
     match = _PERIOD.fullmatch(name)
     if match is None:
         raise ValueError(name)
@@ -173,17 +179,13 @@ def _period(name: str) -> tuple[int, ...]:
 
 
 def _natural(name: Label) -> list[int | str]:
-    """Sorts fold2 before fold10."""
+    """Return a sort key that puts fold2 before fold10."""
     pieces = re.split(r"([0-9]{1,30})", group_key(name).casefold())
     return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
 
 
-# Groups that are the combinations of several columns' values.
-
-By = str | tuple[str, ...] | None  # the column of groups, or the columns that are crossed
-
-
 def one_or_all(columns: Sequence[str]) -> By:
+    """Return None for no column of groups, the name of one, or a tuple of several."""
     return tuple(columns) if len(columns) > 1 else next(iter(columns), None)
 
 
@@ -211,14 +213,14 @@ class Crossing:
 
 
 def group_columns(groups: object) -> dict[str, Any] | None:
-    """The columns of a frame or a mapping; None for a single column."""
+    """Return the columns of a frame or a mapping; None for a single column."""
     is_table = isinstance(groups, Mapping) or hasattr(type(groups), "columns")
     named = named_columns(groups) if is_table else None
     return None if named is None else {str(name): column for name, column in named.items()}
 
 
 def cross(columns: Mapping[str, Any], beside: Mapping[str, Any]) -> Coded:
-    """Each row's group. `beside` has the other columns of the same rows."""
+    """Return each row's group. `beside` has the other columns of the same rows."""
     if not columns:
         raise InputError("groups has no columns. Give one, or several to cross.")
     named = {f"the column {listing([name])} of groups": each for name, each in columns.items()}

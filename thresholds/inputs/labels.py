@@ -1,4 +1,4 @@
-"""Which label is the positive one, decided only where it is beyond doubt."""
+"""Read columns of labels. The positive label is inferred only where it is beyond doubt."""
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
@@ -32,7 +32,7 @@ class Coded:
 
 
 def encode(column: Any, name: str) -> Coded:
-    """Any column of labels or group names as codes."""
+    """Turn any column of labels or group names into codes."""
     if isinstance(column, Coded):
         return column
     if library_of(column) == "pandas" and hasattr(column, "factorize"):
@@ -42,7 +42,7 @@ def encode(column: Any, name: str) -> Coded:
 
 
 def plain(value: Label) -> Label:
-    """A NumPy scalar as its Python equal."""
+    """Return a NumPy scalar as its Python equal."""
     if isinstance(value, np.datetime64):
         return str(value)
     return value.item() if isinstance(value, np.generic) else value
@@ -79,7 +79,7 @@ def _encode_array(array: Array, nulls: Array | None, name: str) -> Coded:
 
 
 def as_labels(y_true: Any, name: str) -> tuple[Array | Coded, Array | None]:
-    """Labels as numbers or codes, and the mask of the missing ones."""
+    """Return labels as numbers or codes, and the mask of the missing ones."""
     dtype = getattr(y_true, "dtype", None)
     if isinstance(y_true, Coded) or (library_of(y_true) == "pandas" and _is_text(dtype)):
         coded = encode(y_true, name)
@@ -97,8 +97,13 @@ def as_labels(y_true: Any, name: str) -> tuple[Array | Coded, Array | None]:
 
 
 def _two_words(column: Any) -> Coded | None:
-    """Codes for a long column of two words, by comparing, which is far quicker than looking up."""
-    sample = list(column[:: len(column) // 100]) if len(column) >= 1000 else [None]
+    """Encode a long column of two words by comparing, which is far quicker than looking up.
+
+    The result is None for any other column.
+    """
+    if len(column) < 1000:
+        return None
+    sample = list(column[:: len(column) // 100])
     if not all(isinstance(each, str) for each in sample) or len(set(sample)) > 2:
         return None
     usual = plain(max(sample, key=sample.count))
@@ -117,7 +122,7 @@ def _is_text(dtype: object) -> bool:
 def mark_positives(
     labels: Array | Coded, pos_label: Label, name: str, locate: Locate
 ) -> tuple[Array, Label, list[Label]]:
-    """Which rows are positive, the positive label, and the labels present. None is missing."""
+    """Return the positive rows, the positive label and the labels seen. No row may lack one."""
     array = labels.codes if isinstance(labels, Coded) else labels
     found, is_highest = _distinct(array)
     values = [labels.values[each] if isinstance(labels, Coded) else each for each in found]
@@ -136,9 +141,13 @@ def mark_positives(
 
 
 def _distinct(array: Array) -> tuple[list[int], Array | None]:
-    """The sorted values and, for two at most, where the higher is. Two need no sort."""
+    """Return the sorted values and, for two at most, where the higher is. Two need no sort."""
     if (is_one := _as_booleans(array)) is not None:
-        present = [value for value, seen in enumerate([not is_one.all(), is_one.any()]) if seen]
+        present = []
+        if not is_one.all():
+            present.append(0)
+        if is_one.any():
+            present.append(1)
         return np.array(present, array.dtype).tolist(), is_one
     low, high = array.min(), array.max()
     is_high = array == high
@@ -150,13 +159,14 @@ def _distinct(array: Array) -> tuple[list[int], Array | None]:
 
 
 def _as_booleans(array: Array) -> Array | None:
-    """Labels that are all 0 or 1, checked and converted in one pass. None for any others."""
+    """Check and convert labels that are all 0 or 1, in one pass. Return None for any others."""
     if array.dtype.kind not in "iu":
         return array if array.dtype.kind == "b" else None
     is_one = np.empty(len(array), bool)
 
     def convert(block: slice) -> bool:
         is_one[block] = array[block]
+        # Any other integer sets a higher bit. One pass is quicker than a minimum and a maximum.
         return int(np.bitwise_or.reduce(array[block])) in (0, 1)
 
     return is_one if all(each_block(convert, len(array))) else None
@@ -165,18 +175,19 @@ def _as_booleans(array: Array) -> Array | None:
 def too_many_labels(
     values: Sequence[Label], name: str, sizes: Array | None = None, where: str = ""
 ) -> InputError:
-    """`sizes` are the rows that each label has, and `where` locates the rarest."""
+    """Word the error. `sizes` are the rows that each label has, and `where` locates the rarest."""
     detail = ""
     if sizes is not None:
         rarest = listing([values[int(sizes.argmin())]])
         detail = f" The rarest, {rarest}, is on {plural(sizes.min(), 'row')}{where}."
-    remedy = (
-        "Check that labels and scores are not swapped."
-        if len(values) > 20
-        else "Recode a third label, leave out the rows that it marks as not to be judged with "
-        f"{option('ignore_label')}, or treat each label as a class "
-        f"with {'--classes' if on_command_line() else 'sweep_classes'}."
-    )
+    if len(values) > 20:
+        remedy = "Check that labels and scores are not swapped."
+    else:
+        remedy = (
+            "Recode a third label, leave out the rows that it marks as not to be judged with "
+            f"{option('ignore_label')}, or treat each label as a class "
+            f"with {'--classes' if on_command_line() else 'sweep_classes'}."
+        )
     return InputError(
         f"Expected two labels in {name} but found {len(values):,}: {listing(values)}.{detail} "
         + remedy
@@ -184,7 +195,7 @@ def too_many_labels(
 
 
 def _are_over_two(values: Sequence[Label]) -> bool:
-    """Whether these spell three labels or more. It stops at the third, as they may be scores."""
+    """Return whether these spell over two labels. It stops at a third, as they may be scores."""
     keys = set()
     for value in values:
         keys.add(label_key(value))
@@ -196,7 +207,7 @@ def _are_over_two(values: Sequence[Label]) -> bool:
 def split_labels(
     values: Sequence[Label], pos_label: Label = None, name: str = "y_true"
 ) -> tuple[list[bool], Label]:
-    """Whether each of some distinct labels is positive, and the positive label."""
+    """Return whether each of some distinct labels is positive, and the positive label."""
     pos_label = plain(pos_label)
     if np.asarray(pos_label, object).ndim:
         raise InputError(f"{option('pos_label')} must be one label, not {listing([pos_label])}.")
@@ -236,7 +247,7 @@ def _is_word(label: Label) -> bool:
 
 
 def label_codes(labels: Array | Coded, missing: Array | None, pos_label: Label) -> Array:
-    """1 for a positive, -1 for no label and 0 for any other. Dropped rows need no valid label."""
+    """Code a positive as 1, no label as -1 and any other as 0, even one that is not valid."""
 
     def is_positive(value: Label) -> bool:
         with suppress(InputError):

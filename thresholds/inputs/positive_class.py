@@ -36,7 +36,7 @@ class ClassColumns:
     are_numbered: bool  # as two models might be too
 
     def flagged(self, lower_is_positive: bool) -> int:
-        """The column by which positives are flagged."""
+        """Return the column by which positives are flagged."""
         others = [column for column in self.columns if column != self.positive]
         return others[0] if lower_is_positive and len(others) == 1 else self.positive
 
@@ -53,7 +53,7 @@ class TwoClasses:
         return dict.fromkeys(map(label_key, self.labels), False) | {label_key(self.positive): True}
 
     def side(self, word: Label) -> bool | None:
-        """Whether a word stands for the positive class or the negative one; None for neither."""
+        """Return whether a word stands for the positive class, or None if it names neither."""
         key, sides = label_key(word), self._sides
         if key in sides:
             return sides[key]
@@ -64,7 +64,10 @@ class TwoClasses:
         return not sides[negated] if negated in sides else None
 
     def families(self, names: Mapping[int, str]) -> dict[Affixes, dict[int, bool]]:
-        """For each prefix and suffix, shortest first: the side of each column that names one."""
+        """Group the columns that name a class by prefix and suffix, shortest first.
+
+        Each family says of its columns whether they name the positive class.
+        """
         found: dict[Affixes, dict[int, bool]] = defaultdict(dict)
         for column, name in names.items():
             for affixes, stem in readings(name):
@@ -73,7 +76,7 @@ class TwoClasses:
         return dict(sorted(found.items(), key=lambda family: len("".join(family[0]))))
 
     def named_column(self, names: Sequence[Label]) -> int | None:
-        """Which of two columns is named for the positive class. None leaves it to their order."""
+        """Return which of two columns is named for the positive class, or None to go by order."""
         texts = [group_key(name) for name in names]
         stems = without_affixes(texts)
         are_positions = all(map(str.isdecimal, stems)) and int(stems[0]) + 1 == int(stems[1])
@@ -97,17 +100,20 @@ class TwoClasses:
         is_score: Callable[[int], bool],
         values: Callable[[int], Array],
     ) -> list[ClassColumns]:
-        """The sets among a table's columns. Its writer is unknown, so order alone says nothing."""
+        """Find the sets of class columns in a table. Its writer is unknown, so order is no clue."""
         found: dict[int, ClassColumns] = {}
         for affixes, named in self.families(names).items():
             sides = {column: side for column, side in named.items() if is_score(column)}
-            if sum(sides.values()) != 1 or (positive := max(sides, key=sides.__getitem__)) in found:
+            positives = [column for column, is_positive in sides.items() if is_positive]
+            if len(positives) != 1 or positives[0] in found:
                 continue
+            positive = positives[0]
             is_number = (stem_of(names[positive], affixes) or "").lstrip("-").isdecimal()
             if is_number and (len(sides) < 2 or isinstance(self.positive, str)):
                 continue
-            kin = [] if is_number else [c for c, name in names.items() if stem_of(name, affixes)]
-            for columns in (list(sides), list(filter(is_score, kin))):
+            # Classes that no label names may have columns too, with the same prefix and suffix.
+            alike = [] if is_number else [c for c, name in names.items() if stem_of(name, affixes)]
+            for columns in (list(sides), list(filter(is_score, alike))):
                 if len(columns) < 2:
                     continue
                 if _are_probabilities(np.column_stack([*map(values, columns)])):
@@ -118,7 +124,7 @@ class TwoClasses:
         return list(found.values())
 
     def column_in_order(self) -> int:
-        """The positive one of two columns that stand for the sorted labels."""
+        """Return the positive one of two columns that stand for the sorted labels."""
         labels = {*self.labels, self.positive}
         if len(labels) != 2 and known_pair(labels):
             return 1 if meaning(self.positive) else 0
@@ -130,9 +136,9 @@ class TwoClasses:
         return sorted(labels).index(self.positive)  # type: ignore[type-var]
 
     def predictions(self, predicted: Sequence[Label]) -> list[bool] | None:
-        """Whether each distinct predicted class, such as `spam` or `LABEL_1`, is the positive one.
+        """Return whether each predicted class, such as `spam` or `LABEL_1`, is the positive one.
 
-        None unless every one of them names a class.
+        The result is None unless every one of them names a class.
         """
         for sides in self.families(dict(enumerate(map(group_key, predicted)))).values():
             if len(sides) == len(predicted):
@@ -141,7 +147,7 @@ class TwoClasses:
 
 
 def _are_probabilities(columns: Array) -> bool:
-    """Whether each row holds every class's probability: as such, in percent or as logarithms."""
+    """Return whether each row adds up to 1: as it is, in percent or as logarithms."""
     rows = columns[~np.isnan(columns).any(axis=1)]
     with np.errstate(over="ignore", invalid="ignore"):
         sums = [form.sum(axis=1) for form in (rows, rows / 100, np.exp(rows))]
@@ -160,12 +166,12 @@ def check_probability_sums(sums: Array, name: str, locate: Locate) -> None:
 
 
 def _is_cut(scores: Array, positive: Array) -> bool:
-    """Whether both classes occur, and one threshold on the scores tells them apart."""
+    """Return whether both classes occur, and one threshold on the scores tells them apart."""
     return 0 < positive.sum() < len(positive) and scores[positive].min() > scores[~positive].max()
 
 
 def _confidence_fault(confidence: Array, says_positive: Array) -> int | None:
-    """A row that cannot hold confidence in its predicted class, if there is one.
+    """Find a row that cannot hold confidence in its predicted class, if there is one.
 
     A model that predicts the positive class from a probability of t up is at least t sure of such
     a row, and at least 1 - t sure of any other.
@@ -179,8 +185,9 @@ def _confidence_fault(confidence: Array, says_positive: Array) -> int | None:
 def looks_like_confidence(
     scores: Array, predicted: Array, truth: Array | None, *, is_named: bool, is_own: bool
 ) -> bool | None:
-    """True if the scores are surely confidence in a predicted class, False if they may be, or None.
+    """Judge whether scores are confidence in a predicted class.
 
+    The result is True if they surely are, False if they may be, and None if they are not.
     `predicted` and `truth` hold 1, 0 or NaN. `is_named` says that the column's name or its words
     show it to be a prediction, and not some other flag; `is_own`, that it names no other model.
     """
@@ -192,13 +199,14 @@ def looks_like_confidence(
         return None
     is_percent = scores.max() > 1 + _ROUNDING
     scores = scores / 100 if is_percent else scores
-    if (
-        np.median(scores[~says_positive]) < 0.5
-        or _confidence_fault(scores, says_positive) is not None
-    ):
+    # Rows predicted negative have low scores, but high confidence.
+    if np.median(scores[~says_positive]) < 0.5:
+        return None
+    if _confidence_fault(scores, says_positive) is not None:
         return None
     if not says_positive.any() and scores.min() < 0.5:
         return None
+    # Predictions that are the scores cut at a threshold show ordinary scores, unless rows are few.
     if _is_cut(scores, says_positive):
         could_be_chance = math.comb(len(scores), int(says_positive.sum())) < 1000
         return False if is_named and could_be_chance and scores.min() >= 0.5 else None
@@ -214,7 +222,7 @@ def looks_like_confidence(
 
 
 def _association(values: Array, truth: Array) -> float:
-    """Their correlation, in standard errors."""
+    """Return their correlation, in standard errors."""
     values, truth = values[~np.isnan(truth)].astype(float), truth[~np.isnan(truth)]
     if not (len(truth) and np.ptp(values) and np.ptp(truth)):
         return 0.0
@@ -224,7 +232,7 @@ def _association(values: Array, truth: Array) -> float:
 def from_confidence(
     given: Array, codes: Array, sides: Sequence[bool], name: str, locate: Locate
 ) -> Array:
-    """The probability of the positive class, from the confidence in the predicted one.
+    """Work out the probability of the positive class, from the confidence in the predicted one.
 
     `codes` are each row's place in `sides`, which says if a class is positive; or -1 for none.
     """
@@ -232,12 +240,14 @@ def from_confidence(
     confidence = np.where(codes < 0, np.nan, as_written(np.ma.filled(given, np.nan)))
     says_positive = np.array([*sides, False])[codes]
     if (row := _confidence_fault(confidence, says_positive)) is not None:
+        if 0 <= confidence[row] <= 1:
+            raise InputError(
+                f"{name} is not confidence in the predicted one of two classes: it is only "
+                f"{confidence[row]:g} on {locate(row)}. If it scores the positive class, leave out "
+                f"{option('predicted_class')}; with a policy, give {option('predicted_class', '')}."
+            )
         raise InputError(
-            f"{name} is not confidence in the predicted one of two classes: it is only "
-            f"{confidence[row]:g} on {locate(row)}. If it scores the positive class, leave out "
-            f"{option('predicted_class')}; with a policy, give {option('predicted_class', '')}."
-            if 0 <= confidence[row] <= 1
-            else f"{name} is {confidence[row]:g} on {locate(row)}, but with "
+            f"{name} is {confidence[row]:g} on {locate(row)}, but with "
             f"{option('predicted_class')} it must be a probability. Rescale it to run from 0 to 1."
         )
     # 1 - 0.81 is just under 0.19, which a threshold of 0.19 would not flag.

@@ -107,7 +107,7 @@ class Rows:
         return 0.0 if self.weights is None else float(self.weights.sum())
 
     def require_some(self) -> None:
-        """A batch may have no row left, but a whole data set may not."""
+        """Refuse a data set that has no row left. Only a batch may be empty."""
         if not self.n_given:
             raise InputError(
                 "The input is empty: it has no rows. Give at least one label and score."
@@ -116,11 +116,11 @@ class Rows:
             raise InputError(NO_ROWS_LEFT)
 
     def keep(self, column: Values) -> Values:
-        """A column over the rows as given, less those that do not count."""
+        """Take the rows that count from a column over the rows as given."""
         return column if self.kept is None else column[self.kept]  # type: ignore[return-value]
 
     def labelled(self, column: Array | Coded, missing: Array | None, name: str) -> Self:
-        """With the positives marked, from a column over the rows as given."""
+        """Mark the positives, from a column over the rows as given."""
         rows, labels, pos_label = self, self.keep(column), self.provenance.pos_label
         if len(labels):
             positive, pos_label, seen = mark_positives(labels, pos_label, name, self.locate)
@@ -133,7 +133,7 @@ class Rows:
         return replace(rows, partial=replace(self.partial, labels=codes))
 
     def with_scores(self, columns: Mapping[str, tuple[Array, Array | None]]) -> Self:
-        """From each model's scores and the mask of its missing ones, over the rows as given."""
+        """Add each model's scores, which come with a mask of missing ones, for all given rows."""
         unscored, partial = {}, self.partial
         if self.provenance.nan_policy == "unflagged":
             gaps = {
@@ -149,7 +149,7 @@ class Rows:
         return replace(self, scores=scores, unscored=unscored, partial=partial)
 
     def with_column(self, name: str, column: int) -> Self:
-        """With one column of a model's score matrix as its scores."""
+        """Take one column of a model's score matrix as its scores."""
         partial = self.partial
         if partial is not None:
             masked = np.ma.asarray(partial.scores[name][:, column])
@@ -163,15 +163,17 @@ class Rows:
         return TwoClasses(self.labels, 1 if pos_label is None else pos_label)
 
     def of_model(self, name: str) -> Self:
-        """With one model's scores alone."""
-        partial = self.partial and replace(self.partial, scores={name: self.partial.scores[name]})
+        """Keep one model's scores alone."""
+        partial = self.partial
+        if partial is not None:
+            partial = replace(partial, scores={name: partial.scores[name]})
         provenance = replace(self.provenance, score=name)
         return replace(
             self, provenance=provenance, scores={name: self.scores[name]}, partial=partial
         )
 
     def scored(self) -> Self:
-        """The rows that the first model scored, with any others as the `partial` ones."""
+        """Return the rows that the first model scored, with any others as the `partial` ones."""
         name = next(iter(self.scores))
         if (gaps := self.unscored.get(name)) is None:
             return self
@@ -192,7 +194,7 @@ class Rows:
         )
 
     def take(self, some: Array) -> Self:
-        """Some of the kept rows, as a data set of their own."""
+        """Return some of the kept rows, as a data set of their own."""
         return type(self)(
             self.provenance,
             n_given=len(some),
@@ -206,12 +208,12 @@ class Rows:
         )
 
     def number_groups(self, groups: Coded) -> tuple[Array, dict[int, int]]:
-        """Each given row's group, from 1 with 0 for none, and the rows that each dropped."""
+        """Number each given row's group from 1, or 0 for none, and count what each dropped."""
         _check_lengths([Gaps("y_true", self.n_given, None), Gaps("groups", len(groups), None)])
         n_numbers = len(groups.values) + 1
         # NumPy sorts narrow integers by radix, in linear time.
         numbers = groups.codes.astype(np.min_scalar_type(n_numbers)) + 1  # -1 wraps round to 0
-        lost = numbers[slice(0) if self.missing is None else self.missing]
+        lost = numbers[:0] if self.missing is None else numbers[self.missing]
         dropped = np.bincount(lost, minlength=n_numbers)
         is_given = np.zeros(n_numbers, bool)
         each_block(lambda block: is_given.put(numbers[block], True), len(numbers))
@@ -221,7 +223,7 @@ class Rows:
 
 
 def with_labels(provenance: Provenance, pos_label: Label, seen: Iterable[Label]) -> Provenance:
-    """With the positive label, and the other one of those that were seen."""
+    """Record the positive label, and the other one of those that were seen."""
     others = sorted((each for each in seen if label_key(each) != label_key(pos_label)), key=str)
     return replace(provenance, pos_label=pos_label, neg_label=next(iter(others), None))
 
@@ -233,7 +235,7 @@ def read_rows(
     weights: ArrayLike | None,
     locate: Locate = row_number,
 ) -> Rows:
-    """A whole data set. `scores` maps the name that messages use to each model's scores."""
+    """Read a whole data set. `scores` has each model's scores, by its name in messages."""
     rows = read_batch(provenance, y_true, scores, weights, locate)
     rows.require_some()
     if any(mask.all() for mask in rows.unscored.values()):
@@ -251,9 +253,10 @@ def read_batch(
     weights: ArrayLike | None,
     locate: Locate = row_number,
 ) -> Rows:
-    """Part of a data set, which may be empty or of one class. It may share the user's memory.
+    """Read part of a data set, which may be empty or of one class.
 
-    Its scores may still be the two columns of `predict_proba`, if they have no telling names.
+    The result may share the user's memory. Its scores may still be the two columns of
+    `predict_proba`, if they have no telling names.
     """
     label_name = provenance.label_name
     check_indexes({label_name: y_true, **scores, provenance.weight_name: weights})
@@ -328,7 +331,8 @@ def _some(column: Array | None, rows: Array) -> Array | None:
 
 def _masked(scores: Array, missing: Array | None, places: Array) -> np.ma.MaskedArray:
     masked = np.ma.array(scores[places], mask=False)
-    masked[slice(0) if missing is None else missing[places]] = np.ma.masked
+    if missing is not None:
+        masked[missing[places]] = np.ma.masked
     return masked
 
 
@@ -353,7 +357,7 @@ def _as_scores(
 def _as_weights(
     values: ArrayLike, provenance: Provenance, locate: Locate
 ) -> tuple[Array, Array | None, Array | None]:
-    """Valid float64 weights, with a mask of the missing ones and one of those that are zero."""
+    """Return valid float64 weights, with masks of the missing ones and of those that are zero."""
     name = provenance.weight_name
     array, missing = as_numbers(values, name, locate)
     if array.ndim != 1:
@@ -395,7 +399,7 @@ def _check_lengths(columns: list[Gaps]) -> None:
 
 
 def _find_missing(columns: list[Gaps], provenance: Provenance, locate: Locate) -> Array | None:
-    """The rows to drop for a missing value in any column, or an error if none may be dropped."""
+    """Mark the rows to drop for a missing value in any column, or raise if none may be dropped."""
     gaps = [column for column in columns if column.missing is not None and column.missing.any()]
     gaps = [each for each in gaps if not (each.may_stay and provenance.nan_policy == "unflagged")]
     missing = reduce(either, (column.missing for column in gaps), None)

@@ -28,7 +28,7 @@ _WORD_BREAK = re.compile(r"(?<=\w)[\s_-](?=\w)")
 
 
 def label_value(text: str) -> bool | int | float | str:
-    """The boolean or the number that a text spells, or else the text without stray spaces."""
+    """Return the boolean or the number that a text spells, or else the text, stripped."""
     text = text.strip(SPACES).strip()
     lowered = text.lower()
     if whole := _WHOLE.fullmatch(text):
@@ -40,7 +40,7 @@ def label_value(text: str) -> bool | int | float | str:
 
 
 def label_key(label: object) -> str:
-    """The text that all spellings of one label share.
+    """Return the text that all spellings of one label share.
 
     "Not spam " and "not_spam" are one label, and so are 1, "1.0", "01", True and "TRUE".
     """
@@ -51,11 +51,11 @@ def label_key(label: object) -> str:
 
 
 def meaning(label: object) -> bool | None:
-    """True for a word for yes, False for a word for no, and None for any other label."""
+    """Return True for a word for yes, False for a word for no, and None for any other label."""
     return _MEANINGS.get(label_key(label))
 
 
 def known_pair(labels: Iterable[object]) -> tuple[str, str] | None:
-    """The keys of no and yes, if one pair holds every label. -1 beside 0 is in none."""
+    """Return the keys of no and yes, if one pair holds every label. -1 beside 0 is in none."""
     keys = set(map(label_key, labels))
     return next((pair for pair in KNOWN_PAIRS if keys <= set(pair)), None)

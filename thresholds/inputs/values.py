@@ -24,7 +24,7 @@ _LARGEST = 1e100  # so that no total overflows, short of weights that are far la
 
 
 def with_values(rows: Rows, given: Any, locate: Locate = row_number) -> Rows:
-    """With each row's amount, if any are `given`. `locate` is for the rows as given."""
+    """Add each row's amount, if any are `given`. `locate` is for the rows as given."""
     if given is None:
         return rows
     provenance = replace(rows.provenance, value=rows.provenance.value or column_name(given) or "")
@@ -49,7 +49,7 @@ def checked_values(
     n_rows: int | None = None,
     kept: Array | None = None,
 ) -> Array:
-    """Amounts as float64. Only a row that is not `kept` may lack a valid one, and has NaN."""
+    """Return amounts as float64. A row that is not `kept` may lack a valid one, and has NaN."""
     if isinstance(given, str):
         raise InputError("value takes an amount for each row. To name a column, use sweep_table.")
     array, missing = as_numbers(given, name, locate)
@@ -79,7 +79,7 @@ def checked_values(
 def times_value(
     probabilities: Array, missing: Array | None, values: Array, name: str, locate: Locate
 ) -> Array:
-    """Each row's expected value, in float64 whatever the type of the probabilities."""
+    """Return each row's expected value, in float64 whatever the type of the probabilities."""
     is_outside = (probabilities < 0) | (probabilities > 1)
     if len(places := np.flatnonzero(is_outside if missing is None else is_outside & ~missing)):
         raise InputError(
@@ -106,14 +106,16 @@ def _ranked_by_value(rows: Rows, kept: Array, given: Array) -> Rows:
 
 
 def largest_values(rows: Rows, among: Array | slice = slice(None)) -> tuple[float, ...]:
-    """The most that single positives add to the value, among some of the kept rows."""
+    """Return the most that single positives add to the value, among some of the kept rows."""
     if rows.values is None:
         return ()
     positive, design = rows.positive[among], rows.provenance.design
     values = rows.values[among][positive]
     weights = np.ones(len(values)) if rows.weights is None else rows.weights[among][positive]
-    each = np.ones(len(values)) if design.counts_rows else weights  # what one real row weighs
-    values, copies = values * each, np.rint(weights / each).clip(max=FEW_ROWS).astype(int)
+    # A frequency weight makes copies of a row. Any other weight makes the one row add more.
+    row_weights = np.ones(len(values)) if design.counts_rows else weights
+    values = values * row_weights
+    copies = np.rint(weights / row_weights).clip(max=FEW_ROWS).astype(int)
     top = np.argpartition(-values, min(FEW_ROWS, len(values)) - 1)[:FEW_ROWS]
     return few_largest(values[top].repeat(copies[top]).tolist())
 

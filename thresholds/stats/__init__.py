@@ -1,1 +1,1 @@
-"""Exact bounds, the certified search, DeLong and the bootstrap."""
+"""From totals to evidence: sampling designs, exact bounds, DeLong's variance and the bootstrap."""

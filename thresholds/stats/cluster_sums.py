@@ -1,4 +1,9 @@
-"""Sums over the clusters of a tally's rows: their sizes, products, resamples and variances."""
+"""Sums over the clusters of a tally's rows, from which their variances are found.
+
+Where clusters are drawn independently, the variance of a total is estimated from the clusters' own
+totals, whatever goes on within them. This module adds those up at many thresholds at once, for
+`design_effects`, for the cluster bootstrap and for ROC AUC.
+"""
 
 from collections.abc import Sequence
 
@@ -15,11 +20,13 @@ _TO_CELLS = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [-1, 0, 1, 0], [0, -1, 0, 1]])
 
 
 def first_cuts(members: Members, tally: Tally) -> Array:
-    """The strictest cut that flags each row. The tally may be an outline of the rows' own."""
-    thresholds = tally.thresholds[:-1] if tally.ends_unscored else tally.thresholds
+    """Return the strictest cut that flags each row. The tally may have only some of the cuts."""
+    thresholds = tally.thresholds[: tally.n_cuts]
     found = np.empty(len(members.scores), np.min_scalar_type(2 * len(tally.tp)))
-    steps = 1 << np.arange(len(thresholds).bit_length())[::-1]
-    for block in blocks(len(found)):  # a binary search in step, thrice as fast as `searchsorted`
+    # A binary search that moves all the rows of a block together is three times as fast as
+    # `searchsorted`. A row skips the next `step` cuts if even the last of them does not flag it.
+    steps = 2 ** np.arange(len(thresholds).bit_length())[::-1]
+    for block in blocks(len(found)):
         scores = members.scores[block]
         cut = np.zeros(len(scores), np.intp)
         for step in steps.tolist():
@@ -31,29 +38,33 @@ def first_cuts(members: Members, tally: Tally) -> Array:
     return found
 
 
-def _class_sizes(clusters: Array, is_negative: Array, weights: Array | None) -> Array:
-    """Each cluster's positives, and its negatives."""
+def class_sizes(clusters: Array, is_negative: Array, weights: Array | None) -> Array:
+    """Total each cluster's positives in one line, and its negatives in a second."""
     sizes = np.bincount(2 * clusters + is_negative, weights, 2 * int(clusters.max()) + 2)
     return sizes.reshape(-1, 2).T.astype(float, order="C")
 
 
 def clusters_on_each_side(members: Members, threshold: float) -> tuple[int, int]:
-    """How many clusters have a flagged row, and how many an unflagged one."""
+    """Count the clusters that have a flagged row, and those that have an unflagged one."""
     flagged = cuts.flags(members.scores, threshold, members.lower_is_positive)
     if members.unscored is not None:
         flagged &= ~members.unscored
+    # Each cluster has two places: an even one for unflagged rows, and an odd one for flagged.
     seen = np.zeros(2 * members.n_clusters, bool)
     seen[2 * members.clusters + flagged] = True
     return int(seen[1::2].sum()), int(seen[::2].sum())
 
 
 def cell_products(members: Members, outline: Tally) -> tuple[Array, Array]:
-    """At each cut, the sum over clusters of each of their four counts times each other; and the
-    clusters' sizes by class.
+    """Return the clusters' cross-products of cells at each cut, and their sizes by class.
 
-    The sums are running totals too. A row that takes its cluster's count from `a` to `a + 1` adds
-    `2a + 1` to the sum of that count's squares.
+    `products[cut, i, j]` is the sum over clusters of a cluster's count in cell i times its count
+    in cell j. A table of every cluster at every cut would be too large, but the sums are running
+    totals too: a row that takes its cluster's count from `a` to `a + 1` adds `2a + 1` to the sum
+    of that count's squares. So it is enough to know what a row's cluster holds as the row joins.
     """
+    # Sort the rows by cluster and then by slot, which is a cut and a class. All three are packed
+    # into one integer, because NumPy sorts those much faster than it finds an order.
     n_slots = 2 * len(outline.tp)
     bits = n_slots.bit_length()
     kind = np.min_scalar_type(members.n_clusters << bits)
@@ -66,11 +77,13 @@ def cell_products(members: Members, outline: Tally) -> tuple[Array, Array]:
     else:
         order = keys.argsort()
         keys, weights = keys[order], weights[order]
-    sizes = _class_sizes(keys >> bits, keys & 1, weights)
+    sizes = class_sizes(keys >> bits, keys & 1, weights)
 
-    # By cut and class of the row: its weight times what its cluster holds, the row half counted.
+    # For each slot, total its rows' weights times four amounts of their own clusters: the flagged
+    # positives so far, the flagged negatives so far, all the positives and all the negatives.
     steps = np.zeros((4, n_slots))
-    before, carried = sizes.cumsum(axis=1) - sizes, np.zeros((2, 1))
+    in_earlier_clusters = sizes.cumsum(axis=1) - sizes
+    carried = np.zeros((2, 1))  # the running totals at the end of the last block
     for block in blocks(len(keys)):
         packed = keys[block].astype(np.intp)
         clusters, slots = packed >> bits, packed & ((1 << bits) - 1)
@@ -79,10 +92,12 @@ def cell_products(members: Members, outline: Tally) -> tuple[Array, Array]:
         amounts = np.array([1 - is_negative, is_negative]) * weight
         running = amounts.cumsum(axis=1) + carried
         carried = running[:, -1:]
-        so_far = running - amounts / 2 - before.take(clusters, axis=1)
+        # The row itself counts half, since adding the transpose below doubles `a + 1/2`.
+        so_far = running - amounts / 2 - in_earlier_clusters.take(clusters, axis=1)
         for line, held in zip(steps, [*so_far, *sizes.take(clusters, axis=1)], strict=True):
             line += np.bincount(slots, weight * held, n_slots)
 
+    # The products of those four amounts. Only the flagged ones change from cut to cut.
     products = np.zeros((len(outline.tp), 4, 4))
     products[:, :2] = steps.T.reshape(-1, 2, 4).cumsum(axis=0)
     products += products.transpose(0, 2, 1)
@@ -91,8 +106,9 @@ def cell_products(members: Members, outline: Tally) -> tuple[Array, Array]:
 
 
 def bundle(clusters: Array, rng: np.random.Generator) -> Array:
-    """Each row's bundle of clusters. Bundles made at random vary as much as their clusters do.
+    """Deal the clusters into bundles at random, and return each row's bundle.
 
+    The bundles are independent as the clusters are, so a total has the same variance.
     Resampling bundles costs the same for a million clusters as for a thousand.
     """
     first_row = np.full(clusters.max() + 1, len(clusters))
@@ -105,8 +121,9 @@ def bundle(clusters: Array, rng: np.random.Generator) -> Array:
 
 
 def running_totals(members: Members, outline: Tally, bundles: Array) -> Array:
-    """For each class and bundle, its running total at the cuts of an outline."""
+    """Return running totals at the cuts of an outline, indexed by class, bundle and cut."""
     shape = 2, int(bundles.max()) + 1, len(outline.tp)
+    # Each row's place in the flattened array. Negatives are class 1.
     slots = (~members.positive * shape[1] + bundles) * shape[2] + first_cuts(members, outline)
     totals = np.bincount(slots, members.weights, np.prod(shape))
     return totals.reshape(shape).cumsum(axis=2, dtype=float)
@@ -115,27 +132,37 @@ def running_totals(members: Members, outline: Tally, bundles: Array) -> Array:
 def spread_of_placements(
     members: Members, placements: Array, least: Sequence[float] = (0, 0)
 ) -> Spread:
-    """For ROC AUC, or a difference of two, from each row's placement (Obuchowski, 1997).
+    """Return the variance of ROC AUC, or of a difference of two, in clusters (Obuchowski, 1997).
 
-    Each class's part of the variance is raised to its `least`, with their correlation kept.
+    It is DeLong's variance with the rows' deviations first added up within each cluster. It has
+    a part for each class, and a covariance from the clusters that hold both. Each part is raised
+    to its `least`, with their correlation kept.
     """
     weights = np.ones(len(placements)) if members.weights is None else members.weights
-    sizes, sums = _class_sizes(members.clusters, ~members.positive, members.weights), []
-    counts, n_all = np.count_nonzero(sizes, axis=1), np.count_nonzero(sizes.sum(axis=0))
-    if counts.min() < 2:
+    sizes = class_sizes(members.clusters, ~members.positive, members.weights)
+    n_by_class = np.count_nonzero(sizes, axis=1)
+    n_clusters = np.count_nonzero(sizes.sum(axis=0))
+    if n_by_class.min() < 2:  # One cluster shows nothing of how clusters vary.
         return Spread(np.inf)
+
+    # For each class, how far each cluster pulls the mean placement away from the estimate.
+    pulls = []
     for rows in (members.positive, ~members.positive):
         shares, values = weights[rows] / weights[rows].sum(), placements[rows]
         deviations = shares * (values - shares @ values)
-        sums.append(np.bincount(members.clusters[rows], deviations, members.n_clusters))
-    products = np.array(sums) @ np.array(sums).T
-    seen = products.diagonal() * counts / (counts - 1)
-    parts, covariance = np.maximum(seen, least), products[0, 1] * n_all / (n_all - 1)
-    variance = parts.sum() + 2 * covariance * np.sqrt(parts.prod() / (seen.prod() or np.inf))
+        pulls.append(np.bincount(members.clusters[rows], deviations, members.n_clusters))
+    products = np.array(pulls) @ np.array(pulls).T
+
+    # n / (n - 1) makes up for measuring the deviations from the sample's own mean.
+    seen = products.diagonal() * n_by_class / (n_by_class - 1)
+    covariance = products[0, 1] * n_clusters / (n_clusters - 1)
+    parts = np.maximum(seen, least)
+    raised_by = np.sqrt(parts.prod() / seen.prod()) if seen.prod() else 0
+    variance = parts.sum() + 2 * covariance * raised_by
     return Spread(float(variance), max(float(equal_clusters(sizes).min()) - 1, 1))
 
 
 def equal_clusters(sizes: Array) -> Array:
-    """For each line of sizes, how many clusters of one size would be as informative (Kish)."""
+    """Return Kish's effective number of clusters, for each line of sizes."""
     squares = (sizes**2).sum(axis=-1)
     return sizes.sum(axis=-1) ** 2 / np.where(squares > 0, squares, 1)

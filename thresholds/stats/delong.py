@@ -1,7 +1,11 @@
 """The variance of ROC AUC from counts, and its confidence interval.
 
-The variance is that of each row's placement among the other class (DeLong, DeLong and
-Clarke-Pearson, 1988). It assumes independent rows, or independent clusters of them.
+A row's *placement* is the share of the other class that it is ranked correctly against, with ties
+counting half. ROC AUC is the mean placement of either class, and its variance is the sum of the
+variances of those two means (DeLong, DeLong and Clarke-Pearson, 1988). Rows with one score and
+one label have one placement, so the counts are enough.
+
+It assumes independent rows, or independent clusters of them.
 """
 
 import math
@@ -21,47 +25,55 @@ AUC_METHODS = get_args(AucMethod)
 
 
 def placements(tp: Array, fp: Array) -> tuple[Array, Array]:
-    """At each score, the share of negatives that it outranks and of positives that outrank it."""
+    """Return the placement of a positive at each score, and that of a negative.
+
+    They are the share of negatives that the score outranks, and of positives that outrank it.
+    """
 
     def share_above(totals: Array) -> Array:
+        # A running total includes the rows that tie with the score, and those count half.
         return (totals - np.diff(totals, prepend=0) / 2) / totals[-1]
 
     return 1 - share_above(fp), share_above(tp)
 
 
 def variance_of_mean(values: Array, weights: Array, squares: Array) -> float:
-    """The variance of a weighted mean, given each value's weight and summed squared weights."""
+    """Return the variance of a weighted mean, from each value's weights and their squares."""
     total = float(weights.sum())
-    size = total**2 / float(squares.sum())
+    size = total**2 / float(squares.sum())  # Kish's effective sample size
     if size <= 1:
         return math.inf
     deviations = values - np.average(values, weights=weights)
+    # For equal weights this is the sample variance, with its n - 1, divided by n.
     return float(np.dot(squares, deviations**2)) / total**2 * size / (size - 1)
 
 
 def placements_of_rows(tally: Tally, positive: Array, row_cuts: Array) -> Array:
+    """Return each row's placement, given the cut at which it is first flagged."""
     of_positives, of_negatives = placements(tally.tp, tally.fp)
     return np.where(positive, of_positives[row_cuts], of_negatives[row_cuts])
 
 
 def auc_spread(tally: Tally, effects: Sequence[float] = (1, 1)) -> Spread:
-    """`effects` says how many times more each class varies than independent rows would."""
+    """Return the variance of ROC AUC. `effects` has the design effect of each class."""
     classes = [(tally.tp, tally.tp_squares), (tally.fp, tally.fp_squares)]
     variances = []
     for values, (totals, squares), effect in zip(
         placements(tally.tp, tally.fp), classes, effects, strict=True
     ):
         weights = np.diff(totals, prepend=0)
+        # Unweighted, each row's square is 1, so the squares add up to the count.
         squared = weights if squares is None else np.diff(squares, prepend=0)
         variances.append(effect * variance_of_mean(values, weights, squared))
     if (members := tally.members) is None:
         return Spread(sum(variances))
+    # Few clusters can look alike by chance, so the variance from the design effects is a floor.
     of_rows = placements_of_rows(tally, members.positive, cluster_sums.first_cuts(members, tally))
     return cluster_sums.spread_of_placements(members, of_rows, least=variances)
 
 
 def smaller_class(tally: Tally, design: Design) -> float:
-    """How many independent rows it is worth."""
+    """Return the size of the smaller class, counted in unseen rows or clusters."""
     _, false_alarm, miss, _ = design.unseen_weights(tally)
     return min(float(tally.tp[-1]) / miss, float(tally.fp[-1]) / false_alarm)
 
@@ -69,7 +81,7 @@ def smaller_class(tally: Tally, design: Design) -> float:
 def auc_interval(
     tally: Tally, design: Design, auc: float, alpha: float, method: AucMethod = "widened"
 ) -> Interval:
-    """DeLong's interval, or the span of that and two others.
+    """Return DeLong's interval or, if it is "widened", the span of that and two others.
 
     A sample that lacks its share of badly ranked rows has both too high an area and too small a
     variance. The logit scale, with Student's t, allows for having too few of them, and
@@ -87,15 +99,18 @@ def auc_interval(
         ends += without_variation(auc, size / 2 if design.draws_both_classes else size, alpha)
         if 0 < auc < 1:
             margin = spread.among(size).margin(alpha)
+            # The logit's slope is 1 / (auc * (1 - auc)). Beyond 700, exp would overflow.
             odds = math.exp(min(margin / (auc * (1 - auc)), 700))
             ends += [times_odds(auc, 1 / odds), times_odds(auc, odds)]
     return Interval(max(0.0, float(min(ends))), min(1.0, float(max(ends))))
 
 
 def without_variation(estimate: float, size: float, alpha: float) -> Interval:
-    """An interval for a mean of values in [0, 1] of which `size` independent ones all agreed.
+    """Bound a mean of values in [0, 1] of which `size` independent ones all agreed.
 
     A share of other values large enough to move the mean further would very likely have shown.
     """
+    # If only this share of the population agreed, the whole sample would with chance alpha / 2.
+    # The rest may all be 0, or all be 1.
     agreeing = (alpha / 2) ** (1 / size)
     return Interval(estimate * agreeing, 1 - (1 - estimate) * agreeing)

@@ -1,8 +1,15 @@
-"""How many times more a rate varies because its rows come in clusters: its design effect.
+"""Design effects: how many times more a rate varies because its rows come in clusters.
+
+The variance of a rate is found by linearisation (the delta method), once from the clusters' totals
+and once as if the rows were independent. The design effect is their ratio, by which Korn and
+Graubard (1998) divide the counts. It assumes that clusters are drawn independently.
 
 Each side of a rate, its hits and its misses, has its own. It is measured at the threshold, but
 never taken to be less than its class shows at ordinary thresholds. A sample that happens to lack a
 large cluster of false alarms would otherwise look both better and surer than it is.
+
+The constants and the corrections for few or unequal clusters are not from that source. They are
+approximations, which docs/evidence.md measures by simulation.
 """
 
 from collections.abc import Sequence
@@ -11,6 +18,7 @@ from typing import Self
 
 import numpy as np
 
+from thresholds.core.cuts import cuts_reaching
 from thresholds.core.metrics import CELLS, Cell, Share, ratio
 from thresholds.core.tally import Array, Numbers, Tally
 from thresholds.stats.binomial import WeightedCount
@@ -20,29 +28,34 @@ _GROWTH = 1.15  # of a class's count, from one measured cut to the next
 _FEWEST_TELLING_ROWS = 10  # as a variance: fewer rows cannot show how alike they are
 _FEWEST_TELLING_CLUSTERS = 10  # with fewer, a cluster's rows are taken to be copies
 _FEW_SEEN = 6  # in a count of fewer clusters than this, an exact bound has room to spare
-_CLASS_OF_CELL = np.array([0, 1, 0, 1])
+_CLASS_OF_CELL = np.array([0, 1, 0, 1])  # of tp, fp, fn and tn: 0 is positive and 1 negative
 
 
 def measured_cuts(tally: Tally) -> Array:
-    """Cuts at which to measure design effects, closest together where any count is small."""
+    """Choose the cuts at which to measure, closest together where any count is small."""
     last = len(tally.tp) - 1
     n_rows = tally.tp[-1] + tally.fp[-1] if tally.rows is None else tally.rows[-1]
+    # Shares of a class that shrink geometrically from a half to less than one row. They are
+    # marked off from both ends of the sweep, and for both classes.
     shares = 0.5 / _GROWTH ** np.arange(1 + np.log(n_rows) / np.log(_GROWTH))
     found = [np.array([0, max(last - 1, 0), last])]
     for totals in (tally.tp, tally.fp):
-        marks = np.r_[shares, 1 - shares] * totals[-1]
-        marks = np.ceil(marks).astype(totals.dtype) if totals.dtype.kind == "i" else marks
-        found.append(totals.searchsorted(marks).clip(max=last))
+        marks = np.concatenate([shares, 1 - shares]) * totals[-1]
+        found.append(cuts_reaching(totals, marks).clip(max=last))
     return np.unique(np.concatenate(found))
 
 
 @dataclass(frozen=True, eq=False)
 class DesignEffects:
-    """The four cells at the measured cuts, and which of those cuts enclose the ones asked about."""
+    """What the clusters show at the measured cuts.
+
+    The first three arrays are indexed by cut and then by cell. The measured cuts from `first` to
+    `last` enclose the cut that is asked about. Both are arrays if there are many such cuts.
+    """
 
     totals: Array
     squares: Array  # the variances that they would have in independent rows
-    products: Array  # see `sums.cell_products`
+    products: Array  # see `cluster_sums.cell_products`
     usual: Array  # for each class, the effect at ordinary thresholds
     caution: Array  # for each class, a factor for the error in measuring an effect
     unseen: Array  # for each class, the rows in an unseen cluster: alone, and beside the other
@@ -52,27 +65,40 @@ class DesignEffects:
 
     @classmethod
     def measure(cls, totals: Array, squares: Array, products: Array, sizes: Array) -> Self:
-        """`sizes` has each cluster's positives and negatives. The last cut flags every row."""
-        # The size of the average row's cluster, which is also the effect of exact copies.
-        most = np.maximum(_over(products[-1].diagonal(), squares[-1])[:2], 1)
+        """Measure each class's effects. `sizes` has each cluster's positives and negatives."""
+        # The last cut flags every row, so its tp and fp are the whole classes. Their ratio of
+        # variances is the size of the average row's cluster, and the effect of exact copies.
+        of_copies = np.maximum(_over(products[-1].diagonal(), squares[-1])[:2], 1)
+
+        # Where the data cannot show how alike a cluster's rows are, they are taken to be copies.
         seen = np.array([_usual_effect(totals, squares, products, own) for own in (0, 1)])
-        is_thin = np.count_nonzero(sizes, axis=1) < _FEWEST_TELLING_CLUSTERS
-        usual = np.where(is_thin | np.isnan(seen), most, seen.clip(1))
+        has_few_clusters = np.count_nonzero(sizes, axis=1) < _FEWEST_TELLING_CLUSTERS
+        usual = np.where(has_few_clusters | np.isnan(seen), of_copies, seen.clip(1))
+
         # Student's t in place of the normal, as Korn and Graubard (1998) have it, to first order.
-        caution = 1 + 4 * (1 - 1 / most) / np.maximum(equal_clusters(sizes) - 1, 1)
+        # It fades out as clusters shrink to single rows, whose variance needs no estimate.
+        degrees_of_freedom = np.maximum(equal_clusters(sizes) - 1, 1)
+        caution = 1 + 4 * (1 - 1 / of_copies) / degrees_of_freedom
+
         # Among n clusters, Gaffke's bound makes the unseen one up to 1 + 3 / (n - 1) times larger.
-        unseen = most * (1 + 3 * caution) / 4
+        unseen = of_copies * (1 + 3 * caution) / 4
         # A class that was hardly seen may come in clusters as large as the other's.
-        of_any_class = np.where(is_thin, products[-1].sum() / squares[-1].sum(), 0)
+        of_any_class = np.where(has_few_clusters, products[-1].sum() / squares[-1].sum(), 0)
         unseen = np.array([unseen, np.maximum(unseen, of_any_class)])
+
+        # sum(n**3) * sum(n) / sum(n**2)**2 is 1 for equal sizes n, and grows with their skewness.
         squared = sizes**2
         unequal = _over(np.vecdot(squared, sizes) * sizes.sum(axis=1), squared.sum(axis=1) ** 2)
         # Doubled, because a sample that lacks a large cluster also looks more equal than it should.
+        # Sizes matter only as far as a cluster's rows are alike, which the last factor says.
         skew = 1 + 2 * (unequal.clip(1) - 1) * (1 - 1 / usual)
         return cls(totals, squares, products, usual * caution, caution, unseen, skew)
 
     def between(self, first: Numbers, last: Numbers) -> Self:
-        """For the cuts from one measured cut to another. Only those are kept for a single point."""
+        """Select the measured cuts from `first` to `last`.
+
+        For a single point the others are dropped, so that a stored point stays small.
+        """
         if np.ndim(first):
             return replace(self, first=first, last=last)
         kept = {
@@ -82,70 +108,91 @@ class DesignEffects:
         return replace(self, **kept, first=0, last=int(last - first))
 
     def usual_for(self, cell: Cell) -> float:
-        """The least effect on a cell: that of its class at ordinary thresholds."""
+        """Return the least effect on a cell: that of its class at ordinary thresholds."""
         return self.usual[_CLASS_OF_CELL[CELLS.index(cell)]]
 
     def unseen_for(self, cell: Cell, mixes_classes: bool) -> float:
-        """The rows that a cell would gain from an unseen cluster that fell wholly in it."""
+        """Return the rows that a cell would gain from an unseen cluster that fell wholly in it."""
         return self.unseen[int(mixes_classes), _CLASS_OF_CELL[CELLS.index(cell)]]
 
     def skewed(self, count: WeightedCount, cells: Sequence[Cell]) -> WeightedCount:
-        """A count whose unseen cluster is one of the large ones, once many have been seen.
+        """Make a count's unseen cluster one of the large ones, once many have been seen.
 
         Where sizes differ, a count that came out low most likely lacks a large cluster. The weight
         that corrects for that is the sum of the sizes' cubes over that of their squares.
         """
         skew = self.skew[_CLASS_OF_CELL[np.isin(CELLS, cells)]].max()
+        # The weight starts to rise once the count holds `_FEW_SEEN` clusters.
         unit = np.clip(2 * count.total / _FEW_SEEN - count.unit, count.unit, skew * count.unit)
         return replace(count, unit=unit)
 
     def measured(self, share: Share, scales: Array, by_class: bool) -> list[Numbers]:
-        """The largest effect on the hits, and on the misses, among the enclosing cuts.
+        """Return the largest effect on the hits, and on the misses, among the enclosing cuts.
 
         `by_class` is for a projection that divides each count by its class's total.
         """
-        sides = [np.isin(CELLS, side) for side in (share.hits, share.misses)]
-        hits, misses = (self._log_slopes(side * scales[_CLASS_OF_CELL], by_class) for side in sides)
+        is_hit, is_miss = np.isin(CELLS, share.hits), np.isin(CELLS, share.misses)
+        scale_of_cell = scales[_CLASS_OF_CELL]
+        hits = self._log_slopes(np.where(is_hit, scale_of_cell, 0), by_class)
+        misses = self._log_slopes(np.where(is_miss, scale_of_cell, 0), by_class)
+        # The log odds of the rate are log(hits) - log(misses). Their variance is the sum of two
+        # parts: the covariance of each side's logarithm with its lead over the other side's.
         effects = []
-        for side, own, other in [(sides[0], hits, misses), (sides[1], misses, hits)]:
+        for cells, own, other in [(is_hit, hits, misses), (is_miss, misses, hits)]:
             # Clusters that hold both hits and misses move them together, which steadies the rate.
-            together, apart = _covariances(self.products, self.squares, own, own - other)
-            effect = np.where(apart > 1e-20, ratio(together, apart), 0)
-            effects.append(self._largest(effect) * self.caution[_CLASS_OF_CELL[side]].max())
+            clustered, independent = _covariances(self.products, self.squares, own, own - other)
+            effect = np.where(independent > 1e-20, ratio(clustered, independent), 0)
+            effects.append(self._largest(effect) * self.caution[_CLASS_OF_CELL[cells]].max())
         return effects
 
     def _log_slopes(self, amounts: Array, by_class: bool) -> Array:
-        """How the logarithm of a weighted sum of cells moves with each cell."""
+        """Differentiate the logarithm of a weighted sum of the cells by each cell, at each cut."""
         slopes = _over(amounts, self.totals @ amounts[:, None])
         if not by_class:
             return slopes
+        # A row in any cell also adds to its class's total, and so shrinks that class's part of
+        # the sum. Adding tp to fn and fp to tn gives those parts, and the totals.
         part, whole = (each[:, :2] + each[:, 2:] for each in (slopes * self.totals, self.totals))
         return slopes - _over(part, whole)[:, _CLASS_OF_CELL]
 
     def _largest(self, values: Array) -> Numbers:
+        """Return the maximum of `values[first : last + 1]` for each pair of ends."""
+        # `reduceat` reduces from each index to the next, so every second result is a wanted one.
+        # The appended value only makes the last index valid.
         ends = np.stack([self.first, self.last + 1], axis=-1)
         return np.maximum.reduceat(np.append(values, 0), ends.ravel()).reshape(ends.shape)[..., 0]
 
 
 def _usual_effect(totals: Array, squares: Array, products: Array, own: int) -> float:
-    """The effect on the share of a class that is flagged, averaged over that share.
+    """Return the effect on the share of a class that is flagged, averaged over that share.
 
-    NaN if so few rows differ in score that their likeness does not show.
+    `own` is 0 for the positives and 1 for the negatives. The result is NaN if so few rows differ
+    in score that their likeness does not show.
     """
-    flagged, slopes = _over(totals[:, own], totals[-1, own]), np.zeros(totals.shape)
+    flagged = _over(totals[:, own], totals[-1, own])
+    # Up to a constant, these are the share's derivatives by its flagged and its unflagged cell.
+    slopes = np.zeros(totals.shape)
     slopes[:, own], slopes[:, own + 2] = 1 - flagged, -flagged
-    together, apart = _covariances(products, squares, slopes, slopes)
-    if apart.max() <= _FEWEST_TELLING_ROWS * _over(squares[-1, own], totals[-1, own]) ** 2:
+    clustered, independent = _covariances(products, squares, slopes, slopes)
+    row_weight = _over(squares[-1, own], totals[-1, own])
+    if independent.max() <= _FEWEST_TELLING_ROWS * row_weight**2:
         return np.nan
+    # Both variances are integrated over the share by the trapezoid rule, in which a cut counts
+    # for the step before it and the step after it.
     steps = np.diff(flagged, prepend=0)
     steps[:-1] += steps[1:]
-    return steps @ together / (steps @ apart)
+    return steps @ clustered / (steps @ independent)
 
 
 def _covariances(products: Array, squares: Array, one: Array, other: Array) -> tuple[Array, Array]:
-    """Of two weighted sums of cells at each cut: in these clusters, and in independent rows."""
+    """Return the covariance of two weighted sums of cells: in clusters, and in independent rows.
+
+    At each cut it is `one @ C @ other`, where C is the cells' covariance matrix. For independent
+    rows that is diagonal.
+    """
     return np.einsum("ci,cij,cj->c", one, products, other), (one * squares * other).sum(axis=1)
 
 
 def _over(top: Array, bottom: Array) -> Array:
+    """Divide, with 0 for a denominator of 0."""
     return top / np.where(bottom > 0, bottom, np.inf)

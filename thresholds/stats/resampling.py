@@ -1,4 +1,12 @@
-"""Bootstrap resamples drawn from counts, so that their cost does not grow with the rows."""
+"""The percentile bootstrap, drawn from counts so that its cost does not grow with the rows.
+
+Drawing rows with replacement is the same as one multinomial draw over the cells (class, cut). The
+cuts are thinned to several hundred first. With sampling weights, a cell's rows are replaced by
+equal rows that have the same sum and variance.
+
+It assumes independent rows; `clusters` resamples whole clusters instead. A resample can hold only
+kinds of row that were seen, so `with_unseen_rows` adds those that the data may lack.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,12 +14,13 @@ from typing import Literal
 
 import numpy as np
 
+from thresholds.core.cuts import cuts_reaching
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import ratio
 from thresholds.core.tally import Array, Numbers, Tally
 from thresholds.core.text import listing, option
 
-_KEEP_ALL_BELOW = 600
+_KEEP_ALL_BELOW = 600  # So few cuts are not worth thinning.
 
 Seed = int | np.random.Generator | None
 
@@ -27,16 +36,13 @@ def generator(rng: Seed) -> np.random.Generator:
 
 
 def outline_cuts(tally: Tally, around: int | None = None) -> Array:
-    """Several hundred cuts that trace a sweep: finest at the strict end and `around` a cut."""
+    """Choose several hundred cuts that trace a sweep: finest at its start and `around` a cut."""
     length = len(tally.tp)
     if length <= _KEEP_ALL_BELOW:
         return np.arange(length)
 
     def at_equal_steps(totals: Array, steps: int) -> Array:
-        marks = np.linspace(0, totals[-1], steps + 1)[1:]
-        return np.searchsorted(
-            totals, np.ceil(marks).astype(totals.dtype) if totals.dtype.kind == "i" else marks
-        )
+        return cuts_reaching(totals, np.linspace(0, totals[-1], steps + 1)[1:])
 
     offsets = np.geomspace(1, length, 150).astype(np.int64) - 1
     # The cut before each step in recall keeps rare positives apart from the negatives above them.
@@ -57,10 +63,11 @@ class Resamples:
     fp: Array
 
     def as_tally(self, line: int) -> tuple[Tally, Array]:
-        """One resample at the cuts that it drew, and those cuts."""
+        """Return one resample at the cuts that it drew, and those cuts."""
         tp, fp, outline = self.tp[line], self.fp[line], self.tally
         tally = replace(outline, tp=tp, fp=fp, tp_value=None, fp_value=None)
         if outline.tp_squares is not None:
+            # The rows and their squared weights follow from what one row of each cell weighs.
             totals, weights = np.diff([tp, fp], prepend=0), effective_weights(outline)
             tp_squares, fp_squares = np.cumsum(totals * weights, axis=1)
             rows = np.rint(totals / weights).astype(np.int64).sum(axis=0).cumsum()
@@ -72,7 +79,7 @@ class Resamples:
 
 
 def effective_weights(tally: Tally) -> Array:
-    """For each class and cut, the weight of equal rows that have the same sum and variance."""
+    """Return the weight of equal rows with the same sum and variance, for each class and cut."""
     assert tally.tp_squares is not None and tally.fp_squares is not None
     totals = np.diff([tally.tp, tally.fp], prepend=0)
     squares = np.diff([tally.tp_squares, tally.fp_squares], prepend=0)
@@ -86,10 +93,11 @@ def draw(tally: Tally, weights: Array, n_resamples: int, rng: np.random.Generato
     """
     totals, weights = np.diff([tally.tp, tally.fp], prepend=0).ravel(), weights.ravel()
     filled = np.flatnonzero(totals > 0)
-    sizes = totals[filled] / weights[filled]
+    sizes = totals[filled] / weights[filled]  # in rows
     cells = np.zeros((n_resamples, len(totals)), totals.dtype)
     drawn = rng.multinomial(round(sizes.sum()), sizes / sizes.sum(), n_resamples)
     cells[:, filled] = drawn * weights[filled]
+    # Back from the cells to running totals, indexed by resample, class and cut.
     running = cells.reshape(n_resamples, 2, -1).cumsum(axis=2)
     return Resamples(tally, running[:, 0], running[:, 1])
 
@@ -97,7 +105,7 @@ def draw(tally: Tally, weights: Array, n_resamples: int, rng: np.random.Generato
 def with_unseen_rows(
     drawn: Resamples, on_top: Sequence[Numbers], at_bottom: Sequence[Numbers]
 ) -> tuple[Array, Array]:
-    """Running totals with one more threshold at each end, for rows that the data lacks.
+    """Extend the running totals by a threshold at each end, for rows that the data lacks.
 
     `on_top` and `at_bottom` give the positives and the negatives that each resample has there.
     """
@@ -106,6 +114,7 @@ def with_unseen_rows(
         longer = np.zeros((len(totals), totals.shape[1] + 2))
         longer[:, 1:-1] = totals
         longer[:, -1] = totals[:, -1] + bottom
+        # A row on top is flagged at every threshold, so it adds to every total.
         return longer + np.reshape(top, (-1, 1))
 
     tp, fp = map(extended, (drawn.tp, drawn.fp), on_top, at_bottom)
@@ -115,26 +124,30 @@ def with_unseen_rows(
 def read_between(
     positions: Array, values: Array, x: Array, side: Literal["left", "right"], sloped: Array
 ) -> Array:
-    """Each line of `values` at `x`: on a slope up to the next position, or level with it."""
+    """Read each resample's curve at the places `x`.
+
+    A line of `positions` ascends, and the same line of `values` has the curve's heights there.
+    A segment that is `sloped` is interpolated. Any other is a step, level with its right end.
+    """
+    # The point that ends the segment in which each x lies.
     after = np.array([np.searchsorted(line, x, side) for line in positions])
     after = after.clip(1, positions.shape[1] - 1)
-    (left, right), (start, end) = (
-        [np.take_along_axis(array, index, 1) for index in (after - 1, after)]
-        for array in (positions, values)
-    )
+    left, right = (np.take_along_axis(positions, index, 1) for index in (after - 1, after))
+    start, end = (np.take_along_axis(values, index, 1) for index in (after - 1, after))
     on_slope = sloped[after] & (left <= x) & (x < right) & ~np.isnan(start)
-    found = np.where(
-        on_slope, start + (end - start) * (x - left) / np.where(on_slope, right - left, 1), end
-    )
+    width = np.where(on_slope, right - left, 1)
+    found = np.where(on_slope, start + (end - start) * (x - left) / width, end)
     return np.where(np.isnan(right), np.nan, found)
 
 
 def percentiles(draws: Array, alpha: float) -> tuple[Numbers, Numbers]:
-    """The draws that enclose the middle `1 - alpha` of each column, leaving out undefined ones."""
+    """Return the draws that enclose the middle `1 - alpha` of each column, ignoring NaN."""
     if not len(draws):
         draws = np.full((1, *draws.shape[1:]), np.nan)
     ordered = np.sort(draws, axis=0)  # NaN sorts last
     last = np.maximum(np.count_nonzero(~np.isnan(draws), axis=0, keepdims=True) - 1, 0)
+    # Of n draws, the k-th lowest has k / (n + 1) of the distribution below it on average. So each
+    # end is the draw with k = (n + 1) * alpha / 2, rounded outwards, and `outside` is k - 1.
     outside = np.maximum((last + 2) * alpha / 2 - 1 + 1e-9, 0).astype(np.intp)
     low, high = (np.take_along_axis(ordered, place, 0)[0] for place in (outside, last - outside))
     return low, high

@@ -1,4 +1,4 @@
-"""How far an estimate that is nearly normal may be off."""
+"""Student's t interval and test, for an estimate that is assumed to be nearly normal."""
 
 import math
 from statistics import NormalDist
@@ -12,11 +12,11 @@ class Spread(NamedTuple):
     freedom: float = math.inf
 
     def among(self, size: float) -> "Spread":
-        """With no more degrees of freedom than a sample of `size` has."""
+        """Limit the degrees of freedom to those of a sample of this size."""
         return Spread(self.variance, min(self.freedom, max(size - 1, 1)))
 
     def margin(self, alpha: float) -> float:
-        """Half the width of a two-sided interval."""
+        """Return half the width of a two-sided interval."""
         if math.isinf(self.freedom):  # which spares the usual case SciPy's slow import
             return NormalDist().inv_cdf(1 - alpha / 2) * math.sqrt(self.variance)
         from scipy.special import stdtrit
@@ -24,7 +24,7 @@ class Spread(NamedTuple):
         return float(stdtrit(self.freedom, 1 - alpha / 2)) * math.sqrt(self.variance)
 
     def pvalue(self, estimate: float) -> float:
-        """The chance of one as far from zero, if zero is the truth."""
+        """Return the two-sided p-value of the hypothesis that the true value is zero."""
         from scipy.special import stdtr
 
         return 2 * float(stdtr(self.freedom, -abs(estimate) / math.sqrt(self.variance)))

@@ -15,7 +15,7 @@ from typing import Self
 import numpy as np
 
 from thresholds.core import cuts
-from thresholds.core.arguments import number
+from thresholds.core.arguments import number, one_or_many
 from thresholds.core.cuts import NOTHING, Cuts
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import ratio
@@ -37,9 +37,7 @@ class Strata:
 
     @classmethod
     def parse(cls, given: float | Iterable[float], lower_is_positive: bool) -> Self:
-        is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-        listed = given if is_several else [given]
-        scores = {float(number("strata", each)) for each in listed}  # type: ignore[union-attr]
+        scores = {float(number("strata", each)) for each in one_or_many(given)}
         if not all(map(math.isfinite, scores)):
             raise InputError(
                 f"{option('strata')} takes the scores between strata. Leave out the infinite ends."
@@ -47,19 +45,21 @@ class Strata:
         return cls(tuple(sorted(scores, reverse=not lower_is_positive)), lower_is_positive)
 
     def around(self, tally: Tally, at: Cuts, threshold: Numbers) -> tuple[Numbers, Numbers]:
-        """The last stratum that some cuts flag any of, and the first that they leave any of."""
+        """Return the last stratum with a flagged score, and the first with an unflagged one."""
         kind = np.result_type(tally.thresholds, 0.0)  # the type in which scores are compared
         if threshold is None:
             beyond = -np.inf if self.lower_is_positive else np.inf
             threshold = np.where(at == NOTHING, beyond, tally.thresholds[at])
         with np.errstate(over="ignore"):
             own, boundaries = np.asarray(threshold, kind)[..., None], np.array(self.strata, kind)
+        # A threshold beyond k boundaries flags some of stratum k. One that lies on a boundary
+        # has reached it without passing it, and leaves nothing of the stratum before.
         passed = ~cuts.flags(own, boundaries, self.lower_is_positive)
         reached = cuts.flags(boundaries, own, self.lower_is_positive)
         return passed.sum(axis=-1), reached.sum(axis=-1)
 
     def describe(self, stratum: int) -> str:
-        """Such as "from 0.5 to 0.8"."""
+        """Name a stratum's range of scores, such as "from 0.5 to 0.8"."""
         if stratum == 0:
             return f"{'<=' if self.lower_is_positive else '>='} {self.strata[0]!r}"
         if stratum == len(self.strata):
@@ -75,9 +75,9 @@ class UnseenWeights:
     Where strata are stated, rows without a score are one more, which no threshold flags.
     """
 
-    weights: Array
+    weights: Array  # a line for the positives and one for the negatives
     is_empty: Array  # for each stratum
-    goes_by_label: bool
+    goes_by_label: bool  # whether the label decides a row's weight within every stratum
     is_inherited: bool = False  # from a larger sample, of which these rows are a part
 
     @classmethod
@@ -88,34 +88,48 @@ class UnseenWeights:
 
     @classmethod
     def of(cls, tally: Tally, stated: Strata | None) -> Self:
-        ends = [len(tally.tp)]
-        if stated is not None:
-            scores = tally.thresholds[: len(tally.tp) - tally.ends_unscored]
-            ends = [cuts.cut_at(scores, at, stated.lower_is_positive) + 1 for at in stated.strata]
-            ends += sorted({len(scores), len(tally.tp)})
-        spans = [slice(*span) for span in pairwise([0, *ends])]
+        """Work out the weights from the rows of a tally. Without strata, all are in one."""
+        spans = _cuts_by_stratum(tally, stated)
         at_each_cut = _heaviest(tally)
         heaviest = np.array([at_each_cut[span].max(initial=0) for span in spans])
+
+        # Where each class of a stratum has one weight, an unseen row has that of its class.
         by_label = np.array([_weights_by_label(tally, span) for span in spans]).T
         if stated is None and not _classes_overlap(tally):
             by_label[:] = np.nan  # a change of rate at one score would explain them as well
-        # Where a stratum drew one class alone, the other may outweigh it as it does elsewhere.
+
+        # Any other unseen row is as heavy as its stratum's heaviest. But where a stratum drew one
+        # class alone, the other may outweigh it by as many times as it does in another stratum.
         outweighs = np.fmax.reduce(by_label / by_label[::-1], axis=1, initial=1, keepdims=True)
         is_mixed = np.isnan(by_label).all(axis=0)
-        weights = np.where(
-            np.isnan(by_label), heaviest * np.where(is_mixed, 1, outweighs), by_label
-        )
+        otherwise = heaviest * np.where(is_mixed, 1, outweighs)
+        weights = np.where(np.isnan(by_label), otherwise, by_label)
+
+        # Nothing is known of a stratum without rows, and claims that rest on it are withheld.
         is_empty = heaviest == 0
         weights[:, is_empty] = weights.max()
         are_equal = math.isclose(tally.tp[-1] + tally.fp[-1], _n_rows(tally) * heaviest.max())
-        return cls(weights, is_empty, are_equal or not is_mixed.any())
+        return cls(weights, is_empty, goes_by_label=are_equal or not is_mixed.any())
 
     def on_each_side(self, of_class: int, last: Numbers, first: Numbers) -> tuple[Numbers, Numbers]:
-        """The largest of a class's weights up to the `last` stratum, and from the `first` on."""
+        """Return a class's largest weight up to the `last` stratum, and from the `first` on."""
         return _largest_on_each_side(self.weights[of_class], last, first)
 
     def empty_on_each_side(self, last: Numbers, first: Numbers) -> tuple[Numbers, Numbers]:
+        """Return whether a stratum is empty up to the `last`, and from the `first` on."""
         return _largest_on_each_side(self.is_empty, last, first)
+
+
+def _cuts_by_stratum(tally: Tally, stated: Strata | None) -> list[slice]:
+    """Divide the entries of a tally among the strata, strictest first."""
+    if stated is None:
+        return [slice(0, len(tally.tp))]
+    scores = tally.thresholds[: tally.n_cuts]
+    ends = [cuts.cut_at(scores, at, stated.lower_is_positive) + 1 for at in stated.strata]
+    ends.append(tally.n_cuts)
+    if tally.ends_unscored:
+        ends.append(len(tally.tp))
+    return [slice(start, stop) for start, stop in pairwise([0, *ends])]
 
 
 def _largest_on_each_side(values: Array, last: Numbers, first: Numbers) -> tuple[Numbers, Numbers]:
@@ -129,7 +143,10 @@ def _n_rows(tally: Tally) -> int:
 
 
 def _heaviest(tally: Tally) -> Array:
-    """At each cut. A stored tally may lack it, and then gives what its sums show."""
+    """Return the heaviest weight that each cut adds.
+
+    A stored tally may lack it. The larger of the two classes' effective weights then stands in.
+    """
     if tally.heaviest is not None:
         return tally.heaviest
     assert tally.tp_squares is not None and tally.fp_squares is not None
@@ -139,7 +156,7 @@ def _heaviest(tally: Tally) -> Array:
 
 
 def _weights_by_label(tally: Tally, span: slice) -> Array:
-    """The one weight of some cuts' positives, and that of their negatives.
+    """Return the one weight of some cuts' positives, and that of their negatives.
 
     Each is NaN if its class is absent, and both are if the rows of either class differ in weight.
     """
@@ -158,7 +175,8 @@ def _weights_by_label(tally: Tally, span: slice) -> Array:
 
 
 def _classes_overlap(tally: Tally) -> bool:
-    """Whether no threshold has all of one class on one side, and all of the other beyond it."""
+    """Return whether no threshold separates the two classes."""
+    # For each class, the cut that adds its first row, and the one that adds its last.
     firsts = [running.searchsorted(0, "right") for running in (tally.tp, tally.fp)]
     lasts = [running.searchsorted(running[-1]) for running in (tally.tp, tally.fp)]
     return bool(max(firsts) <= min(lasts))

@@ -14,7 +14,7 @@ from thresholds.core.kernel.sorting import sort_with_rows
 from thresholds.core.tally import Array, amounts_of, values_of
 
 Divide = Callable[[Array], Array]
-"""From ascending scores, the places where a bin begins. The first is 0."""
+"""A function from ascending scores to the places where a bin begins. The first place is 0."""
 
 # A row without a weight weighs 1, so its count serves as its weight and as its square.
 _IF_UNWEIGHTED = {
@@ -27,9 +27,9 @@ _IF_UNWEIGHTED = {
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """Each bin's lowest and highest score, and what it holds. Once merged, bins ascend by group
-    and then by score.
+    """Each bin's lowest and highest score, and what it holds.
 
+    Once merged, bins ascend by group and then by score.
     `sums` are float64: `positive_rows`, `negative_rows`, and any of `amounts_of` and `values_of`.
     Beside squared weights they hold the `heaviest` weight, which merges by its maximum.
     """
@@ -47,6 +47,7 @@ class Bins:
         return self.sums["positive_rows"] + self.sums["negative_rows"]
 
     def sum(self, name: str) -> Array:
+        """Return one of the sums, or what stands in for it if these bins lack it."""
         if name in self.sums:
             return self.sums[name]
         if name == "heaviest":  # of rows without weights, or of stored bins that lack it
@@ -63,12 +64,12 @@ class Bins:
 
 
 def each_score(ascending: Array) -> Array:
-    """A bin for each distinct score."""
+    """Start a bin for each distinct score."""
     return np.flatnonzero(np.concatenate([[True], ascending[1:] != ascending[:-1]]))
 
 
 def at_edges(edges: Array) -> Divide:
-    """A new bin from each of some ascending scores on."""
+    """Return a division that starts a new bin at each of some ascending scores."""
 
     def divide(ascending: Array) -> Array:
         places = np.concatenate([[0], ascending.searchsorted(edges)])
@@ -144,7 +145,7 @@ def _combined(name: str, amounts: Array, starts: Array) -> Array:
 
 
 def _arrange(scores: Array, groups: Array | None, divide: Divide) -> tuple[Array, Array]:
-    """The order by group and then by score, and the places in it where a bin begins."""
+    """Return the order by group and then by score, and the places in it where a bin begins."""
     ascending, order = sort_with_rows(scores, ascending=True)
     starts = divide(ascending)
     if groups is None:

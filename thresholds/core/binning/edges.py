@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from thresholds.core import cuts
-from thresholds.core.arguments import whole_number
+from thresholds.core.arguments import one_or_many, whole_number
 from thresholds.core.cuts import Threshold
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
@@ -28,7 +28,7 @@ class Cap:
 
     @classmethod
     def parse(cls, max_thresholds: object, keep_thresholds: object) -> Self | None:
-        """None for an exact sweep, which has counts at every threshold."""
+        """Check the arguments. An exact sweep has counts at every threshold, and so no cap."""
         named = named_thresholds(keep_thresholds)
         if max_thresholds is None:
             return None
@@ -43,15 +43,13 @@ class Cap:
 
     @classmethod
     def automatic(cls, room: float, named: tuple[Threshold, ...]) -> Self:
-        """A cap for a caller who set none, when there is room for only so many thresholds."""
+        """Choose a cap for a caller who set none, with room for only so many thresholds."""
         return cls(int(max(min(10_000, room), 100)) + len(named), named)
 
 
 def named_thresholds(given: object) -> tuple[Threshold, ...]:
-    """One threshold or many, checked and without repeats."""
-    if not isinstance(given, Iterable) or isinstance(given, str | bytes):
-        given = [given]
-    checked = map(cuts.as_threshold, given)
+    """Check one threshold or many, and drop any repeats."""
+    checked = map(cuts.as_threshold, one_or_many(given))
     # Equal numbers of different types may cut float32 scores at different places.
     return tuple({(type(value), value): value for value in checked}.values())
 
@@ -64,7 +62,7 @@ def choose_edges(
     lower_is_positive: bool,
     fenced: Array | None = None,
 ) -> Array:
-    """Edges for `cap.size` bins at most, from ascending scores or bins and the rows in each.
+    """Choose edges for `cap.size` bins at most, from ascending scores or bins and the rows in each.
 
     Half of the bins hold equal numbers of rows. The other half grow geometrically from the strict
     end, so a precision floor is resolved as finely on rare positives as on common ones.
@@ -77,14 +75,17 @@ def choose_edges(
     loose_side, strict_side = (above, below) if lower_is_positive else (below, above)
     fenced = np.zeros(len(low), bool) if fenced is None else fenced[order]
     flagged = np.concatenate([[0], rows[order].cumsum()])
+    # A scale from 0 to 1, half linear and half logarithmic. Bins are equal steps along it.
     position = (flagged / flagged[-1] + np.log1p(flagged) / np.log1p(flagged[-1])) / 2
     widths, room = np.diff(position), cap.size - 1 - len(cap.named)
 
     def edges(steps: int) -> Array:
-        ends, fills = np.diff(np.floor(position * steps)) > 0, widths * steps >= 1
+        # A bin ends with each score that completes a step, and before one that fills a step alone.
+        ends = np.diff(np.floor(position * steps)) > 0
+        fills = widths * steps >= 1
         ends[:-1] |= fills[1:] & ~fenced[1:]
         ends[-1] &= fills[-1] & fenced[-1]
-        ends[0] = True
+        ends[0] = True  # The strictest score is always a threshold.
         fences = strict_side[1:][(fills & fenced)[1:]]
         return np.unique(np.concatenate([loose_side[ends], fences]))
 
@@ -96,7 +97,7 @@ def choose_edges(
 
 
 def successor(scores: Array) -> Array:
-    """The next score above each that its type can hold. The highest stays as it is."""
+    """Return the next score above each that its type can hold. The highest stays as it is."""
     if scores.dtype.kind == "f":
         with np.errstate(over="ignore", under="ignore"):
             return np.nextafter(scores, scores.dtype.type(math.inf))
@@ -104,7 +105,7 @@ def successor(scores: Array) -> Array:
 
 
 def named_edges(thresholds: Iterable[Threshold], dtype: np.dtype, lower_is_positive: bool) -> Array:
-    """The ascending edges that part the scores just as comparing with each threshold does."""
+    """Return the ascending edges that part the scores as comparing with each threshold does."""
     edges = [_named_edge(threshold, dtype, lower_is_positive) for threshold in thresholds]
     return np.unique(np.array(edges, dtype))
 
@@ -126,9 +127,9 @@ def _named_edge(threshold: Threshold, dtype: np.dtype, lower_is_positive: bool) 
 
 
 def sample_size(n_rows: int, cap: Cap) -> int:
-    """How many of the strictest scores, and how many more drawn at random, place the edges well.
+    """Return how many of the strictest scores to fetch, and how many more to draw at random.
 
-    Where the strictest end, a drawn score must stand for fewer rows than a bin there holds.
+    Just past the strictest, a drawn score must stand for fewer rows than a bin there holds.
     """
     return max(50_000, 20 * cap.size, math.isqrt(n_rows * cap.size // 40))
 
@@ -136,7 +137,7 @@ def sample_size(n_rows: int, cap: Cap) -> int:
 def edges_from_sample(
     strictest: Array, drawn: Array, n_rows: int, cap: Cap, lower_is_positive: bool
 ) -> Array:
-    """Edges from the strictest scores of all, and a random sample that stands for the others."""
+    """Choose edges from the strictest scores, and a random sample that stands for the rest."""
     last = strictest.max() if lower_is_positive else strictest.min()
     rest = drawn[cuts.flags(last, drawn, lower_is_positive)]
     scores, places = np.unique(np.concatenate([strictest, rest]), return_inverse=True)

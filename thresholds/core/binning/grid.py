@@ -17,15 +17,16 @@ EXACT = -1  # the level at which each score has a cell of its own
 
 
 def capacity(cap: Cap) -> int:
-    """Many more cells than thresholds, so that the final edges can follow the data."""
+    """Allow many more cells than thresholds, so that the final edges can follow the data."""
     return max(1 << 18, 16 * cap.size)
 
 
 def level_for(ascending: Array, cap: Cap, at_least: int) -> int:
-    """The finest level at which these scores fit."""
+    """Return the finest level at which these scores fit."""
     if at_least == EXACT and len(each_score(ascending)) <= capacity(cap):
         return EXACT
     keys = _keys(ascending)
+    # A cell is a key without its last `level` bits, so neighbours part where a higher bit differs.
     changes = (keys[1:] ^ keys[:-1]).view(np.uint64)
 
     def fits(level: int) -> bool:
@@ -35,7 +36,7 @@ def level_for(ascending: Array, cap: Cap, at_least: int) -> int:
 
 
 def on_grid(level: int, cap: Cap, lower_is_positive: bool) -> Divide:
-    """A bin for each occupied cell, parted again at each named threshold."""
+    """Return a division with a bin for each occupied cell, parted again at each named threshold."""
     if level == EXACT:
         return each_score
     # A later batch may widen the scores to float64, which moves the cut that a threshold makes.
@@ -50,7 +51,11 @@ def on_grid(level: int, cap: Cap, lower_is_positive: bool) -> Divide:
 
 
 def _keys(scores: Array) -> Array:
-    """Integers that rise with the scores, evenly in the logarithm of the distance to 0 and to 1."""
+    """Map scores to rising integers, evenly in the logarithm of the distance to 0 and to 1.
+
+    The bits of a positive float, read as an integer, are nearly linear in its logarithm. Each
+    term is halved so that their sum cannot overflow.
+    """
     values = scores.astype(np.float64)
     from_zero = np.abs(values).view(np.int64) >> 1
     from_one = np.clip(1 - values, 2.0**-54, 0.5).view(np.int64) >> 1

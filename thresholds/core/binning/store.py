@@ -23,7 +23,10 @@ Waiting = tuple[Array, Array, Array | None]  # which rows are positive, the scor
 
 
 class Store:
-    """Arrays in it are never changed, so copies of a store may share them."""
+    """Bins that are already counted, and batches of rows that wait to be.
+
+    Its arrays are never changed, so copies of a store may share them.
+    """
 
     def __init__(self, cap: Cap | None, lower_is_positive: bool, squares: bool) -> None:
         self.cap, self.lower_is_positive, self.squares = cap, lower_is_positive, squares
@@ -36,7 +39,7 @@ class Store:
 
     def to_state(self) -> State:
         return {
-            "cap": self.cap and vars(self.cap),
+            "cap": None if self.cap is None else vars(self.cap),
             "lower_is_positive": self.lower_is_positive,
             "squares": self.squares,
             "level": self.level,
@@ -46,12 +49,10 @@ class Store:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        cap = state["cap"] and Cap(**state["cap"])
+        cap = None if state["cap"] is None else Cap(**state["cap"])
         store = cls(cap, state["lower_is_positive"], state["squares"])
-        store.level, store.pile = (
-            state["level"],
-            PendingBins([Bins(**bins) for bins in state["pieces"]]),
-        )
+        store.level = state["level"]
+        store.pile = PendingBins([Bins(**bins) for bins in state["pieces"]])
         store.waiting = list(state["waiting"])
         store.waiting_rows = sum(len(batch[0]) for batch in store.waiting)
         return store
@@ -60,7 +61,7 @@ class Store:
         return self.from_state(self.to_state())
 
     def add(self, batches: Iterable[Waiting], dtype: np.dtype) -> None:
-        """`dtype` holds these scores and all earlier ones exactly."""
+        """Take in some batches. `dtype` holds these scores and all earlier ones exactly."""
         for batch in batches:
             self.waiting.append(batch)
             self.waiting_rows += len(batch[0])
@@ -69,6 +70,7 @@ class Store:
             self._n_joined += 1
         # A waiting row takes a third of the memory of a bin, and sorts faster than bins merge.
         if self.waiting_rows >= max(self._patience, 3 * self.pile.size):
+            # Bins save memory only where scores repeat, or where a cap joins them.
             n_bins = 0 if self.cap else about_how_many(scores for _, scores, _ in self.waiting)
             self._patience = max(_WAITING_ROWS, 4 * n_bins)
             if self.waiting_rows >= 2 * n_bins:
@@ -83,7 +85,7 @@ class Store:
         self.add(other.waiting, dtype)
 
     def tally(self, dtype: np.dtype) -> Tally:
-        """All the counts, at no more thresholds than the cap allows."""
+        """Return all the counts, at no more thresholds than the cap allows."""
         lower = self.lower_is_positive
         if self.cap is None and not self.pile.pieces:
             return count(
@@ -99,7 +101,9 @@ class Store:
     def _count_waiting(self, dtype: np.dtype) -> None:
         if self.waiting:
             positive, scores, weights = _joined(self.waiting, dtype)
-            self.pile.add(count_rows(positive, scores, self._divide, weights, squares=self.squares))
+            self.pile.add(
+                count_rows(positive, scores, self._divide, weights, squares=self.squares)
+            )
             self.waiting, self.waiting_rows, self._n_joined = [], 0, 0
 
     def _merge(self, dtype: np.dtype) -> Bins:
@@ -123,7 +127,7 @@ def _joined(batches: list[Waiting], dtype: np.dtype) -> Waiting:
 
 
 def common_type(dtypes: Iterable[np.dtype], lowest: int, highest: int) -> np.dtype:
-    """A type that holds scores of all these types, whose integers span `lowest` to `highest`."""
+    """Find one type for scores of all these types, with integers from `lowest` to `highest`."""
     dtypes = list(dtypes)
     common = np.result_type(*dtypes)
     if common.kind != "f":

@@ -13,7 +13,6 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from thresholds.core.blocks import blocks, each_block, gather, gatherable, in_parallel
-from thresholds.core.kernel import counting
 from thresholds.core.kernel.repeats import merge_repeats
 from thresholds.core.kernel.sorting import sort_with_labels, sort_with_rows
 from thresholds.core.tally import Array, Numbers, Tally, amounts_of
@@ -50,19 +49,20 @@ def count(
 def running_totals(
     scores: Array, amounts: Mapping[str, Array], *, lower_is_positive: bool
 ) -> tuple[Array, dict[str, Numbers]]:
-    """The distinct scores, strictest first, and the total of each kind of amount as far as each."""
+    """Return the distinct scores, strictest first, and each amount's running total at them."""
     thresholds, cuts = rank(scores, lower_is_positive=lower_is_positive)
     steps = {name: np.bincount(cuts, each).astype(each.dtype) for name, each in amounts.items()}
     return thresholds, {name: each.cumsum() for name, each in steps.items()}
 
 
 def rank(scores: Array, *, lower_is_positive: bool = False) -> tuple[Array, Array]:
-    """The distinct scores, strictest first, and the cut at which each row is first flagged."""
+    """Return the distinct scores, strictest first, and the first cut that flags each row."""
     ordered, rows = sort_with_rows(scores, lower_is_positive)
     runs, cut_of_row = _Runs(ordered), np.empty(len(scores), np.int64)
 
     def number(block: slice, found: slice) -> None:
         is_last = runs.is_last[block]
+        # A row's cut is the number of runs that end before it.
         cut_of_row[rows[block]] = found.start + is_last.cumsum() - is_last
 
     runs.each(number)
@@ -77,12 +77,14 @@ def _count_unweighted(
     thresholds = runs.thresholds(ordered).astype(scores.dtype, copy=False)
     del ordered  # before the totals take their memory
     tp, fp = np.empty(len(thresholds), np.int64), np.empty(len(thresholds), np.int64)
+    # With the positives before each block known, the blocks can be totalled in any order.
     hits = accumulate((int(np.count_nonzero(labels[block])) for block, _ in runs.blocks), initial=0)
     hits_before = {block.start: n for (block, _), n in zip(runs.blocks, hits, strict=False)}
 
     def total(block: slice, found: slice) -> None:
         ends = runs.ends(block, found)
         _accumulate(labels[block].astype(np.int64), hits_before[block.start], ends, tp[found])
+        # The other rows up to a run's end are negatives.
         np.subtract(ends, tp[found], out=fp[found])
         fp[found] += block.start + 1
 
@@ -107,7 +109,7 @@ def _count_weighted(
             sums[name][block] = amount
 
     def total(name: str) -> None:
-        """From end to end on one thread, since a sum's rounding depends on its order."""
+        """Add from end to end on one thread, since a sum's rounding depends on its order."""
         amounts, carried = sums[name], 0.0
         for block, found in runs.blocks:
             carried = _accumulate(
@@ -143,16 +145,17 @@ class _Runs:
         self._everywhere = np.arange(self.blocks[0][0].stop)
 
     def each(self, work: Callable[[slice, slice], object]) -> None:
+        """Call `work` with each block and the numbers of the runs that end in it."""
         in_parallel(lambda pair: work(*pair), self.blocks, len(self.is_last))
 
     def ends(self, block: slice, found: slice) -> Array:
-        """The places in a block where a run ends."""
+        """Return the places in a block where a run ends."""
         if (length := block.stop - block.start) == found.stop - found.start:
-            return self._everywhere[:length]
+            return self._everywhere[:length]  # No score in the block is tied.
         return np.flatnonzero(self.is_last[block])
 
     def thresholds(self, ordered: Array) -> Array:
-        """The distinct scores, which are `ordered` itself if none is tied."""
+        """Return the distinct scores, which are `ordered` itself if none is tied."""
         distinct = ordered
         if self.size < len(ordered):
             distinct = np.empty(self.size, ordered.dtype)
@@ -177,17 +180,14 @@ def _accumulate(amounts: Array, carried: float, ends: Array, out: Array) -> floa
     return totals[-1]
 
 
-# One tally from several.
-
-
 def pool(tallies: Sequence[Tally], *, lower_is_positive: bool) -> Tally:
-    """The tally of all their rows together."""
+    """Return the tally of all their rows together."""
     scores = np.concatenate([tally.thresholds for tally in tallies])
     steps = {
         name: np.concatenate([np.diff(tally.sums[name], prepend=0) for tally in tallies])
         for name in tallies[0].sums
     }
-    thresholds, sums = counting.running_totals(scores, steps, lower_is_positive=lower_is_positive)
+    thresholds, sums = running_totals(scores, steps, lower_is_positive=lower_is_positive)
     positive_rows = sum(tally.positive_rows or 0 for tally in tallies)
     if heaviest := [tally.heaviest.max() for tally in tallies if tally.heaviest is not None]:
         sums["heaviest"] = np.broadcast_to(max(heaviest), len(thresholds))
@@ -203,12 +203,13 @@ def pool(tallies: Sequence[Tally], *, lower_is_positive: bool) -> Tally:
 def pool_around_positives(
     tallies: Sequence[Tally], *, lower_is_positive: bool
 ) -> tuple[Array, Array]:
-    """Pooled `tp` and `fp` at each positive's score and between them: all that an area reads.
+    """Pool `tp` and `fp` at each positive's score and between those, which is all an area needs.
 
     With many classes this is far smaller than `pool`, which has a cut for every score.
     """
     hits = [tally.thresholds[np.diff(tally.tp, prepend=0) > 0] for tally in tallies]
     marks = np.unique(np.concatenate([*hits, tallies[0].thresholds[:1]]))
+    # Slots ascend. The odd ones are the marks, and the even ones the gaps around them.
     steps = np.zeros((2, 2 * len(marks) + 1))
     for tally in tallies:
         below = marks.searchsorted(tally.thresholds)
@@ -216,5 +217,6 @@ def pool_around_positives(
         ends = np.flatnonzero(np.diff(slots, append=-1))
         for line, totals in zip(steps, (tally.tp, tally.fp), strict=True):
             line[slots[ends]] += np.diff(totals[ends], prepend=0)
-    tp, fp = steps[:, :: 1 if lower_is_positive else -1].cumsum(axis=1)
+    strictest_first = steps if lower_is_positive else steps[:, ::-1]
+    tp, fp = strictest_first.cumsum(axis=1)
     return tp, fp

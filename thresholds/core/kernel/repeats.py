@@ -31,9 +31,9 @@ class _TooManyMissesError(Exception):
 def merge_repeats(
     positive: Array, scores: Array, weights: Array | None, squares: bool
 ) -> tuple[Array, dict[str, Array]] | None:
-    """Far fewer scores, and what the rows of each add to each of a tally's sums.
+    """Reduce the rows to far fewer scores, and what the rows of each add to a tally's sums.
 
-    None when there are too few rows or too many distinct scores for this to pay.
+    The result is None when there are too few rows or too many distinct scores to gain by it.
     """
     if len(scores) < MIN_ROWS:
         return None
@@ -41,10 +41,14 @@ def merge_repeats(
     table = np.full(1 << SLOT_BITS, sample[0])
     table[_slots(sample)] = sample
     # A cell holds one slot's negatives or its positives. The last takes the rows that miss.
-    n_cells, n_powers = 2 * len(table) + 1, 1 if weights is None else 2 + squares
+    n_cells = 2 * len(table) + 1
+    # The weights to the power 0 count the rows, to the power 1 weigh them, and so on.
+    n_powers = 1
+    if weights is not None:
+        n_powers = 3 if squares else 2
 
     def count(start: int) -> tuple[Array, Array]:
-        """For each cell its rows, their weights and those squared; and the rows that miss."""
+        """Total each power of one span's weights by cell, and list the rows that miss."""
         sums, missed, n_missed = np.zeros((n_powers, n_cells)), [], 0
         for part in blocks(min(SPAN, len(scores) - start)):
             block = slice(start + part.start, start + part.stop)
@@ -54,6 +58,7 @@ def merge_repeats(
             if n_missed > MAX_MISS_RATE * part.stop:
                 raise _TooManyMissesError
             missed.append(block.start + misses)
+            # A row's cell is 2 * slot + label, worked out in place.
             cells <<= 1
             cells |= positive[block]
             cells[misses] = n_cells - 1
@@ -68,6 +73,7 @@ def merge_repeats(
     sums = reduce(np.add, (each for each, _ in found))
     rest = np.concatenate([each for _, each in found])
     used = np.flatnonzero(sums[0])
+    # Each used cell becomes one entry, and so does each row that missed.
     rows, *weighed = (
         np.concatenate([line[used], np.broadcast_to(_to_power(weights, rest, power), len(rest))])
         for power, line in enumerate(sums)
@@ -86,12 +92,13 @@ def _to_power(weights: Array | None, rows: Array | slice, power: int) -> Array |
 
 
 def _slots(scores: Array) -> Array:
+    """Hash each score's bits to a slot of the table, by multiplication."""
     mixed = scores.view(f"u{scores.itemsize}") * _MIXER
     mixed >>= 64 - SLOT_BITS
     return mixed.view(np.int64)
 
 
 def about_how_many(pieces: Iterable[Array]) -> int:
-    """An estimate of the distinct scores, from those that fall in a 64th of the slots."""
+    """Estimate the number of distinct scores, from those that fall in a 64th of the slots."""
     sampled = [each[_slots(each) >> (SLOT_BITS - 6) == 1] for each in pieces]
     return 64 * len(np.unique(np.concatenate(sampled)))

@@ -20,14 +20,15 @@ _INFINITE = 1.25  # stands in for infinity: beyond every scaled score, and still
 
 
 def sort_with_labels(scores: Array, positive: Array, ascending: bool) -> tuple[Array, Array]:
-    """The sorted scores, perhaps in a wider type, and their labels, as new arrays.
+    """Return the sorted scores, perhaps in a wider type, and their labels, as new arrays.
 
     A float under 1.5 never uses the top bit of its exponent. Scaling by a power of two makes every
     score that small, so its magnitude can move up a bit and leave the lowest to the label. The
     result is another finite float, which sorts where the score would.
     """
     # Some keys are subnormal, and a library built with -ffast-math makes those compare as zero.
-    for size in _SCALES if math.ulp(0.0) > 0 else ():
+    usable_scales = _SCALES if math.ulp(0.0) > 0 else ()
+    for size in usable_scales:
         scale = size if ascending else -size
         with suppress(FloatingPointError):
             keys = _pack_labels(scores, positive, scale)
@@ -39,7 +40,7 @@ def sort_with_labels(scores: Array, positive: Array, ascending: bool) -> tuple[A
 
 
 def sort_with_rows(scores: Array, ascending: bool) -> tuple[Array, Array]:
-    """The sorted scores and the row that each came from, as new arrays.
+    """Return the sorted scores and the row that each came from, as new arrays.
 
     The row number displaces the last bits of the score, so very close scores may come out in the
     wrong order. They share the rest of their key and are neighbours, which makes repair cheap.
@@ -64,7 +65,7 @@ def sort_with_rows(scores: Array, ascending: bool) -> tuple[Array, Array]:
 
 
 def _sort(keys: Array) -> None:
-    """In place. The keys are halved at their median until each thread has a part to sort."""
+    """Sort in place. The keys are halved at their median until each thread has a part to sort."""
 
     def halve(part: tuple[Array, int]) -> list[tuple[Array, int]]:
         some, n_threads = part
@@ -81,7 +82,10 @@ def _sort(keys: Array) -> None:
 
 
 def _pack_labels(scores: Array, positive: Array, scale: float) -> Array:
-    """Floats of sign, magnitude and label. An error if `scale` rounds a score or leaves it big."""
+    """Make keys that are floats whose bits hold a score's sign, its magnitude and its label.
+
+    It raises FloatingPointError if `scale` rounds a score, or leaves a finite one above 1.
+    """
     keys = np.empty(len(scores), np.result_type(scores.dtype, np.float32))
     bits = keys.view(f"i{keys.itemsize}")
     all_but_sign = np.iinfo(bits.dtype).max
@@ -98,7 +102,7 @@ def _pack_labels(scores: Array, positive: Array, scale: float) -> Array:
                 raise FloatingPointError
             scaled[large] = np.copysign(_INFINITE, scaled[large])
             magnitude[large] = part[large] & all_but_sign
-        part += magnitude
+        part += magnitude  # Doubling the magnitude moves it up a bit, and leaves the sign alone.
         part |= positive[block]
 
     each_block(pack, len(keys))
@@ -115,7 +119,7 @@ def _unpack_labels(keys: Array, scale: float) -> Array:
         np.bitwise_and(part, 1, out=labels[block].view(np.int8), casting="unsafe")
         part >>= 1
         part &= ~spare_bit  # The shift copied the sign into it.
-        if scaled[0] < -1 or scaled[-1] > 1:
+        if scaled[0] < -1 or scaled[-1] > 1:  # Only the stand-ins for infinity are so large.
             scaled[abs(scaled) > 1] *= np.inf
         scaled *= 1 / scale
 
@@ -124,9 +128,10 @@ def _unpack_labels(keys: Array, scale: float) -> Array:
 
 
 def _pack_rows(scores: Array, row_mask: np.uint64, ascending: bool) -> Array:
-    """Unsigned keys: the leading bits of the distance from the strictest score, then the row."""
+    """Make keys of the leading bits of the distance from the strictest score, then the row."""
     ends = np.array(each_block(lambda b: (scores[b].min(), scores[b].max()), len(scores)))
     lowest, highest = _ordinals(np.array([ends.min(), ends.max()]))
+    # Leading bits that are zero in every distance are shifted out, to keep more of the rest.
     unused_bits = 64 - ((int(highest) - int(lowest)) % 2**64).bit_length()
     keys = np.empty(len(scores), np.uint64)
 
@@ -142,7 +147,7 @@ def _pack_rows(scores: Array, row_mask: np.uint64, ascending: bool) -> Array:
 
 
 def _ordinals(scores: Array) -> Array:
-    """Integers, modulo 2**64, that rise by one from each possible score to the next."""
+    """Map scores to integers, modulo 2**64, that rise by one with each possible score."""
     if scores.dtype.kind != "f":
         return scores.astype(np.uint64)
     bits = scores.view(f"i{scores.itemsize}")
