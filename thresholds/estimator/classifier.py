@@ -29,14 +29,12 @@ from thresholds.core.text import decimal, listing, option, plural
 from thresholds.decide.goal import LIMIT_KEYWORDS, Goal, Limits, Objective, takes_limits
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.search import or_raise, search
-from thresholds.estimator.detectors import (
+from thresholds.estimator.responses import (
     NegatedDetector,
+    ResponseMethod,
     anomaly_label,
     check_anomaly_label,
     is_detector,
-)
-from thresholds.estimator.responses import (
-    ResponseMethod,
     methods_to_try,
     positive_label,
     positive_scores,

@@ -13,13 +13,15 @@ from thresholds.core.tally import Array
 from thresholds.core.text import listing, option
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.goal import OBJECTIVES, Goal, Limits, takes_limits
-from thresholds.estimator.detectors import (
+from thresholds.estimator.responses import (
     NegatedDetector,
+    ResponseMethod,
     anomaly_label,
     check_anomaly_label,
     is_detector,
+    methods_to_try,
+    positive_label,
 )
-from thresholds.estimator.responses import ResponseMethod, methods_to_try, positive_label
 from thresholds.inputs.labels import Label, split_labels
 from thresholds.inputs.provenance import Provenance
 from thresholds.stats.designs import WeightKind, design_for

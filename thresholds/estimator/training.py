@@ -132,7 +132,7 @@ def weight_keyword(estimator: BaseEstimator) -> str | None:
     if isinstance(estimator, Pipeline):
         step, model = estimator.steps[-1]
         keyword = weight_keyword(model)
-        return keyword and f"{step}__{keyword}"
+        return None if keyword is None else f"{step}__{keyword}"
     if isinstance(estimator, BaseSearchCV) or type(estimator) is RFE:
         return weight_keyword(estimator.estimator)
     if isinstance(estimator, VotingClassifier | StackingClassifier):
