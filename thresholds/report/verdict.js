@@ -53,6 +53,7 @@ function unanimous(answers, open) {
 // The outcome of one requirement, given the counts as seen and in any case of the dropped rows.
 function outcomeIn(someCases, requirement) {
   const { metric, limit, isFloor, isRate } = requirement;
+  if (!(metric in someCases[0])) return UNKNOWN; // Its formula is in Python alone.
   const values = someCases.map((counts) => counts[metric]);
   const isSteady = values.slice(1).every((each) => Math.abs(each - values[0]) <= 1e-12 * each);
   const open = isSteady ? INCONCLUSIVE : WITHHELD;

@@ -173,7 +173,7 @@ def _picks(model: Model, goal: Goal) -> dict[str, OperatingPoint | NoPick]:
         picks["groups"] = _pick(model, goal)
     if not model.context.design.allows_inference:
         picks["certified"] = NoPick("needsDesign")
-    elif goal.requirements and not goal.rates:
+    elif goal.requirements and not (goal.rates and goal.allows_confidence):
         picks["certified"] = NoPick("needsRate")
     else:
         picks["certified"] = _pick(model, at_confidence(goal))
@@ -331,7 +331,8 @@ class View:
     def _checks(self) -> dict[str, Goal]:
         """The opening requirements, as observed and at a confidence level, where each applies."""
         checks = {"observed": Goal(self.goal.requirements)} if self.goal.requirements else {}
-        if self.goal.rates and self.model.context.design.allows_inference:
+        can_certify = self.goal.allows_confidence and self.model.context.design.allows_inference
+        if self.goal.rates and can_certify:
             checks["confident"] = at_confidence(self.goal)
         return checks
 

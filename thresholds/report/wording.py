@@ -177,7 +177,8 @@ def shown_rates(goal: Goal) -> list[Metric]:
 
 def deciding_numbers(goal: Goal) -> dict[str, str]:
     """Name and label the two numbers that stay beside the slider."""
-    numbers = {each.metric.name: each.metric.label for each in goal.requirements}
+    known = [each.metric for each in goal.requirements if each.is_rate or each.is_count]
+    numbers = {metric.name: metric.label for metric in known}
     if goal.costs:
         numbers["cost"] = "total cost"
     if goal.has_value:
