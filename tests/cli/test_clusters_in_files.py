@@ -43,7 +43,18 @@ def test_a_policy_remembers_the_column_in_a_format_that_older_installs_refuse(ru
     assert "patients, worth about" in run("check rows.csv --policy policy.json").out
     frame.drop(columns="patient_id").to_csv("bare.csv", index=False)
     refused = run("check bare.csv --policy policy.json")
-    assert refused.status == 2 and "patient_id" in refused.err
+    assert refused.status == 2 and "patient_id" in refused.err and "--no-cluster" in refused.err
+    assert run("check bare.csv --policy policy.json --no-cluster").status == 0
+
+
+def test_a_policy_says_so_when_it_takes_repeated_ids_as_independent(run, frame):
+    run(f"pick rows.csv {SURE} --no-cluster --save policy.json")
+    frame.drop(columns="patient_id").to_csv("bare.csv", index=False)
+    note = "ids in 'patient_id' repeat, but policy.json was picked with --no-cluster"
+    assert note in run("check rows.csv --policy policy.json").err
+    for rest in ("bare.csv", "rows.csv --no-cluster", "rows.csv --cluster patient_id"):
+        checked = run(f"check {rest} --policy policy.json")
+        assert checked.status != 2 and "repeat" not in checked.err
 
 
 @pytest.mark.parametrize("cell", ["", "NA", "null"])

@@ -31,8 +31,7 @@ class PolicyColumns:
         label = one_or_all(stored_names(policy.columns["label"]))
         column = source.find(label) if isinstance(label, str) else None
         labels = [] if column is None else [Field(source, column, "label")]
-        if doubt := check_list_order(scores[0], labels):
-            raise InputError(doubt)
+        check_list_order(scores[0], labels)
         predicted = _predicted_field(policy, source, given, merged, scores[0])
         by = _group_fields(policy, source, given, merged)
         value = _value_field(policy, source, given, merged)

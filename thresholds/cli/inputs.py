@@ -15,7 +15,7 @@ from thresholds.cli.options import Flags
 from thresholds.cli.outputs import check_outputs
 from thresholds.cli.printing import printed_notes
 from thresholds.core.errors import InputError
-from thresholds.core.text import printable
+from thresholds.core.text import listing, printable
 from thresholds.decide.context import Projection
 from thresholds.decide.policy import Policy
 from thresholds.inputs.groups import one_or_all
@@ -37,6 +37,7 @@ class Inputs:
     prevalence: float | None = None
     volume: float | None = None
     policy: str | None = None
+    no_cluster_is_stored: bool = False  # whether the policy says so, and no flag does
 
     @classmethod
     def take(cls, flags: Flags) -> Self:
@@ -86,13 +87,10 @@ class Inputs:
         return replace(
             self,
             request=merged,
+            no_cluster_is_stored=merged.no_cluster and not given.no_cluster,
             prevalence=policy.prevalence if self.prevalence is None else self.prevalence,
             volume=policy.volume if self.volume is None else self.volume,
         )
-
-    @property
-    def score(self) -> tuple[str | int, ...]:
-        return self.request.scores
 
     @property
     def projection(self) -> Projection | None:
@@ -159,6 +157,12 @@ class Inputs:
                 raise
             others = [path for path in (self.request.labels, self.policy) if path is not None]
             check_outputs(outputs, [*table.paths, *self.files, *others])
+            if self.no_cluster_is_stored and (column := table.repeated_ids()):
+                table.notes.append(
+                    f"The ids in {listing([column])} repeat, but {printable(self.policy)} was "
+                    "picked with --no-cluster, so the rows are taken as independent. If they are "
+                    "related, name that column with --cluster."
+                )
             with printed_notes(table.notes):
                 yield table
 

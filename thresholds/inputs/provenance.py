@@ -6,7 +6,7 @@ and a `Provenance` inherit them.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Generic, Literal, Self, TypedDict, TypeVar, get_args
+from typing import Any, Generic, Literal, Self, TypeVar, get_args
 
 import numpy as np
 
@@ -111,17 +111,6 @@ NanPolicy = Literal["raise", "omit", "unflagged"]
 GivenStrata = float | Iterable[float] | None
 Ignored = Label | Iterable[Label]
 Name = TypeVar("Name")
-
-
-class RowOptions(TypedDict, total=False):
-    """The keywords that pass from a table's caller to `Provenance.parse`."""
-
-    lower_is_positive: bool
-    nan_policy: NanPolicy
-    weight_kind: WeightKind | None
-    strata: GivenStrata
-    ignore_label: Ignored
-    rank_by_value: bool
 
 
 @dataclass(frozen=True)

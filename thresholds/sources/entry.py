@@ -8,7 +8,7 @@ from thresholds.api.collection import SweepCollection
 from thresholds.api.diagnostics import refuse_own_prediction, warn_about
 from thresholds.api.sweep import Sweep
 from thresholds.core.arguments import boolean
-from thresholds.core.errors import InputError, warn
+from thresholds.core.errors import InputError, import_optional, warn
 from thresholds.inputs.labels import Label
 from thresholds.inputs.provenance import (
     GivenStrata,
@@ -174,12 +174,10 @@ def sweep_table(
     if request.by == ():
         raise InputError("by is an empty list. Name a column, or leave it out.")
     if any(kind.__module__.startswith("pyspark.") for kind in type(source).__mro__):
+        import_optional("pyarrow", "A Spark DataFrame")
         from thresholds.sources.spark import sweep_frame
 
-        options = {"weight_kind": weight_kind, "strata": request.strata}
-        options |= fields_of(Options, request)
-        del options["pos_label"]
-        return warn_about(sweep_frame(source, request, max_thresholds, keep_thresholds, **options))
+        return warn_about(sweep_frame(source, request, max_thresholds, keep_thresholds))
 
     from thresholds.sources.reading.reader import open_table
     from thresholds.sources.tables import sweep_open_table

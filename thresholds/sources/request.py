@@ -130,8 +130,8 @@ def _each(names: ColumnName | tuple[ColumnName, ...] | None) -> list[ColumnName]
     return list(names) if isinstance(names, tuple | list) else [names]
 
 
-@dataclass(frozen=True)
-class ColumnRoles:
+@dataclass(frozen=True, kw_only=True)
+class ColumnRoles(ColumnNames[str]):
     """The columns used, as the table spells them.
 
     `label` is a tuple for multilabel data. `scores` are the keys of `Columns.scores`. For
@@ -140,14 +140,9 @@ class ColumnRoles:
 
     label: str | tuple[str, ...]
     scores: tuple[str, ...]
-    weight: str | None = None
     by: By = None
     classes: tuple[object, ...] | None = None
     score_columns: tuple[str, ...] = ()  # what each model's own file calls its scores
     label_source: int = 0  # which of the files the labels came from
-    cluster: str | None = None
-    predicted_class: str | None = None
-    value: str | None = None
-    no_cluster: bool = False
     repeated_ids: str | None = None  # a column that may hold clusters, though nobody said so
     label_in_doubt: bool = False  # by their names, the labels could be the model's predictions
