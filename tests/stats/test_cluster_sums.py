@@ -6,7 +6,7 @@ from scipy.stats import t
 
 import thresholds as th
 from thresholds.stats import cluster_sums
-from thresholds.stats.delong import placements_of_rows
+from thresholds.stats.delong import placements_of_rows, spread_of_placements
 
 
 def clustered_rows(seed, n=300, n_clusters=40):
@@ -60,9 +60,7 @@ def test_the_variance_of_roc_auc_is_obuchowskis_and_the_interval_no_narrower(see
     sweep = th.sweep(y, scores, cluster=ids)
     tally, expected = sweep.context.tally, obuchowski(y, ids, outranking(y, scores))
     placements = placements_of_rows(tally, y, cluster_sums.first_cuts(tally.members, tally))
-    assert cluster_sums.spread_of_placements(tally.members, placements).variance == pytest.approx(
-        expected
-    )
+    assert spread_of_placements(tally.members, placements).variance == pytest.approx(expected)
     low, high = sweep.roc_auc_interval()
     margin = 1.96 * expected**0.5
     assert low < sweep.roc_auc - margin and sweep.roc_auc + margin < high

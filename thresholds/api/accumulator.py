@@ -309,7 +309,7 @@ class Accumulator(Stored, Readable):
             score=score,
             weight=weight,
         )
-        if not (store.pile.pieces or store.waiting):
+        if not (store.pending.pieces or store.waiting):
             raise InputError(NO_SCORES)
         tally, column = store.tally(seen.dtype()), 1
         if provenance.design.is_weighted and tally.rows is None:  # only incomplete rows had weights

@@ -20,10 +20,10 @@ from thresholds.inputs import class_columns
 from thresholds.inputs.arrays import Locate, check_indexes, column_name, row_number
 from thresholds.inputs.class_columns import Classes, ScoreColumns
 from thresholds.inputs.clusters import with_clusters
-from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Coded, Label, as_labels, encode
 from thresholds.inputs.provenance import Ignored, NanPolicy, Provenance, refuse_strata
 from thresholds.inputs.rows import NO_ROWS_LEFT, Gaps, Rows, select_rows
+from thresholds.inputs.spelling import group_key
 from thresholds.stats.designs import WeightKind
 
 

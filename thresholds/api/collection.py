@@ -25,8 +25,9 @@ from thresholds.decide.groups.verdict import GroupVerdict, check_groups
 from thresholds.decide.policy_use import GivenThreshold, as_policy, keywords_under, projected_under
 from thresholds.decide.search import or_raise
 from thresholds.decide.table import MetricTable
-from thresholds.inputs.groups import Crossed, group_key, name_list
+from thresholds.inputs.groups import Crossed, name_list
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import group_key
 
 if TYPE_CHECKING:
     from thresholds.plotting.collection import CollectionPlots

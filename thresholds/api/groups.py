@@ -20,17 +20,11 @@ from thresholds.decide.contexts import Contexts, Split
 from thresholds.decide.incomplete import Incomplete, context_for
 from thresholds.inputs.arrays import check_indexes, column_name
 from thresholds.inputs.clusters import members_of
-from thresholds.inputs.groups import (
-    By,
-    cross,
-    group_columns,
-    in_order,
-    one_or_all,
-    require_distinct_keys,
-)
+from thresholds.inputs.groups import By, cross, group_columns, in_order, one_or_all
 from thresholds.inputs.labels import Coded, Label, encode
 from thresholds.inputs.provenance import GivenStrata, Ignored, NanPolicy, Provenance
 from thresholds.inputs.rows import Rows
+from thresholds.inputs.spelling import require_distinct_keys
 from thresholds.inputs.values import few_largest, largest_values
 from thresholds.stats.designs import WeightKind
 

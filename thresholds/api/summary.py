@@ -14,8 +14,9 @@ from thresholds.decide.contexts import Contexts
 from thresholds.decide.groups.text import MOST_LINES, one_class_notes, rest_note
 from thresholds.decide.point import point_at_cut
 from thresholds.decide.wording import grid
-from thresholds.inputs.groups import group_key, shown_name
+from thresholds.inputs.groups import shown_name
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import group_key
 
 AREAS = ("roc_auc", "average_precision")
 AVERAGES = ("macro", "weighted", "micro")

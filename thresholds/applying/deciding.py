@@ -12,9 +12,10 @@ from thresholds.core.tally import Array
 from thresholds.core.text import listing, option, plural, printable
 from thresholds.decide.policy import Policy
 from thresholds.inputs.arrays import Locate, as_numbers, first_rows
-from thresholds.inputs.groups import cross, match_keys, name_list
+from thresholds.inputs.groups import cross, name_list
 from thresholds.inputs.labels import Coded
 from thresholds.inputs.positive_class import TwoClasses, from_confidence
+from thresholds.inputs.spelling import match_keys
 from thresholds.inputs.values import checked_values, times_value
 from thresholds.sources.formats.opening import Field
 from thresholds.sources.reading.loading import (

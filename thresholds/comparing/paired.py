@@ -11,9 +11,13 @@ from thresholds.core.kernel.counting import rank
 from thresholds.core.tally import Array, Tally
 from thresholds.stats import cluster_sums
 from thresholds.stats.binomial import Interval
-from thresholds.stats.delong import placements_of_rows, variance_of_mean
+from thresholds.stats.delong import (
+    Spread,
+    placements_of_rows,
+    spread_of_placements,
+    variance_of_mean,
+)
 from thresholds.stats.resampling import Resamples
-from thresholds.stats.spread import Spread
 
 _DRAWS_AT_ONCE = 1 << 19
 _ROUNDING = 1e-9  # the share of a total that sums of weights may be off by
@@ -118,7 +122,7 @@ def _classes(truth: Truth) -> Iterator[tuple[Array, Array, Array]]:
 
 def _spread_of_difference(truth: Truth, tally: Tally, gaps: Array) -> Spread:
     if tally.members is not None:
-        return cluster_sums.spread_of_placements(tally.members, gaps)
+        return spread_of_placements(tally.members, gaps)
     return Spread(sum(variance_of_mean(gaps[rows], *rest) for rows, *rest in _classes(truth)))
 
 

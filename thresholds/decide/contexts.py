@@ -11,17 +11,10 @@ from thresholds.core.kernel.counting import pool, pool_around_positives
 from thresholds.core.tally import Array, Tally
 from thresholds.core.text import count, option, percent, plural, printable
 from thresholds.decide.context import Context, DataSummary, LeftOut, Projection
-from thresholds.inputs.groups import (
-    CROSS,
-    By,
-    Crossed,
-    group_key,
-    name_list,
-    require_distinct_keys,
-    shown_name,
-)
+from thresholds.inputs.groups import By, Crossed, name_list, shown_name
 from thresholds.inputs.labels import Label
 from thresholds.inputs.provenance import Dropped
+from thresholds.inputs.spelling import CROSS, group_key, require_distinct_keys
 
 K = TypeVar("K")
 V = TypeVar("V")

@@ -26,9 +26,10 @@ from thresholds.decide.json_files import (
 )
 from thresholds.inputs.arrays import as_numbers, check_indexes, row_number
 from thresholds.inputs.class_columns import columns_for
-from thresholds.inputs.groups import cross, group_columns, group_key, match_keys
+from thresholds.inputs.groups import cross, group_columns
 from thresholds.inputs.labels import Coded, Label, encode
 from thresholds.inputs.provenance import NanPolicy, Options
+from thresholds.inputs.spelling import group_key, match_keys
 from thresholds.inputs.values import checked_values, times_value
 from thresholds.stats.designs import WeightKind, design_for
 

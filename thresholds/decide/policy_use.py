@@ -13,8 +13,9 @@ from thresholds.decide.goal import Goal, parse_limits
 from thresholds.decide.groups.pick import GroupPick, group_policy_of
 from thresholds.decide.point import OperatingPoint, policy_of
 from thresholds.decide.policy import Policy, thresholds_for
-from thresholds.inputs.groups import match_keys, name_list
+from thresholds.inputs.groups import name_list
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import match_keys
 
 SAME_DATA = (
     "This is the same data that the threshold was picked on, so its rates flatter it, and a "

@@ -18,8 +18,9 @@ from thresholds.decide.fixed_rate import FixedRate, intervals_at
 from thresholds.decide.point import OperatingPoint, point_at_cut, point_at_threshold, reading, rule
 from thresholds.decide.policy_use import GroupThresholds, as_policy, is_reused, single_threshold
 from thresholds.decide.wording import Cell, Reading, Row, in_brackets, metric_table, notes
-from thresholds.inputs.groups import group_key, shown_name
+from thresholds.inputs.groups import shown_name
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import group_key
 from thresholds.stats.binomial import Interval
 
 USUAL_METRICS = ("precision", "recall", "specificity", "npv")

@@ -22,9 +22,8 @@ from thresholds.inputs.arrays import (
     either,
     named_columns,
 )
-from thresholds.inputs.groups import group_key, require_distinct_keys
 from thresholds.inputs.labels import Label, plain
-from thresholds.inputs.spelling import label_key
+from thresholds.inputs.spelling import group_key, label_key, require_distinct_keys
 
 Affixes = tuple[str, str]
 Classes = Collection[Label] | None  # the class of each score column, as the user gave them

@@ -1,15 +1,13 @@
-"""How the names of groups and classes are stored, shown and ordered."""
+"""How the names of groups and classes are crossed, shown and ordered."""
 
 import json
 import math
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 
@@ -18,20 +16,11 @@ from thresholds.core.tally import Array
 from thresholds.core.text import listing, printable
 from thresholds.inputs.arrays import check_indexes, named_columns
 from thresholds.inputs.labels import Coded, Label, encode
-from thresholds.inputs.spelling import SPACES
+from thresholds.inputs.spelling import CROSS, NO_GROUP, group_key, require_distinct_keys
 
 By = str | tuple[str, ...] | None  # the column of groups, or the columns that are crossed
 _Reader = Callable[[str], float | datetime | tuple[int, ...]]
 
-NO_GROUP = "(no group)"
-CROSS = " / "
-
-_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
-_LONG_FRACTION = re.compile(r"-?\d{1,8}\.\d{5,}(?:e-\d\d)?")
-_MOMENT = re.compile(
-    r"(\d{4}-\d\d-\d\d)[T ](\d\d)(:\d\d)?(:\d\d)?(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00(?::?00)?)?"
-)
-_BOOLEANS = {"true": "True", "false": "False"}
 _DATE_FORMATS = (
     *("%Y-%m", "%Y/%m", "%Y/%m/%d", "%Y-%m-%d", "%m/%Y", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y"),
     *("%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%b", "%B"),
@@ -51,78 +40,6 @@ def _part(name: Label) -> str:
     key = group_key(name)
     is_unclear = name == NO_GROUP or re.search(r'^"| /|/ ', key)
     return json.dumps(key, ensure_ascii=False) if is_unclear else key
-
-
-def group_key(name: object) -> str:
-    """Write a name as text, the same from any source. Stored policies hold these keys.
-
-    "7.0" is 7, and a date at midnight is the date. "007" and "1.10" stay as they are, since no
-    library writes a number that way.
-    """
-    if name is None:
-        return NO_GROUP
-    text = str(int(name) if isinstance(name, float) and name.is_integer() else name)
-    if whole := _WHOLE_NUMBER.fullmatch(text):
-        return whole[1]
-    if moment := _MOMENT.fullmatch(text):
-        day, hour, minute, second, fraction = moment.groups("")
-        time = f" {hour}{minute or ':00'}{second or ':00'}{fraction}"
-        return day + time.removesuffix(" 00:00:00")
-    return _BOOLEANS.get(text, text)
-
-
-def match_keys(names: Iterable[Label], keys: Iterable[str]) -> dict[Label, str]:
-    """Find each name's key among these, if it has one.
-
-    Failing its own, a name takes the only key that another source could have made of it: one
-    without stray spaces, or the same moment in another zone.
-    """
-    exact = set(keys)
-    alike = defaultdict(list)
-    for key in exact:
-        alike[_sourceless(key)].append(key)
-    found = {}
-    for name in names:
-        key = group_key(name)
-        matches = [key] if key in exact else alike[_sourceless(key)]
-        if len(matches) == 1:
-            found[name] = matches[0]
-    return found
-
-
-def _sourceless(key: str) -> str:
-    """Strip a key of what its source may have added: spaces, a time zone, or extra digits."""
-    if CROSS in key:
-        return CROSS.join(map(_sourceless, key.split(CROSS)))
-    text = key.strip(SPACES).replace("\xa0", " ")
-    if _MOMENT.match(text):
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(text)
-            text = str(moment.astimezone(UTC) if moment.tzinfo else moment)
-    if _LONG_FRACTION.fullmatch(text) and float(np.float32(text)) == float(text):
-        text = str(np.float32(text))  # Python widens a float32 0.1 to 0.10000000149011612.
-    return _BOOLEANS.get(text.lower()) or group_key(text or None)
-
-
-def require_distinct_keys(names: Iterable[object], kinds: str) -> None:
-    """Refuse two names that a policy or a table could not tell apart."""
-    seen: dict[str, object] = {}
-    for name in names:
-        if (key := group_key(name)) in seen:
-            raise InputError(
-                f"The {kinds} {listing([seen[key], name])} differ but are written alike, as "
-                f"{listing([key])}. Spell them one way if they are the same, or rename one."
-            )
-        seen[key] = name
-
-
-def look_alikes(names: Iterable[str]) -> list[str]:
-    """Return the first two names that differ only in case, in width or in an accent's encoding."""
-    seen: dict[str, str] = {}
-    for name in names:
-        if (twin := seen.setdefault(normalize("NFKC", name).casefold(), name)) != name:
-            return [twin, name]
-    return []
 
 
 def name_list(names: Iterable[object]) -> str:

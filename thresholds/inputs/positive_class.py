@@ -17,9 +17,8 @@ from thresholds.core.tally import Array
 from thresholds.core.text import listing, option
 from thresholds.inputs.arrays import Locate, as_written
 from thresholds.inputs.class_columns import Affixes, readings, stem_of, without_affixes
-from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Label
-from thresholds.inputs.spelling import known_pair, label_key, meaning
+from thresholds.inputs.spelling import group_key, known_pair, label_key, meaning
 
 # Wide enough for probabilities that were rounded or held in half precision.
 _ROUNDING = 5e-3

@@ -27,9 +27,9 @@ from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint, PointContext, picked_for, rule
 from thresholds.decide.verdict import VERBS, Verdict
 from thresholds.inputs.arrays import as_array, check_indexes, column_name, is_missing
-from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Label, encode
 from thresholds.inputs.provenance import Provenance
+from thresholds.inputs.spelling import group_key
 from thresholds.labelling.pool import PoolCount, pool_of
 from thresholds.labelling.rounds import Progress, Terms, start
 from thresholds.labelling.state import IdsOf, PlanState, SavedPlan, new_labels

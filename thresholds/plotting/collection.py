@@ -25,8 +25,8 @@ from thresholds.decide.groups.text import metric_cells
 from thresholds.decide.point import WITH_INTERVALS, OperatingPoint, point_at_threshold
 from thresholds.decide.policy_use import GivenThreshold, GroupThresholds, as_policy
 from thresholds.decide.search import Shortfall, point_or_closest, search
-from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import group_key
 from thresholds.plotting import style
 from thresholds.plotting.accessor import PlotMethods, Plots, listed_calls
 from thresholds.plotting.curves import Mean

@@ -24,8 +24,8 @@ from thresholds.decide.groups.verdict import GroupVerdict, check_groups
 from thresholds.decide.point import OperatingPoint, effective_size_notes, point_at_threshold
 from thresholds.decide.search import Shortfall, search
 from thresholds.decide.verdict import Verdict, check, deciding
-from thresholds.inputs.groups import group_key
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import group_key
 from thresholds.plotting import style
 from thresholds.report import wording
 from thresholds.report.charts import Chart, ScoreCharts

@@ -5,14 +5,11 @@ totals, whatever goes on within them. This module adds those up at many threshol
 `design_effects`, for the cluster bootstrap and for ROC AUC.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from thresholds.core import cuts
 from thresholds.core.blocks import blocks
 from thresholds.core.tally import Array, Members, Tally
-from thresholds.stats.spread import Spread
 
 _MOST_BUNDLES = 1000
 # The four cells, from a cluster's flagged positives, flagged negatives, positives and negatives.
@@ -127,39 +124,6 @@ def running_totals(members: Members, outline: Tally, bundles: Array) -> Array:
     slots = (~members.positive * shape[1] + bundles) * shape[2] + first_cuts(members, outline)
     totals = np.bincount(slots, members.weights, np.prod(shape))
     return totals.reshape(shape).cumsum(axis=2, dtype=float)
-
-
-def spread_of_placements(
-    members: Members, placements: Array, least: Sequence[float] = (0, 0)
-) -> Spread:
-    """Return the variance of ROC AUC, or of a difference of two, in clusters (Obuchowski, 1997).
-
-    It is DeLong's variance with the rows' deviations first added up within each cluster. It has
-    a part for each class, and a covariance from the clusters that hold both. Each part is raised
-    to its `least`, with their correlation kept.
-    """
-    weights = np.ones(len(placements)) if members.weights is None else members.weights
-    sizes = class_sizes(members.clusters, ~members.positive, members.weights)
-    n_by_class = np.count_nonzero(sizes, axis=1)
-    n_clusters = np.count_nonzero(sizes.sum(axis=0))
-    if n_by_class.min() < 2:  # One cluster shows nothing of how clusters vary.
-        return Spread(np.inf)
-
-    # For each class, how far each cluster pulls the mean placement away from the estimate.
-    pulls = []
-    for rows in (members.positive, ~members.positive):
-        shares, values = weights[rows] / weights[rows].sum(), placements[rows]
-        deviations = shares * (values - shares @ values)
-        pulls.append(np.bincount(members.clusters[rows], deviations, members.n_clusters))
-    products = np.array(pulls) @ np.array(pulls).T
-
-    # n / (n - 1) makes up for measuring the deviations from the sample's own mean.
-    seen = products.diagonal() * n_by_class / (n_by_class - 1)
-    covariance = products[0, 1] * n_clusters / (n_clusters - 1)
-    parts = np.maximum(seen, least)
-    raised_by = np.sqrt(parts.prod() / seen.prod()) if seen.prod() else 0
-    variance = parts.sum() + 2 * covariance * raised_by
-    return Spread(float(variance), max(float(equal_clusters(sizes).min()) - 1, 1))
 
 
 def equal_clusters(sizes: Array) -> Array:

@@ -10,18 +10,43 @@ It assumes independent rows, or independent clusters of them.
 
 import math
 from collections.abc import Sequence
-from typing import Literal, get_args
+from statistics import NormalDist
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from thresholds.core.tally import Array, Tally
+from thresholds.core.tally import Array, Members, Tally
 from thresholds.stats import cluster_sums
 from thresholds.stats.binomial import Interval, times_odds
 from thresholds.stats.designs import Design
-from thresholds.stats.spread import Spread
 
 AucMethod = Literal["widened", "delong"]
 AUC_METHODS = get_args(AucMethod)
+
+
+class Spread(NamedTuple):
+    """The variance of an estimate, and the degrees of freedom with which that is known."""
+
+    variance: float
+    freedom: float = math.inf
+
+    def among(self, size: float) -> "Spread":
+        """Limit the degrees of freedom to those of a sample of this size."""
+        return Spread(self.variance, min(self.freedom, max(size - 1, 1)))
+
+    def margin(self, alpha: float) -> float:
+        """Return half the width of a two-sided interval."""
+        if math.isinf(self.freedom):  # which spares the usual case SciPy's slow import
+            return NormalDist().inv_cdf(1 - alpha / 2) * math.sqrt(self.variance)
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self.freedom, 1 - alpha / 2)) * math.sqrt(self.variance)
+
+    def pvalue(self, estimate: float) -> float:
+        """Return the two-sided p-value of the hypothesis that the true value is zero."""
+        from scipy.special import stdtr
+
+        return 2 * float(stdtr(self.freedom, -abs(estimate) / math.sqrt(self.variance)))
 
 
 def placements(tp: Array, fp: Array) -> tuple[Array, Array]:
@@ -69,7 +94,40 @@ def auc_spread(tally: Tally, effects: Sequence[float] = (1, 1)) -> Spread:
         return Spread(sum(variances))
     # Few clusters can look alike by chance, so the variance from the design effects is a floor.
     of_rows = placements_of_rows(tally, members.positive, cluster_sums.first_cuts(members, tally))
-    return cluster_sums.spread_of_placements(members, of_rows, least=variances)
+    return spread_of_placements(members, of_rows, least=variances)
+
+
+def spread_of_placements(
+    members: Members, placements: Array, least: Sequence[float] = (0, 0)
+) -> Spread:
+    """Return the variance of ROC AUC, or of a difference of two, in clusters (Obuchowski, 1997).
+
+    It is DeLong's variance with the rows' deviations first added up within each cluster. It has
+    a part for each class, and a covariance from the clusters that hold both. Each part is raised
+    to its `least`, with their correlation kept.
+    """
+    weights = np.ones(len(placements)) if members.weights is None else members.weights
+    sizes = cluster_sums.class_sizes(members.clusters, ~members.positive, members.weights)
+    n_by_class = np.count_nonzero(sizes, axis=1)
+    n_clusters = np.count_nonzero(sizes.sum(axis=0))
+    if n_by_class.min() < 2:  # One cluster shows nothing of how clusters vary.
+        return Spread(np.inf)
+
+    # For each class, how far each cluster pulls the mean placement away from the estimate.
+    pulls = []
+    for rows in (members.positive, ~members.positive):
+        shares, values = weights[rows] / weights[rows].sum(), placements[rows]
+        deviations = shares * (values - shares @ values)
+        pulls.append(np.bincount(members.clusters[rows], deviations, members.n_clusters))
+    products = np.array(pulls) @ np.array(pulls).T
+
+    # n / (n - 1) makes up for measuring the deviations from the sample's own mean.
+    seen = products.diagonal() * n_by_class / (n_by_class - 1)
+    covariance = products[0, 1] * n_clusters / (n_clusters - 1)
+    parts = np.maximum(seen, least)
+    raised_by = np.sqrt(parts.prod() / seen.prod()) if seen.prod() else 0
+    variance = parts.sum() + 2 * covariance * raised_by
+    return Spread(float(variance), max(float(cluster_sums.equal_clusters(sizes).min()) - 1, 1))
 
 
 def smaller_class(tally: Tally, design: Design) -> float:

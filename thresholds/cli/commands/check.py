@@ -9,7 +9,7 @@ from thresholds.cli.settings import Settings
 from thresholds.decide.evidence import requirement_of
 from thresholds.decide.groups.verdict import GroupVerdict
 from thresholds.decide.verdict import Verdict, require_requirements
-from thresholds.inputs.groups import group_key
+from thresholds.inputs.spelling import group_key
 
 
 @click.command(

@@ -30,7 +30,7 @@ class Store:
 
     def __init__(self, cap: Cap | None, lower_is_positive: bool, squares: bool) -> None:
         self.cap, self.lower_is_positive, self.squares = cap, lower_is_positive, squares
-        self.pile = PendingBins()
+        self.pending = PendingBins()
         self.level = grid.EXACT
         self.waiting: list[Waiting] = []
         self.waiting_rows = 0
@@ -43,7 +43,7 @@ class Store:
             "lower_is_positive": self.lower_is_positive,
             "squares": self.squares,
             "level": self.level,
-            "pieces": [vars(bins) for bins in self.pile.pieces],
+            "pieces": [vars(bins) for bins in self.pending.pieces],
             "waiting": self.waiting,
         }
 
@@ -52,7 +52,7 @@ class Store:
         cap = None if state["cap"] is None else Cap(**state["cap"])
         store = cls(cap, state["lower_is_positive"], state["squares"])
         store.level = state["level"]
-        store.pile = PendingBins([Bins(**bins) for bins in state["pieces"]])
+        store.pending = PendingBins([Bins(**bins) for bins in state["pieces"]])
         store.waiting = list(state["waiting"])
         store.waiting_rows = sum(len(batch[0]) for batch in store.waiting)
         return store
@@ -69,25 +69,25 @@ class Store:
             self.waiting[self._n_joined :] = [_joined(self.waiting[self._n_joined :], dtype)]
             self._n_joined += 1
         # A waiting row takes a third of the memory of a bin, and sorts faster than bins merge.
-        if self.waiting_rows >= max(self._patience, 3 * self.pile.size):
+        if self.waiting_rows >= max(self._patience, 3 * self.pending.size):
             # Bins save memory only where scores repeat, or where a cap joins them.
             n_bins = 0 if self.cap else about_how_many(scores for _, scores, _ in self.waiting)
             self._patience = max(_WAITING_ROWS, 4 * n_bins)
             if self.waiting_rows >= 2 * n_bins:
                 self._count_waiting(dtype)
-        if self.pile.is_due or (self.cap and self.pile.size > 2 * grid.capacity(self.cap)):
+        if self.pending.is_due or (self.cap and self.pending.size > 2 * grid.capacity(self.cap)):
             self._merge(dtype)
 
     def absorb(self, other: Self, dtype: np.dtype) -> None:
         self.level = max(self.level, other.level)
-        for piece in other.pile.pieces:
-            self.pile.add(piece)
+        for piece in other.pending.pieces:
+            self.pending.add(piece)
         self.add(other.waiting, dtype)
 
     def tally(self, dtype: np.dtype) -> Tally:
         """Return all the counts, at no more thresholds than the cap allows."""
         lower = self.lower_is_positive
-        if self.cap is None and not self.pile.pieces:
+        if self.cap is None and not self.pending.pieces:
             return count(
                 *_joined(self.waiting, dtype), lower_is_positive=lower, squares=self.squares
             )
@@ -101,13 +101,13 @@ class Store:
     def _count_waiting(self, dtype: np.dtype) -> None:
         if self.waiting:
             positive, scores, weights = _joined(self.waiting, dtype)
-            self.pile.add(
+            self.pending.add(
                 count_rows(positive, scores, self._divide, weights, squares=self.squares)
             )
             self.waiting, self.waiting_rows, self._n_joined = [], 0, 0
 
     def _merge(self, dtype: np.dtype) -> Bins:
-        return self.pile.merge(self._divide, dtype)
+        return self.pending.merge(self._divide, dtype)
 
     def _divide(self, ascending: Array) -> Array:
         if self.cap is None:

@@ -25,8 +25,9 @@ from thresholds.decide.point import (
 )
 from thresholds.decide.policy import Policy
 from thresholds.decide.wording import Cell, metric_table
-from thresholds.inputs.groups import group_key, name_list, shown_name
+from thresholds.inputs.groups import name_list, shown_name
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import group_key
 
 
 @dataclass(frozen=True, repr=False)

@@ -33,8 +33,9 @@ from thresholds.decide.search import (
     spread_out,
     why_withheld,
 )
-from thresholds.inputs.groups import group_key, match_keys, name_list
+from thresholds.inputs.groups import name_list
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import group_key, match_keys
 
 _MOST_NAMED = 3
 _NEAREST_CANDIDATES = 200

@@ -36,8 +36,9 @@ from thresholds.decide.policy_use import GroupThresholds, as_policy, warn_if_reu
 from thresholds.decide.search import BECAUSE_DROPPED
 from thresholds.decide.verdict import Outcome, Verdict
 from thresholds.decide.wording import Cell, Row, metric_table
-from thresholds.inputs.groups import group_key, name_list, shown_name
+from thresholds.inputs.groups import name_list, shown_name
 from thresholds.inputs.labels import Label
+from thresholds.inputs.spelling import group_key
 
 _MOST_WITH_PLANS = 200
 _SEVERITY = {"fail": 0, "inconclusive": 1, "pass": 2}

@@ -12,8 +12,8 @@ import numpy as np
 
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option
-from thresholds.inputs.groups import look_alikes
 from thresholds.inputs.labels import Coded
+from thresholds.inputs.spelling import look_alikes
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field
 from thresholds.sources.reading import parsing
