@@ -8,9 +8,7 @@ from pathlib import Path
 from docstring_parser import DocstringParam, DocstringRaises, DocstringReturns, numpydoc
 
 import thresholds as th
-from thresholds.comparing.contrast import Crossings, Flips
-from thresholds.comparing.paired import AucTest
-from thresholds.comparing.paired_bootstrap import Difference
+from thresholds.comparing.pairs import AucTest, Crossings, Difference, Flips
 from thresholds.comparing.plots import ComparisonPlots
 from thresholds.core.metrics import Confusion, Metric
 from thresholds.decide.bootstrap import Band, PickSpread

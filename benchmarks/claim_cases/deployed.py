@@ -56,7 +56,9 @@ def gate(population, threshold=1.5, keyword="min_precision", correlation=0.8, n_
     return Case(f"FAIL or a winner, with {keyword}", population.name + how, trial, **options)
 
 
-def near_the_floor(claim, precision, is_wrong, is_found=None, population=CLEAR, **options):
+def near_the_floor(
+    claim, precision, is_wrong, is_found=None, population=CLEAR, level=None, **options
+):
     """The old model has a true precision of 94%, against a floor of 90%. The new one's scores are
     all shifted until it has `precision`, so a lower precision comes with more recall.
     """
@@ -71,10 +73,13 @@ def near_the_floor(claim, precision, is_wrong, is_found=None, population=CLEAR, 
         labels, old, new, keywords = rivals(population, rng, 0.95)
         if population in (CLEAR, SMALL):
             del keywords["cluster"]
-        found = th.compare(labels, {"old": old, "new": new + shift}, policy=policy, **keywords)
+        models = {"old": old, "new": new + shift}
+        found = th.compare(labels, models, policy=policy, confidence_level=level, **keywords)
         return is_wrong(found), np.nan if is_found is None else is_found(found)
 
     name = f"{population.name}; the new model has a precision of {precision:.1%}"
+    if level is not None:
+        name += f"; a stated level of {level:.0%}"
     return Case(claim, name, trial, **options)
 
 
@@ -192,8 +197,10 @@ CASES = [
     near_the_floor("FAIL, or old wins", 0.925, new_fails, new_wins),
     near_the_floor("PASS", 0.85, bool, new_fails, quick=60, least_power=0.9),
     near_the_floor("PASS", 0.895, bool, quick=60),
-    near_the_floor("PASS", 0.895, bool, population=SMALL),
+    near_the_floor("PASS", 0.895, bool, population=SMALL, level=0.95, quick=60),
+    near_the_floor("PASS", 0.899, bool, level=0.95),
     near_the_floor("FAIL, or old wins; the power is a PASS", 0.94, new_fails, bool),
+    near_the_floor("FAIL, or old wins; the power is a PASS", 0.94, new_fails, bool, level=0.95),
     passes(ALERTS, "noise", policy=policy_at(3, maximize="recall"), quick=10),
     no_pass(clusters.GIANTS, samples=300),
     no_pass(clusters.FEWEST, samples=300),

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import thresholds as th
 from tests import brute_force
-from thresholds.comparing.held_out import counts_and_merits
-from thresholds.comparing.paired import JointCells, Ranked, Truth
+from thresholds.comparing.held_out import CellSplitter, counts_and_merits
+from thresholds.comparing.pairs import Model, SharedRows
 from thresholds.decide.goal import Goal
 from thresholds.stats.resampling import Resamples
 
@@ -209,8 +209,8 @@ def test_a_resample_is_judged_as_the_data_is(rows, keywords, projected):
 def test_halves_of_cells_are_halves_of_rows():
     rng = np.random.default_rng(6)
     y, scores = rng.random(400) < 0.3, rng.integers(3, size=(2, 400))
-    models = [Ranked(th.sweep(y, each).context.tally, 2 - each) for each in scores]
-    cells = JointCells(Truth(y, None, None), models, [np.arange(3)] * 2)
+    models = [Model(th.sweep(y, each).context, 2 - each) for each in scores]
+    cells = CellSplitter(SharedRows(y), models, [np.arange(3)] * 2)
     ((a, b),) = cells.split(4000, rng)
     tossed = rng.random((4000, 400)) < 0.5
     by_rows = [
@@ -348,7 +348,7 @@ def test_models_that_share_their_splits_differ_as_they_do_by_pairs(spam, monkeyp
         return c.difference(*MODELS[:2]).interval
 
     together = interval()
-    monkeypatch.setattr("thresholds.comparing.paired_bootstrap._MOST_SHARED_ROWS", 0)
+    monkeypatch.setattr("thresholds.comparing.held_out._MOST_SHARED_ROWS", 0)
     assert together == pytest.approx(interval(), abs=0.004)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
 import thresholds as th
 
@@ -92,3 +93,26 @@ def test_an_interval_stays_within_the_range_of_its_metric():
     c = th.compare(y, {"old": old, "new": new}, policy=policy, cluster=sites, **QUICK)
     low, high = c.difference("old", "new").interval
     assert -1 <= low < 0 and high == 1
+
+
+@pytest.mark.parametrize("with_policy", [False, True])
+def test_at_a_stated_level_a_pass_needs_the_floor_to_be_shown(with_policy):
+    """The old model has a precision of 100 in 103, and the new one of 100 in 106."""
+    kinds = np.array([[1, 1, 1], [0, 1, 1], [0, 0, 1], [0, 0, 0]])
+    y, old, new = kinds.repeat([100, 3, 3, 300], axis=0).T
+    goal = {"policy": policy_at(1, min_precision=0.9)} if with_policy else {"min_precision": 0.9}
+    models = {"old": old, "new": new}
+    assert binomtest(100, 106, 0.9, alternative="greater").pvalue > 0.05
+    observed = th.compare(y, models, **goal, **QUICK)
+    assert observed.passed
+    assert ("new meets precision >= 90% on this data" in repr(observed)) == with_policy
+    stated = th.compare(y, models, confidence_level=0.95, **goal, **QUICK)
+    assert stated.status == "inconclusive"
+    assert "new is not shown to meet precision >= 90% at 95% confidence" in repr(stated)
+    assert th.compare(y, models, confidence_level=0.95, **goal, baseline="new").passed
+
+
+def test_a_copy_of_the_baseline_need_not_be_shown_to_meet_the_floor():
+    y, old = [1] * 10 + [0] * 10, [1] * 11 + [0] * 9
+    policy = policy_at(1, min_precision=0.9)
+    assert th.compare(y, {"old": old, "new": old}, policy=policy, confidence_level=0.95).passed

@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -14,13 +13,17 @@ from numpy.typing import ArrayLike
 
 from thresholds.api.diagnostics import warn_about_each
 from thresholds.api.sweep import Library, Sweep, frame, rows_of, sweep_rows
-from thresholds.comparing import contrast, deployed_text, text
-from thresholds.comparing.contrast import Contrast, Crossings, Flips
+from thresholds.comparing import pairs, text
 from thresholds.comparing.deployed import Deployed, baseline_under, goal_under, judge_at
-from thresholds.comparing.judging import judge, judged_by, parse_goal
-from thresholds.comparing.paired import AucTest, Truth, delong_test
-from thresholds.comparing.paired_bootstrap import Difference, auc_gap_interval, fewest_resamples
-from thresholds.comparing.ranking import Ranking
+from thresholds.comparing.pairs import AucTest, Contrast, Crossings, Difference, Flips, SharedRows
+from thresholds.comparing.ranking import (
+    AVERAGE_PRECISION,
+    ROC_AUC,
+    Ranking,
+    judge,
+    judged_by,
+    parse_goal,
+)
 from thresholds.core.arguments import boolean, choice, confidence, whole_number
 from thresholds.core.errors import InputError
 from thresholds.core.kernel import counting
@@ -39,7 +42,6 @@ from thresholds.inputs.arrays import named_columns
 from thresholds.inputs.labels import Label
 from thresholds.inputs.provenance import Ignored, NanPolicy, Provenance, refuse_strata
 from thresholds.inputs.rows import Rows
-from thresholds.stats.binomial import Interval
 from thresholds.stats.designs import WeightKind
 from thresholds.stats.resampling import Seed, generator
 
@@ -73,19 +75,15 @@ class Comparison(Readable):
         raise AttributeError(f"A comparison is read-only: cannot set {name}.")
 
     @property
-    def _text(self) -> ModuleType:
-        return deployed_text if isinstance(self.context, Deployed) else text
-
-    @property
     def sweeps(self) -> Mapping[str, Sweep]:
         """Each model's sweep."""
-        return ReadOnly({n: Sweep(each.curve) for n, each in self.context.models.items()})
+        return ReadOnly({n: Sweep(each.context) for n, each in self.context.models.items()})
 
     @property
     def points(self) -> Mapping[str, OperatingPoint | None]:
         """Each model's pick, or None if it is infeasible. With a policy, its point there."""
         models = self.context.models.items()
-        return ReadOnly({name: s.point if s.is_feasible else None for name, s in models})
+        return ReadOnly({name: each.point if each.is_feasible else None for name, each in models})
 
     @property
     def matching(self) -> Mapping[str, OperatingPoint]:
@@ -100,7 +98,7 @@ class Comparison(Readable):
     @property
     def reason(self) -> str:
         """Why the winner won, or why there is none."""
-        return self._text.reason(self.context)
+        return text.reason(self.context)
 
     @property
     def baseline(self) -> str | None:
@@ -115,7 +113,7 @@ class Comparison(Readable):
     @property
     def findings(self) -> Mapping[str, str]:
         """A line on how each model did."""
-        return ReadOnly({n: self._text.finding(self.context, n) for n in self.sweeps})
+        return ReadOnly({n: text.finding(self.context, n) for n in self.sweeps})
 
     @property
     def passed(self) -> bool:
@@ -127,8 +125,9 @@ class Comparison(Readable):
         """It is "fail" when every model fails its check, or one has regressed from the baseline.
 
         It is "inconclusive" when the labels are too few to show that any model is feasible, or when
-        rows that were dropped could change the answer. With a policy, a model that is shown to miss
-        a requirement fails, and one that is only seen to miss it is inconclusive.
+        dropped rows, or a row or cluster that the sample lacks, could hide a regression. With a
+        policy, a model that is shown to miss a requirement fails. One that is only seen to miss it,
+        or that does worse in that rate and is not shown to meet it, is inconclusive.
         """
         return self.context.status
 
@@ -188,8 +187,7 @@ class Comparison(Readable):
         ranking = self.context
         level = ranking.confidence_level if confidence_level is None else confidence_level
         one, other = (ranking.models[name] for name in self._pair(first, second))
-        gap = one.curve.roc_auc - other.curve.roc_auc
-        return delong_test(ranking.truth, one.ranked, other.ranked, gap, 1 - confidence(level))
+        return pairs.delong_test(ranking.rows, one, other, 1 - confidence(level))
 
     def crossings(self, first: str, second: str) -> Crossings:
         """Which of two curves is above the other on this data.
@@ -211,8 +209,8 @@ class Comparison(Readable):
         Crossings(dominant='b', recalls=(), ahead=0.0, behind=0.5)
         """
         pair = self._pair(first, second)
-        one, other = (self.sweeps[name].context for name in pair)
-        return contrast.crossings(one, other, pair)
+        one, other = (self.context.models[name].context for name in pair)
+        return pairs.crossings(one, other, pair)
 
     def flips(self, first: str, second: str) -> Flips | None:
         """The decisions that change from `first`'s point to `second`'s.
@@ -238,7 +236,7 @@ class Comparison(Readable):
         one, other = (self.context.models[name] for name in self._pair(first, second))
         if not (one.is_feasible and other.is_feasible):
             return None
-        return contrast.flips(self.context.truth, one.flagged, other.flagged)
+        return pairs.flips(self.context.rows, one.flagged, other.flagged)
 
     def flipped_rows(self, first: str, second: str, library: Library = "pandas") -> Any:
         """The rows behind `flips`.
@@ -263,9 +261,8 @@ class Comparison(Readable):
            row                change  right
         0    1  cleared_false_alarms   True
         """
-        return frame(
-            flipped_rows(self.context, *self._pair(first, second)), library, "flipped_rows"
-        )
+        columns = flipped_rows(self.context, *self._pair(first, second))
+        return frame(columns, library, "flipped_rows")
 
     def _pair(self, first: str, second: str) -> tuple[str, str]:
         names = list(self.context.models)
@@ -277,27 +274,24 @@ class Comparison(Readable):
     def _intervals(self) -> text.AreaIntervals:
         """Each model's intervals for ROC AUC and average precision."""
         ranking = self.context
-        level, size = ranking.confidence_level, min(ranking.n_resamples, 2000)
-        return {
-            name: (
-                sweep.roc_auc_interval(level),
-                Interval(0.0, 1.0)
-                if ranking.truth.withheld
-                else sweep.bootstrap(size, ranking.seed, confidence_level=level).average_precision,
-            )
-            for name, sweep in self.sweeps.items()
-        }
+        level, size = ranking.confidence_level, min(ranking.n_resamples, _USUAL_RESAMPLES)
+        intervals = {}
+        for name, sweep in self.sweeps.items():
+            resampled = sweep.bootstrap(size, ranking.seed, confidence_level=level)
+            intervals[name] = {
+                ROC_AUC: sweep.roc_auc_interval(level),
+                AVERAGE_PRECISION: resampled.average_precision,
+            }
+        return intervals
 
     def _contrasts(self) -> list[Contrast]:
         ranking, contrasts = self.context, []
+        alpha = (1 - ranking.confidence_level) / 2
         for pair in ranking.reported_pairs:
             one, other = (ranking.models[name] for name in pair)
-            span = auc_gap_interval(ranking.truth, one, other, (1 - ranking.confidence_level) / 2)
-            contrasts.append(
-                Contrast(
-                    *pair, self.auc_test(*pair), span, self.crossings(*pair), self.flips(*pair)
-                )
-            )
+            span = pairs.widened_auc_interval(ranking.rows, one, other, alpha)
+            test, crossings, flips = self.auc_test(*pair), self.crossings(*pair), self.flips(*pair)
+            contrasts.append(Contrast(*pair, test, span, crossings, flips))
         return contrasts
 
     @property
@@ -334,10 +328,10 @@ class Comparison(Readable):
                 "certified": ranking.goal.confidence_level is not None,
                 "n_resamples": ranking.n_resamples,
                 "approximate": ranking.data.design.is_approximate,
-                **{
-                    name: getattr(some, name)
-                    for name in ("n_samples", "n_positives", "n_dropped", "n_clusters")
-                },
+                "n_samples": some.n_samples,
+                "n_positives": some.n_positives,
+                "n_dropped": some.n_dropped,
+                "n_clusters": some.n_clusters,
                 "models": {name: self._model_dict(name) for name in self.sweeps},
                 "pairs": list(map(self._pair_dict, self._contrasts())),
             }
@@ -348,20 +342,22 @@ class Comparison(Readable):
         return {
             "lower_is_positive": sweep.lower_is_positive,
             "roc_auc": sweep.roc_auc,
-            "roc_auc_interval": self._intervals[name][0],
+            "roc_auc_interval": self._intervals[name][ROC_AUC],
             "average_precision": sweep.average_precision,
-            "average_precision_interval": self._intervals[name][1],
+            "average_precision_interval": self._intervals[name][AVERAGE_PRECISION],
             "feasible": self.context.meets(name),
             "point": model.point.to_dict() if model.is_feasible else None,
             "closest": None if model.is_feasible else model.point.to_dict(),
             "regressed": self.context.has_regressed(name),
             "dropped": sweep.context.provenance.dropped.to_dict(),
-            "finding": self._text.finding(self.context, name),
+            "finding": text.finding(self.context, name),
             "matching": self.matching[name].to_dict() if name in self.matching else None,
         }
 
     def _pair_dict(self, pair: Contrast) -> dict[str, Json]:
-        flips = pair.flips
+        flips = None
+        if pair.flips is not None:
+            flips = asdict(pair.flips) | {"right": pair.flips.right, "wrong": pair.flips.wrong}
         return {
             "first": pair.first,
             "second": pair.second,
@@ -369,21 +365,21 @@ class Comparison(Readable):
             "auc_test": asdict(pair.auc_test),
             "roc_auc_interval": pair.auc_interval,
             "crossings": asdict(pair.crossings),
-            "flips": flips and {**asdict(flips), "right": flips.right, "wrong": flips.wrong},
+            "flips": flips,
         }
 
     def _brief(self) -> str:
-        return " ".join([*self._text.gate(self.context), self.reason])
+        return " ".join([*text.gate(self.context), self.reason])
 
     def __str__(self) -> str:
-        return self._text.describe(self.context, self._intervals, self._contrasts())
+        return text.describe(self.context, self._intervals, self._contrasts())
 
 
 def flipped_rows(ranking: Ranking, first: str, second: str) -> dict[str, Array]:
-    """With each row's place among those that were given."""
+    """List the rows whose decision changes, each by its place among those that were given."""
     one, other = ranking.models[first], ranking.models[second]
     after = other.flagged if one.is_feasible and other.is_feasible else one.flagged
-    found = contrast.flipped(ranking.truth.positive, one.flagged, after)
+    found = pairs.flipped(ranking.rows, one.flagged, after)
     if ranking.kept is None:
         return found
     return found | {"row": np.flatnonzero(ranking.kept)[found["row"]]}
@@ -442,7 +438,8 @@ def compare(
         it names the metric that is tested instead.
     confidence_level : float, optional
         The level of the comparison and the intervals, 0.95 if left out. Given with a rate
-        requirement, it also certifies each model's pick.
+        requirement, it also certifies each model's pick, and only a model that is shown to meet the
+        requirements passes against a baseline.
     prevalence, volume : float, optional
         Production conditions, as in `Sweep.project`.
     n_resamples : int, optional
@@ -547,9 +544,8 @@ def compare_rows(
     goal = goal.for_provenance(provenance).in_rows.calling_on(Sweep)
     if goal.rates and confidence_level is not None and policy is None:
         goal = replace(goal, confidence_level=level)
-    n_resamples = _enough_resamples(
-        n_resamples, kind.tail(level, len(names), goal), level, len(names)
-    )
+    alpha = kind.alpha_among(level, len(names), goal)
+    n_resamples = _enough_resamples(n_resamples, alpha, level, len(names))
     seed = int(generator(rng).integers(2**63))
     provenance.design.require_inference("A comparison")
     refuse_strata(provenance.design, "several models")
@@ -558,29 +554,31 @@ def compare_rows(
     for name in names:
         own = rows.of_model(name)
         own = replace(own, provenance=replace(own.provenance, lower_is_positive=is_lower[name]))
-        sweep = sweep_rows(own).context
+        context = sweep_rows(own).context
         if projection is not None:
-            sweep = sweep.project(projection.prevalence, projection.volume)
-        sweep = projected_under(policy, sweep, projection)
-        row_cuts = _row_cuts(own, len(sweep))
+            context = context.project(projection.prevalence, projection.volume)
+        context = projected_under(policy, context, projection)
+        row_cuts = _row_cuts(own, len(context))
         if policy is None:
-            models[name] = judge(sweep, row_cuts, goal)
+            models[name] = judge(context, row_cuts, goal)
         else:
-            models[name] = judge_at(sweep, row_cuts, goal, policy)
-            if warn_if_reused(policy, sweep):
-                n_choices = len(sweep)
-    warn_about_each([model.curve for model in models.values()], are_models=True)
+            models[name] = judge_at(context, row_cuts, goal, policy)
+            if warn_if_reused(policy, context):
+                n_choices = len(context)
+    warn_about_each([model.context for model in models.values()], are_models=True)
     # Copies, since the caller's arrays may change while the comparison lives.
     weights = None if rows.weights is None else rows.weights.copy()
     squares = None if weights is None else provenance.design.squares(weights)
-    withheld = sweep.design.withholds()
-    truth = Truth(rows.positive.copy(), weights, squares, withheld)
-    terms = truth, models, goal, baseline, level, n_resamples, seed, rows.kept
-    return Comparison(Ranking(*terms) if policy is None else Deployed(*terms, n_choices=n_choices))
+    shared = SharedRows(rows.positive.copy(), weights, squares)
+    terms = shared, models, goal, baseline, level, n_resamples, seed, rows.kept
+    if policy is None:
+        return Comparison(Ranking(*terms))
+    is_stated = confidence_level is not None
+    return Comparison(Deployed(*terms, has_stated_level=is_stated, n_choices=n_choices))
 
 
 def _row_cuts(rows: Rows, n_cuts: int) -> Array:
-    """The strictest cut that flags each of one model's rows: past the last if it has no score."""
+    """Find the strictest cut that flags each of a model's rows: past the last if it is unscored."""
     ((name, scores),) = rows.scores.items()
     scored = ~rows.unscored[name] if name in rows.unscored else slice(None)
     cuts = np.full(len(scores), n_cuts)
@@ -593,7 +591,7 @@ def _row_cuts(rows: Rows, n_cuts: int) -> Array:
 def _directions(
     names: list[str], provenance: Provenance, own: Mapping[str, bool]
 ) -> dict[str, bool]:
-    """Whether each model flags low scores."""
+    """Tell whether each model flags low scores."""
     keyword = "lower_is_positive_for" if on_command_line() else "lower_is_positive"
     given = {choice(keyword, name, names): boolean(keyword, each) for name, each in own.items()}
     if provenance.rank_by_value and any(given.values()):
@@ -611,13 +609,15 @@ def _require_two(names: Sequence[str]) -> None:
         raise InputError(f"A comparison needs two models or more, but has {found}. {remedy}")
 
 
-def _enough_resamples(n_resamples: int | None, tail: float, level: float, n_models: int) -> int:
+def _enough_resamples(n_resamples: int | None, alpha: float, level: float, n_models: int) -> int:
     if n_resamples is None:
-        return max(_USUAL_RESAMPLES, math.ceil(round(_RESAMPLES_IN_A_TAIL / tail, 6)))
-    if whole_number("n_resamples", n_resamples, at_least=2) < fewest_resamples(tail):
+        return max(_USUAL_RESAMPLES, math.ceil(round(_RESAMPLES_IN_A_TAIL / alpha, 6)))
+    # With fewer, even the most extreme resample is not as rare as `alpha`.
+    fewest = math.ceil(round(1 / alpha, 6)) - 1
+    if whole_number("n_resamples", n_resamples, at_least=2) < fewest:
         raise InputError(
             f"{n_resamples:,} resamples cannot separate {n_models} models at "
             f"{stated_percent(level)} confidence. Raise {option('n_resamples')} to "
-            f"{fewest_resamples(tail):,} at the very least, or leave it out."
+            f"{fewest:,} at the very least, or leave it out."
         )
     return int(n_resamples)

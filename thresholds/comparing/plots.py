@@ -173,7 +173,7 @@ class ComparisonPlots(PlotMethods):
         pens = kwargs_of_each(curve_kwargs, len(ranking.models))
         for (name, model), pen in zip(ranking.models.items(), pens, strict=True):
             point = model.point if model.is_feasible and look.marks is not False else None
-            layer = Layer.of(model.curve, name, point, None, look, pen)
+            layer = Layer.of(model.context, name, point, None, look, pen)
             label = layer.label if model.is_feasible else f"{layer.label}, infeasible"
             layers.append(replace(layer, label=label, goal=ranking.goal, resampling=resampling))
         return Overlay(layers, style.population(layers[0].context))
@@ -183,7 +183,8 @@ class ComparisonPlots(PlotMethods):
         reference, measure = ranking.reference, text.measure(ranking.goal)
         level = stated_percent(ranking.confidence_level)
         title = f"Difference from {style.as_text(reference, 28)}"
-        unit = ", in points" * bool(text.unit(ranking.goal))
+        in_points = text.number_format(ranking.goal) == "percent"
+        unit = ", in points" if in_points else ""
         Panel.of(
             ax,
             "differences",
@@ -195,7 +196,7 @@ class ComparisonPlots(PlotMethods):
         draw_listed(ax, estimates)
         ax.axvline(0, color=style.ink(), linewidth=1, gid="zero")
         ax.set_xlim(span_of(estimates, 0))
-        scale = 100 if unit else 1
+        scale = 100 if in_points else 1
         ax.xaxis.set_major_formatter(lambda at, _: _tick(at * scale))
 
     def _estimate(self, name: str) -> Estimate:

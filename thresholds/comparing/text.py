@@ -1,242 +1,263 @@
-"""A comparison in words: who won, how each model did, and how each pair differs."""
+"""Put a comparison in words: the verdict, the winner, each model and each pair."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from thresholds.comparing.contrast import Contrast, Crossings, Flips
-from thresholds.comparing.judging import AVERAGE_PRECISION, ROC_AUC, judged_by
-from thresholds.comparing.ranking import Ranking
-from thresholds.core import text
+from thresholds.comparing.deployed import Criterion, Deployed
+from thresholds.comparing.pairs import Contrast, Crossings, Flips, reversed_difference
+from thresholds.comparing.ranking import AREAS, AVERAGE_PRECISION, ROC_AUC, Ranking, judged_by
 from thresholds.core.metrics import METRICS
-from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
-from thresholds.decide.goal import Goal
-from thresholds.decide.point import pick_row, thin_evidence
+from thresholds.core.text import (
+    count,
+    decimal,
+    option,
+    percent,
+    plural,
+    printable,
+    stated_percent,
+    table,
+    wrap,
+)
+from thresholds.decide.goal import Goal, all_of
+from thresholds.decide.point import pick_row, rule, thin_evidence
 from thresholds.decide.search import BECAUSE_DROPPED
-from thresholds.decide.wording import Cell, grid, metric_table, notes
+from thresholds.decide.wording import Cell, Reading, Row, metric_table, notes
 from thresholds.inputs.provenance import keep_unscored, label_the_rest
 from thresholds.stats.binomial import Interval
 
-AreaIntervals = Mapping[str, tuple[Interval, Interval]]  # each model's ROC AUC, average precision
+AreaIntervals = Mapping[str, Mapping[str, Interval]]  # by model, and then by area
+
+_BECAUSE_VALUE = "because amounts carry no guarantee"
 
 
-def shown(name: str) -> str:
+def describe(ranking: Ranking, areas: AreaIntervals, contrasts: Sequence[Contrast]) -> str:
+    """Write the whole comparison."""
+    lines = [*gate(ranking), wrap(reason(ranking)), _points_table(ranking)]
+    if isinstance(ranking, Deployed):
+        lines += [_matching(ranking, name) for name in ranking.candidates]
+    lines += ["", _areas_table(ranking, areas)]
+    for contrast in contrasts:
+        lines += ["", _pair_table(ranking, contrast)]
+    return "\n".join([*lines, "", *map(wrap, _method(ranking)), *_notes(ranking)])
+
+
+# Names and numbers.
+
+
+def _shown(name: str) -> str:
     return printable(name, 60)
 
 
-def all_of(names: Sequence[str]) -> str:
-    *most, last = map(shown, names)
+def _names(names: Iterable[str]) -> str:
+    *most, last = map(_shown, names)
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def measure(goal: Goal) -> str:
-    """Such as "recall"."""
-    name = judged_by(goal)
-    return {"custom": "your objective", ROC_AUC: "ROC AUC"}.get(name, name.replace("_", " "))
+def _baseline(ranking: Ranking) -> str:
+    return f"the baseline, {_shown(ranking.reference)}"
 
 
-def _criterion(goal: Goal) -> str:
-    """Such as "recall at precision >= 90%"."""
-    return measure(goal) + (f" at {goal}" if goal.requirements else "")
+def _level(ranking: Ranking) -> str:
+    return stated_percent(ranking.confidence_level)
 
 
-def _merit(ranking: Ranking, name: str) -> str:
-    value, kind = ranking.models[name].merit, judged_by(ranking.goal)
-    if kind == "cost":
-        return count(0.0 - value)
-    if kind == "custom":
-        return f"{value:.6g}"
-    if kind == "value_caught":
-        return count(value)
-    return percent(value) if unit(ranking.goal) else decimal(value)
+def _capitalised(sentence: str) -> str:
+    return sentence[0].upper() + sentence[1:]
 
 
-def _gap(goal: Goal, value: float) -> str:
-    """A difference of merits in the measure's own units: a higher cost is a plus."""
-    kind = judged_by(goal)
-    value = 0.0 - value if kind == "cost" else value
-    if kind in ("cost", "custom"):
-        return signed_as("count", value)
-    return signed_as(METRICS[kind].format if kind in METRICS else "decimal", value)
+def measure(goal: Goal, criterion: Criterion = None) -> str:
+    """Name what models are tested on, such as "recall"."""
+    return _label(judged_by(goal)) if criterion is None else criterion.metric.name
 
 
-def signed_as(form: str, value: float) -> str:
-    """A difference in the format of a metric. That of two percentages is in points."""
+def _label(objective: str) -> str:
+    own = {"custom": "your objective", ROC_AUC: "ROC AUC"}
+    return own.get(objective, objective.replace("_", " "))
+
+
+def _aim(goal: Goal) -> str:
+    """Name the objective with its requirements, such as "recall at precision >= 90%"."""
+    return f"{measure(goal)} at {goal}" if goal.requirements else measure(goal)
+
+
+def number_format(goal: Goal, criterion: Criterion = None) -> str:
+    """Find the format of what models are tested on, as the table of metrics names it."""
+    name = judged_by(goal) if criterion is None else criterion.metric.name
+    if name in METRICS:
+        return METRICS[name].format
+    return "decimal" if name in AREAS else "amount"
+
+
+def _observed(ranking: Ranking, name: str, criterion: Criterion = None) -> str:
+    model, objective = ranking.models[name], judged_by(ranking.goal)
+    if criterion is not None or objective in METRICS:
+        metric = METRICS[objective] if criterion is None else criterion.metric
+        return metric.show(metric.of(model.point))
+    if objective == "cost":
+        return count(0.0 - model.merit)
+    return decimal(model.merit) if objective in AREAS else f"{model.merit:.6g}"
+
+
+def _against(ranking: Ranking, criteria: Sequence[Criterion], name: str, other: str) -> str:
+    """Set two models side by side, as in "recall 12.0% against 96.4%"."""
+    parts = (
+        f"{measure(ranking.goal, each)} {_observed(ranking, name, each)} against "
+        f"{_observed(ranking, other, each)}"
+        for each in criteria
+    )
+    return ", and ".join(dict.fromkeys(parts))
+
+
+def _signed(value: float, form: str = "decimal") -> str:
+    """Write a difference in a metric's format. That of two percentages is in points."""
     if form in ("count", "amount") or math.isinf(value):
+        if form == "count" and math.isfinite(value):
+            value = round(value)
         return f"{value:+,.0f}" if abs(value) >= 100 else f"{value:+.3g}"
-    return signed(100 * value, 1) if form == "percent" else signed(value, 4)
-
-
-def unit(goal: Goal) -> str:
-    metric = METRICS.get(judged_by(goal))
-    return " points" if metric is not None and metric.format == "percent" else ""
-
-
-def signed(value: float, digits: int) -> str:
-    """With more digits if it would read as zero, since its sign is the finding."""
-    if value and abs(value) < 10**-digits:
+    value, digits = (100 * value, 1) if form == "percent" else (value, 4)
+    if value and abs(value) < 10**-digits:  # its sign is the finding, so it must not read as zero
         digits = min(-math.floor(math.log10(abs(value))), 12)
     return f"{value:+.{digits}f}"
 
 
-def difference(ranking: Ranking, first: str, second: str) -> str:
-    goal, found = ranking.goal, ranking.difference(first, second)
-    if ranking.withheld:
-        return f"{_gap(goal, found.estimate)}{unit(goal)} {ranking.data.basis}"
+def _difference(ranking: Ranking, first: str, second: str, criterion: Criterion = None) -> str:
+    """Write a tested difference in its own direction, so that a higher cost is a plus."""
+    goal, form = ranking.goal, number_format(ranking.goal, criterion)
+    if isinstance(ranking, Deployed):
+        found = ranking.gaps(first, second)[criterion]
+        if not math.isfinite(found.estimate):
+            return "undefined"
+    else:
+        found = ranking.difference(first, second)
+        if not goal.asks_for_value and (shares := _shares_ahead(ranking, first, second)):
+            return shares
+    lower_is_better = bool(goal.costs) if criterion is None else not criterion.is_floor
+    if lower_is_better:
+        found = reversed_difference(found)
+    estimate = _signed(found.estimate, form) + (" points" if form == "percent" else "")
+    if not all(map(math.isfinite, found.interval)):
+        return f"{estimate} {ranking.data.basis}"
+    span = " to ".join(_signed(end, form) for end in found.interval)
+    return f"{estimate} ({span}{'' if goal.confidence_level is None else ', uncertified'})"
+
+
+def _shares_ahead(ranking: Ranking, first: str, second: str) -> str | None:
+    """Say how often a model is ahead, where a difference in merit has no size."""
+    found = ranking.difference(first, second)
     for able, unable, share in ((first, second, found.ahead), (second, first, found.behind)):
-        if ranking.models[able].is_feasible and not ranking.models[unable].is_feasible:
+        if ranking.meets(able) and not ranking.meets(unable):
             return (
-                f"{shown(unable)} is infeasible; "
-                f"{shown(able)} is ahead in {percent(share)} of resamples"
+                f"{_shown(unable)} is infeasible; "
+                f"{_shown(able)} is ahead in {percent(share)} of resamples"
             )
-    if not all(map(math.isfinite, (found.estimate, *found.interval))):
-        return f"{shown(first)} is ahead in {percent(found.ahead)} of resamples"
-    ends = found.interval[::-1] if goal.costs else found.interval
-    basis = ", uncertified" if goal.confidence_level is not None else ""
-    low, high = (_gap(goal, end) for end in ends)
-    return f"{_gap(goal, found.estimate)}{unit(goal)} ({low} to {high}{basis})"
+    if all(map(math.isfinite, (found.estimate, *found.interval))):
+        return None
+    return f"{_shown(first)} is ahead in {percent(found.ahead)} of resamples"
 
 
-def _reach(goal: Goal) -> str:
-    return f"reaches {goal}" if goal.alpha is None else f"can be certified for {goal}"
-
-
-def reason(ranking: Ranking) -> str:
-    return " ".join([_outcome(ranking), *lead_in_value(ranking)])
-
-
-def lead_in_value(ranking: Ranking) -> list[str]:
-    """Which model does best by the amounts, as a fact about this data and never as a claim."""
-    goal = ranking.goal
-    points = {name: ranking.models[name].point for name in ranking.order if ranking.meets(name)}
-    if not goal.has_value or len(points) < 2:
-        return []
-    by_cost = bool(goal.costs) and goal.asks_for_value
-    totals = {name: goal.cost(at) if by_cost else at.value_caught for name, at in points.items()}
-    best, second = sorted(totals, key=totals.__getitem__, reverse=not by_cost)[:2]
-    if totals[best] == totals[second]:
-        return []
-    where = ranking.data.basis
-    return [
-        f"{where[0].upper()}{where[1:]} {shown(best)} "
-        f"{'costs the least' if by_cost else 'catches the most value'}: "
-        f"{count(totals[best])} against {count(totals[second])} for "
-        f"{shown(second)}."
-    ]
-
-
-def _outcome(ranking: Ranking) -> str:
-    goal, leader = ranking.goal, ranking.leader
-    feasible = [name for name in ranking.order if ranking.models[name].is_feasible]
-    level = f"{stated_percent(ranking.confidence_level)} confidence"
-    if ranking.withheld:
-        return f"No winner, because {ranking.withheld}."
-    is_open = leader is not None and any(
-        ranking.turns_on_dropped_rows(leader, each) for each in ranking.rivals
-    )
-    if is_open or (leader is None and ranking.rests_on_dropped_rows):
-        return f"No winner, {BECAUSE_DROPPED}."
-    if leader is None:
-        if not goal.requirements:
-            return f"No winner. {ranking.models[ranking.order[0]].reason}"
-        if ranking.status == "fail":
-            return f"No winner: no model {_reach(goal)}."
-        if goal.alpha is None:
-            return f"No winner: no model {_reach(goal)} on more than a few rows."
-        return f"No winner: no model {_reach(goal)}, but these labels are too few to rule it out."
-    if len(feasible) == 1 and ranking.winner is not None:
-        return f"{shown(leader)} wins: it is the only model that {_reach(goal)}."
-    if len(feasible) == 1:
-        return (
-            f"No winner: only {shown(leader)} {_reach(goal)} {ranking.data.basis}, but it and "
-            f"{all_of(ranking.rivals)} are too close to call at {level}."
-        )
-    if ranking.winner is not None:
-        return (
-            f"{shown(leader)} wins on {_criterion(goal)}: {_merit(ranking, leader)} against "
-            f"{_merit(ranking, feasible[1])} for {shown(feasible[1])}."
-        )
-    close = all_of([leader, *ranking.rivals])
-    if len(ranking.models) == 1 + len(ranking.rivals) > 2:
-        close = f"all {len(ranking.models)} models"
-    return f"No winner: {close} are too close to call on {_criterion(goal)}, at {level}."
-
-
-def finding(ranking: Ranking, name: str) -> str:
-    model, baseline = ranking.models[name], ranking.baseline
-    if not model.is_feasible:
-        return model.reason
-    line = f"{_criterion(ranking.goal)} is {_merit(ranking, name)}"
-    line = line[0].upper() + line[1:]
-    other = ranking.reference
-    if other == name:
-        remark = f", the best {ranking.data.basis}" if baseline is None else " (the baseline)"
-        return f"{line}{remark}."
-    links = {"better": "better than", "worse": "worse than"}
-    link = links.get(relation(ranking, name, other), "not shown to differ from")
-    return f"{line}, {link} {shown(other)}: {difference(ranking, name, other)}."
-
-
-def relation(ranking: Ranking, name: str, other: str) -> str:
-    if name == ranking.winner or ranking.beats(name, other):
-        return "better"
-    return "worse" if other == ranking.winner or ranking.beats(other, name) else "too close to call"
-
-
-def describe(ranking: Ranking, areas: AreaIntervals, contrasts: Sequence[Contrast]) -> str:
-    lines = [*gate(ranking), text.wrap(reason(ranking)), _points_table(ranking)]
-    lines += ["", areas_table(ranking, areas)]
-    for each in contrasts:
-        names, tests = (each.first, each.second), {}
-        if any(map(ranking.meets, names)):
-            tests[measure(ranking.goal)] = difference(ranking, *names)
-        lines += ["", pair(ranking, each, tests)]
-    return "\n".join([*lines, "", *map(text.wrap, _method(ranking)), *basis(ranking)])
+# The gate.
 
 
 def gate(ranking: Ranking) -> list[str]:
+    """Write the verdict against the baseline, if there is one, and any remark on it."""
     if ranking.baseline is None:
         return []
-    baseline = f"the baseline, {shown(ranking.baseline)}"
-    if worse := ranking.regressed:
-        return [f"FAIL: {all_of(worse)} {'are' if worse[1:] else 'is'} worse than {baseline}."]
+    start = f"{ranking.status.upper()}:"
+    if isinstance(ranking, Deployed):
+        start += f" at the deployed threshold, {ranking.threshold:.7g},"
+    if ranking.status == "fail":
+        return [f"{start} {_failure(ranking)}."]
     if ranking.status == "inconclusive":
-        if ranking.leader is not None or ranking.withheld:
-            return [f"INCONCLUSIVE: {doubt(ranking)}"]
-        if ranking.rests_on_dropped_rows:
-            return [f"INCONCLUSIVE: a model may be worse than {baseline}, {BECAUSE_DROPPED}."]
-        return [f"INCONCLUSIVE: no model is shown to be feasible, not even {baseline}."]
-    if ranking.leader is None:
-        return [f"FAIL: no model is feasible, not even {baseline}."]
-    lines = [f"PASS: no model is shown to be worse than {baseline}."]
-    short = [name for name, model in ranking.models.items() if model.status == "fail"]
-    if short and ranking.goal.requirements:
-        verb = "miss" if short[1:] else "misses"
-        lines.append(f"Even so, {all_of(short)} {verb} {ranking.goal} {ranking.data.basis}.")
+        return [f"{start} {_doubt(ranking)}"]
+    if isinstance(ranking, Deployed) and ranking.goal.requirements:
+        start += f" {_meets(ranking)}, and"
+    lines = [f"{start} no model is shown to be worse than {_baseline(ranking)}."]
+    if isinstance(ranking, Deployed):
+        if ranking.missed(ranking.baseline):
+            lines.append(f"Even so, {_misses(ranking, [ranking.baseline])}.")
+    elif short := [name for name, model in ranking.models.items() if model.status == "fail"]:
+        lines.append(f"Even so, {_misses(ranking, short)}.")
     return lines
 
 
-def doubt(ranking: Ranking) -> str:
-    """Why the first candidate in doubt does not pass, and what would settle it."""
-    kind = next(iter(ranking.doubts.values()))
-    names = all_of([name for name, each in ranking.doubts.items() if each == kind])
-    baseline, noun = f"the baseline, {shown(ranking.reference)}", ranking.data.design.noun
-    if kind == "unseen":
-        return f"{baseline}, does better than {names} on these rows, but {_unseen(ranking)}"
-    if kind == "undefined":
-        start = f"{names} cannot be tested against {baseline}, because"
-        if ranking.lone_class is None:
-            return f"{start} {measure(ranking.goal)} is undefined for both. Label more rows."
-        return (
-            f"{start} the {ranking.lone_class} come from a single {noun}. "
-            f"Label {ranking.lone_class} from more {noun}s."
-        )
-    why = f"because {ranking.withheld}" if kind == "untested" else BECAUSE_DROPPED
-    return f"a model may be worse than {baseline}, {why}."
+def _meets(ranking: Deployed) -> str:
+    """Say that the candidates meet the requirements, and claim no more than was shown."""
+    names, goal = ranking.candidates, ranking.goal
+    if ranking.has_stated_level and not any(map(ranking.not_shown_to_meet, names)):
+        return f"{_names(names)} {'is' if len(names) == 1 else 'are'} shown to meet {goal}"
+    return f"{_names(names)} {'meets' if len(names) == 1 else 'meet'} {goal} {ranking.data.basis}"
+
+
+def _misses(ranking: Ranking, names: Sequence[str]) -> str:
+    limits = str(ranking.goal)
+    if isinstance(ranking, Deployed):
+        limits = all_of(dict.fromkeys(each for name in names for each in ranking.missed(name)))
+    verb = "misses" if len(names) == 1 else "miss"
+    return f"{_names(names)} {verb} {limits} {ranking.data.basis}"
+
+
+def _failure(ranking: Ranking) -> str:
+    if worse := ranking.regressed:
+        verb = "is" if len(worse) == 1 else "are"
+        return f"{_names(worse)} {verb} worse than {_baseline(ranking)}"
+    if not isinstance(ranking, Deployed):
+        return f"no model is feasible, not even {_baseline(ranking)}"
+    return ", and ".join(
+        f"{_shown(name)} is shown to miss {all_of(missed)}"
+        for name in (*ranking.candidates, ranking.reference)
+        if (missed := ranking.shown_to_miss(name))
+    )
+
+
+def _doubt(ranking: Ranking) -> str:
+    """Say why the first candidate in doubt does not pass, and what would settle it."""
+    baseline, noun = _baseline(ranking), ranking.data.design.noun
+    may_be_worse = f"a model may be worse than {baseline}"
+    if ranking.leader is None and not ranking.goal.asks_for_value:
+        if ranking.dropped_rows_could_help:
+            return f"{may_be_worse}, {BECAUSE_DROPPED}."
+        return f"no model is shown to be feasible, not even {baseline}."
+    name, doubt = next(iter(ranking.doubts.items()))
+    names = [each for each, own in ranking.doubts.items() if own == doubt]
+    match doubt:
+        case "dropped rows":
+            return f"{may_be_worse}, {BECAUSE_DROPPED}."
+        case "missed":
+            return (
+                f"{_misses(ranking, names)}, but these rows cannot show that the miss is more "
+                "than chance."
+            )
+        case "uncertified":
+            return (
+                f"{_shown(name)} is not shown to meet {all_of(ranking.uncertified(name))} at "
+                f"{_level(ranking)} confidence. Label more {noun}s to settle it."
+            )
+        case "unproven":
+            assert isinstance(ranking, Deployed)
+            limits = ranking.unproven(name)
+            return (
+                f"{_shown(name)} is not shown to meet {all_of(limits)}, and is worse there than "
+                f"{baseline}: {_against(ranking, limits, name, ranking.reference)}. "
+                f"Label more {noun}s, or pick a threshold for {_shown(name)}."
+            )
+        case "undefined":
+            start = f"{_names(names)} cannot be tested against {baseline}, because"
+            if (lone := ranking.lone_class) is None:
+                return f"{start} {measure(ranking.goal)} is undefined for both. Label more rows."
+            return f"{start} the {lone} come from a single {noun}. Label {lone} from more {noun}s."
+        case "unseen":
+            lead = f"{baseline}, does better than {_names(names)} on these rows"
+            return f"{lead}, but {_unseen(ranking)}"
+        case "value":
+            why = f"{may_be_worse}, {_BECAUSE_VALUE}."
+            if not isinstance(ranking, Deployed):  # the note on the method has the remedy
+                return why
+            return f"{why} For a verdict on rows instead, add {option('maximize', 'recall')}."
 
 
 def _unseen(ranking: Ranking) -> str:
-    """What the sample may lack that could reverse a loss, and how to rule it out."""
-    data, weights = ranking.data, ranking.truth.weights
+    """Say what the sample may lack that could reverse a loss, and how to rule it out."""
+    data, weights = ranking.data, ranking.rows.weights
     if data.from_clusters:
         return (
             f"one {data.design.noun} unlike the {count(data.n_clusters or 0)} seen could reverse "
@@ -250,57 +271,210 @@ def _unseen(ranking: Ranking) -> str:
     )
 
 
-def _points_table(ranking: Ranking) -> str:
-    goal, lines = ranking.goal, []
-    directions = {model.point.lower_is_positive for model in ranking.models.values()}
-    for name in ranking.order:
-        model = ranking.models[name]
-        remark = "" if model.is_feasible else "infeasible; nearest shown"
-        if model.is_feasible and goal.requirements and model.curve.dropped_rows_matter:
-            remark = "picked to hold whatever the dropped rows were"
-        elif model.status == "inconclusive" and model.curve.dropped_rows_matter:
-            remark = "infeasible; rows were dropped"
-        elif model.status == "inconclusive":
-            remark = "infeasible; " + ("too few rows" if goal.alpha is None else "not certified")
-        threshold = repr(model.point.short_threshold)
-        if len(directions) > 1:
-            threshold = f"{'<=' if model.point.lower_is_positive else '>='} {threshold}"
-        before = [Cell("model", shown(name)), Cell("threshold", threshold, is_number=True)]
-        after = [Cell("note", remark)]
-        lines.append(pick_row(model.point, goal, before, after, may_miss=not model.is_feasible))
-    return metric_table(lines)
+# The winner.
 
 
-def _span(interval: Interval) -> str:
-    return "" if math.isnan(interval.low) else f"({' to '.join(map(decimal, interval))})"
+def reason(ranking: Ranking) -> str:
+    """Say why the winner won, or why there is none."""
+    if isinstance(ranking, Deployed):
+        outcome = _outcome_at_threshold(ranking)
+    else:
+        outcome = _outcome_of_picks(ranking)
+    lead = _lead_in_value(ranking)
+    return outcome if lead is None else f"{outcome} {lead}"
 
 
-def areas_table(ranking: Ranking, intervals: AreaIntervals) -> str:
-    columns = [("model", True), ("ROC AUC", False), ("", True)]
-    columns += [("average precision", False), ("", True)]
-    lines = []
-    for name in ranking.order:
-        curve, spans = ranking.models[name].curve, list(map(_span, intervals[name]))
-        areas = decimal(curve.roc_auc), decimal(curve.average_precision)
-        lines.append([shown(name), areas[0], spans[0], areas[1], spans[1]])
-    return grid(columns, lines)
+def _outcome_of_picks(ranking: Ranking) -> str:
+    goal, leader = ranking.goal, ranking.leader
+    reaches = f"reaches {goal}" if goal.alpha is None else f"can be certified for {goal}"
+    if goal.asks_for_value:
+        return f"No winner, {_BECAUSE_VALUE}."
+    if leader is None:
+        if ranking.dropped_rows_could_help:
+            return f"No winner, {BECAUSE_DROPPED}."
+        if not goal.requirements:
+            return f"No winner. {ranking.models[ranking.order[0]].reason}"
+        if ranking.status == "fail":
+            return f"No winner: no model {reaches}."
+        if goal.alpha is None:
+            return f"No winner: no model {reaches} on more than a few rows."
+        return f"No winner: no model {reaches}, but these labels are too few to rule it out."
+    if any(ranking.turns_on_dropped_rows(leader, each) for each in ranking.rivals):
+        return f"No winner, {BECAUSE_DROPPED}."
 
-
-def pair(ranking: Ranking, contrast: Contrast, tests: Mapping[str, str]) -> str:
-    """All on one pair of models, starting with the differences that were tested."""
-    pair, lines = (contrast.first, contrast.second), list(map(list, tests.items()))
-    if ranking.goal.has_value and contrast.flips is not None and "value caught" not in tests:
-        first, second = (ranking.models[name].point.value_caught for name in pair)
-        lines.append(
-            ["value caught", f"{signed_as('amount', first - second)} {ranking.data.basis}"]
+    second, level = ranking.order[1], f"{_level(ranking)} confidence"
+    if not ranking.meets(second):
+        if ranking.winner is not None:
+            return f"{_shown(leader)} wins: it is the only model that {reaches}."
+        return (
+            f"No winner: only {_shown(leader)} {reaches} {ranking.data.basis}, but it and "
+            f"{_names(ranking.rivals)} are too close to call at {level}."
         )
-    is_judged_by_auc = judged_by(ranking.goal) == ROC_AUC
-    lines.append(["plain test" if is_judged_by_auc else "ROC AUC", _auc_test(ranking, contrast)])
-    lines.append(["curves", _crossings(contrast.crossings, *map(shown, pair))])
+    if ranking.winner is not None:
+        return (
+            f"{_shown(leader)} wins on {_aim(goal)}: {_observed(ranking, leader)} against "
+            f"{_observed(ranking, second)} for {_shown(second)}."
+        )
+    close = [leader, *ranking.rivals]
+    who = f"all {len(close)} models" if len(close) == len(ranking.models) > 2 else _names(close)
+    return f"No winner: {who} are too close to call on {_aim(goal)}, at {level}."
+
+
+def _outcome_at_threshold(ranking: Deployed) -> str:
+    best, second = ranking.order[:2]
+    if ranking.winner is not None:
+        gaps = _against(ranking, ranking.worse_in(second, best, to_win=True), best, second)
+        return f"{_shown(best)} wins at the deployed threshold: {gaps} for {_shown(second)}."
+    if ranking.regressed:
+        name, baseline = ranking.regressed[0], ranking.reference
+        gaps = _against(ranking, ranking.worse_in(name, baseline), name, baseline)
+        return f"No winner, but {_shown(name)} does worse than {_shown(baseline)}: {gaps}."
+    if ranking.goal.asks_for_value:
+        return f"No winner, {_BECAUSE_VALUE}."
+    if not ranking.rivals:
+        return f"No winner: {_shown(best)} leads, but is not shown to meet {ranking.goal}."
+    level = f"{_level(ranking)} confidence"
+    return f"No winner: no model is shown to be the best at that threshold, at {level}."
+
+
+def _lead_in_value(ranking: Ranking) -> str | None:
+    """Say which model does best by the amounts, as a fact about this data and never as a claim."""
+    goal = ranking.goal
+    points = {name: ranking.models[name].point for name in ranking.order if ranking.meets(name)}
+    if not goal.has_value or len(points) < 2:
+        return None
+    by_cost = bool(goal.costs) and goal.asks_for_value
+    totals = {name: goal.cost(at) if by_cost else at.value_caught for name, at in points.items()}
+    best, second = sorted(totals, key=totals.__getitem__, reverse=not by_cost)[:2]
+    if totals[best] == totals[second]:
+        return None
+    feat = "costs the least" if by_cost else "catches the most value"
+    return (
+        f"{_capitalised(ranking.data.basis)} {_shown(best)} {feat}: "
+        f"{count(totals[best])} against {count(totals[second])} for {_shown(second)}."
+    )
+
+
+# Each model.
+
+
+def finding(ranking: Ranking, name: str) -> str:
+    """Write a line on how one model did."""
+    if isinstance(ranking, Deployed):
+        return _finding_at_threshold(ranking, name)
+    if (why_infeasible := ranking.models[name].reason) is not None:
+        return why_infeasible
+    line = f"{_capitalised(_aim(ranking.goal))} is {_observed(ranking, name)}"
+    if name == ranking.baseline:
+        return f"{line} (the baseline)."
+    if name == (other := ranking.reference):
+        return f"{line}, the best {ranking.data.basis}."
+    links = {"better": "better than", "worse": "worse than"}
+    link = links.get(relation(ranking, name, other), "not shown to differ from")
+    return f"{line}, {link} {_shown(other)}: {_difference(ranking, name, other)}."
+
+
+def relation(ranking: Ranking, name: str, other: str) -> str:
+    if name == ranking.winner or ranking.beats(name, other):
+        return "better"
+    return "worse" if other == ranking.winner or ranking.beats(other, name) else "too close to call"
+
+
+def _finding_at_threshold(ranking: Deployed, name: str) -> str:
+    baseline = ranking.reference
+    if name == baseline:
+        return f"The baseline has {measure(ranking.goal)} {_observed(ranking, name)}."
+    worse = ranking.worse_in(name, baseline)
+    link = "Worse than" if worse else "Not shown to be worse than"
+    gaps = _against(ranking, worse or ranking.criteria, name, baseline)
+    sentences = [f"{link} {_shown(baseline)} at the deployed threshold: {gaps}."]
+    if ranking.missed(name):
+        sentences.append(f"{_misses(ranking, [name])}.")
+    return " ".join([*sentences, _matching(ranking, name)])
+
+
+def _matching(ranking: Deployed, name: str) -> str:
+    point, baseline = ranking.matching[name], ranking.models[ranking.reference].point
+    as_many = "as many" if math.isclose(point.flagged, baseline.flagged) else "about as many"
+    return (
+        f"To flag {as_many} rows as {_shown(ranking.reference)} does, use "
+        f"{rule(point)}: precision {percent(point.precision)}, recall {percent(point.recall)}."
+    )
+
+
+def _points_table(ranking: Ranking) -> str:
+    is_deployed, rows = isinstance(ranking, Deployed), []
+    directions = {model.point.lower_is_positive for model in ranking.models.values()}
+    for name in ranking.models if is_deployed else ranking.order:
+        point, before = ranking.models[name].point, [Cell("model", _shown(name))]
+        if not is_deployed:
+            threshold = repr(point.short_threshold)
+            if len(directions) > 1:
+                threshold = f"{'<=' if point.lower_is_positive else '>='} {threshold}"
+            before.append(Cell("threshold", threshold, is_number=True))
+        after = [Cell("note", _remark(ranking, name))]
+        rows.append(pick_row(point, ranking.goal, before, after, may_miss=not ranking.meets(name)))
+    return metric_table(rows)
+
+
+def _remark(ranking: Ranking, name: str) -> str:
+    """Write the note beside a model's point, which is empty if all is well."""
+    goal, model = ranking.goal, ranking.models[name]
+    if isinstance(ranking, Deployed):
+        if missed := ranking.missed(name):
+            return f"misses {all_of(missed)}"
+        return f"not shown to meet {goal}" if ranking.not_shown_to_meet(name) else ""
+    has_dropped = model.context.dropped_rows_matter
+    if model.status == "fail":
+        return "infeasible; nearest shown"
+    if model.status == "inconclusive":
+        if has_dropped:
+            return "infeasible; rows were dropped"
+        return "infeasible; too few rows" if goal.alpha is None else "infeasible; not certified"
+    if has_dropped and goal.requirements:
+        return "picked to hold whatever the dropped rows were"
+    return ""
+
+
+def _areas_table(ranking: Ranking, intervals: AreaIntervals) -> str:
+    def reading(name: str, area: str) -> Reading:
+        interval = intervals[name][area]
+        span = "" if math.isnan(interval.low) else " to ".join(map(decimal, interval))
+        # The span takes the place of a rate's counts: in brackets, under the same heading.
+        return Reading(_label(area), decimal(ranking.models[name].areas[area]), span, span, "")
+
+    return metric_table(
+        [
+            Row(
+                [Cell("model", _shown(name))],
+                [reading(name, ROC_AUC), reading(name, AVERAGE_PRECISION)],
+            )
+            for name in ranking.order
+        ]
+    )
+
+
+# Each pair.
+
+
+def _pair_table(ranking: Ranking, contrast: Contrast) -> str:
+    """Write all on one pair of models, starting with the differences that were tested."""
+    goal, lines = ranking.goal, {}
+    first, second = contrast.first, contrast.second
+    if isinstance(ranking, Deployed):
+        for criterion in ranking.criteria:
+            lines[measure(goal, criterion)] = _difference(ranking, first, second, criterion)
+    elif ranking.meets(first) or ranking.meets(second):
+        lines[measure(goal)] = _difference(ranking, first, second)
+    if goal.has_value and contrast.flips is not None:
+        one, other = (ranking.models[name].point.value_caught for name in (first, second))
+        lines.setdefault("value caught", f"{_signed(one - other, 'amount')} {ranking.data.basis}")
+    lines["plain test" if judged_by(goal) == ROC_AUC else "ROC AUC"] = _auc_test(ranking, contrast)
+    first, second = _shown(first), _shown(second)
+    lines["curves"] = _crossings(contrast.crossings, first, second)
     if contrast.flips is not None:
-        lines.append(["decisions", _flips(ranking, contrast.flips, *map(shown, pair))])
-    heading = " against ".join(map(shown, pair))
-    return f"{heading}\n{text.table(lines, left=(0, 1), indent='  ')}"
+        lines["decisions"] = _flips(ranking, contrast.flips, first, second)
+    return f"{first} against {second}\n{table(list(lines.items()), left=(0, 1), indent='  ')}"
 
 
 def _auc_test(ranking: Ranking, contrast: Contrast) -> str:
@@ -308,17 +482,17 @@ def _auc_test(ranking: Ranking, contrast: Contrast) -> str:
     if math.isnan(test.difference):
         return "undefined"
     if math.isnan(test.pvalue):
-        return f"{signed(test.difference, 4)}, on too little data for {author}'s test"
+        return f"{_signed(test.difference)}, on too little data for {author}'s test"
     pvalue = "p < 0.0001" if test.pvalue < 1e-4 else f"p = {test.pvalue:.2g}"
     if judged_by(ranking.goal) == ROC_AUC:  # the line above has the difference and its interval
         return f"{author} {pvalue}"
-    low, high = (signed(end, 4) for end in contrast.auc_interval)
-    return f"{signed(test.difference, 4)} ({low} to {high}), {author} {pvalue}"
+    low, high = map(_signed, contrast.auc_interval)
+    return f"{_signed(test.difference)} ({low} to {high}), {author} {pvalue}"
 
 
 def _crossings(found: Crossings, first: str, second: str) -> str:
     if found.dominant is not None:
-        return f"{shown(found.dominant)} dominates: it is at least as precise at every recall"
+        return f"{_shown(found.dominant)} dominates: it is at least as precise at every recall"
     if not found.recalls:
         return "the same"
     start, end = percent(found.recalls[0]), percent(found.recalls[-1])
@@ -330,7 +504,7 @@ def _crossings(found: Crossings, first: str, second: str) -> str:
 
 
 def _flips(ranking: Ranking, flips: Flips, first: str, second: str) -> str:
-    if not flips.right + flips.wrong:
+    if flips.right + flips.wrong == 0:
         return "none differ"
     differ = "differ" if ranking.data.design.counts_rows else "differ by weight"
     if ranking.data.projection is not None:
@@ -341,81 +515,74 @@ def _flips(ranking: Ranking, flips: Flips, first: str, second: str) -> str:
     )
 
 
-def allowing_for_models(ranking: Ranking) -> list[str]:
-    """Why a winner's interval against a rival may reach past zero."""
-    if len(ranking.models) == 2:
-        return []
-    return [
-        f"The intervals for what is tested allow for {len(ranking.models)} models. A winner must "
-        "beat every rival, and so needs no such allowance."
-    ]
+# What it all rests on.
 
 
 def _method(ranking: Ranking) -> list[str]:
-    goal = ranking.goal
+    goal, objective = ranking.goal, judged_by(ranking.goal)
+    start = f"Intervals are at {_level(ranking)}."
+    of_many = []
+    if len(ranking.models) > 2:  # which is why a winner's interval may reach past zero
+        of_many.append(
+            f"The intervals for what is tested allow for {len(ranking.models)} models. A winner "
+            "must beat every rival, and so needs no such allowance."
+        )
+    if isinstance(ranking, Deployed):
+        return [f"{start} Those at the threshold come from paired tests.", *of_many]
     if goal.asks_for_value:
         return [
-            f"Intervals are at {stated_percent(ranking.confidence_level)}. For a winner that holds "
-            "on new data, compare by an objective in rows, such as recall."
+            f"{start} For a winner that holds on new data, compare by an objective in rows, such "
+            "as recall."
         ]
     source = f"come from {ranking.n_resamples:,} paired resamples"
-    if judged_by(goal) == ROC_AUC:
+    picks = "In each resample a model picks on half of the rows and must be ahead on the others."
+    if objective == ROC_AUC:
         source = "allow for rare mistakes, which the plain test does not"
-    notes = [
-        f"Intervals are at {stated_percent(ranking.confidence_level)}. Those for the difference in "
-        f"{measure(goal)} {source}.",
-        *allowing_for_models(ranking),
-    ]
-    if judged_by(goal) == AVERAGE_PRECISION:
-        notes.append(
+        picks = "Thresholds are those of the best Youden's J, and play no part in who wins."
+    elif objective == AVERAGE_PRECISION:
+        picks = (
             "Thresholds are those of the best F1. To compare where it counts, add a requirement "
-            f"such as {text.option('min_precision')}. Comparing by average precision assumes that "
+            f"such as {option('min_precision')}. Comparing by average precision assumes that "
             "no model ranks negatives far higher than it does in these rows."
         )
-    elif judged_by(goal) == ROC_AUC:
-        notes.append("Thresholds are those of the best Youden's J, and play no part in who wins.")
-    else:
-        notes.append(
-            "In each resample a model picks on half of the rows and must be ahead on the others."
-        )
+    lines = [f"{start} Those for the difference in {measure(goal)} {source}.", *of_many, picks]
     if goal.confidence_level is not None and ranking.leader is not None:
-        notes.append(goal.how_chosen())
-    return notes
+        lines.append(goal.how_chosen())
+    return lines
 
 
-def basis(ranking: Ranking) -> list[str]:
-    """What the comparison rests on."""
+def _notes(ranking: Ranking) -> list[str]:
     data = ranking.data
     on_points = [
-        f"{shown(name)}: {each}"
+        f"{_shown(name)}: {each}"
         for name, model in ranking.models.items()
         if model.is_feasible
         for each in thin_evidence(model.point)
     ]
     on_rows = [*data.design.caveats(suggest_strata=False), *data.value_notes()]
     found = notes(data, shows_bounds=False, on_points=on_points, on_rows=on_rows)
-    return [*map(text.wrap, found), *data_notes(ranking)]
+    return [*map(wrap, found), *data_notes(ranking)]
 
 
 def data_notes(ranking: Ranking) -> list[str]:
-    """What was dropped or had no score, model by model, and the remedy if it matters."""
-    data = {shown(name): model.curve.data for name, model in ranking.models.items()}
-    n_dropped, notes = ranking.data.provenance.n_dropped, []
+    """Say what was dropped or had no score, model by model, and the remedy if it matters."""
+    n_dropped, lines, signs = ranking.data.provenance.n_dropped, [], []
     if n_dropped:
-        notes.append(f"Dropped {plural(n_dropped, 'row')} with a missing value.")
-    for name, own in data.items():
-        if own.unscored_rows:
-            rows = plural(own.unscored_rows, "row")
-            notes.append(f"Counted {rows} that {name} did not score as never flagged.")
-        if unscored := own.provenance.dropped.unscored():
-            notes.append(f"{name} has no score for {unscored}.")
-    accounts = {name: own.provenance.dropped for name, own in data.items()}
-    signs = [
-        f"{name}: {each.dependence()}." for name, each in accounts.items() if not each.is_at_random
-    ]
-    if not signs:
-        return notes + ["They are taken to be missing at random."] * bool(n_dropped)
-    remedy = (
-        keep_unscored() if any(each.unscored() for each in accounts.values()) else label_the_rest()
-    )
-    return [*notes, "The dropped rows are not missing at random.", *signs, remedy]
+        lines.append(f"Dropped {plural(n_dropped, 'row')} with a missing value.")
+    remedy = label_the_rest()
+    for name, model in ranking.models.items():
+        data = model.context.data
+        dropped = data.provenance.dropped
+        if data.unscored_rows:
+            rows = plural(data.unscored_rows, "row")
+            lines.append(f"Counted {rows} that {_shown(name)} did not score as never flagged.")
+        if unscored := dropped.unscored():
+            lines.append(f"{_shown(name)} has no score for {unscored}.")
+            remedy = keep_unscored()
+        if not dropped.is_at_random:
+            signs.append(f"{_shown(name)}: {dropped.dependence()}.")
+    if signs:
+        lines += ["The dropped rows are not missing at random.", *signs, remedy]
+    elif n_dropped:
+        lines.append("They are taken to be missing at random.")
+    return lines

@@ -1,3 +1,5 @@
+"""`thresholds compare`: which model wins, and whether one is worse than the baseline."""
+
 import click
 import numpy as np
 
@@ -104,7 +106,7 @@ def command(
 
 
 def _flipped(comparison: Comparison, columns: Columns) -> dict[str, Array]:
-    """For each pair that is reported, the changes on going to the model that is named first."""
+    """List, for each reported pair, the changes on going to the model that is named first."""
     ranking, tables = comparison.context, []
     if unpicked := [name for name, point in comparison.points.items() if point is None]:
         warn(f"--flips has no rows for {listing(unpicked)}: an infeasible model has no pick.")
