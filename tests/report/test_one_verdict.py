@@ -67,7 +67,8 @@ def move(page, rng):
 
 def assert_same_sentence(shown, found, lacks_bounds):
     """The page has the library's verb, requirements and number of groups."""
-    claim = re.search(r"(meets|misses|may or may not meet) .*?(?= on this data| at \d)", found)[0]
+    basis = r" on this data| as projected| at \d"
+    claim = re.search(rf"(meets|misses|may or may not meet) .*?(?={basis})", found)[0]
     for symbol, word in PLAIN_WORDS.items():
         claim = claim.replace(symbol, word)
     if least := re.search(r" in at least (\d+) of", shown):
