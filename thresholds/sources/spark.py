@@ -34,8 +34,9 @@ from thresholds.inputs.provenance import Provenance
 from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats import parts
 from thresholds.sources.formats.opening import Field, Source
-from thresholds.sources.reading import choosing
+from thresholds.sources.reading.choosing import make_plan, order_error
 from thresholds.sources.request import ColumnRoles, Request
+from thresholds.sources.workspace import Workspace
 from thresholds.stats.designs import Design, WeightRule
 
 NAME = "The table"
@@ -186,59 +187,32 @@ def _members(column: Column, kind: types.DataType) -> Iterator[tuple[str, Column
 
 def _plain_columns(given: DataFrame, request: Request) -> Plain:
     source = _Table(given)
-    frame = source.frame
-    kinds = [field.dataType for field in frame.schema]
-    places = _choose(source, kinds, request)
-    names = {role: source.columns[place] for role, place in places.items()}
+    kinds = [field.dataType for field in source.frame.schema]
+    probability = source.find("probability")  # What a Spark ML classifier writes.
+    if not request.scores and probability is not None and _is_vector(kinds[probability]):
+        request = replace(request, scores=(source.columns[probability],))
+    with Workspace() as space:
+        plan = make_plan([source], None, request, space)
+    for note in space.notes:
+        warn(note)
+    [score] = plan.scores.values()
+    is_pair = _is_pair(kinds[score.column])
+    for name, kind in zip(source.columns, kinds, strict=True):
+        if is_pair and _is_pair(kind) and name != score.name and vocabulary.lists_classes(name):
+            raise order_error(source, name, score.name)
 
-    def column(role: str) -> tuple[Column, types.DataType, str]:
-        return frame[places[role]], kinds[places[role]], names[role]
+    def column(field: Field) -> tuple[Column, types.DataType, str]:
+        return source.frame[field.column], kinds[field.column], field.name
 
-    kind = kinds[places["score"]]
-    read, alias = (_pair, "pair") if _is_pair(kind) else (_number, "score")
-    weight = _number(*column("weight")) if "weight" in names else sql.lit(1)
-    selected = [
-        _label(*column("label")).alias("label"),
-        read(*column("score")).alias(alias),
+    weight = _number(*column(plan.weight)) if plan.weight else sql.lit(1)
+    group = _group(*column(plan.by[0])) if plan.by else sql.lit(None).cast("string")
+    frame = source.frame.select(
+        _label(*column(plan.labels[0])).alias("label"),
+        _pair(*column(score)).alias("pair") if is_pair else _number(*column(score)).alias("score"),
         weight.cast("double").alias("weight"),
-        (_group(*column("by")) if "by" in names else sql.lit(None).cast("string")).alias("group"),
-    ]
-    chosen = ColumnRoles(
-        label=names["label"],
-        scores=(names["score"],),
-        weight=names.get("weight"),
-        by=names.get("by"),
+        group.alias("group"),
     )
-    return Plain(frame.select(*selected), chosen, _is_vector(kind))
-
-
-def _choose(source: Source, kinds: list[types.DataType], request: Request) -> dict[str, int]:
-    """Return the position of the column for each role."""
-    assert not isinstance(request.label, tuple)  # Spark has no sweep by class.
-    wanted = {
-        "label": request.label,
-        "score": request.scores[0] if request.scores else None,
-        "weight": request.weight,
-        "by": next(iter(request.groupings), None),
-    }
-    places = {role: source.require(name) for role, name in wanted.items() if name is not None}
-    probability = source.find("probability")
-    if probability is not None and _is_vector(kinds[probability]):
-        places.setdefault("score", probability)  # What a Spark ML classifier writes.
-    if "label" not in places:
-        places["label"] = choosing.choose_label(source, set(places.values()), request)
-    if (score := places.get("score")) is None or not _is_pair(kinds[score]):
-        among = [] if score is None else source.members.get(score, [score])
-        label, taken = Field(source, places["label"], "label"), {*places.values()} - {*among}
-        places["score"] = choosing.ScoreChoice(source, taken, label, request, among).choose(warn)
-    lists = {i: name for i, name in enumerate(source.columns) if _is_pair(kinds[i])}
-    scores = lists.pop(places["score"], None)
-    if scores and (order := next(filter(vocabulary.lists_classes, lists.values()), None)):
-        raise choosing.order_error(source, order, scores)
-    if places["label"] == places["score"]:
-        name = source.columns[places["label"]]
-        raise InputError(f"The column {listing([name])} is both the label and a score.")
-    return places
+    return Plain(frame, plan.chosen(), _is_vector(kinds[score.column]))
 
 
 def _is_pair(kind: types.DataType) -> bool:
@@ -453,9 +427,8 @@ def _check_missing(lines: list[Row], labelled: list[Row], provenance: Provenance
         provenance.weight_name: any(line.no_weight for line in lines),
     }
     names = [name for name in has_gaps if has_gaps[name]]
-    raise rows.missing_error(
-        provenance, names, n_missing, may_stay=names == [provenance.score_name]
-    )
+    only_scores = names == [provenance.score_name]
+    raise rows.missing_error(provenance, names, n_missing, may_stay=only_scores)
 
 
 def _positive_column(

@@ -8,9 +8,8 @@ from thresholds.inputs.clusters import is_named_like_id
 from thresholds.inputs.groups import in_order
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source
-from thresholds.sources.reading.loading import Loaded, Segment, label_coding
-from thresholds.sources.reading.parsing import Scan, id_cell
-from thresholds.sources.reading.planning import Plan
+from thresholds.sources.reading.choosing import Plan
+from thresholds.sources.reading.loading import Loaded, Scan, Segment, id_cell, label_coding
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, literal
 from thresholds.stats.designs import SamplingWeights

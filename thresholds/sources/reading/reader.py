@@ -1,7 +1,7 @@
 """Open files or in-memory tables and read their labels and scores.
 
-The work is done in steps, a module each: `opening` files, `choosing` and `planning` the columns,
-`parsing` and `loading` them, and `joining` the sources.
+The work is done in steps, a module each: `opening` the files, `choosing` the columns, `loading`
+them, and `joining` the sources.
 """
 
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -20,9 +20,16 @@ from thresholds.inputs.labels import Coded, Label, split_labels
 from thresholds.inputs.positive_class import TwoClasses, from_confidence
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source, open_source
-from thresholds.sources.reading import loading
+from thresholds.sources.reading.choosing import Plan, make_plan
 from thresholds.sources.reading.joining import cluster_numbers, id_text, join, repeated_id_column
-from thresholds.sources.reading.planning import Plan, make_plan
+from thresholds.sources.reading.loading import (
+    Coding,
+    Loaded,
+    check_decimal_applies,
+    group_coding,
+    label_coding,
+    load,
+)
 from thresholds.sources.request import ColumnRoles, Request
 from thresholds.sources.workspace import Workspace, progress, reading
 
@@ -160,14 +167,15 @@ class Table:
 
     def read(self) -> Columns:
         """Read all the rows."""
-        fields = self._fields(scores_only=False) + self._plan.ids[:1]
+        plan = self._plan
+        fields = [*self._fields(scores_only=False), *filter(None, [plan.cluster]), *plan.ids[:1]]
         with progress(f"Reading {self.name}"):
             # In pieces, which is quicker than one large fetch and needs half the memory.
             arrays: dict[Field, np.ndarray] = {}
             for start, pieces in self._fetch(fields, None):
                 for field, piece in pieces.items():
                     arrays[field] = _placed(piece, arrays.get(field), start, self.n_rows)
-            return replace(self._columns(arrays, 0), clusters=self._clusters())
+            return self._columns(arrays, 0)
 
     def repeated_ids(self) -> str | None:
         """Return a column whose ids repeat, if no column of clusters is named."""
@@ -183,18 +191,10 @@ class Table:
                     return column
         return None
 
-    def _clusters(self) -> np.ndarray | None:
-        if self._plan.cluster is None:
-            return None
-        select = f"SELECT {cluster_numbers(self._plan.cluster.alias)} FROM"
-        return np.ma.concatenate(
-            [self._space.arrays(f"{select} ({each.query})")[0] for each in self._loaded.segments]
-        )
-
     def batches(
         self, size: int | None = None, *, scores_only: bool = False
     ) -> Generator[Columns, None, None]:
-        """Yield the rows in order, at most `size` at a time and without ids.
+        """Yield the rows in order, at most `size` at a time, without ids or clusters.
 
         Codes and the types of arrays are the same in every batch. To stop early, close the
         generator, which ends its progress bar.
@@ -206,14 +206,13 @@ class Table:
                 advance(len(arrays[fields[0]]))
 
     @cached_property
-    def _loaded(self) -> loading.Loaded:
+    def _loaded(self) -> Loaded:
         plan, request, space = self._plan, self.request, self._space
         with progress(f"Reading {self.name}"), reading(self.name):
             loads = [
-                loading.load(plan.fields(s), request.decimal, space, plan.weight)
-                for s in plan.sources
+                load(plan.fields(s), request.decimal, space, plan.weight) for s in plan.sources
             ]
-            loading.check_decimal_applies(request.decimal, loads, self.name)
+            check_decimal_applies(request.decimal, loads, self.name)
             return join(plan, loads, request, space)
 
     def _fields(self, scores_only: bool) -> list[Field]:
@@ -224,17 +223,15 @@ class Table:
         return [*plan.scores.values(), *plan.predicted, *(field for field in others if field)]
 
     @cached_property
-    def _codings(self) -> dict[Field, loading.Coding]:
+    def _codings(self) -> dict[Field, Coding]:
         loaded, by = self._loaded, self._plan.by
         codings = {
-            label: loading.label_coding(loaded, [label], self.request.classes)
+            label: label_coding(loaded, [label], self.request.classes)
             for label in self._plan.labels
             if loaded.types[label.alias] == "VARCHAR"
         }
-        codings |= {
-            field: loading.label_coding(loaded, [field], False) for field in self._plan.predicted
-        }
-        return codings | {field: loading.group_coding(loaded, field) for field in by}
+        codings |= {field: label_coding(loaded, [field], False) for field in self._plan.predicted}
+        return codings | {field: group_coding(loaded, field) for field in by}
 
     @cached_property
     def _crossing(self) -> Crossing:
@@ -248,6 +245,8 @@ class Table:
     def _expression(self, field: Field) -> str:
         if field in self._codings:
             return self._codings[field].numbering(field.alias)
+        if field is self._plan.cluster:
+            return cluster_numbers(field.alias)
         if field in self._plan.ids:
             return "key" if len(self._plan.sources) > 1 else id_text(self._plan.ids)
         return field.alias
@@ -256,7 +255,7 @@ class Table:
     def _classes(self) -> TwoClasses:
         """The classes of all the rows, since one batch may hold only one."""
         label, provenance = self._plan.labels[0], self.request.provenance
-        seen = loading.label_coding(self._loaded, [label], False).values
+        seen = label_coding(self._loaded, [label], False).values
         labels = [each for each in seen if not provenance.ignores(each)]
         positive = split_labels(labels, self.request.pos_label, printable(label.name))[1]
         return TwoClasses(labels, positive)
@@ -305,6 +304,7 @@ class Table:
             weights=arrays.get(plan.weight) if plan.weight else None,
             values=arrays.get(plan.value) if plan.value else None,
             groups=self._crossing.groups(by) if len(by) > 1 else next(iter(by), None),
+            clusters=arrays.get(plan.cluster) if plan.cluster else None,
             ids=arrays.get(plan.ids[0]) if plan.ids else None,
         )
 
