@@ -1,5 +1,7 @@
 """What a journal asks of a figure: its style, its size, a clear legend and true labels."""
 
+from itertools import pairwise
+
 import matplotlib
 import numpy as np
 import pytest
@@ -104,6 +106,45 @@ def test_a_legend_stays_clear_in_a_cropped_file(tmp_path, suffix):
     ax.figure.savefig(tmp_path / f"a.{suffix}", bbox_inches="tight")  # as a notebook does
     key, label = drawings[-1]
     assert 0 < key.y0 < key.y1 < label.y0
+
+
+def test_a_legend_under_the_plot_leaves_a_transparent_figure_clear():
+    ax = GROUPS.plot.pr(ax=new_axes(COLUMN))
+    ax.figure.set_facecolor("none")
+    ax.set_facecolor("yellow")
+    ax.grid(visible=False)
+    renderer = rendered(ax.figure)
+    assert ax.get_legend().get_window_extent(renderer).y1 < ax.bbox.y0
+    rows = np.asarray(renderer.buffer_rgba())[::-1]
+    is_yellow = (rows == (255, 255, 0, 255)).all(axis=2).any(axis=1)
+    assert is_yellow.argmax() == pytest.approx(ax.bbox.y0, abs=2)
+
+
+def test_an_inset_keeps_its_place_and_gets_its_height_back():
+    outer = new_axes((8, 8), None)
+    ax = GROUPS.plot.pr(ax=outer.inset_axes((0.5, 0.5, 0.5, 0.5)))
+    assert_legend_is_clear(ax, rendered(outer.figure))
+    assert ax.bbox.p1 == pytest.approx(outer.bbox.p1) and ax.bbox.height < outer.bbox.height / 2.5
+    ax.get_legend().remove()
+    rendered(outer.figure)
+    assert ax.bbox.size == pytest.approx(outer.bbox.size / 2)
+
+
+def test_a_legend_avoids_what_the_user_draws_later():
+    ax = S.plot.roc(ax=new_axes())
+    rendered(ax.figure)
+    ax.fill_between([0, 1.1], -0.1, 0.3)
+    ax.scatter([0.1], [0.97])
+    assert_legend_is_clear(ax, renderer := rendered(ax.figure))
+    box = ax.get_legend().get_window_extent(renderer)
+    assert not box.contains(*ax.transData.transform((0.1, 0.97)))
+
+
+def test_the_rates_of_groups_have_ticks_apart_on_a_small_figure():
+    ax = WITHOUT_A_CURVE["groups"](ax=new_axes(COLUMN))
+    renderer = rendered(ax.figure)
+    boxes = [label.get_window_extent(renderer) for label in ax.get_xticklabels()]
+    assert not any(left.overlaps(right) for left, right in pairwise(boxes))
 
 
 def test_the_users_place_for_a_legend_is_kept():

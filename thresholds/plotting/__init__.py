@@ -1,1 +1,1 @@
-"""Curves and points in, matplotlib Axes out."""
+"""Draw sweeps and their points with matplotlib."""

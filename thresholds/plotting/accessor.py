@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -23,8 +24,6 @@ from thresholds.plotting.layer import CurveKwargs, Layer, LegendKind, Look, Poin
 from thresholds.plotting.overlay import MOST_IN_OVERVIEW, draw_overview
 from thresholds.plotting.style import axes_or_new
 
-# What every `.plot` shares: it can be called, and it can list its plots.
-
 
 class PlotMethods:
     """A base for the classes whose public methods are plots."""
@@ -37,11 +36,8 @@ class PlotMethods:
         return self.overview(*arguments, **keywords)
 
     def __repr__(self) -> str:
-        return f"Plots of {self._subject}. Call one of: {listed_calls(self)}"
-
-
-def listed_calls(plots: object) -> str:
-    return ", ".join(f"{name}()" for name in vars(type(plots)) if not name.startswith("_"))
+        calls = [f"{name}()" for name in vars(type(self)) if not name.startswith("_")]
+        return f"Plots of {self._subject}. Call one of: {', '.join(calls)}"
 
 
 class Plots(PlotMethods):
@@ -70,11 +66,9 @@ class Plots(PlotMethods):
     >>> ax.figure.savefig("pr.png")
     """
 
-    def __init__(self, curve: Context) -> None:
-        self._curve = curve
-
-    def __repr__(self) -> str:
-        return f"Plots of a sweep. Call one of: {listed_calls(self)}"
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._layer = partial(Layer.of, context)
 
     def overview(
         self,
@@ -116,9 +110,7 @@ class Plots(PlotMethods):
         >>> figure = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.overview(min_precision=0.6)
         """
         look = Look(title, marks=marks, legend=legend, scale=scale)
-        layer = Layer.of(
-            self._curve, label, point, color, look, min_precision=min_precision, bands=bands
-        )
+        layer = self._layer(label, point, color, look, min_precision=min_precision, bands=bands)
         log_fpr = boolean("log_fpr", log_fpr)
         layer, remark = _with_point(layer, "overview", MOST_IN_OVERVIEW)
         return draw_overview(layer, remark, log_fpr)
@@ -158,15 +150,8 @@ class Plots(PlotMethods):
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.pr(point=0.5)
         """
         look = Look(title, marks=marks, legend=legend)
-        layer = Layer.of(
-            self._curve,
-            label,
-            point,
-            color,
-            look,
-            curve_kwargs,
-            min_precision=min_precision,
-            bands=bands,
+        layer = self._layer(
+            label, point, color, look, curve_kwargs, min_precision=min_precision, bands=bands
         )
         return curves.draw_pr(axes_or_new(ax), layer).ax
 
@@ -205,7 +190,7 @@ class Plots(PlotMethods):
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.roc(log_fpr=True)
         """
         look = Look(title, marks=marks, legend=legend)
-        layer = Layer.of(self._curve, label, point, color, look, curve_kwargs, bands=bands)
+        layer = self._layer(label, point, color, look, curve_kwargs, bands=bands)
         log_fpr = boolean("log_fpr", log_fpr)
         return curves.draw_roc(axes_or_new(ax), layer, log_fpr).ax
 
@@ -243,15 +228,8 @@ class Plots(PlotMethods):
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.tradeoff(min_precision=0.9)
         """
         look = Look(title, scale=scale)
-        layer = Layer.of(
-            self._curve,
-            label,
-            point,
-            color,
-            look,
-            curve_kwargs,
-            min_precision=min_precision,
-            bands=bands,
+        layer = self._layer(
+            label, point, color, look, curve_kwargs, min_precision=min_precision, bands=bands
         )
         return by_threshold.draw_tradeoff(axes_or_new(ax), layer).ax
 
@@ -287,7 +265,7 @@ class Plots(PlotMethods):
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.scores(point=0.5)
         """
         look = Look(title, scale=scale)
-        layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
+        layer = self._layer(label, point, color, look, curve_kwargs)
         if not boolean("counts", counts):
             return by_threshold.draw_scores(axes_or_new(ax), layer).ax
         layer, _ = _with_point(layer, "scores", outcomes.MOST_STRIPS)
@@ -318,8 +296,7 @@ class Plots(PlotMethods):
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.confusion(point=0.5)
         """
-        look = Look(title)
-        layer, _ = _with_point(Layer.of(self._curve, label, point, color, look), "confusion", 1)
+        layer, _ = _with_point(self._layer(label, point, color, Look(title)), "confusion", 1)
         return outcomes.draw_confusion(axes_or_new(ax), layer).ax
 
     def det(
@@ -351,7 +328,7 @@ class Plots(PlotMethods):
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.det()
         """
         look = Look(title, marks=marks, legend=legend)
-        layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
+        layer = self._layer(label, point, color, look, curve_kwargs)
         return curves.draw_det(axes_or_new(ax), layer).ax
 
     def gain(
@@ -384,7 +361,7 @@ class Plots(PlotMethods):
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.gain()
         """
         look = Look(title, marks=marks)
-        layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
+        layer = self._layer(label, point, color, look, curve_kwargs)
         return curves.draw_gain(axes_or_new(ax), layer).ax
 
     def cost(
@@ -424,14 +401,14 @@ class Plots(PlotMethods):
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.cost(cost_fp=1, cost_fn=5)
         """
         look = Look(title, scale=scale)
-        layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
+        layer = self._layer(label, point, color, look, curve_kwargs)
         costs = Goal.parse(cost_fp=cost_fp, cost_fn=cost_fn).costs or layer.goal.costs
         if costs is None:
             raise InputError(
                 f"The cost plot needs {option('cost_fp')} and {option('cost_fn')}: "
                 "the cost of one false alarm and of one miss."
             )
-        layer, _ = _with_point(replace(layer, goal=Goal(costs=costs).on(self._curve)), "cost")
+        layer, _ = _with_point(replace(layer, goal=Goal(costs=costs).on(self._context)), "cost")
         return by_threshold.draw_cost(axes_or_new(ax), layer).ax
 
     def net_benefit(
@@ -469,9 +446,8 @@ class Plots(PlotMethods):
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.net_benefit()
         """
-        look = Look(title)
-        layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
-        by_threshold.require_probabilities(self._curve, "net_benefit")
+        layer = self._layer(label, point, color, Look(title), curve_kwargs)
+        by_threshold.require_probabilities(self._context, "net_benefit")
         return by_threshold.draw_net_benefit(axes_or_new(ax), layer).ax
 
     def calibration(
@@ -508,21 +484,23 @@ class Plots(PlotMethods):
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.calibration(n_bins=2)
         """
-        look = Look(title)
-        layer = Layer.of(self._curve, label, point, color, look, curve_kwargs)
+        layer = self._layer(label, point, color, Look(title), curve_kwargs)
         n_bins = whole_number("n_bins", n_bins, at_least=1)
-        by_threshold.require_probabilities(self._curve, "calibration")
+        by_threshold.require_probabilities(self._context, "calibration")
         return by_threshold.draw_calibration(axes_or_new(ax), layer, n_bins).ax
 
 
 def _with_point(layer: Layer, kind: str, most: float = math.inf) -> tuple[Layer, str]:
-    """The layer with a point, picked if none was given, and a sentence on how it was chosen."""
+    """Give a layer a point if it has none. Return it, with a sentence on how it was chosen."""
     if len(layer.points) > most:
-        counts = "--kind scores --counts" if on_command_line() else "plot.scores(counts=True)"
+        if on_command_line():
+            counts, table = "--kind scores --counts", "sweep --at"
+        else:
+            counts, table = "plot.scores(counts=True)", "table()"
         raise InputError(
             f"The {kind} plot has room for the outcomes of {plural(most, 'threshold')}, not "
             f"{len(layer.points)}. {counts} draws up to {outcomes.MOST_STRIPS}, and "
-            f"{'sweep --at' if on_command_line() else 'table()'} lists any number."
+            f"{table} lists any number."
         )
     if layer.points:
         goal = layer.points[0].context.goal

@@ -21,14 +21,14 @@ from thresholds.decide.contexts import Contexts, SetSummary
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.groups.pick import GroupPick
 from thresholds.decide.groups.search import search_groups, under_own_names
-from thresholds.decide.groups.text import metric_cells
-from thresholds.decide.point import WITH_INTERVALS, OperatingPoint, point_at_threshold
+from thresholds.decide.point import WITH_INTERVALS, OperatingPoint, point_at_threshold, reading
 from thresholds.decide.policy_use import GivenThreshold, GroupThresholds, as_policy
 from thresholds.decide.search import Shortfall, point_or_closest, search
+from thresholds.decide.wording import in_brackets
 from thresholds.inputs.labels import Label
 from thresholds.inputs.spelling import group_key
 from thresholds.plotting import style
-from thresholds.plotting.accessor import PlotMethods, Plots, listed_calls
+from thresholds.plotting.accessor import PlotMethods, Plots
 from thresholds.plotting.curves import Mean
 from thresholds.plotting.layer import (
     CurveKwargs,
@@ -43,8 +43,7 @@ from thresholds.plotting.layer import (
 from thresholds.plotting.overlay import Estimate, Overlay, draw_in_order, draw_listed, span_of
 from thresholds.plotting.panel import Panel
 
-# One rate in each group or class at its threshold, and which of many are worth showing.
-
+Points = GivenThreshold | Iterable[GivenThreshold]
 Floor = float | Mapping[Label, float | None] | None
 
 _MOST_IN_SEQUENCE = 13
@@ -61,7 +60,7 @@ class GroupRates:
     `common` is the overall point of a single threshold. `points` is empty if there is none.
     """
 
-    curves: Contexts
+    contexts: Contexts
     goal: Goal
     metric: Metric
     common: OperatingPoint | None
@@ -70,87 +69,92 @@ class GroupRates:
     @classmethod
     def of(
         cls,
-        curves: Contexts,
+        contexts: Contexts,
         point: GivenThreshold,
         min_precision: Floor,
         metric: str | None = None,
         *,
         pick_if_none: bool = False,
     ) -> Self:
+        """Count each group at `point`. With `pick_if_none`, pick thresholds if there is none."""
         point, *others = each_point(point) or [None]
         if others:
             raise InputError(
-                f"This plot shows each {curves.split.kind} at one threshold, not at "
+                f"This plot shows each {contexts.split.kind} at one threshold, not at "
                 f"{len(others) + 1}. Give one, or a kind that marks several: pr, roc, tradeoff."
             )
         policy = as_policy(point)
         limits = {} if policy is None else dict(policy.requirements)
         if min_precision is not None:
             limits["min_precision"] = min_precision
-        absent = () if point is None else GroupThresholds.of(curves, point).absent
-        goal = under_own_names(curves, Goal.parse_for_groups(**limits), [*map(group_key, absent)])
+        absent = () if point is None else GroupThresholds.of(contexts, point).absent
+        goal = under_own_names(contexts, Goal.parse_for_groups(**limits), [*map(group_key, absent)])
         default = next((each.metric.name for each in goal.rates), "precision")
         common, points = None, {}
-        if point is None and pick_if_none and curves.split.kind == "class":
+        if point is None and pick_if_none and contexts.split.kind == "class":
             points = {
-                name: point_or_closest(search(curve, goal.for_group(name)))
-                for name, curve in curves.items()
+                name: point_or_closest(search(context, goal.for_group(name)))
+                for name, context in contexts.items()
             }
         elif point is not None or pick_if_none:
-            given = GroupThresholds.of(curves, _picked(curves, goal) if point is None else point)
-            common = None if given.common is None else _common(curves.overall, given.common, point)
-            parts = curves.items()
+            given = GroupThresholds.of(
+                contexts, _picked(contexts, goal) if point is None else point
+            )
+            common = (
+                None if given.common is None else _common(contexts.overall, given.common, point)
+            )
+            parts = contexts.items()
             points = {name: point_at_threshold(part, given.own[name]) for name, part in parts}
         if common is None and all(goal.for_group(name).is_met(at) for name, at in points.items()):
             # Thresholds of their own hold every group at the limit, so the objective tells more.
             default = goal.objective if goal.requirements or point is None else default
         shown = metric_named(metric or default, among=_RATES)
-        return cls(curves, goal, shown, common, points)
+        return cls(contexts, goal, shown, common, points)
 
     @property
-    def _whole(self) -> SetSummary:
-        return self.curves.summary
+    def _summary(self) -> SetSummary:
+        return self.contexts.summary
 
     @cached_property
     def worst_first(self) -> list[Label]:
-        """By the rate, or by ROC AUC when there is no threshold. The undefined come last."""
+        """The names, sorted by the rate, or by ROC AUC without a threshold. Undefined is last."""
         sign = 1 if not self.points or self.metric.higher_is_better else -1
 
-        def goodness(name: Label) -> float:
+        def merit(name: Label) -> float:
             point = self.points.get(name)
-            value = self.curves[name].roc_auc if point is None else self.metric.of(point)
+            value = self.contexts[name].roc_auc if point is None else self.metric.of(point)
             return math.inf if math.isnan(value) else sign * value
 
-        return sorted(self.curves, key=goodness)
+        return sorted(self.contexts, key=merit)
 
     def worst(self, number: int) -> list[Label]:
-        """Judged by the better end of each interval, or tiny groups would crowd out the rest."""
+        """Choose the worst by the better end of each interval, or tiny groups would crowd in."""
         names = self.worst_first
         if len(names) <= number or not self.points:
             return names[:number]
-        chosen = set(sorted(names, key=self._at_best.__getitem__)[:number])
+        chosen = set(sorted(names, key=self._best_cases.__getitem__)[:number])
         return [name for name in names if name in chosen]
 
     @cached_property
-    def _at_best(self) -> dict[Label, float]:
-        """Limits that differ are taken off, or a lower rate that meets would hide a miss."""
+    def _best_cases(self) -> dict[Label, float]:
+        """The better end of each interval, less the group's own limit if the limits differ."""
         sign, found = 1 if self.metric.higher_is_better else -1, {}
-        has_intervals = self._whole.data.design.allows_inference
+        has_intervals = self._summary.data.design.allows_inference
         for name, point in self.points.items():
             ends = point.interval(self.metric.name) if has_intervals else [self.metric.of(point)]
             best = max(sign * end for end in ends)
-            best -= sign * self._limit_of(name) if self.against else 0
+            if self.limits_differ:
+                best -= sign * self._limit_of(name)
             found[name] = math.inf if math.isnan(best) else best
         return found
 
     @property
-    def against(self) -> str:
-        """What follows the name of the rate, where the worst are told by limits that differ."""
-        differs = self.points and self._requirement in self.goal.by_group
-        return " against their limits" if differs else ""
+    def limits_differ(self) -> bool:
+        """Whether each group has a limit of its own on the rate that is shown."""
+        return bool(self.points) and self._requirement in self.goal.by_group
 
     def _requirement_of(self, name: Label) -> Requirement | None:
-        return self._requirement and self._requirement.for_group(name)
+        return None if self._requirement is None else self._requirement.for_group(name)
 
     def _limit_of(self, name: Label) -> float:
         own = self._requirement_of(name)
@@ -162,11 +166,11 @@ class GroupRates:
 
     @property
     def is_in_order(self) -> bool:
-        return self._whole.split.is_ordered and len(self.curves) <= _MOST_IN_ORDER
+        return self._summary.split.is_ordered and len(self.contexts) <= _MOST_IN_ORDER
 
     @property
     def shown(self) -> list[Label]:
-        return list(self.curves) if self.is_in_order else self.worst(_MOST_LISTED)
+        return list(self.contexts) if self.is_in_order else self.worst(_MOST_LISTED)
 
     @property
     def _requirement(self) -> Requirement | None:
@@ -175,8 +179,8 @@ class GroupRates:
     @property
     def _where(self) -> str:
         if self.common is None:
-            return f"at each {self._whole.split.kind}'s own threshold"
-        overall = self.curves.overall
+            return f"at each {self._summary.split.kind}'s own threshold"
+        overall = self.contexts.overall
         cut = style.written(self.common.short_threshold)
         return f"at {style.score_name(overall)} {style.sign(overall)} {cut}"
 
@@ -192,11 +196,11 @@ class GroupRates:
 
     @cached_property
     def colors(self) -> dict[Label, ColorType | None]:
-        """The curves to draw. A long sequence goes from light to dark; others take turns."""
-        names = list(self.curves)
+        """The groups to draw, with their colours. None stands for the next of the palette."""
+        names = list(self.contexts)
         if len(names) <= len(style.PALETTE):
             return dict.fromkeys(names)
-        if not self._whole.split.is_ordered or len(names) > _MOST_IN_SEQUENCE:
+        if not self._summary.split.is_ordered or len(names) > _MOST_IN_SEQUENCE:
             return dict.fromkeys(self.worst(_WORST_FEW))
         shades = map(tuple, colormaps["viridis"](np.linspace(0.9, 0, len(names))))
         return {
@@ -205,19 +209,20 @@ class GroupRates:
         }
 
     def draw(self, ax: Axes, title: str | None = None, beside_curves: bool = False) -> Axes:
-        """Beside the curves each has its curve's colour. Otherwise a miss has the second colour."""
-        split, rate = self._whole.split, _capital(self.ranked_by)
+        """Draw the rates in the colours of the curves beside them, or else by meets and misses."""
+        split, rate = self._summary.split, _capital(self.ranked_by)
         by = style.as_text(split.column or split.kind)
         estimates = [self._estimate(name, beside_curves) for name in self.shown]
         level = stated_percent(USUAL_CONFIDENCE)
         label = rate
-        if self._whole.data.design.allows_inference:
-            rough = "approximate " * self._whole.data.design.is_approximate
+        if self._summary.data.design.allows_inference:
+            rough = "approximate " if self._summary.data.design.is_approximate else ""
             label += f", with {rough}{level} intervals"
         names = ("", label) if self.is_in_order else (label, "")
         panel = Panel.of(ax, "groups", f"{rate} by {by}", *names)
         if self.is_in_order:
-            draw_in_order(ax, estimates, len(estimates) - (None in self.curves))
+            # The rows with no group come last, and are no part of the sequence.
+            draw_in_order(ax, estimates, sum(name is not None for name in self.shown))
         else:
             draw_listed(ax, estimates)
         low, high = span_of(estimates, *self._draw_guides(ax))
@@ -225,8 +230,12 @@ class GroupRates:
             _name_colors(ax, estimates)
         panel.show_legend(below=True)
         limits = max(low, style.RATE_LIMITS[0]), min(high, style.RATE_LIMITS[1])
-        (ax.set_ylim if self.is_in_order else ax.set_xlim)(limits)
-        style.show_percents(ax.yaxis if self.is_in_order else ax.xaxis)
+        if self.is_in_order:
+            ax.set_ylim(limits)
+            style.show_percents(ax.yaxis)
+        else:
+            ax.set_xlim(limits)
+            style.show_percents(ax.xaxis)
         panel.heading.say(self._subtitle())
         if title is not None:
             panel.heading.replace(title)
@@ -235,25 +244,25 @@ class GroupRates:
     def _estimate(self, name: Label, beside_curves: bool) -> Estimate:
         point, requirement = self.points[name], self._requirement_of(name)
         value, low, high = self.metric.of(point), math.nan, math.nan
-        if self._whole.data.design.allows_inference:
+        if self._summary.data.design.allows_inference:
             low, high = point.interval(self.metric.name)
         color, missed = style.two_colors()
         if beside_curves and name in self.colors:
             color = self.colors[name] or style.pen(list(self.colors).index(name))["color"]
         elif beside_curves:
             color = style.MUTED
-        elif requirement and not requirement.is_met(point, self.curves[name].rounding):
+        elif requirement and not requirement.is_met(point, self.contexts[name].rounding):
             color = missed
-        remark = f"{percent(value)} {metric_cells(point, self.metric)[1]}"
+        remark = f"{percent(value)} {in_brackets(reading(point, self.metric).fraction)}"
         return Estimate(style.as_text(group_key(name), 28), value, low, high, color, remark)
 
     def _draw_guides(self, ax: Axes) -> list[float]:
-        """The limit and the overall rate, as lines that a legend names."""
+        """Draw the limit and the overall rate as lines that the legend names, and return them."""
         line = ax.axhline if self.is_in_order else ax.axvline
         marks: list[float] = []
-        if self.against:
+        if self.limits_differ:
             marks = [self._limit_of(name) for name in self.shown]
-            places, name = range(len(marks)), f"each {self._whole.split.kind}'s limit"
+            places, name = range(len(marks)), f"each {self._summary.split.kind}'s limit"
             x, y, tick = (places, marks, "_") if self.is_in_order else (marks, places, "|")
             pen: style.Pen = {"ms": style.scaled(13), "mew": 1.3, "zorder": 4}
             ax.plot(x, y, tick, color=style.ink(), label=name, gid="limit", **pen)
@@ -268,16 +277,17 @@ class GroupRates:
         return marks
 
     def _subtitle(self) -> str:
-        split, total = self._whole.split, len(self.curves)
+        split, total = self._summary.split, len(self.contexts)
         parts = [_capital(self._where)]
         if len(self.shown) < total:
-            parts.append(f"the {len(self.shown)} worst of {split.counted(total)}{self.against}")
+            worst = f"the {len(self.shown)} worst of {split.counted(total)}"
+            parts.append(f"{worst} against their limits" if self.limits_differ else worst)
         undefined = sum(math.isnan(self.metric.of(each)) for each in self.points.values())
         if undefined and (self.is_in_order or len(self.shown) < total):
-            marker = " (\N{MULTIPLICATION SIGN})" * self.is_in_order
+            marker = " (\N{MULTIPLICATION SIGN})" if self.is_in_order else ""
             parts.append(f"undefined in {undefined:,}{marker}")
-        if self._whole.data.expected_in is not None:
-            parts.append(f"expected in {self._whole.data.expected_in}")
+        if self._summary.data.expected_in is not None:
+            parts.append(f"expected in {self._summary.data.expected_in}")
         return "; ".join(parts)
 
 
@@ -287,18 +297,18 @@ def _name_colors(ax: Axes, estimates: list[Estimate]) -> None:
             ax.plot([], [], "o", color=color, markersize=style.scaled(6), label=meaning)
 
 
-def _picked(curves: Contexts, goal: Goal) -> float:
-    """The pick for all the rows; or for every group, if their limits differ. Else the nearest."""
+def _picked(contexts: Contexts, goal: Goal) -> float:
+    """Pick a threshold for all rows, or for every group if limits differ, or else the nearest."""
     if not goal.by_group:
-        return point_or_closest(search(curves.overall, goal)).short_threshold
-    found = search_groups(curves, goal, per_group=False)
+        return point_or_closest(search(contexts.overall, goal)).short_threshold
+    found = search_groups(contexts, goal, per_group=False)
     point = found.closest if isinstance(found, Shortfall) else found.point
     assert point is not None
     return point.short_threshold
 
 
 def _common(overall: Context, threshold: object, given: GivenThreshold) -> OperatingPoint:
-    """The overall point, which keeps the short threshold of a pick made on this data."""
+    """Return the overall point, which keeps the short threshold of a pick made on this data."""
     picked = given.point if isinstance(given, GroupPick) else given
     fingerprint = overall.data.fingerprint
     if isinstance(picked, OperatingPoint) and picked.context.data.fingerprint == fingerprint:
@@ -308,9 +318,6 @@ def _common(overall: Context, threshold: object, given: GivenThreshold) -> Opera
 
 def _capital(words: str) -> str:
     return words[0].upper() + words[1:]
-
-
-Points = GivenThreshold | Iterable[GivenThreshold]
 
 
 class CollectionPlots(PlotMethods):
@@ -333,11 +340,9 @@ class CollectionPlots(PlotMethods):
     >>> g.plot.groups(0.174, min_precision=0.9).figure.savefig("groups.png")
     """
 
-    def __init__(self, curves: Contexts) -> None:
-        self._curves = curves
-
-    def __repr__(self) -> str:
-        return f"Plots of {self._curves.split.kinds}. Call one of: {listed_calls(self)}"
+    def __init__(self, contexts: Contexts) -> None:
+        self._contexts = contexts
+        self._subject = contexts.split.kinds
 
     def __getattr__(self, name: str) -> NoReturn:
         remedy = ""
@@ -378,9 +383,9 @@ class CollectionPlots(PlotMethods):
         >>> figure = g.plot.overview(point=0.5)
         """
         look = Look(title, marks=marks, legend=legend, scale=scale)
-        rates = GroupRates.of(self._curves, point, min_precision, pick_if_none=True)
+        rates = GroupRates.of(self._contexts, point, min_precision, pick_if_none=True)
         last = partial(rates.draw, beside_curves=True)
-        return _Marked([rates]).overlay(look).overview(last, rates.heading, log_fpr)
+        return _MarkedCurves([rates]).overlay(look).overview(last, rates.heading, log_fpr)
 
     def pr(
         self,
@@ -415,7 +420,7 @@ class CollectionPlots(PlotMethods):
         >>> ax = th.sweep_groups([1, 0, 1, 0], [4, 3, 2, 1], list("aabb")).plot.pr(point=2)
         """
         look = Look(title, marks=marks, legend=legend)
-        marked = _Marked.of(self._curves, point, min_precision)
+        marked = _MarkedCurves.of(self._contexts, point, min_precision)
         if boolean("mean", mean):
             return marked.mean("pr", look, curve_kwargs).draw(ax)
         return marked.overlay(look, curve_kwargs).pr(ax).ax
@@ -453,7 +458,7 @@ class CollectionPlots(PlotMethods):
         >>> ax = th.sweep_groups([1, 0, 1, 0], [4, 3, 2, 1], list("aabb")).plot.roc()
         """
         look = Look(title, marks=marks, legend=legend)
-        marked = _Marked.of(self._curves, point, None)
+        marked = _MarkedCurves.of(self._contexts, point, None)
         if boolean("mean", mean):
             return marked.mean("roc", look, curve_kwargs).draw(ax, boolean("log_fpr", log_fpr))
         return marked.overlay(look, curve_kwargs).roc(ax, log_fpr).ax
@@ -487,12 +492,8 @@ class CollectionPlots(PlotMethods):
         >>> ax = th.sweep_groups([1, 0, 1, 0], [4, 3, 2, 1], list("aabb")).plot.tradeoff()
         """
         look = Look(title, scale=scale)
-        return (
-            _Marked.of(self._curves, point, min_precision)
-            .overlay(look, curve_kwargs)
-            .tradeoff(ax)
-            .ax
-        )
+        marked = _MarkedCurves.of(self._contexts, point, min_precision)
+        return marked.overlay(look, curve_kwargs).tradeoff(ax).ax
 
     def groups(
         self,
@@ -528,64 +529,69 @@ class CollectionPlots(PlotMethods):
         >>> ax = g.plot.groups(3, metric="recall")
         """
         look = Look(title)
-        rates = GroupRates.of(self._curves, point, min_precision, metric, pick_if_none=True)
+        rates = GroupRates.of(self._contexts, point, min_precision, metric, pick_if_none=True)
         height = style.SINGLE_SIZE[1] if rates.is_in_order else 1.9 + 0.24 * len(rates.shown)
         return rates.draw(style.axes_or_new(ax, (7.2, height)), look.title)
 
 
 @dataclass(frozen=True)
-class _Marked:
+class _MarkedCurves:
     """The curves of a collection, with the rates at each threshold that is to be marked."""
 
-    each: Sequence[GroupRates]
+    rates: Sequence[GroupRates]
 
     @classmethod
-    def of(cls, curves: Contexts, point: Points, min_precision: Floor) -> Self:
+    def of(cls, contexts: Contexts, point: Points, min_precision: Floor) -> Self:
         given = each_point(point) or [None]
-        return cls([GroupRates.of(curves, each, min_precision) for each in given])
+        return cls([GroupRates.of(contexts, each, min_precision) for each in given])
 
     @property
     def _subtitle(self) -> str:
-        curves = self.each[0].curves
-        split = curves.split
+        contexts = self.rates[0].contexts
+        split = contexts.split
         if split.kind == "group":
-            return f"{style.population(curves.overall)}; {split.counted(len(curves))}"
-        return f"{split.counted(len(curves))}, each against the rest"
+            return f"{style.population(contexts.overall)}; {split.counted(len(contexts))}"
+        return f"{split.counted(len(contexts))}, each against the rest"
 
     def _layer(self, name: Label, color: ColorType | None, look: Look, pen: CurveKwargs) -> Layer:
-        points = [rates.points[name] for rates in self.each if rates.points] or None
-        curve = self.each[0].curves[name]
-        layer = Layer.of(curve, group_key(name) or '""', points, color, look, pen)
-        own = (each.for_group(name) for rates in self.each for each in rates.goal.by_group)
-        return replace(layer, goal=self._goal, own_limits=tuple(filter(None, own)))
+        points = [rates.points[name] for rates in self.rates if rates.points] or None
+        context = self.rates[0].contexts[name]
+        layer = Layer.of(context, group_key(name) or '""', points, color, look, pen)
+        limits = [each.for_group(name) for rates in self.rates for each in rates.goal.by_group]
+        own = tuple(limit for limit in limits if limit is not None)
+        return replace(layer, goal=self._goal, own_limits=own)
 
     @property
     def _goal(self) -> Goal:
-        """What all the curves are held to."""
-        return Goal(tuple(each for rates in self.each for each in rates.goal.shared.requirements))
+        """The requirements that all the curves share."""
+        return Goal(tuple(each for rates in self.rates for each in rates.goal.shared.requirements))
 
     def overlay(self, look: Look, curve_kwargs: CurvesKwargs = None) -> Overlay:
-        """Of many, those that are worst at the first threshold."""
-        first, subtitle = self.each[0], self._subtitle
-        if len(first.colors) < len(first.curves):
-            subtitle += f": the {len(first.colors)} worst by {first.ranked_by}{first.against}"
-        pens = dict(zip(first.curves, kwargs_of_each(curve_kwargs, len(first.curves)), strict=True))
+        """Overlay the curves. Of many, keep those that are worst at the first threshold."""
+        first, subtitle = self.rates[0], self._subtitle
+        if len(first.colors) < len(first.contexts):
+            subtitle += f": the {len(first.colors)} worst by {first.ranked_by}"
+            if first.limits_differ:
+                subtitle += " against their limits"
+        pens = dict(
+            zip(first.contexts, kwargs_of_each(curve_kwargs, len(first.contexts)), strict=True)
+        )
         layers = [
             self._layer(name, color, look, pens[name]) for name, color in first.colors.items()
         ]
         return Overlay(layers, subtitle)
 
     def mean(self, kind: Literal["pr", "roc"], look: Look, curve_kwargs: CurvesKwargs) -> Mean:
-        curves = self.each[0].curves
-        split = curves.split
-        if any(rates.goal.by_group for rates in self.each):
+        contexts = self.rates[0].contexts
+        split = contexts.split
+        if any(rates.goal.by_group for rates in self.rates):
             raise InputError(
                 f"A mean curve cannot be held to limits that differ by {split.kind}. "
                 f"Leave out {option('mean', True)}, or the limits."
             )
         (pen,) = kwargs_of_each(curve_kwargs, 1)
-        parts = [self._layer(name, None, Look(), None) for name in curves]
+        parts = [self._layer(name, None, Look(), None) for name in contexts]
         # The curve with the most negatives reaches farthest along a logarithmic axis.
-        longest = max(curves.values(), key=lambda curve: curve.n_negatives)
+        longest = max(contexts.values(), key=lambda context: context.n_negatives)
         whole = replace(Layer.of(longest, None, None, None, look, pen), goal=self._goal)
         return Mean.of(kind, whole, parts, split, self._subtitle)

@@ -1,4 +1,4 @@
-"""One rate against another, with thresholds marked along the curve: PR, ROC, DET and gain."""
+"""One rate against another: PR, ROC, DET and gain, and the mean of several PR or ROC curves."""
 
 import math
 from bisect import bisect_left
@@ -35,6 +35,8 @@ _DET_END = 0.98
 _TOP_SHARES = (0.0001, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75)
 AREAS = {"roc_auc": ("ROC AUC", "AUC"), "average_precision": ("average precision", "AP")}
 _KEY = "thresholds, rising along the arrows"
+_SPREAD = "± 1 standard deviation"
+_MOST_FAINT = 50
 # Distances are shares of the Axes' side.
 _STRIDE = 0.02
 _SPACING = 0.17
@@ -42,7 +44,7 @@ _CLEARANCE = 0.05
 
 
 def pr_panel(ax: Axes, layer: Layer) -> Panel:
-    """A PR plot with its guides, ready for a curve."""
+    """Set up a PR plot with its guides, ready for a curve."""
     ylabel = "Precision (share of flagged that are positive)"
     panel = Panel.on(ax, "pr", layer, "Precision against recall", _RECALL, ylabel)
     _rate_axes(panel)
@@ -51,18 +53,18 @@ def pr_panel(ax: Axes, layer: Layer) -> Panel:
 
 
 def draw_chance_precision(panel: Panel, chance: float) -> None:
-    """Flagging at random has the prevalence for its precision, which overlays may not share."""
+    """Draw the precision of flagging at random, which overlaid curves may not share."""
     pen = {} if panel.n_layers == 1 else {"color": panel.pen["color"], "linewidth": 0.6}
     panel.guide(f"chance {percent(chance)}", (0, 1), (chance, chance), **pen)
 
 
 def draw_pr(ax: Axes, layer: Layer) -> Panel:
-    curve, panel = layer.context, pr_panel(ax, layer)
-    if not curve.n_positives:
+    context, panel = layer.context, pr_panel(ax, layer)
+    if not context.n_positives:
         return _undefined(panel, layer, "recall")
-    draw_chance_precision(panel, curve.prevalence)
-    cuts = visible_cuts(curve, lambda counts: counts.precision)
-    counts = curve.counts_at(cuts)
+    draw_chance_precision(panel, context.prevalence)
+    cuts = visible_cuts(context, lambda counts: counts.precision)
+    counts = context.counts_at(cuts)
     # The first step runs level from zero recall: its area is the first term of average precision.
     x, y = np.r_[0, counts.recall], np.r_[counts.precision[0], counts.precision]
     name = _entry(panel, layer, "average_precision")
@@ -72,36 +74,36 @@ def draw_pr(ax: Axes, layer: Layer) -> Panel:
 
 
 def roc_panel(ax: Axes, layer: Layer, log_fpr: bool) -> Panel:
-    """A ROC plot with its guides, ready for a curve."""
-    curve = layer.context
+    """Set up a ROC plot with its guides, ready for a curve."""
+    context = layer.context
     panel = Panel.on(ax, "log roc" if log_fpr else "roc", layer, "ROC curve", _FPR, _RECALL)
     _rate_axes(panel)
-    if log_fpr and curve.n_negatives:
-        _log_fpr_axis(panel, _smallest_share(curve.fp))
+    if log_fpr and context.n_negatives:
+        _log_fpr_axis(panel, _smallest_share(context.fp))
     _draw_limits(panel, layer, "fpr", "recall")
-    if curve.n_positives and curve.n_negatives:
+    if context.n_positives and context.n_negatives:
         panel.guide("chance", DIAGONAL, DIAGONAL)
     return panel
 
 
 def draw_roc(ax: Axes, layer: Layer, log_fpr: bool = False) -> Panel:
-    curve, panel = layer.context, roc_panel(ax, layer, log_fpr)
-    if not (curve.n_positives and curve.n_negatives):
-        return _undefined(panel, layer, "fpr" if curve.n_positives else "recall")
+    context, panel = layer.context, roc_panel(ax, layer, log_fpr)
+    if not (context.n_positives and context.n_negatives):
+        return _undefined(panel, layer, "fpr" if context.n_positives else "recall")
     cuts = _draw_from_nothing(panel, layer, "fpr", "recall", _entry(panel, layer, "roc_auc"))
     _draw_band(panel, layer, "recall", "fpr")
     return _annotate(panel, layer, cuts, "fpr", "recall")
 
 
 def draw_det(ax: Axes, layer: Layer) -> Panel:
-    curve = layer.context
+    context = layer.context
     ylabel = "Miss rate (share of positives missed)"
     panel = Panel.on(ax, "det", layer, "Misses against false alarms (DET)", _FPR, ylabel)
     _rate_axes(panel)
-    if not (curve.n_positives and curve.n_negatives):
-        return _undefined(panel, layer, "fpr" if curve.n_positives else "fnr")
+    if not (context.n_positives and context.n_negatives):
+        return _undefined(panel, layer, "fpr" if context.n_positives else "fnr")
     if panel.is_new("scales"):
-        _probit_axes(ax, min(_smallest_share(curve.fp), 1 / curve.positive_rows))
+        _probit_axes(ax, min(_smallest_share(context.fp), 1 / context.positive_rows))
     if any(max(point.fpr, point.fnr) > _DET_END for point in layer.points):
         ax.set(xlim=(None, 1 - ax.get_xlim()[0]), ylim=(None, 1 - ax.get_ylim()[0]))
     _draw_limits(panel, layer, "fpr", "fnr")
@@ -111,24 +113,26 @@ def draw_det(ax: Axes, layer: Layer) -> Panel:
 
 
 def draw_gain(ax: Axes, layer: Layer) -> Panel:
-    curve = layer.context
+    context = layer.context
     xlabel = "Share of all items flagged, strongest scores first"
     panel = Panel.on(ax, "gain", layer, "Gain and lift", xlabel, _RECALL)
-    shows_value = curve.data.total_value > 0
+    shows_value = context.data.total_value > 0
     _rate_axes(panel)
     _draw_limits(panel, layer, "flagged_rate", "recall")
-    if not curve.n_positives:
+    if not context.n_positives:
         return _undefined(panel, layer, "recall")
     panel.guide("chance (lift 1)", (0, 1), (0, 1))
-    counts = curve.counts_at(visible_cuts(curve))
+    counts = context.counts_at(visible_cuts(context))
     heights = np.interp(_TOP_SHARES, np.r_[0, counts.flagged_rate], np.r_[0, counts.recall])
     gains = dict(zip(_TOP_SHARES, heights, strict=True))
-    detail = "positives, " * shows_value + f"lift {gains[0.1] / 0.1:.3g} in the top 10%"
+    detail = f"lift {gains[0.1] / 0.1:.3g} in the top 10%"
+    if shows_value:
+        detail = f"positives, {detail}"
     _draw_from_nothing(panel, layer, "flagged_rate", "recall", layer.named(detail))
     if shows_value:
         _draw_value_gain(panel, layer)
     if panel.n_layers == 1:
-        x, y = (0, curve.prevalence, 1), (0, 1, 1)
+        x, y = (0, context.prevalence, 1), (0, 1, 1)
         ideal = ax.plot(x, y, color=style.MUTED, linewidth=0.6, label="perfect ranking", zorder=1.8)
         panel.while_alone(*ideal)
     last = (0.0, 0.0)
@@ -138,21 +142,23 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
             panel.mark(layer, share, gain, f"lift {gain / share:.3g}")
             last = share, gain
     for point in layer.points:
-        lift = [f"lift {point.lift:.3g}"] if point.flagged else []
-        last_line = [f"value caught {percent(point.value_recall)}"] if shows_value else lift
-        details = *style.rates(point, "flagged_rate", "recall"), *last_line
+        details = style.rates(point, "flagged_rate", "recall")
+        if shows_value:
+            details.append(f"value caught {percent(point.value_recall)}")
+        elif point.flagged:
+            details.append(f"lift {point.lift:.3g}")
         panel.point(point, point.flagged_rate, point.recall, *details)
     panel.show_legend()
     return panel
 
 
 def _draw_value_gain(panel: Panel, layer: Layer) -> None:
-    """The share of value caught, dashed in the colour of its curve."""
-    curve, context = layer.context, layer.context
+    """Draw the share of value caught, dashed in the colour of its curve."""
+    context = layer.context
     assert context.tally.tp_value is not None
     # One large amount makes a step that cuts spread by rows would slant.
     steps = cuts_reaching(context.tally.tp_value, np.linspace(0, 1, RESOLUTION))
-    cuts = np.union1d(visible_cuts(curve), np.r_[steps, steps - 1].clip(0, len(curve) - 1))
+    cuts = np.union1d(visible_cuts(context), np.r_[steps, steps - 1].clip(0, len(context) - 1))
     counts = context.counts_at(np.r_[NOTHING, cuts])
     pen: style.Pen = {**panel.pen, "linestyle": style.DASHED}
     top = np.interp(0.1, counts.flagged_rate, counts.value_recall)
@@ -164,24 +170,28 @@ def _draw_value_gain(panel: Panel, layer: Layer) -> None:
 
 
 def _entry(panel: Panel, layer: Layer, area: str) -> str | None:
-    """A curve's entry in the legend, with as much on its area as was asked for."""
-    curve, (name, short) = layer.context, AREAS[area]
-    value = getattr(curve, area)
+    """Write a curve's entry in the legend, with as much on its area as was asked for."""
+    context, (name, short) = layer.context, AREAS[area]
+    value = getattr(context, area)
     if layer.look.legend == "label":
         return layer.label
     if layer.look.legend == "area":
         return layer.named(f"{name} {decimal(value, 3)}")
     digits, span = 2, "no interval"
-    if can_show(curve, "interval"):
-        resamples = layer.bootstrap or Bootstrap(curve, *layer.resampling)
+    if can_show(context, "interval"):
+        resamples = layer.bootstrap or Bootstrap(context, *layer.resampling)
         level = resamples.confidence_level
-        low, high = curve.roc_auc_interval(level) if area == "roc_auc" else getattr(resamples, area)
-        digits += (high - low < 0.05) + (high - low < 0.005)
+        low, high = (
+            context.roc_auc_interval(level) if area == "roc_auc" else getattr(resamples, area)
+        )
+        if high - low < 0.05:
+            digits = 4 if high - low < 0.005 else 3
         span = f"{decimal(low, digits)} to {decimal(high, digits)}"
-        rough = ", approximate" * curve.design.is_approximate
-        title = f"{stated_percent(level)} intervals{rough}"
-        panel.legend_title = panel.legend_title or title
-        span += f"; {title.replace(' intervals', '')}" * (title != panel.legend_title)
+        title = style.if_approximate(f"{stated_percent(level)} intervals", context)
+        if panel.legend_title is None:
+            panel.legend_title = title
+        elif title != panel.legend_title:
+            span += f"; {style.if_approximate(stated_percent(level), context)}"
     detail = f"{short} {decimal(value, digits)} ({span})"
     return detail if layer.label is None else f"{layer.label}, {detail}"
 
@@ -197,14 +207,15 @@ def _smallest_share(totals: Array) -> float:
 
 
 def _log_fpr_axis(panel: Panel, smallest: float) -> None:
-    """Logarithmic down to the smallest rate, then a short linear stretch that gives 0 a place."""
+    """Make the x axis logarithmic down to the smallest rate, then linear so that 0 has a place."""
     ax = panel.ax
     decades = int(np.clip(np.ceil(-np.log10(smallest) - 1e-9), 2, 8))
     if ax.get_xscale() == "symlog":
         decades = max(decades, round(-np.log10(ax.xaxis.get_transform().linthresh)))  # type: ignore[attr-defined]
     ax.set_xscale("symlog", linthresh=10.0**-decades, linscale=0.6)
     ax.set_xlim(-0.15 * 10.0**-decades, 1.25)
-    ax.set_xticks([0, *10.0 ** -np.arange(0, decades + 1, 1 + (decades > 5))[::-1]])
+    exponents = np.arange(0, decades + 1, 2 if decades > 5 else 1)
+    ax.set_xticks([0, *10.0 ** -exponents[::-1]])
     panel.name_axes(x="False positive rate (log scale)")
     ax.minorticks_off()
     style.show_percents(ax.xaxis)
@@ -223,7 +234,7 @@ def _unprobit(deviate: Array, edge: float) -> Array:
 
 
 def _probit_axes(ax: Axes, smallest: float) -> None:
-    """Normal deviates, drawn in by less than one row so that 0% and 100% have a place."""
+    """Scale both axes by normal deviates, drawn in a little so that 0% and 100% have a place."""
     edge = float(np.clip(smallest / 3, 1e-6, 1e-3))
     functions = partial(_probit, edge=edge), partial(_unprobit, edge=edge)
     has_room = min(ax.bbox.size) * 72 / ax.figure.dpi > style.scaled(220)
@@ -236,11 +247,11 @@ def _probit_axes(ax: Axes, smallest: float) -> None:
 
 
 def _draw_limits(panel: Panel, layer: Layer, across: str, up: str) -> None:
-    """Each requirement on either of the two metrics, or on the complement of one."""
+    """Draw each requirement on either of the two metrics, or on the complement of one."""
     for each in layer.requirements:
         for axis, name in {"x": across, "y": up}.items():
             metric = METRICS[name]
-            if not each.is_rate and name == "flagged_rate":
+            if each.is_count and name == "flagged_rate":
                 panel.require(
                     layer, each, str(each), **{axis: each.limit / layer.context.n_samples}
                 )
@@ -252,18 +263,18 @@ def _draw_limits(panel: Panel, layer: Layer, across: str, up: str) -> None:
 
 
 def _draw_from_nothing(panel: Panel, layer: Layer, across: str, up: str, name: str | None) -> Array:
-    """Draw straight lines from flagging nothing through each threshold. Returns the cuts used."""
-    curve, cuts = layer.context, visible_cuts(layer.context)
-    tp, fp = np.r_[0, curve.tp[cuts]], np.r_[0, curve.fp[cuts]]
+    """Draw straight lines from flagging nothing through each threshold, and return the cuts."""
+    context, cuts = layer.context, visible_cuts(layer.context)
+    tp, fp = np.r_[0, context.tp[cuts]], np.r_[0, context.fp[cuts]]
     if panel.ax.get_xscale() != "linear":
         tp, fp = _subdivided(tp, fp)
-    counts = Counts(tp, fp, curve.n_positives, curve.n_negatives)
+    counts = Counts(tp, fp, context.n_positives, context.n_negatives)
     panel.ax.plot(*_spot(counts, across, up), label=name, gid="curve", **panel.pen)
     return cuts
 
 
 def _subdivided(tp: Array, fp: Array) -> tuple[Array, Array]:
-    """Tied scores make a straight line, which a bent axis must bend too."""
+    """Add points along the straight line that tied scores make, so that a bent axis bends it."""
     index = np.arange(len(tp))
     slanted = index[:-1][(np.diff(tp) > tp[-1] / 200) & (np.diff(fp) > 0)]
     near_ends = np.geomspace(1e-6, 0.5, 40)
@@ -296,6 +307,7 @@ def _spot(counts: Confusion, across: str, up: str) -> tuple[Numbers, Numbers]:
 
 
 def _annotate(panel: Panel, layer: Layer, cuts: Array, across: str, up: str) -> Panel:
+    """Add the marks, the chosen points and the legend to a curve."""
     spots = [_spot(point, across, up) for point in layer.points]
     if panel.wants_marks(layer):
         avoid = [spot for spot in spots if not np.isnan(spot).any()]
@@ -312,32 +324,31 @@ def _mark_thresholds(
     panel: Panel, layer: Layer, cuts: Array, across: str, up: str, avoid: Sequence[Spot]
 ) -> None:
     """Mark round thresholds where they fall on the curve through `cuts`, clear of `avoid`."""
-    curve = layer.context
-    context = curve
+    context = layer.context
     spots = panel.fractions(*_spot(context.counts_at(cuts), across, up))
     shown = ((spots >= 0) & (spots <= 1)).all(axis=1)
-    if len(curve) > 100:  # the first few cuts swing wildly, and nobody should cut there
-        shown &= cuts >= bisect_left(range(len(curve)), HANDFUL, key=context.rows_flagged)
+    if len(context) > 100:  # the first few cuts are erratic, and nobody should cut there
+        shown &= cuts >= bisect_left(range(len(context)), HANDFUL, key=context.rows_flagged)
     if not shown.any():
         return
     cuts, spots = cuts[shown], spots[shown]
     taken = [panel.fractions(*spot)[0] for spot in avoid]
-    for cut, value in _round_thresholds(curve, cuts, spots):
+    for cut, value in _round_thresholds(context, cuts, spots):
         x, y = _spot(context.counts_at(cut), across, up)
         spot = panel.fractions(x, y)[0]
-        clearance = _CLEARANCE if len(curve) > FEW else _STRIDE / 2
+        clearance = _CLEARANCE if len(context) > FEW else _STRIDE / 2
         if all(np.hypot(*(spot - other)) > clearance for other in taken):
             taken.append(spot)
             dot = panel.mark(layer, x, y, style.written(value))
             if panel.n_layers == 1 and panel.is_new(_KEY):
                 dot.set_label(_KEY)
-    if len(curve) > 1:
+    if len(context) > 1:
         start = spots[0] if cuts[0] else None
-        _point_the_way(panel, layer, np.array(taken), start)
+        _draw_arrows(panel, layer, np.array(taken), start)
 
 
 def _progress(spots: Array) -> Array:
-    """How far along the curve each spot is, in strides that step over its jitter."""
+    """Measure how far along the curve each spot is, in strides that step over its jitter."""
     stations, (last_x, last_y) = [0], spots[0]
     for index, (x, y) in enumerate(spots.tolist()):
         if (x - last_x) ** 2 + (y - last_y) ** 2 > _STRIDE**2:
@@ -347,14 +358,14 @@ def _progress(spots: Array) -> Array:
     return np.interp(np.arange(len(spots)), stations, travelled)
 
 
-def _round_thresholds(curve: Context, cuts: Array, spots: Array) -> list[tuple[int, float]]:
-    """Evenly spaced cuts, each with a round threshold that gives exactly its counts."""
-    thresholds, context = curve.thresholds, curve
+def _round_thresholds(context: Context, cuts: Array, spots: Array) -> list[tuple[int, float]]:
+    """Choose evenly spaced cuts, each with a round threshold that gives exactly its counts."""
+    thresholds = context.thresholds
 
     def own(cut: int) -> tuple[int, float]:
         return cut, context.shorten(context.threshold_at(cut), cut)
 
-    if len(curve) <= FEW:
+    if len(context) <= FEW:
         return [own(cut) for cut in cuts.tolist()]
     # A score that many rows share is a corner of the curve, reached by a leap.
     leaps = np.hypot(*np.diff(spots, axis=0).T) > _SPACING * 0.7
@@ -365,7 +376,7 @@ def _round_thresholds(curve: Context, cuts: Array, spots: Array) -> list[tuple[i
     for place in range(n_marks):
         window = progress[-1] * (place + np.array([0.2, 0.8])) / n_marks
         first, stop = np.searchsorted(progress, window)
-        if stop - first < 2 or curve.is_coarse:
+        if stop - first < 2 or context.is_coarse:
             found.append(own(int(cuts[np.abs(progress - window.mean()).argmin()])))
         else:
             value = style.roundest(*sorted(thresholds[cuts[[first, stop - 1]]].tolist()))
@@ -373,9 +384,9 @@ def _round_thresholds(curve: Context, cuts: Array, spots: Array) -> list[tuple[i
     return found
 
 
-def _point_the_way(panel: Panel, layer: Layer, marks: Array, start: Array | None) -> None:
-    """Arrowheads on the stretches of the curve that are straightest and farthest from a mark."""
-    line = next(each for each in reversed(panel.ax.lines) if each.get_gid() == "curve")
+def _draw_arrows(panel: Panel, layer: Layer, marks: Array, start: Array | None) -> None:
+    """Put arrowheads where the curve is straightest and farthest from a mark."""
+    line = panel.lines("curve")[-1]
     corners = panel.fractions(*np.asarray(line.get_path().vertices).T).clip(0, 1)
     if start is not None:
         corners = corners[np.hypot(*(corners - start).T).argmin() :]
@@ -389,7 +400,7 @@ def _point_the_way(panel: Panel, layer: Layer, marks: Array, start: Array | None
     inside = ((heads > 0.01) & (heads < 0.99)).all(axis=1)
     room = np.linalg.norm(heads[:, None] - marks, axis=2).min(axis=1).clip(max=0.1)
     onward = (heads - tails) @ (path[-1] - path[0]) > 0
-    merit = room * straightness**2 * inside * np.where(onward, 1, 0.1)
+    merit = np.where(inside, room * straightness**2 * np.where(onward, 1, 0.1), 0)
     color = panel.pen["color"]
     head = {"arrowstyle": "-|>,head_length=0.6,head_width=0.3", "linewidth": 0, "color": color}
     to_data = (panel.ax.transAxes - panel.ax.transData).transform
@@ -406,12 +417,6 @@ def _point_the_way(panel: Panel, layer: Layer, marks: Array, start: Array | None
         )
         if layer.look.marks is None:
             panel.while_alone(arrow)
-
-
-# The mean of several groups' ROC or PR curves, with their spread.
-
-_MOST_FAINT = 50
-_SPREAD = "± 1 standard deviation"
 
 
 @dataclass(frozen=True)
@@ -446,10 +451,11 @@ class Mean:
             raise InputError(
                 f"A mean curve has no thresholds to mark. Leave out {option('marks', True)}."
             )
-        needs = ("n_positives", "n_negatives")[: 1 + (kind == "roc")]
-        parts = [each for each in layers if all(getattr(each.context, need) for need in needs)]
+        parts, having = [each for each in layers if each.context.n_positives], "positives"
+        if kind == "roc":
+            parts = [each for each in parts if each.context.n_negatives]
+            having = "positives and negatives"
         if len(parts) < 2:
-            having = " and ".join(need.removeprefix("n_") for need in needs)
             raise InputError(
                 f"{name} needs two {split.kinds} with {having}, and the data has {len(parts)}. "
                 "Leave it out."
@@ -470,9 +476,9 @@ class Mean:
         heights = np.array([self._read(*each, x) for each in corners])
         mean, spread = heights.mean(axis=0), heights.std(axis=0, ddof=1)
         color, steps = panel.pen["color"], "default" if is_roc else "steps-pre"
-        for each in heights if len(heights) <= _MOST_FAINT and panel.n_layers == 1 else []:
-            faint = ax.plot(x, each, color=color, lw=0.6, alpha=0.3, drawstyle=steps, gid="each")
-            panel.while_alone(*faint)
+        if len(heights) <= _MOST_FAINT and panel.n_layers == 1:
+            faint: style.Pen = {"color": color, "lw": 0.6, "alpha": 0.3, "drawstyle": steps}
+            panel.while_alone(*ax.plot(x, heights.T, gid="each", **faint))
         ax.plot(x, mean, label=self._entry(), gid="curve", **{"drawstyle": steps, **panel.pen})
         low, high = (mean - spread).clip(0), (mean + spread).clip(max=1)
         band = ax.fill_between(
@@ -483,14 +489,14 @@ class Mean:
         panel.show_legend()
         return ax
 
-    def _corners(self, curve: Context) -> tuple[Array, Array]:
-        counts = curve.counts_at(visible_cuts(curve, lambda counts: counts.precision))
+    def _corners(self, context: Context) -> tuple[Array, Array]:
+        counts = context.counts_at(visible_cuts(context, lambda counts: counts.precision))
         if self.kind == "roc":
             return np.r_[0, counts.fpr], np.r_[0, counts.recall]
         return counts.recall, counts.precision
 
     def _places(self, corners: list[tuple[Array, Array]], log_fpr: bool) -> Array:
-        """Where any curve turns, or a fine grid, as far as all of them reach."""
+        """Choose the x values: where any curve turns, or a fine grid, as far as all reach."""
         x = np.unique(np.concatenate([[0], *(x for x, _ in corners)]))
         end = min(x[-1] for x, _ in corners)  # rows with no score end a curve early
         if len(x) > 4 * RESOLUTION:
@@ -500,7 +506,7 @@ class Mean:
         return np.repeat(x[x <= end], 2 if self.kind == "roc" else 1)
 
     def _read(self, x: Array, y: Array, at: Array) -> Array:
-        """A curve as it is drawn. On ROC each place comes twice: before a rise, and after it."""
+        """Read a curve's heights. On ROC each place comes twice: before a rise, and after it."""
         if self.kind == "pr":
             return y[np.searchsorted(x, at)]
         places = at[::2]
@@ -517,7 +523,7 @@ class Mean:
         return replace(whole, label=name).named(f"{curves.AREAS[area][0]} {spread}")
 
     def _draw_points(self, panel: Panel) -> None:
-        """Each group's own point, since a threshold has no one place on the mean."""
+        """Draw each group's own point, since a threshold has no one place on the mean."""
         across, up = ("fpr", "recall") if self.kind == "roc" else ("recall", "precision")
         for points in zip(*(each.points for each in self.parts), strict=True):
             thresholds = {each.threshold for each in points}

@@ -51,9 +51,6 @@ class Look:
         choice("legend", self.legend, get_args(LegendKind))
 
 
-PLAIN = Look()
-
-
 @dataclass(frozen=True)
 class Layer:
     """A curve, with its name, points, limits and bands.
@@ -67,7 +64,7 @@ class Layer:
     points: tuple[OperatingPoint, ...]
     goal: Goal
     bootstrap: Bootstrap | None = None
-    look: Look = PLAIN
+    look: Look = field(default_factory=Look)
     pen: Pen = field(default_factory=dict)
     resampling: tuple[int, int, float] = (2000, 0, USUAL_CONFIDENCE)  # as in `Sweep.bootstrap`
     own_limits: tuple[Requirement, ...] = ()  # a group's, beside those of `goal` that all share
@@ -75,28 +72,32 @@ class Layer:
     @classmethod
     def of(
         cls,
-        curve: Context,
+        context: Context,
         label: object = None,
         point: Point = None,
         color: ColorType | None = None,
-        look: Look = PLAIN,
+        look: Look | None = None,
         curve_kwargs: CurveKwargs = None,
         *,
         min_precision: float | None = None,
         bands: bool | Bootstrap = False,
     ) -> Self:
+        """Check a plot's keywords, and find its points and bands on this sweep."""
+        look = look or Look()
         if color is not None and not is_color_like(color):
             raise InputError(
                 f"color cannot be {listing([color])}. Give a matplotlib colour, such as 'teal'."
             )
-        pen = ({} if color is None else {"color": color}) | _checked_pen(curve_kwargs)
+        pen = _checked_pen(curve_kwargs)
+        if color is not None:
+            pen.setdefault("color", color)
         label = pen.pop("label", label)
-        points = tuple(_point_on(curve, each) for each in each_point(point))
+        points = tuple(_point_on(context, each) for each in each_point(point))
         if look.legend == "interval":
-            curve.design.require_inference(option("legend", "interval"))
+            context.design.require_inference(option("legend", "interval"))
         name = None if label is None else style.as_text(label, 60)
         goal = _goal_of(points, min_precision)
-        layer = cls(curve, name, points, goal, _bootstrap_of(curve, bands), look, pen)
+        layer = cls(context, name, points, goal, _bootstrap_of(context, bands), look, pen)
         layer.require_scale(look.scale)
         return layer
 
@@ -105,7 +106,7 @@ class Layer:
         return *self.goal.requirements, *self.own_limits
 
     def named(self, detail: str) -> str:
-        """A legend entry: the label, if there is one, and a detail."""
+        """Write a legend entry: the label, if there is one, and a detail."""
         return detail if self.label is None else f"{self.label} ({detail})"
 
     def require_scale(self, scale: Scale | None) -> None:
@@ -123,7 +124,7 @@ class Layer:
 
 
 def each_point(point: Setting) -> list[Setting]:
-    """A `point` keyword as a list, whether it holds none, one or several."""
+    """List the points of a `point` keyword, whether it holds none, one or several."""
     if point is None:
         return []
     is_one = isinstance(point, str | bytes | Mapping) or not np.iterable(point)
@@ -134,7 +135,7 @@ def each_point(point: Setting) -> list[Setting]:
 
 
 def kwargs_of_each(curve_kwargs: CurvesKwargs, number: int) -> Sequence[CurveKwargs]:
-    """The `curve_kwargs` of each of several curves."""
+    """List the `curve_kwargs` of each of several curves."""
     if not isinstance(curve_kwargs, list | tuple):
         return [curve_kwargs] * number  # type: ignore[list-item]
     if len(curve_kwargs) != number:
@@ -168,7 +169,7 @@ def _checked_pen(curve_kwargs: CurveKwargs) -> Pen:
 
 
 def _goal_of(points: Sequence[OperatingPoint], min_precision: float | None) -> Goal:
-    """The goal of the first pick among some points, with the requirements of them all."""
+    """Return the goal of the first pick among some points, with the requirements of them all."""
     goals = [goal for goal in map(goal_of, points) if goal != Goal()] or [Goal()]
     requirements = [each for goal in goals for each in goal.requirements]
     if min_precision is not None:
@@ -177,43 +178,42 @@ def _goal_of(points: Sequence[OperatingPoint], min_precision: float | None) -> G
     return replace(goals[0], requirements=tuple(requirements))
 
 
-def _is_same(curve: Context, other: DataSummary) -> bool:
-    data = curve.data
+def _is_same(context: Context, other: DataSummary) -> bool:
     traits = attrgetter("fingerprint", "projection", "total_value")
-    return traits(data) == traits(other)
+    return traits(context.data) == traits(other)
 
 
-def _point_on(curve: Context, point: OperatingPoint | float) -> OperatingPoint:
-    """A point that was picked on other data is drawn where its threshold falls on this curve."""
+def _point_on(context: Context, point: OperatingPoint | float) -> OperatingPoint:
+    """Count a threshold on this sweep, or a point that was picked on other data."""
     if not isinstance(point, OperatingPoint):
-        return point_at_threshold(curve, point)
-    if point.lower_is_positive != curve.lower_is_positive:
+        return point_at_threshold(context, point)
+    if point.lower_is_positive != context.lower_is_positive:
         raise InputError(
             "point flags scores on the other side of its threshold than this sweep does. "
             "Make both with the same lower_is_positive."
         )
-    require_same_ranking(point.context.data.provenance.rank_by_value, curve)
-    if _is_same(curve, point.context.data):
+    require_same_ranking(point.context.data.provenance.rank_by_value, context)
+    if _is_same(context, point.context.data):
         return point
-    is_same_rows = curve.data.fingerprint == point.context.data.fingerprint
+    is_same_rows = context.data.fingerprint == point.context.data.fingerprint
     threshold = point.short_threshold if is_same_rows else point.threshold
-    moved, goal = point_at_threshold(curve, threshold), point.context.goal
+    moved, goal = point_at_threshold(context, threshold), point.context.goal
     # A guarantee belongs to the data that gave it.
     return moved if goal is None else picked_for(moved, replace(goal, confidence_level=None))
 
 
-def can_show(curve: Context, what: str) -> bool:
-    """Whether the rows allow a band or an interval. If not, a warning says why."""
-    if reason := curve.design.withholds():
+def can_show(context: Context, what: str) -> bool:
+    """Tell whether the rows allow a band or an interval, and warn with the reason if not."""
+    if reason := context.design.withholds():
         warn(f"No {what} is drawn, because {reason}.")
     return not reason
 
 
-def _bootstrap_of(curve: Context, bands: bool | Bootstrap) -> Bootstrap | None:
+def _bootstrap_of(context: Context, bands: bool | Bootstrap) -> Bootstrap | None:
     if not isinstance(bands, Bootstrap):
-        wanted = boolean("bands", bands) and can_show(curve, "band")
-        return Bootstrap(curve, _RESAMPLES, 0, USUAL_CONFIDENCE) if wanted else None
-    if not _is_same(curve, bands.context.data):
+        wanted = boolean("bands", bands) and can_show(context, "band")
+        return Bootstrap(context, _RESAMPLES, 0, USUAL_CONFIDENCE) if wanted else None
+    if not _is_same(context, bands.context.data):
         raise InputError(
             "bands is the bootstrap of another sweep or projection. "
             "Pass this sweep's bootstrap(), or True."

@@ -71,7 +71,7 @@ def draw_confusion(ax: Axes, layer: Layer) -> Panel:
 
 
 def counts_size(layer: Layer) -> tuple[float, float]:
-    """The size of a figure with room for a strip for each point."""
+    """Return the size of a figure with room for a strip for each point."""
     inches = 1.5 * len(layer.points) + 1.6
     return style.SINGLE_SIZE[0], inches if each_row(layer.context) else max(1.15 * inches, 4.8)
 
@@ -95,15 +95,15 @@ class _Strips:
 
 
 def draw_counts(ax: Axes, layer: Layer) -> Panel:
-    """A strip for each point, which its cut and the line between the classes divide in four."""
-    curve, n_strips = layer.context, len(layer.points)
+    """Draw a strip for each point, divided in four by its cut and by the classes."""
+    context, n_strips = layer.context, len(layer.points)
     panel = Panel.of(ax, "counts", "Outcomes by score", "", "")
     if panel.n_layers:
         raise InputError(
             "Two plots of counts cannot share an Axes. Pass another, or clear this one."
         )
     panel.begin(layer)
-    axis = ScoreAxis.on(panel, layer, style.score_name(curve, unnamed="Score"))
+    axis = ScoreAxis.on(panel, layer, style.score_name(context, unnamed="Score"))
     pens = class_pens(panel, layer)
     width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
     line = min(style.scaled(_LINE), height / n_strips / 5.5)
@@ -122,11 +122,11 @@ def draw_counts(ax: Axes, layer: Layer) -> Panel:
 def _draw_dots(
     ax: Axes, layer: Layer, axis: ScoreAxis, pens: list[Pen], width: float, room: float, line: float
 ) -> _Strips | None:
-    """A dot at each row's score, filled if it is flagged. None if the dots would not fit."""
-    curve, rows = layer.context, each_row(layer.context)
+    """Draw a dot at each row's score, filled if it is flagged. Return None if they do not fit."""
+    context, rows = layer.context, each_row(layer.context)
     if rows is None:
         return None
-    scores = [axis.x(curve.thresholds[cuts]) for cuts in rows]
+    scores = [axis.x(context.thresholds[cuts]) for cuts in rows]
     for size in style.scaled(1) * np.arange(_DOT, _SMALLEST_DOT - 1, -1):
         gap = size * np.ptp(axis.ruler.span) / width
         levels = [_stacked(axis.ruler.position(each), gap) + 0.75 for each in scores]
@@ -139,7 +139,7 @@ def _draw_dots(
     spare = (room / step - up - down) / 2
     strips = _Strips(up + spare, down + spare, line / step)
     for number, point in enumerate(layer.points):
-        last = curve.cut_at(point.threshold)
+        last = context.cut_at(point.threshold)
         for pen, cuts, x, level, side, cells in zip(
             pens, rows, scores, levels, (1, -1), _CELLS, strict=True
         ):
@@ -147,7 +147,7 @@ def _draw_dots(
             for cell, kept, fill in zip(cells, (cuts <= last, cuts > last), fills, strict=True):
                 dots: Pen = {"marker": "o", "markersize": 0.85 * size, "markerfacecolor": fill}
                 dots.update(pen, linestyle="none", gid=cell, zorder=3)
-                if number or cell != cells[0]:
+                if number > 0 or cell != cells[0]:
                     del dots["label"]
                 ax.plot(x[kept], y[kept], **dots)
     ax.set_yticks([])
@@ -156,7 +156,7 @@ def _draw_dots(
 
 
 def _stacked(positions: Array, gap: float) -> Array:
-    """For each of some positions in order, the lowest level at which it touches no other."""
+    """Find, for each of some positions in order, the lowest level at which it touches no other."""
     levels, lasts = np.zeros(len(positions)), np.full(len(positions), np.inf)
     for index, position in enumerate(positions):
         levels[index] = level = np.argmax(np.abs(lasts - position) >= gap)
@@ -167,43 +167,50 @@ def _stacked(positions: Array, gap: float) -> Array:
 def _draw_bars(
     panel: Panel, layer: Layer, axis: ScoreAxis, pens: list[Pen], room: float, line: float
 ) -> _Strips:
-    """Both classes on one scale, darker where they are flagged."""
-    ax, curve = panel.ax, layer.context
-    bins = [_bins_cut_at(curve, axis, point) for point in layer.points]
-    sizes = [[in_bins(totals, ends) for totals in (curve.tp, curve.fp)] for _, ends in bins]
+    """Draw both classes on one scale, darker where they are flagged."""
+    ax, context = panel.ax, layer.context
+    bins = [_bins_cut_at(context, axis, point) for point in layer.points]
+    sizes = [[in_bins(totals, ends) for totals in (context.tp, context.fp)] for _, ends in bins]
     up, down = (float(max(each[side].max() for each in sizes)) for side in (0, 1))
     strips = _Strips(up, down, line * (up + down) / room)
     for number, ((edges, ends), point) in enumerate(zip(bins, layer.points, strict=True)):
-        base, last = strips.base(number), curve.cut_at(point.threshold)
+        base, last = strips.base(number), context.cut_at(point.threshold)
         flagged = np.maximum(ends[:-1], ends[1:]) <= last + 1
         for pen, heights, side, cells in zip(pens, sizes[number], (1, -1), _CELLS, strict=True):
             x, y = outline(axis, edges, side * heights)
-            ax.plot(x, base + y, **pen)[0].set_label(None if number else pen["label"])
+            (edge,) = ax.plot(x, base + y, **pen)
+            if number > 0:
+                edge.set_label(None)
             for cell, kept, alpha in zip(cells, (flagged, ~flagged), (0.7, 0.15), strict=True):
-                x, y = outline(axis, edges, side * heights * kept)
+                x, y = outline(axis, edges, np.where(kept, side * heights, 0))
                 ax.fill_between(x, base, base + y, color=pen["color"], alpha=alpha, lw=0, gid=cell)
-    data = curve.data
+    data = context.data
     is_rows = data.projection is None and not data.design.is_weighted
     n_ticks = max(2, min(8, int(room / line / 1.3)))
     ticks = MaxNLocator(n_ticks, steps=[1, 2, 5, 10], integer=is_rows).tick_values(-down, up)
     shown = [each for each in np.asarray(ticks) if -down - strips.line <= each <= up + strips.line]
     places = [strips.base(number) + each for number in range(len(bins)) for each in shown]
     ax.set_yticks(places, [count(abs(each)) for each in shown] * len(bins))
-    noun = "Rows" if is_rows else "Weight" if data.projection is None else "Expected items"
+    if is_rows:
+        noun = "Rows"
+    elif data.projection is None:
+        noun = "Weight"
+    else:
+        noun = "Expected items"
     panel.name_axes(y=f"{noun} in each bar")
     return strips
 
 
-def _bins_cut_at(curve: Context, axis: ScoreAxis, point: OperatingPoint) -> tuple[Array, Array]:
-    """A histogram with an edge at the threshold, so that no bar holds rows of two outcomes."""
+def _bins_cut_at(context: Context, axis: ScoreAxis, point: OperatingPoint) -> tuple[Array, Array]:
+    """Make bins with an edge at the threshold, so that no bar holds rows of two outcomes."""
     at = float(axis.ruler.position(axis.x(point.threshold)))
-    edges, ends = histogram_bins(curve, axis, through=at)
-    flagged = curve.cut_at(point.threshold) + 1
+    edges, ends = histogram_bins(context, axis, through=at)
+    flagged = context.cut_at(point.threshold) + 1
     # Rows tied at the threshold belong to the flagged side, whichever way a position was rounded.
-    is_strict = edges < at if curve.lower_is_positive else edges > at
+    is_strict = edges < at if context.lower_is_positive else edges > at
     ends = np.where(is_strict, np.minimum(ends, flagged), np.maximum(ends, flagged))
     ends[np.isclose(edges, at, rtol=0, atol=1e-12)] = flagged
-    ends[[0, -1]] = (0, len(curve)) if curve.lower_is_positive else (len(curve), 0)
+    ends[[0, -1]] = (0, len(context)) if context.lower_is_positive else (len(context), 0)
     return edges, ends
 
 
@@ -216,13 +223,15 @@ def _name_regions(
     number: int,
     line: float,
 ) -> None:
+    """Draw the cut of one strip, and write its four counts and its rates."""
     ax, lower = panel.ax, point.lower_is_positive
     (bottom, top), (left, right) = strips.edges(number), ax.get_xlim()
     cut = float(np.clip(axis.x(point.threshold), left, right))
     ax.axhline(strips.base(number), color=style.MUTED, linewidth=0.8, gid="classes")
     ends = bottom + strips.line, top - strips.line  # clear of the regions' names
     ax.plot([cut, cut], ends, color=style.ink(), linewidth=1.1, gid="cut")
-    for end, alpha in zip((left, right), (0.14, 0.03)[:: 1 if lower else -1], strict=True):
+    flagged_end, other_end = (left, right) if lower else (right, left)
+    for end, alpha in ((flagged_end, 0.14), (other_end, 0.03)):
         shade = Rectangle((cut, bottom), end - cut, top - bottom, lw=0, zorder=0.9)
         ax.add_patch(shade).set(facecolor=style.MUTED, alpha=alpha)
     size = line * (style.SMALL_SIZE + 1) / _LINE
@@ -231,12 +240,10 @@ def _name_regions(
         for cell, is_right in zip(cells, (not lower, lower), strict=True):
             number_of = count(getattr(point, cell))
             name = _NAMES[cell].replace("alarms", "alarm") if number_of == "1" else _NAMES[cell]
-            text, offset = f"{number_of} {name}", (4 - 8 * is_right, 0)
-            font: Pen = {"ha": "right" if is_right else "left", "va": "center", "size": size}
+            x, shift, align = (1, -4, "right") if is_right else (0, 4, "left")
+            font: Pen = {"ha": align, "va": "center", "size": size, "color": pen["color"]}
             share = 0.53 if cell == "tn" else 0.42
-            panel.write(
-                text, (is_right, middle), offset, share, color=pen["color"], gid="region", **font
-            )
+            panel.write(f"{number_of} {name}", (x, middle), (shift, 0), share, gid="region", **font)
     precision, recall = style.rates(point, "precision", "recall")
     rule = f"{'≤' if lower else '≥'} {style.written(point.short_threshold)}"
     of_flagged, of_positives = (

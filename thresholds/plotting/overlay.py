@@ -1,4 +1,4 @@
-"""The overview of one sweep, and several sweeps on one Axes or on the four of an overview."""
+"""Plots made of several parts: an overview, overlaid curves, and an estimate for each curve."""
 
 import math
 import textwrap
@@ -10,7 +10,6 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
@@ -26,20 +25,21 @@ from thresholds.plotting.placement import FittedLines
 
 MOST_IN_OVERVIEW = 4
 _MOST_CHANCE_LINES = 3
+_MOST_ERROR_BARS = 60
 _SIZE = np.array([11, 8.6])  # where a single plot has matplotlib's default size
 
 
 def draw_overview(layer: Layer, remark: str, log_fpr: bool) -> Figure:
-    """`remark` says how the point was chosen. Several points get a strip each for the matrix."""
-    points, curve = layer.points, layer.context
+    """Draw the overview of one sweep. `remark` says how its point was chosen."""
+    points, context = layer.points, layer.context
     cuts = ", ".join(style.written(point.short_threshold) for point in points)
-    heading = f"Flag when {layer.label or style.score_name(curve)} {style.sign(curve)} {cuts}"
+    heading = f"Flag when {layer.label or style.score_name(context)} {style.sign(context)} {cuts}"
     if len(points) == 1:
         heading += f": precision {percent(points[0].precision)}, recall {percent(points[0].recall)}"
-        if curve.data.has_value:
+        if context.data.has_value:
             heading += f", value caught {percent(points[0].value_recall)}"
-    context = f"{style.population(curve)}. {remark}"
-    figure, (pr, roc, tradeoff, fourth) = _four_axes(layer.look.title, heading, context)
+    subtitle = f"{style.population(context)}. {remark}"
+    figure, (pr, roc, tradeoff, fourth) = _four_axes(layer.look.title, heading, subtitle)
     layer = replace(_untitled(layer), label=None)
     for panel in (
         draw_pr(pr, layer),
@@ -55,39 +55,42 @@ def _untitled(layer: Layer) -> Layer:
     return replace(layer, look=replace(layer.look, title=None))
 
 
-def _four_axes(title: str | None, heading: str, context: str) -> tuple[Figure, list[Axes]]:
-    """The user's `title` takes the place of the heading and of the line under it."""
+def _four_axes(title: str | None, heading: str, subtitle: str) -> tuple[Figure, list[Axes]]:
+    """Make the figure of an overview. The user's `title` replaces the heading and the subtitle."""
     single = np.array(matplotlib.rcParams["figure.figsize"])
     figure = style.new_figure(tuple(_SIZE * single / style.SINGLE_SIZE))
-    heading = heading if title is None else style.as_text(title, 200)
-    height = 0.9 if title is None else 0.93 if title else 0.98
+    height = 0.9
+    if title is not None:
+        heading = style.as_text(title, 200)
+        height = 0.93 if title else 0.98
     layout: style.Pen = {"rect": (0.01, 0.01, 0.98, height), "hspace": 0.05, "wspace": 0.05}
     figure.set_layout_engine("constrained", **layout)
     size = style.scaled(11 if "\n" in heading else 16)
     lines = [figure.text(0.015, 0.955, heading, fontsize=size, fontweight="bold")]
     if title is None:
-        lines.append(figure.text(0.015, 0.925, context, size=style.scaled(10.5), color=style.MUTED))
+        lines.append(
+            figure.text(0.015, 0.925, subtitle, size=style.scaled(10.5), color=style.MUTED)
+        )
     figure.add_artist(FittedLines(lines))
     return figure, list(figure.subplots(2, 2).flat)
 
 
 @dataclass(frozen=True)
 class Overlay:
-    """Several curves, and a line on what they are."""
+    """Several curves and their subtitle, which the plots of groups and of models both draw."""
 
     layers: Sequence[Layer]
     subtitle: str
 
     def pr(self, ax: Axes | None) -> Panel:
         panel = self._draw(draw_pr, ax)
-        ax = panel.ax
-        chance = [line for line in ax.lines if line.get_gid() == "chance"]
-        names = [text for text in ax.texts if text.get_gid() == "chance-label"]
+        chance = panel.lines("chance")
+        names = [text for text in panel.ax.texts if text.get_gid() == "chance-label"]
         if len(chance) > _MOST_CHANCE_LINES:
             for artist in [*chance, *names]:
                 artist.remove()
         elif len(chance) == len(self.layers) > 1:  # each has its own, so the first is not special
-            color = next(line for line in ax.lines if line.get_gid() == "curve").get_color()
+            color = panel.lines("curve")[0].get_color()
             chance[0].set(color=color, linewidth=chance[1].get_linewidth())
             names[0].set_color(color)
         return panel
@@ -96,32 +99,29 @@ class Overlay:
         return self._draw(partial(draw_roc, log_fpr=boolean("log_fpr", log_fpr)), ax)
 
     def tradeoff(self, ax: Axes | None) -> Panel:
-        """The legend names each curve once, and the label of the axis says which line is which."""
+        """Name each curve once in the legend, and say on the axis which line is which."""
         panel = self._draw(draw_tradeoff, ax)
-        ax = panel.ax
-
-        def lines(gid: str) -> list[Line2D]:
-            return [line for line in ax.lines if line.get_gid() == gid]
-
-        for line in lines("limit"):  # later curves may have widened the axis
-            line.set_xdata(ax.get_xlim())
-        for line in lines("recall"):
+        precisions, recalls = panel.lines("precision"), panel.lines("recall")
+        for line in panel.lines("limit"):  # later curves may have widened the axis
+            line.set_xdata(panel.ax.get_xlim())
+        for line in recalls:
             line.set_label("_recall")
-        for line, layer in zip(lines("precision")[-len(self.layers) :], self.layers, strict=True):
-            side = f" (flags {style.sign(layer.context)})" * (len(panel.signs) > 1)
-            line.set_label(f"{layer.label}{side}")
-        if len({tuple(each.threshold for each in layer.points) for layer in self.layers}) == 1:
-            for line in lines("cut") if len(self.layers) > 1 else []:
+        for line, layer in zip(precisions[-len(self.layers) :], self.layers, strict=True):
+            side = f"flags {style.sign(layer.context)}"
+            line.set_label(layer.named(side) if len(panel.signs) > 1 else layer.label)
+        thresholds = {tuple(each.threshold for each in layer.points) for layer in self.layers}
+        if len(self.layers) > 1 and len(thresholds) == 1:
+            for line in panel.lines("cut"):
                 line.set_color(style.ink())
-        pairs = zip(lines("precision"), lines("recall"), strict=True)
+        pairs = zip(precisions, recalls, strict=True)
         looks = {"dashed" if a.get_alpha() == b.get_alpha() else "faint" for a, b in pairs}
-        solid = " (solid)" * (looks == {"dashed"})
-        panel.name_axes(y=f"Precision{solid} and recall ({' or '.join(sorted(looks))})")
+        precision = "Precision (solid)" if looks == {"dashed"} else "Precision"
+        panel.name_axes(y=f"{precision} and recall ({' or '.join(sorted(looks))})")
         panel.show_legend()
         return panel
 
     def overview(self, last: Callable[[Axes], object], heading: str, log_fpr: bool) -> Figure:
-        """The three curves, and whatever `last` draws."""
+        """Draw the three curves, and let `last` draw on the fourth Axes."""
         log_fpr = boolean("log_fpr", log_fpr)
         heading = textwrap.fill(heading, 110, max_lines=2, placeholder=" ...")
         title = self.layers[0].look.title
@@ -135,19 +135,15 @@ class Overlay:
 
     def _draw(self, draw: Callable[[Axes, Layer], Panel], ax: Axes | None) -> Panel:
         ax = style.axes_or_new(ax)
-        panel = [draw(ax, layer) for layer in self.layers][-1]
+        for layer in self.layers:
+            panel = draw(ax, layer)
         panel.heading.say(self.subtitle)
         return panel
 
 
-# Named values with their intervals: one under another, or in order from left to right.
-
-_MOST_ERROR_BARS = 60
-
-
 @dataclass(frozen=True)
 class Estimate:
-    """`name` is ready for matplotlib. Any of the numbers may be NaN."""
+    """A value with its interval, any of which may be NaN. `name` is escaped for matplotlib."""
 
     name: str
     value: float
@@ -158,10 +154,10 @@ class Estimate:
 
 
 def draw_listed(ax: Axes, estimates: Sequence[Estimate]) -> None:
-    """A line each, with its remark at the right."""
+    """Draw estimates one under another, each with its remark at the right."""
     places = range(len(estimates))
     for place, each in enumerate(estimates):
-        pen: dict[str, style.Setting] = {"color": each.color, "solid_capstyle": "round"}
+        pen: style.Pen = {"color": each.color, "solid_capstyle": "round"}
         ax.plot([each.low, each.high], [place, place], lw=2.2, alpha=0.55, gid="interval", **pen)
         ax.plot(
             each.value, place, "o", color=each.color, markersize=style.scaled(7), gid="estimate"
@@ -179,12 +175,12 @@ def draw_listed(ax: Axes, estimates: Sequence[Estimate]) -> None:
         )
     ax.set_yticks(places, [each.name for each in estimates], color=style.ink())
     ax.set_ylim(len(estimates) - 0.4, -0.6)
-    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    style.plain_steps(ax.xaxis)
     ax.grid(visible=False, axis="y")
 
 
 def draw_in_order(ax: Axes, estimates: Sequence[Estimate], n_joined: int) -> None:
-    """Evenly spaced, with a line through the first `n_joined`, which are the ones in sequence."""
+    """Draw estimates from left to right, with a line through the first `n_joined`."""
     x = np.arange(len(estimates))
     value, low, high = np.array([(each.value, each.low, each.high) for each in estimates]).T
     colors = [each.color for each in estimates]
@@ -213,7 +209,7 @@ def draw_in_order(ax: Axes, estimates: Sequence[Estimate], n_joined: int) -> Non
 
 
 def span_of(estimates: Sequence[Estimate], *marks: float) -> tuple[float, float]:
-    """Limits that hold every interval and some marks, with a margin."""
+    """Return limits that hold every interval and some marks, with a margin."""
     numbers = [*marks, *(end for each in estimates for end in (each.value, each.low, each.high))]
     finite = [number for number in numbers if math.isfinite(number)] or [0, 1]
     room = (max(finite) - min(finite)) * 0.06 or 0.05

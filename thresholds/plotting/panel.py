@@ -23,22 +23,27 @@ from thresholds.plotting.layer import Layer, Scale
 from thresholds.plotting.placement import (
     Callout,
     Fitting,
+    LegendLocator,
+    Priority,
     Room,
     Spot,
     arrange,
-    place_below,
-    place_inside,
     walk,
 )
 from thresholds.plotting.style import Pen, Setting
 
-# The title of an Axes and the quiet line under it, both of which give way to the user's.
-
 _UNTOUCHED: Final = "bottom"  # an alignment of the middle title that `ax.set_title` resets
+_ALONG_A_GUIDE = (0.14, 0.86, 0.24, 0.76, 0.35, 0.65, 0.5)
+_DOTTED = (0, (1, 2))
+_SHAPES = "osD^vP<>X*"
+_LAST = {"mark": 1, "key": 2, "band": 3, "interval": 3}  # entries that follow those of the curves
 
 
 class Heading:
-    """A title that the Axes already has is left as it is, with no line under it."""
+    """The title of an Axes and the subtitle under it, both of which give way to the user's.
+
+    A title that the Axes already has is left as it is, with no subtitle.
+    """
 
     def __init__(self, ax: Axes, title: str, fitting: Fitting) -> None:
         self._ax, self._fitting = ax, fitting
@@ -47,7 +52,7 @@ class Heading:
         self._title: Text | None = None
         self.subtitle = ax.annotate(
             "",
-            (int(self._side == "right"), 1),
+            (1 if self._side == "right" else 0, 1),
             (0, self._gap),
             xycoords="axes fraction",
             textcoords="offset points",
@@ -83,7 +88,7 @@ class Heading:
         self._write(self._ax.get_title(self._side), self._gap + 2)
 
     def yield_to_the_user(self) -> None:
-        """`ax.set_title` writes in the middle, beside ours, and takes the subtitle's room."""
+        """Hide both lines once `ax.set_title` has been called, which writes beside our title."""
         ax = self._ax
         is_retitled = ax.get_title() or ax.title.get_verticalalignment() != _UNTOUCHED
         if self._title is not None and is_retitled:
@@ -91,12 +96,6 @@ class Heading:
             self._title = None
         lift = ax.title.get_transform().transform((0, 1))[1] - ax.bbox.y1
         self.subtitle.set_visible(lift * 72 / ax.figure.dpi > self._lifted - 1)
-
-
-_ALONG_A_GUIDE = (0.14, 0.86, 0.24, 0.76, 0.35, 0.65, 0.5)
-_DOTTED = (0, (1, 2))
-_SHAPES = "osD^vP<>X*"
-_LAST = {"mark": 1, "key": 2, "band": 3, "interval": 3}  # entries that follow those of the curves
 
 
 class Panel(Artist):
@@ -123,18 +122,17 @@ class Panel(Artist):
         self._score_label = ("", "", "")  # its name, its remark, and the scale remarked on
         self._callouts: list[Callout] = []
         self._fixed: list[Text] = []
-        self._solo: list[Artist] = []
-        self._guides: set[str] = set()
+        self._while_alone: list[Artist] = []
+        self._names_drawn: set[str] = set()
         self._shapes: dict[str, str] = {}
         self._legend: Legend | None = None
-        self._legend_is_below = False
         style.dress(ax)
         self.set_clip_on(False)  # or the layout would not call `get_tightbbox`
         ax.add_artist(self)
 
     @classmethod
     def of(cls, ax: Axes, kind: str, title: str, xlabel: str, ylabel: str) -> Self:
-        """The panel of `ax`, made if it has none."""
+        """Return the panel of `ax`, which is made if there is none."""
         panel = next((each for each in ax.artists if isinstance(each, cls)), None)
         if panel is None:
             panel = cls(ax, kind, title)
@@ -148,7 +146,7 @@ class Panel(Artist):
 
     @classmethod
     def on(cls, ax: Axes, kind: str, layer: Layer, title: str, xlabel: str, ylabel: str) -> Self:
-        """The panel of `ax`, made ready for one more layer."""
+        """Return the panel of `ax`, ready for one more layer."""
         panel = cls.of(ax, kind, title, xlabel, ylabel)
         panel.begin(layer)
         return panel
@@ -163,18 +161,18 @@ class Panel(Artist):
         if layer.look.title is not None:
             self.heading.replace(layer.look.title)
         # A colour of its own tells a curve apart, so it needs no dashes when ours run out.
-        is_past_ours = "color" in layer.pen and not style.is_set("axes.prop_cycle")
-        self.pen = style.pen(0 if is_past_ours else self.n_layers) | layer.pen
+        skips_cycle = "color" in layer.pen and not style.is_set("axes.prop_cycle")
+        self.pen = style.pen(0 if skips_cycle else self.n_layers) | layer.pen
         self.signs.add(style.sign(layer.context))
         self.n_layers += 1
         self.n_points = len(layer.points)
-        for artist in self._solo:
+        for artist in self._while_alone:
             artist.remove()
-        self._callouts = [each for each in self._callouts if each.text not in self._solo]
-        self._solo = []
+        self._callouts = [each for each in self._callouts if each.text not in self._while_alone]
+        self._while_alone = []
 
     def name_axes(self, x: str | None = None, y: str | None = None) -> None:
-        """On a short axis, a name loses its explanation."""
+        """Label the axes. On a short axis, a label loses its explanation."""
         for axis, name, share in ((self.ax.xaxis, x, 1), (self.ax.yaxis, y, 1.08)):
             if name is not None:
                 axis.set_label_text(name)
@@ -195,20 +193,24 @@ class Panel(Artist):
         shorter: str | None = None,
         **font: Setting,
     ) -> None:
-        """Text that stays put, within a `share` of the width. The spot's x is such a share too."""
+        """Write text that stays put, within a `share` of the width. The spot's x is a share too."""
         place: Setting = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
         label = self.ax.annotate(text, spot, offset, in_layout=False, zorder=6, **place, **font)
         self.fitting.keep_within(label, share, shorter)
         self._fixed.append(label)
 
+    def lines(self, gid: str) -> list[Line2D]:
+        """Return the lines of one kind, in the order in which they were drawn."""
+        return [line for line in self.ax.lines if line.get_gid() == gid]
+
     def while_alone(self, *artists: Artist) -> None:
         """Mark details that would be clutter once a second curve is drawn."""
-        self._solo += artists
+        self._while_alone += artists
 
     def is_new(self, name: str) -> bool:
-        """True the first time, so that what layers share is drawn once."""
-        new = name not in self._guides
-        self._guides.add(name)
+        """Tell whether a name comes up for the first time, so that layers draw it only once."""
+        new = name not in self._names_drawn
+        self._names_drawn.add(name)
         return new
 
     def callout(
@@ -216,11 +218,11 @@ class Panel(Artist):
         text: str,
         spots: Sequence[Spot],
         *,
-        rank: int,
+        priority: Priority,
         dot: Line2D | None = None,
         **font: Setting,
     ) -> Artist:
-        """A label beside the first of `spots` that has room."""
+        """Add a label beside the first of `spots` that has room."""
         leader = {"arrowstyle": "-", "color": style.MUTED, "linewidth": 0.7, "shrinkB": 5}
         label = self.ax.annotate(
             text,
@@ -229,52 +231,55 @@ class Panel(Artist):
             textcoords="offset points",
             ha="center",
             va="center",
-            arrowprops=None if rank else leader,
+            arrowprops=leader if priority is Priority.CAPTION else None,
             annotation_clip=False,
             in_layout=False,
             zorder=6,
             **{"fontsize": style.scaled(style.SMALL_SIZE), "color": style.MUTED, **font},
         )
-        self._callouts.append(Callout(label, spots, rank, dot))
+        self._callouts.append(Callout(label, spots, priority, dot))
         return label
 
     def spots_along(self, x: Array, y: Array) -> list[Spot]:
-        """Places for a line's name: the ends of a level line first, the middle of another."""
+        """List places for a line's name: the ends of a level line first, the middle of another."""
         path = walk(self.fractions(x, y).clip(-2, 3), 0.01)
         path = path[((path > -1e-6) & (path < 1 + 1e-6)).all(axis=1)]
-        order = np.array(_ALONG_A_GUIDE)[:: 1 if np.ptp(y) == 0 else -1]
+        order = np.array(_ALONG_A_GUIDE if np.ptp(y) == 0 else _ALONG_A_GUIDE[::-1])
         spots = path[(order * len(path)).astype(int)] if len(path) else path
         return list(map(tuple, (self.ax.transAxes - self.ax.transData).transform(spots)))
 
     def fractions(self, x: Numbers, y: Numbers) -> Array:
-        """Points as shares of the Axes' width and height."""
+        """Convert points to shares of the Axes' width and height."""
         return (self.ax.transScale + self.ax.transLimits).transform(np.column_stack([x, y]))
 
     def guide(
         self, name: str, x: Numbers, y: Numbers, *, gid: str = "chance", **pen: Setting
     ) -> None:
-        """A named reference line: dashed for a baseline, unless `pen` says otherwise."""
+        """Draw a named reference line, which is dashed unless `pen` says otherwise."""
         if not self.is_new(name):
             return
         pen = {"color": style.MUTED, "linewidth": 0.9, "linestyle": (0, (4, 3)), **pen}
         self.ax.plot(x, y, zorder=1.8, gid=gid, **pen)
         if spots := self.spots_along(np.asarray(x), np.asarray(y)):
-            self.callout(name, spots, rank=2, color=pen["color"], gid=f"{gid}-label")
+            self.callout(
+                name, spots, priority=Priority.GUIDE, color=pen["color"], gid=f"{gid}-label"
+            )
 
     def limit(
         self, name: str, *, x: float | None = None, y: float | None = None, **pen: Setting
     ) -> None:
-        """A requirement, as a line across the plot."""
+        """Draw a dotted line across the plot, at `x` or at `y`."""
         xs = self.ax.get_xlim() if x is None else (x, x)
         ys = self.ax.get_ylim() if y is None else (y, y)
         pen = {"color": style.ink(), "linestyle": _DOTTED, "linewidth": 1, **pen}
         self.guide(name, xs, ys, gid="limit", **pen)
 
     def require(self, layer: Layer, requirement: Requirement, name: str, **at: float) -> None:
-        """A limit that holds for one curve alone has that curve's name and colour."""
+        """Draw a requirement. One that holds for one curve alone has its name and colour."""
         if requirement in layer.own_limits:
             self.limit(f"{layer.label}: {style.with_signs(name)}", color=self.pen["color"], **at)
-            if self.is_new(key := "limit for the curve of its colour"):  # a name may have no room
+            key = "limit for the curve of its colour"  # in case the name has no room
+            if self.is_new(key):
                 self.ax.plot([], [], color=style.MUTED, ls=_DOTTED, lw=1, label=key, gid="key")
         else:
             self.limit(style.with_signs(name), **at)
@@ -282,7 +287,7 @@ class Panel(Artist):
     def dot(
         self, point: OperatingPoint, x: float, y: float, color: ColorType | None = None
     ) -> None:
-        """A chosen point. Each of several has a shape, by which the legend knows it."""
+        """Draw a chosen point. Each of several has a shape, by which the legend knows it."""
         if np.isfinite([x, y]).all():
             shape = self.shape_of(_name(point)) if self.n_points > 1 else "o"
             sizes: Pen = {
@@ -300,46 +305,51 @@ class Panel(Artist):
         return self.ax.plot([], [], self.shape_of(name), label=entry, **pen)
 
     def point(self, point: OperatingPoint, x: float, y: float, *details: str) -> None:
-        """A dot, with its threshold and some `details` beside it."""
+        """Draw a dot, with its threshold and some `details` beside it."""
         if np.isfinite([x, y]).all():
             self.dot(point, x, y)
             self.explain(point, [(x, y)], details)
 
     def explain(self, point: OperatingPoint, spots: Sequence[Spot], details: Sequence[str]) -> None:
-        """The details of several points would crowd the plot, so they go in the legend."""
+        """Write a point's details beside it, or in the legend if there are several points."""
         name = _name(point)
         if self.n_points == 1:
             self.caption("\n".join([name, *details]), spots)
         elif self.n_layers == 1:
-            self.caption(short := style.written(point.short_threshold), spots)
+            short = style.written(point.short_threshold)
+            self.caption(short, spots)
             self.while_alone(*self._key(name, f"at {short}: {', '.join(details)}"))
 
     def caption(self, text: str, spots: Sequence[Spot]) -> None:
-        """Text on a chosen point, which is left out once the plot is crowded."""
+        """Write beside a chosen point, for as long as the plot has one curve."""
         if self.n_layers == 1:
             size = style.scaled(style.SMALL_SIZE + 0.5)
             font: Pen = {"color": style.ink(), "fontsize": size, "bbox": style.paper(self.ax)}
             self.while_alone(
-                self.callout(text, spots, rank=0, ma="left", gid="point-label", **font)
+                self.callout(
+                    text, spots, priority=Priority.CAPTION, ma="left", gid="point-label", **font
+                )
             )
 
     def wants_marks(self, layer: Layer) -> bool:
         return self.n_layers == 1 if layer.look.marks is None else layer.look.marks
 
     def mark(self, layer: Layer, x: float, y: float, text: str) -> Line2D:
-        """A small labelled dot on the curve, while there is room for it."""
+        """Draw a small labelled dot on the curve, which shows while there is room for it."""
         color, paper = self.pen["color"], self.ax.get_facecolor()
         sizes: Pen = {"ms": style.scaled(4.5), "mew": style.scaled(1.2)}
         (dot,) = self.ax.plot(x, y, "o", color=color, mfc=paper, gid="mark", **sizes)
-        label = self.callout(text, [(x, y)], rank=1, dot=dot, color=color, gid="mark-label")
+        label = self.callout(
+            text, [(x, y)], priority=Priority.MARK, dot=dot, color=color, gid="mark-label"
+        )
         if layer.look.marks is None:
             self.while_alone(dot, label)
         return dot
 
     def band(self, layer: Layer, x: Array, low: Array, high: Array, **pen: Setting) -> None:
         assert layer.bootstrap is not None
-        rough = ", approximate" if layer.context.design.is_approximate else ""
-        name = f"{stated_percent(layer.bootstrap.confidence_level)} pointwise band{rough}"
+        level = stated_percent(layer.bootstrap.confidence_level)
+        name = style.if_approximate(f"{level} pointwise band", layer.context)
         label = name if self.is_new(name) else None
         self.ax.fill_between(x, low, high, alpha=0.2, linewidth=0, label=label, gid="band", **pen)
 
@@ -348,12 +358,14 @@ class Panel(Artist):
         if self.n_layers == 1:
             middle = (self.ax.transAxes - self.ax.transData).transform((0.5, 0.5))
             size = style.scaled(style.TEXT_SIZE)
-            self.while_alone(self.callout(text, [tuple(middle)], rank=0, fontsize=size))
+            self.while_alone(
+                self.callout(text, [tuple(middle)], priority=Priority.CAPTION, fontsize=size)
+            )
 
     def show_legend(self, *, below: bool = False) -> None:
-        """The user's `legend.loc` is obeyed. Without one, the place is found at each drawing."""
-        for name in self._shapes if self.n_layers > 1 else []:
-            if self.is_new(name):
+        """Make the legend. It goes at the user's `legend.loc`, or else clear of the data."""
+        for name in self._shapes:
+            if self.n_layers > 1 and self.is_new(name):
                 self._key(name, name)
         handles = self.ax.get_legend_handles_labels()[0]
         if not handles:
@@ -364,6 +376,7 @@ class Panel(Artist):
             fontsize=style.SMALL_SIZE + 0.5,
             edgecolor="none",
             framealpha=0.9,
+            borderaxespad=0.3,
             handlelength=2.2 if "linestyle" in self.pen else 1.6,
         )
         legend = self.ax.legend(
@@ -375,16 +388,18 @@ class Panel(Artist):
         )
         if not style.is_set("legend.title_fontsize"):
             legend.get_title().set(color=style.MUTED, size=legend.get_texts()[0].get_fontsize())
-        legend.set_in_layout(False)
-        self._legend = None if style.is_set("legend.loc") else legend
-        self._legend_is_below = below
+        self._legend = legend
+        if style.is_set("legend.loc"):
+            legend.set_in_layout(False)
+        else:
+            self.ax.set_axes_locator(LegendLocator(self.ax, legend, below=below))
 
     def get_tightbbox(self, renderer: RendererBase | None = None) -> None:
-        """It takes no room, but the layout should keep none for a title that is about to go."""
+        """Take no room, and let the layout keep none for a title that is about to go."""
         self.heading.yield_to_the_user()
 
     def _follow_the_users_scale(self) -> None:
-        """After `ax.set_xscale`, the label must not name the scale that was there before."""
+        """Rename the axis after `ax.set_xscale`, so that it does not name the old scale."""
         (name, remark, scale), now = self._score_label, self.ax.get_xscale()
         if name and now != scale and self.ax.get_xlabel() == name + remark:
             self.name_score_axis(name, "" if now == "linear" else f" ({now} scale)")
@@ -397,12 +412,8 @@ class Panel(Artist):
         # Whatever the user has removed since is no longer ours to place.
         fixed = [each for each in self._fixed if each.axes is not None]
         callouts = [each for each in self._callouts if each.text.axes is not None]
-        room, is_shown = Room(ax, fixed, renderer), legend is not None and legend.get_visible()
-        ours = legend if is_shown and legend is self._legend else None
-        if ours and (self._legend_is_below or not place_inside(ax, ours, room, renderer)):
-            place_below(ax, ours, self.fitting, renderer)
-            room = Room(ax, fixed, renderer)
-        if legend is not None and is_shown:
+        room = Room(ax, fixed, renderer)
+        if legend is not None and legend.get_visible():
             room.take_box(legend.get_window_extent(renderer))
         self.fitting.fit(ax.bbox, renderer)
         arrange(ax, callouts, room, renderer)

@@ -42,7 +42,7 @@ class Ruler:
 
     @classmethod
     def fit(cls, scores: Array, scale: Scale | None = None) -> Self:
-        """A ruler on `scale`, or else the plainest one that spreads a sample of scores well."""
+        """Make a ruler on `scale`, or else the plainest that spreads a sample of scores well."""
         distinct = np.unique(scores[np.abs(scores) < FAR])
         infinite = bool((scores <= -FAR).any()), bool((scores >= FAR).any())
         low, high = distinct[[0, -1]].tolist() if len(distinct) else (0.0, 0.0)
@@ -62,20 +62,20 @@ class Ruler:
         rulers = [linear, *(linear.bent(kind, distinct, _OUTLIERS) for kind in kinds)]
         rulers.append(linear.bent("log", distinct, _OUTLIERS, float(np.median(distinct))))
         # A plainer ruler wins unless a later one is clearly better.
-        merits = [each.evenness(distinct) * _PLAINER**place for place, each in enumerate(rulers)]
-        best = rulers[int(np.argmax(merits))]
+        evenness = [each.evenness(distinct) * _PLAINER**place for place, each in enumerate(rulers)]
+        best = rulers[int(np.argmax(evenness))]
         if best.kind == "linear" or best.centre or low < 0:
             return best
         exact = linear.bent(best.kind, distinct)
         return exact if exact.evenness(distinct) > _PLAINER * best.evenness(distinct) else best
 
-    def bent(self, kind: Scale, scores: Array, spared: float = 0, centre: float = 0) -> Self:
-        """A logit or log ruler that is linear for the share `spared` of scores nearest an end."""
+    def bent(self, kind: Scale, scores: Array, outliers: float = 0, centre: float = 0) -> Self:
+        """Make a logit or log ruler, linear for the share `outliers` of scores nearest an end."""
 
         def width(end: float) -> float:
             distances = np.abs(scores - end)
-            nearest = float(np.quantile(distances[distances > 0], spared))
-            if not spared:  # the bend is exact from here on, and the end itself is not far off
+            nearest = float(np.quantile(distances[distances > 0], outliers))
+            if not outliers:  # the bend is exact from here on, and the end itself is not far off
                 nearest /= 1000 if distances.all() else _EXACT_FROM
             return max(nearest, max(1.0, float(distances.max()) / 1e10) / _LARGEST)
 
@@ -85,7 +85,7 @@ class Ruler:
     @property
     def linear_near(self) -> list[float]:
         """The ends that a true logit or logarithm could not reach, and that this ruler nears."""
-        ends = [0.0, 1.0] if self.kind == "logit" else [self.centre] * (self.kind == "log")
+        ends = {"linear": [], "log": [self.centre], "logit": [0.0, 1.0]}[self.kind]
         return [
             end
             for end, width in zip(ends, self.widths, strict=False)
@@ -94,7 +94,7 @@ class Ruler:
         ]
 
     def evenness(self, scores: Array) -> float:
-        """The share of the axis that the scores fill: 1 if evenly, near 0 if in one spot."""
+        """Measure the share of the axis that scores fill: 1 if evenly, near 0 if in one spot."""
         shares = np.histogram(self.position(scores), _BINS, (-1e-9, 1 + 1e-9))[0] / len(scores)
         return float(1 / (shares**2).sum() / _BINS)
 
@@ -113,7 +113,7 @@ class Ruler:
         return np.where(scores >= FAR, 1 + _GAP, np.where(scores <= -FAR, -_GAP, places))
 
     def score(self, positions: Numbers) -> Array:
-        """The inverse of `position`."""
+        """Return the score at each position, which is the inverse of `position`."""
         with np.errstate(over="ignore"):
             start, end = self._bend(np.array([self.low, self.high]))
             bent = start + np.asarray(positions, float) * (end - start)
@@ -132,10 +132,11 @@ class Ruler:
     @property
     def span(self) -> tuple[float, float]:
         """The positions of the two ends of the axis."""
-        return -0.02 - _GAP * self.infinite[0], 1.02 + _GAP * self.infinite[1]
+        below, above = (_GAP if is_infinite else 0 for is_infinite in self.infinite)
+        return -0.02 - below, 1.02 + above
 
     def ticks(self, scores: Array, characters: int) -> list[float]:
-        """The scores themselves if they are few and short, or else round numbers."""
+        """Choose ticks: the scores themselves if they are few and short, or else round numbers."""
         ends = [end for end, shown in zip((-FAR, FAR), self.infinite, strict=True) if shown]
         own = np.unique(scores[np.abs(scores) < FAR])
         apart = (np.diff(self.position(own)) > 4.2 / characters).all()
@@ -144,7 +145,7 @@ class Ruler:
         return sorted([*self._spaced(self._round_ticks(characters), ends, characters), *ends])
 
     def _round_ticks(self, characters: int) -> list[float]:
-        """More ticks than will fit, the most wanted first."""
+        """List more ticks than will fit, the most wanted first."""
         if self.kind == "linear":
             for count in (6, 4, 2):
                 ticks = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(self.low, self.high)
@@ -165,7 +166,7 @@ class Ruler:
         return ticks if self.linear_near else [tick for tick in ticks if tick > 0]
 
     def _spaced(self, ticks: list[float], ends: list[float], characters: int) -> list[float]:
-        """Those ticks that are on the axis and whose text stays clear of the earlier ones."""
+        """Keep the ticks that are on the axis and whose text stays clear of the earlier ones."""
         taken = [(float(self.position(end)), 2) for end in ends]
         kept = []
         for tick, place in zip(ticks, self.position(ticks).tolist(), strict=True):
@@ -179,17 +180,19 @@ class Ruler:
 
     @property
     def remark(self) -> str:
-        """What follows the name of the axis."""
+        """The words on the scale that follow the name of the axis."""
         if self.kind == "linear":
             return ""
         if self.centre or self.low < 0:
             return f" (log scale each side of {self.centre:,.5g}, linear near it)"
+        if not self.linear_near:
+            return f" ({self.kind} scale)"
         ends = " and ".join(f"{end:g}" for end in self.linear_near)
-        return f" ({self.kind} scale{ends and ', linear near '}{ends})"
+        return f" ({self.kind} scale, linear near {ends})"
 
 
 class _Ticks(Locator):
-    """As many of a ruler's ticks as the axis has room for, at whatever size it is drawn."""
+    """Gives as many of a ruler's ticks as the axis has room for, at the size it is drawn."""
 
     def __init__(self, ax: Axes, ruler: Ruler, scores: Array) -> None:
         self.ax, self.ruler, self.scores = ax, ruler, scores
@@ -217,58 +220,51 @@ class ScoreAxis:
     @classmethod
     def on(cls, panel: Panel, layer: Layer, name: str) -> Self:
         """Fit the axis to this layer's curve and point, and to those before it."""
-        curve = layer.context
+        context = layer.context
         if panel.offset is None:
-            ends = curve.thresholds[[0, -1]].tolist()
-            exact = curve.thresholds.dtype.kind == "f" or max(map(abs, ends)) < 2**53
+            ends = context.thresholds[[0, -1]].tolist()
+            exact = context.thresholds.dtype.kind == "f" or max(map(abs, ends)) < 2**53
             panel.offset = 0 if exact else min(ends)
-        panel.scores.append(_drawable(curve.thresholds[_sample_cuts(curve)], panel.offset))
+        panel.scores.append(_drawable(context.thresholds[_sample_cuts(context)], panel.offset))
         for point in layer.points:
             panel.scores.append(_drawable(np.array([point.threshold]), panel.offset))
-        axis = cls.fitted(panel)
-        axis.apply(panel, name)
-        return axis
-
-    @classmethod
-    def fitted(cls, panel: Panel) -> Self:
-        """The axis for what has been drawn on a panel."""
-        return cls(Ruler.fit(np.concatenate(panel.scores), panel.scale), panel.offset or 0)
-
-    def apply(self, panel: Panel, name: str) -> None:
-        ax, ruler = panel.ax, self.ruler
+        scores = np.concatenate(panel.scores)
+        ax, ruler = panel.ax, Ruler.fit(scores, panel.scale)
         if ruler.kind == "linear" and not any(ruler.infinite):
             ax.set_xscale("linear")
         else:
             ax.set_xscale("function", functions=(ruler.position, ruler.score))
-        ax.xaxis.set_major_locator(_Ticks(ax, ruler, np.concatenate(panel.scores)))
+        ax.xaxis.set_major_locator(_Ticks(ax, ruler, scores))
         ax.xaxis.set_major_formatter(_tick_text)
         ax.set_xlim(*ruler.score(ruler.span))
-        above = f", less {written(self.offset)}" if self.offset else ""
-        panel.name_score_axis(name + above, ruler.remark)
+        if panel.offset:
+            name += f", less {written(panel.offset)}"
+        panel.name_score_axis(name, ruler.remark)
+        return cls(ruler, panel.offset)
 
     def x(self, thresholds: Numbers) -> Array:
         return _drawable(np.asarray(thresholds), self.offset)
 
-    def cuts_before(self, curve: Context, positions: Array) -> Array:
-        """For each position, how many cuts of the sweep are stricter than the score there."""
-        rising = curve.thresholds if curve.lower_is_positive else curve.thresholds[::-1]
+    def cuts_before(self, context: Context, positions: Array) -> Array:
+        """Count, for each position, the cuts that are stricter than the score there."""
+        rising = context.thresholds if context.lower_is_positive else context.thresholds[::-1]
         scores = self.ruler.score(positions)
         # Bisecting all positions at once reads a few cuts, where searchsorted would copy them all.
-        low, high = np.zeros(len(scores), int), np.full(len(scores), len(curve))
-        for _ in range(len(curve).bit_length()):
+        low, high = np.zeros(len(scores), int), np.full(len(scores), len(context))
+        for _ in range(len(context).bit_length()):
             middle = (low + high) // 2
-            below = (low < high) & (self.x(rising[middle.clip(max=len(curve) - 1)]) < scores)
+            below = (low < high) & (self.x(rising[middle.clip(max=len(context) - 1)]) < scores)
             low, high = np.where(below, middle + 1, low), np.where(below, high, middle)
-        return low if curve.lower_is_positive else len(curve) - low
+        return low if context.lower_is_positive else len(context) - low
 
 
-def _sample_cuts(curve: Context) -> Array:
-    """Cuts that stand for both classes alike, however rare one is, and the ends."""
-    if len(curve) <= FEW:
-        return np.arange(len(curve))
+def _sample_cuts(context: Context) -> Array:
+    """Choose the end cuts, and cuts that stand for both classes alike, however rare one is."""
+    if len(context) <= FEW:
+        return np.arange(len(context))
     shares = np.linspace(0, 1, 200)
-    ends = [0, 1, len(curve) - 2, len(curve) - 1]
-    return np.r_[ends, cuts_reaching(curve.tp, shares), cuts_reaching(curve.fp, shares)]
+    ends = [0, 1, len(context) - 2, len(context) - 1]
+    return np.r_[ends, cuts_reaching(context.tp, shares), cuts_reaching(context.fp, shares)]
 
 
 def _drawable(scores: Array, offset: int) -> Array:

@@ -48,16 +48,17 @@ _off_screen = ContextVar("off_screen", default=False)
 
 
 def is_set(key: Setting) -> bool:
-    """Whether the user has changed one of matplotlib's settings."""
+    """Tell whether the user has changed one of matplotlib's settings."""
     return bool(matplotlib.rcParams[key] != matplotlib.rcParamsDefault[key])
 
 
 def setting(key: Setting, ours: Setting) -> Setting:
+    """Return the user's value of a matplotlib setting if they changed it, and else ours."""
     return matplotlib.rcParams[key] if is_set(key) else ours
 
 
 def is_styled() -> bool:
-    """Whether the user has a style of their own.
+    """Tell whether the user has a style of their own.
 
     A style that asks for no grid cannot be told from one that says nothing, as that is matplotlib's
     default. So any change to the look hands all of it over.
@@ -70,12 +71,12 @@ def unless_styled(**ours: Setting) -> dict[str, Setting]:
 
 
 def scaled(points: float) -> float:
-    """A size that suits 10-point type, for the user's type."""
+    """Scale a size that suits 10-point type to the user's type."""
     return points * matplotlib.rcParams["font.size"] / TEXT_SIZE
 
 
 def pen(number: int) -> Pen:
-    """How the curve of some number is drawn. It has a line style only if that tells it apart."""
+    """Return the line properties of the nth curve. It has dashes once the colours run out."""
     cycle = list(setting("axes.prop_cycle", [{"color": color} for color in PALETTE]))
     lap, place = divmod(number, len(cycle))
     dashes = {"linestyle": DASHES[lap % len(DASHES)]} if lap else {}
@@ -84,41 +85,41 @@ def pen(number: int) -> Pen:
 
 
 def two_colors() -> tuple[ColorType, ColorType]:
-    """For right and wrong, which nothing but colour tells apart."""
+    """Return two colours that differ, for right and wrong."""
     first, second = pen(0)["color"], pen(1)["color"]
     return (PALETTE[0], PALETTE[1]) if same_color(first, second) else (first, second)
 
 
 def ink() -> ColorType:
-    """The colour of text, which follows the user's matplotlib style."""
+    """Return the colour of text, which follows the user's matplotlib style."""
     return matplotlib.rcParams["text.color"]
 
 
 def as_text(name: object, limit: int = 40) -> str:
-    """A user's name as matplotlib must be given it to show it unchanged."""
+    """Escape a user's name so that matplotlib shows it unchanged."""
     text = printable(name, limit).replace("$", r"\$")
     return "\u200b" + text if text.startswith("_") else text  # legends skip "_name"
 
 
 def score_formula(provenance: Provenance) -> str:
-    """How a derived score is worked out, as a page or a plot writes it."""
+    """Write how a derived score is worked out, for a page or a plot."""
     return provenance.score_name.replace(" * ", _TIMES)
 
 
 def any_score(provenance: Provenance) -> str:
-    """What thresholds apply to, without the name of a model."""
+    """Name what thresholds apply to, without naming a model."""
     return f"score{_TIMES}value" if provenance.rank_by_value else "score"
 
 
-def score_name(curve: Context, unnamed: str = "score") -> str:
-    provenance = curve.provenance
+def score_name(context: Context, unnamed: str = "score") -> str:
+    provenance = context.provenance
     if provenance.is_derived:
         return as_text(score_formula(provenance))
     return unnamed if provenance.score is None else as_text(provenance.score)
 
 
-def sign(curve: Context) -> str:
-    return "≤" if curve.lower_is_positive else "≥"
+def sign(context: Context) -> str:
+    return "≤" if context.lower_is_positive else "≥"
 
 
 def rates(point: OperatingPoint, *metrics: str) -> list[str]:
@@ -129,21 +130,26 @@ def with_signs(requirements: object) -> str:
     return str(requirements).replace(">=", "≥").replace("<=", "≤")
 
 
-def population(curve: Context) -> str:
-    """What the counts of a curve are counts of."""
-    data = curve.data
-    notes = ", coarse sweep" * curve.is_coarse
+def if_approximate(name: str, context: Context) -> str:
+    """Add to the name of a band or an interval that it is approximate, if it is."""
+    return f"{name}, approximate" if context.design.is_approximate else name
+
+
+def population(context: Context) -> str:
+    """Say what rows the counts are of, for the line under a title."""
+    data = context.data
+    notes = ", coarse sweep" if context.is_coarse else ""
     if data.unscored_rows:
         notes += f"; {count(data.unscored_rows)} unscored"
     if not data.provenance.dropped.is_at_random:
-        notes += f"; {count(curve.provenance.n_dropped)} dropped, not at random"
+        notes += f"; {count(context.provenance.n_dropped)} dropped, not at random"
     sample = f"{plural(data.n_rows, 'row')}{data.from_clusters}"
     if data.expected_in is not None:
         basis = f", from {sample.replace(' from ', ' of ', 1)}" if data.from_clusters else ""
         return f"Expected in {data.expected_in}{basis}{notes}"
     if data.design.is_weighted:
-        sample = f"Total weight {count(curve.n_samples)}{data.from_clusters}"
-    return f"{sample}, {percent(curve.prevalence)} positive{notes}"
+        sample = f"Total weight {count(context.n_samples)}{data.from_clusters}"
+    return f"{sample}, {percent(context.prevalence)} positive{notes}"
 
 
 def dress(ax: Axes) -> None:
@@ -156,12 +162,12 @@ def dress(ax: Axes) -> None:
 
 
 def paper(ax: Axes) -> dict[str, Setting]:
-    """A box behind text that may have to lie on a line."""
+    """Return the properties of a box behind text that may have to lie on a line."""
     return {"facecolor": ax.get_facecolor(), "alpha": 0.7, "linewidth": 0, "pad": 1}
 
 
 def plain_steps(axis: Axis) -> None:
-    """No steps of 2.5, whose longer labels would not fit once a legend has shortened the axis."""
+    """Set as many ticks as fit, but none 2.5 apart, whose labels are longer."""
     axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
 
 
@@ -175,7 +181,7 @@ def percent_tick(rate: float, _position: object) -> str:
 
 
 def roundest(low: float, high: float) -> float:
-    """The number from `low` to `high` that takes the fewest digits, preferring 1, 5 and 2."""
+    """Find the number from `low` to `high` with the fewest digits, preferring 1, 5 and 2."""
     if low <= 0 <= high:
         return 0
     if high < 0:
@@ -189,14 +195,19 @@ def roundest(low: float, high: float) -> float:
         first = int((start / unit).to_integral_value(ROUND_CEILING))
         last = int((end / unit).to_integral_value(ROUND_FLOOR))
         if first <= last:
-            nines = low >= 0.9 and high < 1  # 0.999 is to 1 as 0.001 is to 0
-            liking = "9587643210" if nines else "1523468790" if last < 10 else "5246813790"
-            return kind(unit * min(range(first, last + 1), key=lambda n: liking.index(str(n)[-1])))
+            # The last digits, from the roundest to the least round.
+            if low >= 0.9 and high < 1:  # 0.999 is to 1 as 0.001 is to 0
+                digits = "9587643210"
+            elif last < 10:
+                digits = "1523468790"
+            else:
+                digits = "5246813790"
+            return kind(unit * min(range(first, last + 1), key=lambda n: digits.index(str(n)[-1])))
     return low
 
 
 def written(value: float) -> str:
-    """A threshold with all its digits and no others."""
+    """Write a threshold with all its digits and no others."""
     if math.isinf(value):
         return "∞" if value > 0 else "\N{MINUS SIGN}∞"
     if abs(value) >= 1e7 and float(f"{value:.3g}") == value:
@@ -209,7 +220,7 @@ def written(value: float) -> str:
 
 class _ShownOnce(Figure):
     def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
-        """A notebook shows a cell's result and then every open figure, so leave that list."""
+        """Close the figure, or a notebook would show it as a result and again as an open figure."""
         if "inline" in matplotlib.get_backend():
             from matplotlib import pyplot
 
@@ -219,7 +230,7 @@ class _ShownOnce(Figure):
 
 @contextmanager
 def off_screen() -> Iterator[None]:
-    """Within this block, new figures are unknown to pyplot and need no back end."""
+    """Keep new figures from pyplot within this block, so that they need no back end."""
     token = _off_screen.set(True)
     try:
         yield
@@ -228,7 +239,7 @@ def off_screen() -> Iterator[None]:
 
 
 def new_figure(size: tuple[float, float]) -> Figure:
-    """Through pyplot for people, and without it for files."""
+    """Make a figure through pyplot, or without it if the figure is only for a file."""
     if _off_screen.get():
         return Figure(size, layout="constrained")
     from matplotlib import pyplot

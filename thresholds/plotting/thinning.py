@@ -1,4 +1,4 @@
-"""The few thousand cuts of a sweep that look the same as all of them."""
+"""Choose the few thousand cuts of a sweep that look the same as all of them."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -14,7 +14,7 @@ RESOLUTION = 600  # slices of each axis: about one for each pixel
 
 
 def cuts_reaching(totals: Array, shares: Array) -> Array:
-    """The first cut at which a running total reaches each share of its last value."""
+    """Find the first cut at which a running total reaches each share of its last value."""
     wanted = shares * totals[-1]
     if totals.dtype.kind != "f":
         wanted = np.ceil(wanted)
@@ -22,30 +22,32 @@ def cuts_reaching(totals: Array, shares: Array) -> Array:
     return np.searchsorted(totals, wanted.astype(totals.dtype)).clip(max=len(totals) - 1)
 
 
-def spread_cuts(curve: Context, resolution: int) -> Array:
-    """Cuts evenly spread through each class, and closer at its ends, where log axes look."""
+def spread_cuts(context: Context, resolution: int) -> Array:
+    """Spread cuts evenly through each class, and closer at its ends, where log axes look."""
     tails = np.geomspace(1e-8, 0.1, resolution // 3)
     shares = np.concatenate([np.linspace(0, 1, resolution), tails, 1 - tails])
-    ends = [0, len(curve) - 1]
-    return np.unique(np.r_[ends, cuts_reaching(curve.tp, shares), cuts_reaching(curve.fp, shares)])
+    ends = [0, len(context) - 1]
+    return np.unique(
+        np.r_[ends, cuts_reaching(context.tp, shares), cuts_reaching(context.fp, shares)]
+    )
 
 
 def visible_cuts(
-    curve: Context, height: Callable[[Counts], Array] | None = None, breaks: Array | None = None
+    context: Context, height: Callable[[Counts], Array] | None = None, breaks: Array | None = None
 ) -> Array:
-    """The first and last cut of each slice, and those where `height` peaks and dips within it.
+    """Keep the first and last cut of each slice, and those where `height` peaks and dips in it.
 
     `breaks` are more cuts at which to slice, for an axis other than the counts.
     """
-    if len(curve) <= 4 * RESOLUTION:
-        return np.arange(len(curve))
-    edges = spread_cuts(curve, RESOLUTION)
+    if len(context) <= 4 * RESOLUTION:
+        return np.arange(len(context))
+    edges = spread_cuts(context, RESOLUTION)
     if breaks is not None:
-        edges = np.union1d(edges, breaks.clip(0, len(curve) - 1))
+        edges = np.union1d(edges, breaks.clip(0, len(context) - 1))
     extremes = []
     if height is not None:
         for start, stop in pairwise(edges.tolist()):
             if stop - start > 2:
-                values = height(curve.counts_at(slice(start, stop)))
+                values = height(context.counts_at(slice(start, stop)))
                 extremes += [start + values.argmin(), start + values.argmax()]
     return np.unique(np.r_[edges, edges[1:] - 1, np.array(extremes, int)])
