@@ -1,4 +1,10 @@
-"""What a bootstrap tells: intervals for the areas, bands for the curves, the spread of a pick."""
+"""What a bootstrap tells: intervals for the areas, bands for the curves, the spread of a pick.
+
+The method is the percentile bootstrap, drawn from the counts and not from the rows. A resample
+holds only what the data has, so each limit also allows for one unseen row of each class. Those have
+exponential weights, which gives a single rate the bounds of Clopper and Pearson (1934). It assumes
+that the rows were drawn as the sweep's design says.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -89,8 +95,8 @@ class PickSpread(Readable):
         >>> s.bootstrap(100).pick().to_dict()["threshold"]
         [3.0, 3.0]
         """
-        names = "threshold precision recall feasible_rate confidence_level"
-        return jsonable({name: getattr(self, name) for name in names.split()})
+        names = ("threshold", "precision", "recall", "feasible_rate", "confidence_level")
+        return jsonable({name: getattr(self, name) for name in names})
 
     def __str__(self) -> str:
         low, high = self.threshold
@@ -149,7 +155,7 @@ class Bootstrap(Readable):
         confidence_level: float,
         as_sweep: Callable[[Context], object] = copy,
     ) -> None:
-        """`as_sweep` makes what a user's objective is called with."""
+        """Set up the resampling. `as_sweep` makes what a user's objective is called with."""
         require_resamples(context, "A bootstrap")
         vars(self).update(
             n_resamples=whole_number("n_resamples", n_resamples, at_least=2),
@@ -243,16 +249,14 @@ class Bootstrap(Readable):
         lows, highs = zip(*ends, strict=True)
         reached = slice(None)
         if outline.ends_unscored:  # no threshold gets as far as the rows without a score
-            last = (
-                len(x) - 2
-                if along == "threshold"
-                else np.searchsorted(x, getattr(seen, along)[-2], "right") - 1
-            )
-            reached = slice(last + 1)
+            if along == "threshold":
+                reached = slice(len(x) - 1)
+            else:
+                reached = slice(np.searchsorted(x, getattr(seen, along)[-2], "right"))
         return Band(x[reached], np.fmin.reduce(lows)[reached], np.fmax.reduce(highs)[reached])
 
     def _read(self, counts: Counts, metric: Metric, along: str, x: Array) -> Array:
-        """Each resample's curve at `x`, as it is drawn: steps over recall, lines over fpr."""
+        """Read each resample's curve at `x`, as it is drawn: steps over recall, lines over fpr."""
         values = metric.of(counts)
         if along == "threshold":
             return values[:, 1:-1]
@@ -285,15 +289,15 @@ class Bootstrap(Readable):
         >>> th.sweep([1, 1, 0, 0] * 20, [4, 3, 2, 1] * 20).bootstrap(100).pick().feasible_rate
         1.0
         """
-        curve, goal = self.context, Goal.parse(**keywords).calling_on(self._as_sweep)
-        point = or_raise(search(curve, goal))
+        context, goal = self.context, Goal.parse(**keywords).calling_on(self._as_sweep)
+        point = or_raise(search(context, goal))
         if goal.asks_for_value:
             raise InputError(
                 "Amounts are too uneven to resample, so a bootstrap cannot pick by value. "
                 "Leave it out, or give an objective in rows."
             )
-        drawn = self._draw(around=best_cut(curve, goal))
-        picks = [_picked_cut(curve, drawn, line, goal) for line in range(self.n_resamples)]
+        drawn = self._draw(around=best_cut(context, goal))
+        picks = [_picked_cut(context, drawn, line, goal) for line in range(self.n_resamples)]
         cuts = np.array([cut for cut in picks if cut is not None], int)
         counts = self.context.resampled_counts(drawn.tally.tp, drawn.tally.fp)
 
@@ -325,27 +329,25 @@ class Bootstrap(Readable):
 
 def require_resamples(context: Context, asker: str) -> None:
     context.design.require_inference(asker)
-    if reason := context.design.withholds():
+    if (reason := context.design.withholds()) is not None:
         raise InputError(f"{asker} would mislead, because {reason}. Label some of its rows.")
 
 
 def worse_and_better(context: Context, drawn: Resamples, rng: Seed) -> Iterator[Counts]:
-    """The resamples with unseen rows that are ranked wrongly, then with ones ranked rightly.
-
-    Each has an exponential weight, which gives a rate the Clopper-Pearson bounds.
-    """
+    """Yield the resamples with unseen rows ranked wrongly, and then with them ranked rightly."""
     tp, fp, fn, tn = context.design.unseen_weights(context.tally)
     amounts = generator(rng).exponential(size=(2, len(drawn.tp)))
     # Nothing is invented about a class that is absent.
-    positive, negative = amounts * [[context.n_positives > 0], [context.n_negatives > 0]]
+    is_present = [[context.n_positives > 0], [context.n_negatives > 0]]
+    positive, negative = np.where(is_present, amounts, 0.0)
     worse = (0, negative * fp), (positive * fn, 0)
     better = (positive * tp, 0), (0, negative * tn)
     for ends in (worse, better):
         yield context.resampled_counts(*with_unseen_rows(drawn, *ends))
 
 
-def _picked_cut(curve: Context, drawn: Resamples, line: int, goal: Goal) -> int | None:
-    """The cut of the outline that one resample picks."""
-    context, cuts = curve.resampled(drawn, line)
-    cut = best_cut(context, goal)
+def _picked_cut(context: Context, drawn: Resamples, line: int, goal: Goal) -> int | None:
+    """Find the cut of the outline that one resample picks."""
+    resample, cuts = context.resampled(drawn, line)
+    cut = best_cut(resample, goal)
     return cut if cut is None or cut == NOTHING else int(cuts[cut])

@@ -1,4 +1,8 @@
-"""What layers pass to each other: a curve's totals, direction, sampling design and projection."""
+"""A sweep as the package sees it: its totals, direction, sampling design and projection.
+
+Metrics come from `Context.counts_at`, which gives the counts as projected. Claims come from
+`Context.sample_at`, which keeps the real rows, so that a projection never adds evidence.
+"""
 
 import hashlib
 import math
@@ -26,7 +30,7 @@ from thresholds.stats.resampling import Resamples
 from thresholds.stats.sample import Sample
 
 COARSE_MARK = "coarse:"  # starts the fingerprint of a coarse sweep
-_FEW_IS_ONE_IN = 5
+_FEW_IS_ONE_IN = 5  # value is concentrated if a fifth of the positives hold most of it
 EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -50,18 +54,17 @@ class Projection:
         return None if prevalence is None and volume is None else cls(prevalence, volume)
 
     def totals(self, positives: Numbers, negatives: Numbers) -> tuple[Numbers, Numbers]:
-        """The expected numbers of positives and negatives, given those in the data."""
+        """Work out the expected numbers of positives and negatives, given those in the data."""
         size = positives + negatives
         volume = size if self.volume is None else self.volume
         share = positives / size if self.prevalence is None else self.prevalence
         return volume * share, volume - volume * share
 
     def describe(self, volume: float) -> str:
-        """Such as "100,000 items at 1% prevalence"."""
-        share = (
-            "" if self.prevalence is None else f" at {stated_percent(self.prevalence)} prevalence"
-        )
-        return f"{count(volume)} items{share}"
+        """Put it into words, such as "100,000 items at 1% prevalence"."""
+        if self.prevalence is None:
+            return f"{count(volume)} items"
+        return f"{count(volume)} items at {stated_percent(self.prevalence)} prevalence"
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,7 @@ class DataSummary:
 
     @property
     def from_clusters(self) -> str:
-        """What follows the number of rows, such as " from 212 customers"."""
+        """The words that follow the number of rows, such as " from 212 customers"."""
         noun = self.design.noun
         return "" if noun == "row" else f" from {plural(self.design.n_draws(self.n_rows), noun)}"
 
@@ -117,6 +120,7 @@ class DataSummary:
         return "on this data" if self.projection is None else f"as projected to {self.expected_in}"
 
     def notes(self) -> list[str]:
+        """List what was done to the rows, and what their counts cannot show."""
         notes = []
         if self.provenance.n_dropped:
             notes.append(
@@ -150,7 +154,7 @@ class DataSummary:
 
 
 class LeftOut(NamedTuple):
-    """Dropped rows that have a label and no score, and those that have a score."""
+    """The dropped rows that have only a label, and those that have only a score."""
 
     unscored: Tally | None = None
     unlabelled: Tally | None = None
@@ -202,10 +206,11 @@ class Context(Confusion[Array]):
         return any(tally is not None for tally in self.left_out)
 
     def under(self, projection: Projection | None) -> Self:
+        """Replace the projection, or with None remove it."""
         return type(self)(self.tally, self.provenance, projection, self.left_out)
 
     def project(self, prevalence: float | None = None, volume: float | None = None) -> Self:
-        """The counts to expect in production. What is left out stays as it was projected."""
+        """Project to production. A condition that is not given stays as it was projected."""
         if prevalence is None and volume is None:
             raise InputError(f"Give {option('prevalence')}, {option('volume')} or both.")
         earlier = self.projection or Projection()
@@ -221,27 +226,22 @@ class Context(Confusion[Array]):
         return self.under(projection)
 
     def to_state(self) -> State:
-        members = self.tally.members
         return {
-            "tally": vars(self.tally) | {"members": members and asdict(members)},
+            "tally": _tally_state(self.tally),
             "origin": self.provenance.to_state(),
-            "projection": self.projection and vars(self.projection),
-            "left_out": [each and vars(each) for each in self.left_out],
+            "projection": None if self.projection is None else vars(self.projection),
+            "left_out": [None if each is None else _tally_state(each) for each in self.left_out],
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        def tally(fields: State) -> Tally:
-            fields = fields | {"members": fields.get("members") and Members(**fields["members"])}
-            return (coarse.CoarseTally if "strictest" in fields else Tally)(**fields)
-
-        left_out = LeftOut(*(each and tally(each) for each in state["left_out"]))
-        projection = state["projection"] and Projection(**state["projection"])
-        counted, provenance = tally(state["tally"]), Provenance.from_state(state["origin"])
+        counted, provenance = _tally_from(state["tally"]), Provenance.from_state(state["origin"])
+        left_out = LeftOut(
+            *(None if each is None else _tally_from(each) for each in state["left_out"])
+        )
+        projection = None if state["projection"] is None else Projection(**state["projection"])
         provenance = replace(provenance, design=provenance.design.fitted(counted))
         return cls(counted, provenance, projection, left_out)
-
-    # Summary scores. `Sweep` says what each means.
 
     @cached_property
     def fn(self) -> Array:  # type: ignore[override]
@@ -250,6 +250,8 @@ class Context(Confusion[Array]):
     @cached_property
     def tn(self) -> Array:  # type: ignore[override]
         return read_only(self.n_negatives - self.fp)
+
+    # Summary scores. `Sweep` says what each means.
 
     @cached_property
     def roc_auc(self) -> float:
@@ -290,7 +292,7 @@ class Context(Confusion[Array]):
         return self._loss(areas.brier)
 
     def _loss(self, mean: Callable[[Array, Array, Array], float]) -> float:
-        """Where low scores are positive, a score is the probability of the negative class."""
+        """Average a loss. Where low scores are positive, they are a negative's probability."""
         if self.is_coarse or self.tally.ends_unscored or self.provenance.rank_by_value:
             return math.nan
         classes = (self.fp, self.tp) if self.lower_is_positive else (self.tp, self.fp)
@@ -299,7 +301,7 @@ class Context(Confusion[Array]):
     # Between thresholds and cuts.
 
     def cut_at(self, threshold: Threshold) -> int:
-        """The cut that holds the counts at a threshold, compared as a score would be with it."""
+        """Find the cut that holds the counts at a threshold, comparing as a score would."""
         return cuts.cut_at(self.thresholds, threshold, self.lower_is_positive)
 
     def cuts_at(self, scores: Numbers) -> Numbers:
@@ -311,14 +313,14 @@ class Context(Confusion[Array]):
 
     @property
     def can_flag_nothing(self) -> bool:
-        """No threshold is strict enough for an infinite score."""
+        """Whether some threshold flags no row. None is strict enough for an infinite score."""
         return bool(self.thresholds[0] != self.unreachable_threshold)
 
     def threshold_at(self, cut: int) -> float:
         return self.unreachable_threshold if cut == cuts.NOTHING else self.thresholds[cut].item()
 
     def shorten(self, threshold: float, cut: int, groups: Sequence["Context"] = ()) -> float:
-        """A short threshold with the same counts and evidence, here and in each of `groups`."""
+        """Find a short threshold with the same counts and evidence, here and in all `groups`."""
         around = coarse.scores_around(self.scored, cut)
         short = cuts.shorten(threshold, *around, self.lower_is_positive)
         for lost in filter(None, (each.left_out.unlabelled for each in (self, *groups))):
@@ -335,13 +337,13 @@ class Context(Confusion[Array]):
     # Counts, as projected.
 
     def counts_at(self, cuts: Cuts | slice, fp_cuts: Cuts | None = None) -> Counts:
-        """Negatives counted at other cuts, `fp_cuts`, give the best or worst case over a range."""
+        """Count at some cuts. Negatives counted at `fp_cuts` give a range's best or worst case."""
         tp, fp = (self.tp, self.fp) if isinstance(cuts, slice) else self.ranked
         tp, fp = total_at(tp, cuts), total_at(fp, cuts if fp_cuts is None else fp_cuts)
         return Counts(tp, fp, self.n_positives, self.n_negatives, self.values_at(cuts, fp_cuts))
 
     def values_at(self, cuts: Cuts | slice, fp_cuts: Cuts | None = None) -> ValueTotals | None:
-        """The amounts in those counts. A projection scales each class's as it does its rows."""
+        """Total the amounts in those counts. A projection scales each class's as it does its rows."""
         tp, fp = self.tally.tp_value, self.tally.fp_value
         if tp is None or fp is None:
             return None
@@ -390,7 +392,7 @@ class Context(Confusion[Array]):
     def sample_at(
         self, cuts: Cuts, fp_cuts: Cuts | None = None, *, threshold: Numbers = None
     ) -> Sample:
-        """The evidence behind `counts_at`, for cuts made at `threshold` or at their own scores."""
+        """Gather the evidence for cuts that are made at `threshold`, or at their own scores."""
         fp_cuts = cuts if fp_cuts is None else fp_cuts
         sample = self.design.sample(self.tally, cuts, fp_cuts, threshold)
         if self.projection is None:
@@ -402,7 +404,7 @@ class Context(Confusion[Array]):
         )
 
     def resampled_counts(self, tp: Array, fp: Array) -> Counts:
-        """Resampled running totals, each line projected as the sweep is."""
+        """Project each line of resampled running totals as the sweep is projected."""
         positives, negatives = tp[..., -1:], fp[..., -1:]
         if self.projection is None:
             return Counts(tp, fp, positives, negatives)
@@ -413,7 +415,7 @@ class Context(Confusion[Array]):
         return Counts(tp, fp, tp[..., -1:], fp[..., -1:])
 
     def resampled(self, drawn: Resamples, line: int) -> tuple[Self, Array]:
-        """One resample as a context like this one, and the cuts of `drawn` that it has."""
+        """Make one resample a context like this one, and list the cuts of `drawn` that it has."""
         tally, kept = drawn.as_tally(line)
         return type(self)(tally, self.provenance, self.projection), kept
 
@@ -433,11 +435,21 @@ class Context(Confusion[Array]):
         )
 
     def _fingerprint(self) -> str:
-        """Tells one data set from another, in any row order, from a spread of running totals."""
+        """Tell one data set from another, in any row order, from a spread of running totals."""
         step = math.ceil(len(self) / 1024)
         digest = hashlib.sha256(str(len(self)).encode())
         for array in (self.tally.thresholds, self.tally.tp, self.tally.fp):
             # Single precision hides how the scores were stored and the weights were summed.
             with np.errstate(over="ignore"):
                 digest.update(array[::-step].astype("<f4").tobytes())
-        return COARSE_MARK * self.is_coarse + digest.hexdigest()[:32]
+        return (COARSE_MARK if self.is_coarse else "") + digest.hexdigest()[:32]
+
+
+def _tally_state(tally: Tally) -> State:
+    return vars(tally) | {"members": None if tally.members is None else asdict(tally.members)}
+
+
+def _tally_from(state: State) -> Tally:
+    members = None if state.get("members") is None else Members(**state["members"])
+    kind = coarse.CoarseTally if "strictest" in state else Tally
+    return kind(**state | {"members": members})

@@ -1,4 +1,4 @@
-"""Several curves over one set of rows: the part of a collection that decides nothing."""
+"""A collection as the package sees it: a context for each group or class of one set of rows."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -55,7 +55,7 @@ class Split:
         return CROSS.join(self.by) if isinstance(self.by, tuple) else self.by
 
     def keyed(self, given: Mapping[Label, V]) -> dict[str, V]:
-        """Something that the user gave for each name, under the names as text."""
+        """Put what the user gave for each group under the groups' names as text."""
         is_crossed = isinstance(self.by, tuple)
         names = [Crossed(n) if is_crossed and isinstance(n, tuple) else n for n in given]
         require_distinct_keys(names, self.kinds)
@@ -96,7 +96,7 @@ class ShareOfProjection(Projection):
 
 @dataclass(frozen=True)
 class SetSummary:
-    """What a pick or a verdict remembers of the curves."""
+    """What a pick or a verdict remembers of a collection."""
 
     split: Split
     data: DataSummary
@@ -105,9 +105,10 @@ class SetSummary:
     def notes(self) -> list[str]:
         if not self.dropped:
             return [*self.data.notes(), *self.split.notes()]
-        most = sorted(filter(self.dropped.get, self.dropped), key=lambda name: -self.dropped[name])
+        most = [name for name, rows in self.dropped.items() if rows]
+        most.sort(key=lambda name: -self.dropped[name])
         lost = [f"{plural(self.dropped[name], 'row')} from {shown_name(name)}" for name in most[:6]]
-        more = ", and others" * (len(most) > len(lost))
+        more = ", and others" if len(most) > len(lost) else ""
         return [
             f"Each class keeps its own rows. Dropped for a missing value: {', '.join(lost)}{more}.",
             *self.data.provenance.dropped.warnings(),
@@ -115,7 +116,7 @@ class SetSummary:
 
 
 class Contexts(Mapping[Label, Context]):
-    """A collection as the package sees it. Each one's thresholds are among those of `overall`."""
+    """The context of each group or class. Its thresholds are among those of `overall`."""
 
     def __init__(
         self, parts: Mapping[Label, Context], split: Split, overall: Context | None = None
@@ -123,7 +124,7 @@ class Contexts(Mapping[Label, Context]):
         self._parts, self.split = dict(parts), split
         self._overall = overall  # None for classes, which are pooled when that is needed
         # It spans every row. For classes it is the one that lost most to missing values.
-        self.population = max(parts.values(), key=_loss) if overall is None else overall
+        self.population = max(parts.values(), key=_rows_lost) if overall is None else overall
 
     def __getitem__(self, name: Label) -> Context:
         return self._parts[name]
@@ -149,7 +150,10 @@ class Contexts(Mapping[Label, Context]):
         left_out = LeftOut(*map(pooled, zip(*(part.left_out for part in parts), strict=True)))
         signs = min((part.provenance.dropped for part in parts), key=lambda each: each.is_at_random)
         dropped = Dropped(by_label=signs.by_label, by_score=signs.by_score)
-        projection = first.projection and Projection(volume=first.data.n_samples * len(self))
+        projection = None
+        if first.projection is not None:
+            projection = Projection(volume=first.data.n_samples * len(self))
+        # The most positives, and negatives, that one row can bring to the pool.
         most = (1, len(self) - 1) if self.split.one_per_row else (len(self), len(self))
         design = first.design.pooled(*most).fitted(tally)
         provenance = replace(
@@ -165,27 +169,27 @@ class Contexts(Mapping[Label, Context]):
 
     @cached_property
     def pooled_steps(self) -> tuple[Array, Array]:
-        """As much of the pooled `tp` and `fp` as an area reads."""
+        """The pooled `tp` and `fp`, at only those cuts that an area under a curve needs."""
         tallies = [part.tally for part in self.values()]
         return pool_around_positives(tallies, lower_is_positive=self.population.lower_is_positive)
 
     def project(self, prevalence: float | None = None, volume: float | None = None) -> Self:
-        """The whole population is projected, and each group keeps its share of each class."""
+        """Project the whole population. Each group keeps its share of each class."""
         if self._overall is not None:
             overall = self._overall.project(prevalence, volume)
-            curves = {name: _share_of(overall, curve) for name, curve in self.items()}
+            parts = {name: _share_of(overall, part) for name, part in self.items()}
         elif prevalence is None:
             overall = None
-            curves = {name: curve.project(volume=volume) for name, curve in self.items()}
+            parts = {name: part.project(volume=volume) for name, part in self.items()}
         else:
             raise InputError(
                 f"Each class has its own prevalence, so {option('prevalence')} cannot apply to all "
                 f"of them. Give {option('volume')} alone, or project one class's sweep."
             )
-        return type(self)(curves, self.split, overall)
+        return type(self)(parts, self.split, overall)
 
 
-def _loss(context: Context) -> tuple[bool, int]:
+def _rows_lost(context: Context) -> tuple[bool, int]:
     return not context.provenance.dropped.is_at_random, context.provenance.n_dropped
 
 

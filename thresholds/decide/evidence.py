@@ -176,7 +176,9 @@ def requirement_of(evidence: Evidence) -> Requirement:
 
 def risks(goal: Goal, groups: int = 1) -> tuple[float, float] | None:
     """Find the chances allowed to a false pass of a rate, and to a false failure."""
-    return None if goal.alpha is None else (goal.alpha, goal.alpha / groups / len(goal.rates))
+    if goal.alpha is None or not goal.rates:
+        return None
+    return goal.alpha, goal.alpha / groups / len(goal.rates)
 
 
 def met_and_missed(

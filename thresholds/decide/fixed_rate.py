@@ -2,7 +2,8 @@
 
 The interval is a percentile bootstrap, in which each resample finds its own threshold. That is
 right where the curve is smooth. For a curve that may have a corner, it is extended to every value
-that lies in the joint confidence ellipse of the two rates at some threshold.
+that lies in the joint confidence ellipse of the two rates at some threshold. It assumes that the
+two rates are about normal at each threshold.
 """
 
 import math
@@ -15,7 +16,7 @@ import numpy as np
 from thresholds.core.arguments import rate
 from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import METRICS, Counts, Metric, Share, ratio
+from thresholds.core.metrics import METRICS, Counts, Metric, ratio
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, stated_percent
 from thresholds.decide.bootstrap import require_resamples, worse_and_better
@@ -24,16 +25,14 @@ from thresholds.stats.binomial import Interval
 from thresholds.stats.resampling import Seed, generator, outline_cuts, percentiles
 
 # The rates that only ever move one way, so that a value of one names a place in the sweep.
-FIXABLE = [
-    metric
-    for metric in METRICS.values()
-    if isinstance(metric.formula, Share) and metric.is_monotone and metric.when_loosened
-]
+FIXABLE = [metric for metric in METRICS.values() if metric.is_rate and metric.is_monotone]
 _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class FixedRate:
+    """A rate that is held at a value, which then stands for a threshold."""
+
     metric: Metric
     value: float
 
@@ -56,23 +55,25 @@ class FixedRate:
         return (self.metric.when_loosened == "rises") == self.metric.higher_is_better
 
     def beyond(self, counts: Counts) -> Array:
-        """How far each cut is past the value. It rises as the threshold loosens."""
+        """Measure how far each cut is past the value. It rises as the threshold loosens."""
         sign = 1 if self.metric.when_loosened == "rises" else -1
         return sign * (self.metric.of(counts) - self.value)
 
     def cuts_before(self, counts: Counts) -> Array:
-        """How many cuts of each line come before the value."""
+        """Count the cuts of each line that come before the value."""
         margin = -_ROUNDING if self.calls_for_looser else _ROUNDING
         return np.count_nonzero(self.beyond(counts) < margin, axis=-1, keepdims=True)
 
     def cut_in(self, context: Context) -> int:
-        """The nearest cut at which the rate is at least as good as asked."""
+        """Find the nearest cut at which the rate is at least as good as asked."""
         loosest = context.counts_at(len(context) - 1)
         if np.isnan(self.metric.of(loosest)):
             raise InputError(f"There are no {self.metric.share.of.noun}, so {self} has no meaning.")
         if self.beyond(loosest) < -_ROUNDING:
             raise self._out_of_reach(loosest, "rows without a score are never flagged")
-        cut = self.cuts_before(context.counts_at(slice(None))).item() - (not self.calls_for_looser)
+        cut = self.cuts_before(context.counts_at(slice(None))).item()
+        if not self.calls_for_looser:
+            cut -= 1
         if cut == NOTHING and not context.can_flag_nothing:
             raise self._out_of_reach(context.counts_at(0), "infinite scores are always flagged")
         return cut
@@ -85,7 +86,7 @@ class FixedRate:
         )
 
     def settles(self, metric: Metric) -> bool:
-        """Whether the metric follows from this rate alone, as fpr does from specificity."""
+        """Tell whether the metric follows from this rate alone, as fpr does from specificity."""
         return metric in FIXABLE and metric.share.of == self.metric.share.of
 
     def __str__(self) -> str:
@@ -100,7 +101,7 @@ def intervals_at(
     n_resamples: int = 2000,
     rng: Seed = 0,
 ) -> dict[Metric, Interval]:
-    """Each resample finds its own threshold for the fixed rate, and reads the metrics there."""
+    """Find the interval of each metric at the fixed rate."""
     require_resamples(context, "An interval at a fixed rate")
     if reasons := context.provenance.dropped.warnings():
         raise InputError(" ".join(["No interval is given at a fixed rate.", *reasons]))
@@ -130,7 +131,7 @@ def intervals_at(
 
 
 def _across_ellipses(beyond: Array, values: Array, alpha: float) -> Array:
-    """The metric's two ends in each cut's ellipse, where the fixed rate has just its value.
+    """Find the metric's two ends in each cut's ellipse, where the fixed rate has just its value.
 
     Both arrays have a line for each resample and a column for each cut.
     """
@@ -138,10 +139,10 @@ def _across_ellipses(beyond: Array, values: Array, alpha: float) -> Array:
 
     # A right-angled corner is missed past either of its sides, or past its tip.
     radius = brentq(lambda r: math.erfc(r / 2**0.5) / 2 + math.exp(-r * r / 2) / 4 - alpha, -9, 40)
-    near = (abs(beyond.mean(axis=0)) < radius * beyond.std(axis=0)) & np.isfinite(values).all(
-        axis=0
-    )
+    near = abs(beyond.mean(axis=0)) < radius * beyond.std(axis=0)
+    near &= np.isfinite(values).all(axis=0)
     beyond, values = beyond[:, near], values[:, near]
+    # Regress the metric on the fixed rate, whose value is `distance` standard errors from the mean.
     distance = -beyond.mean(axis=0) / beyond.std(axis=0)
     standardized = beyond / beyond.std(axis=0) + distance
     slope = (standardized * values).mean(axis=0)
@@ -152,7 +153,7 @@ def _across_ellipses(beyond: Array, values: Array, alpha: float) -> Array:
 
 
 def _readings(counts: Counts, fixed: FixedRate, is_skipped: Array, is_coarse: bool) -> list[Counts]:
-    """Each resample's counts at the fixed rate, in every sense that ties give the words.
+    """Read each resample's counts at the fixed rate, in every sense that ties give the words.
 
     Tied scores jump past the value. The curve is then a line across the jump, but a threshold must
     stop at the end of it where the rate is at least as good as asked.
@@ -162,7 +163,8 @@ def _readings(counts: Counts, fixed: FixedRate, is_skipped: Array, is_coarse: bo
 
     def counts_at(cuts: Array) -> Counts:
         tp, fp = (
-            np.take_along_axis(side, cuts, 1) * (cuts != NOTHING) for side in (counts.tp, counts.fp)
+            np.where(cuts == NOTHING, 0, np.take_along_axis(side, cuts, 1))
+            for side in (counts.tp, counts.fp)
         )
         return Counts(tp, fp, *totals)
 

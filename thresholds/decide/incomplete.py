@@ -1,7 +1,9 @@
-"""Rows that lack a score or a label: how they are counted, and what they could have been.
+"""Rows that lack a score or a label: counting them, and testing whether they are missing at random.
 
-Rows dropped at random change nothing. Where the dropping visibly depends on the label or on the
-score, a claim must also hold in the worst and the best case for the rows that were dropped.
+The method is the G-test of independence in a two-by-two table. Rows without a score are tested for
+a dependence on the label. Rows without a label are tested for one on the score, at several
+thresholds with a Bonferroni correction. Where none shows, the rows are assumed to be missing at
+random, and change nothing. Where one does, `cases.py` makes every claim allow for them.
 """
 
 import math
@@ -38,7 +40,10 @@ class Incomplete:
 
     @classmethod
     def of(cls, rows: Rows, groups: Array | None = None, column: int = 1) -> Self:
-        """`groups` numbers the rows as given. `column` is the positive one of a score matrix."""
+        """Count those of some rows.
+
+        `groups` numbers the rows as given. `column` is the positive one of a score matrix.
+        """
         found, partial = cls(), rows.partial
         if partial is None:
             return found
@@ -47,7 +52,7 @@ class Incomplete:
         has_score = ~np.ma.getmaskarray(scores)
         squares = rows.provenance.design.needs_squares
 
-        def add(pile: PendingBins, some: Array, positive: Array, scores: Array) -> None:
+        def add(pending: PendingBins, some: Array, positive: Array, scores: Array) -> None:
             if not some.any():
                 return
             weights = None if partial.weights is None else partial.weights[some]
@@ -56,7 +61,7 @@ class Incomplete:
             bins = count_rows(
                 positive[some], scores[some], each_score, weights, numbers, values, squares=squares
             )
-            pile.add(bins)
+            pending.add(bins)
 
         has_only_label = ~has_score & (partial.labels >= 0)
         add(found.unscored, has_only_label, partial.labels > 0, np.zeros(len(scores)))
@@ -71,18 +76,18 @@ class Incomplete:
             if ours.is_due:
                 self._merged(ours)
 
-    def _merged(self, pile: PendingBins) -> Bins:
+    def _merged(self, pending: PendingBins) -> Bins:
         def divide(ascending: Array) -> Array:
             self.level = grid.level_for(ascending, _GRID, self.level)
             return grid.on_grid(self.level, _GRID, lower_is_positive=False)(ascending)
 
-        return pile.merge(divide, np.result_type(*{piece.low.dtype for piece in pile.pieces}))
+        return pending.merge(divide, np.result_type(*{piece.low.dtype for piece in pending.pieces}))
 
     def by_group(self) -> dict[int, "Incomplete"]:
         found: dict[int, Incomplete] = {}
         for name in ("unscored", "unlabelled"):
-            if (pile := getattr(self, name)).pieces:
-                bins = self._merged(pile)
+            if (pending := getattr(self, name)).pieces:
+                bins = self._merged(pending)
                 numbers, starts = np.unique(np.asarray(bins.groups), return_index=True)
                 stops = [*starts[1:], None]
                 for number, start, stop in zip(numbers.tolist(), starts, stops, strict=True):
@@ -91,15 +96,15 @@ class Incomplete:
         return found
 
     def tallies(self, provenance: Provenance) -> LeftOut:
-        def tally(pile: PendingBins) -> Tally | None:
-            if not pile.pieces:
+        def tally(pending: PendingBins) -> Tally | None:
+            if not pending.pieces:
                 return None
-            bins = self._merged(PendingBins([replace(piece, groups=None) for piece in pile.pieces]))
-            names = [
-                "positive_rows",
-                "negative_rows",
-                *["tp", "fp"] * provenance.design.is_weighted,
-            ]
+            bins = self._merged(
+                PendingBins([replace(piece, groups=None) for piece in pending.pieces])
+            )
+            names = ["positive_rows", "negative_rows"]
+            if provenance.design.is_weighted:
+                names += ["tp", "fp"]
             if provenance.design.needs_squares:
                 names += ["tp_squares", "fp_squares", "heaviest"]
             sums = bins.sums | {name: bins.sum(name) for name in names}
@@ -108,8 +113,8 @@ class Incomplete:
         return LeftOut(tally(self.unscored), tally(self.unlabelled))
 
     def to_state(self) -> State:
-        piles = {"unscored": self.unscored, "unlabelled": self.unlabelled}
-        pieces = {name: list(map(vars, pile.pieces)) for name, pile in piles.items()}
+        kinds = {"unscored": self.unscored, "unlabelled": self.unlabelled}
+        pieces = {name: list(map(vars, pending.pieces)) for name, pending in kinds.items()}
         return {**pieces, "level": self.level}
 
     @classmethod
@@ -129,7 +134,7 @@ def context_for(
     n_groups: int = 1,
     members: Members | None = None,
 ) -> Context:
-    """The context of some counted rows and their incomplete ones, perhaps one group of a `whole`.
+    """Make the context of some counted rows and their incomplete ones, or of a group in `whole`.
 
     A group has no `tally` if none of its rows has a score.
     """
@@ -149,24 +154,25 @@ def context_for(
     if left_out == LeftOut():
         return Context(tally, provenance)
     dropped = _account(Context(tally, provenance), left_out, whole, _CHANCE / n_groups)
-    visible = LeftOut(dropped.by_label and unscored, dropped.by_score and unlabelled)
+    visible = LeftOut(
+        unscored if dropped.by_label else None, unlabelled if dropped.by_score else None
+    )
     return Context(tally, replace(provenance, dropped=dropped), left_out=visible)
 
 
 def _account(kept: Context, left_out: LeftOut, whole: Context | None, chance: float) -> Dropped:
-    """A group's rows are not missing at random if the whole's are not, or it shows that itself."""
+    """Test how rows were dropped. A dependence that shows in the `whole` holds in its groups."""
     design, found = kept.design, Dropped()
     known = Dropped() if whole is None else whole.provenance.dropped
     if left_out.unscored is not None:
         positives = design.positive_rows(left_out.unscored)
         lost = np.array([positives, design.rows_flagged(left_out.unscored, 0) - positives])
         rows = lost + np.array([kept.positive_rows, kept.n_rows - kept.positive_rows])
-        first, second = np.nan_to_num(ratio(lost, rows)).tolist()
-        is_plain = whole is None and rows.all() and abs(first - second) >= _PLAIN_GAP
+        of_positives, of_negatives = np.nan_to_num(ratio(lost, rows)).tolist()
+        is_plain = whole is None and rows.all() and abs(of_positives - of_negatives) >= _PLAIN_GAP
         is_visible = is_plain or known.by_label or _pvalue(lost, rows) < chance
-        found = Dropped(
-            int(lost[0]), int(lost[1]), by_label=(first, second) if is_visible else None
-        )
+        by_label = (of_positives, of_negatives) if is_visible else None
+        found = Dropped(int(lost[0]), int(lost[1]), by_label=by_label)
     if left_out.unlabelled is not None:
         scored = Context(left_out.unlabelled, kept.provenance)
         pvalue, by_score = _most_unlike(kept, scored)
@@ -176,7 +182,10 @@ def _account(kept: Context, left_out: LeftOut, whole: Context | None, chance: fl
 
 
 def _most_unlike(kept: Context, lost: Context) -> tuple[float, tuple[float, float, float]]:
-    """Where the shares dropped on two sides of a threshold differ most, and how likely that is."""
+    """Find the threshold on whose two sides the shares of dropped rows differ most.
+
+    Return the p-value, and then the threshold with the shares on its flagged and its other side.
+    """
     places = np.geomspace(1e-5, 0.5, _PLACES)
     places = np.r_[0, places, 1 - places, 1]
     scores = np.unique(
@@ -193,7 +202,7 @@ def _most_unlike(kept: Context, lost: Context) -> tuple[float, tuple[float, floa
 
 
 def _pvalue(dropped: Array, rows: Array) -> float:
-    """The G-test that two kinds of rows are dropped at one rate."""
+    """Test that two kinds of rows are dropped at one rate. G is chi-squared with one degree."""
     return math.erfc(math.sqrt(_half_g(dropped, rows)))
 
 

@@ -122,12 +122,14 @@ def notes(
     on_points: Iterable[str] = (),
     on_rows: Iterable[str] | None = None,
     above: str = "",
+    suggest_strata: bool = True,
 ) -> list[str]:
     """List what a reader could not tell from a result's numbers, in the order of every result.
 
     `on_points` are the result's remarks on its thresholds. `on_rows` replaces the data's own
     account of its rows, for classes or models that each lost different ones. What the text `above`
     the notes has already said of the projection or of the sampling plan is not said again.
+    A result that takes no strata must not `suggest_strata`.
     """
     found = list(on_points)
     if data.expected_in is not None and data.expected_in not in above:
@@ -135,7 +137,7 @@ def notes(
     if shows_bounds:
         reasons = (data.design.withholds(), data.design.wants_strata())
         given = [reason.casefold() for reason in reasons if reason and reason in above]
-        for caveat in data.design.caveats():
+        for caveat in data.design.caveats(suggest_strata=suggest_strata):
             if not any(reason in caveat.casefold() for reason in given):
                 found.append(caveat)
     return [*found, *(data.notes() if on_rows is None else on_rows)]
