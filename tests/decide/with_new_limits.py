@@ -155,7 +155,7 @@ def test_the_command_takes_it_and_a_policy_keeps_it(rows, keyword, tmp_path, cap
 def test_plots_draw_it(rows, s, keyword):
     point = s.pick(**asked(keyword))
     groups = th.sweep_groups(rows.label, rows.good, rows.site)
-    for draw in (s.plot.pr, s.plot.roc, s.plot.thresholds):
+    for draw in (s.plot.pr, s.plot.roc, s.plot.tradeoff, s.plot.gain):
         draw(point=point).figure.canvas.draw()
     ax = groups.plot.groups(groups.pick(**asked(keyword)))
     ax.figure.canvas.draw()

@@ -343,7 +343,7 @@ class Context(Confusion[Array]):
         return Counts(tp, fp, self.n_positives, self.n_negatives, self.values_at(cuts, fp_cuts))
 
     def values_at(self, cuts: Cuts | slice, fp_cuts: Cuts | None = None) -> ValueTotals | None:
-        """Total the amounts in those counts. A projection scales each class's as it does its rows."""
+        """Total the amounts in those counts. A projection scales them as it does the rows."""
         tp, fp = self.tally.tp_value, self.tally.fp_value
         if tp is None or fp is None:
             return None
