@@ -176,7 +176,7 @@ def test_a_certified_pick_passes_its_own_check():
     for population in SHAPES:
         s = th.sweep(*population.draw(rng, 3000))
         for limits in LIMITS:
-            cut = best_cut(s, Goal.parse(confidence_level=0.95, **limits))
+            cut = best_cut(s.context, Goal.parse(confidence_level=0.95, **limits))
             if cut is not None:
                 verdict = s.check(s.thresholds[cut], confidence_level=0.95, **limits)
                 assert verdict.status == "pass"
@@ -213,7 +213,7 @@ def true_rates(population, draw, samples, prevalence=None, **keywords):
     rng, goal = np.random.default_rng(4), Goal.parse(**keywords)
     picks = []
     for s in (draw(rng) for _ in range(samples)):
-        row = best_cut(s, goal)
+        row = best_cut(s.context, goal)
         picks.append(np.nan if row is None else s.thresholds[row])
     return population.rates(np.array(picks), prevalence)
 
