@@ -111,3 +111,35 @@ def test_a_failed_assertion_shows_the_evidence():
 def test_a_check_needs_a_requirement():
     with pytest.raises(th.InputError, match="min_precision"):
         flagged(8, 2).check(0.5)
+
+
+def with_a_few_heavy_rows(rng, size):
+    labels = rng.random(size) < 0.3
+    scores = rng.normal(size=size) + 3 * labels
+    weights = np.where(np.arange(size) % 200 == 0, 301, 1)
+    return labels, th.sweep(labels, scores, sample_weight=weights, weight_kind="sampling")
+
+
+def test_the_sample_needed_under_sampling_weights_is_in_real_rows():
+    rng, limits = np.random.default_rng(0), {"min_recall": 0.9, "confidence_level": 0.95}
+    labels, s = with_a_few_heavy_rows(rng, 1800)
+    verdict = s.check(-3, **limits)
+    (evidence,) = verdict.evidence
+    assert verdict.status == "inconclusive" and verdict.point.recall == 1
+    assert evidence.labels_needed / evidence.rows_needed == pytest.approx(labels.mean(), rel=0.01)
+    assert f"a few heavy rows make these {labels.sum()} positives worth about" in str(verdict)
+    fresh = [with_a_few_heavy_rows(rng, evidence.rows_needed)[1] for _ in range(40)]
+    assert sum(each.check(-3, **limits).passed for each in fresh) >= 28
+
+
+@pytest.mark.parametrize("threshold", [2, None])
+def test_a_verdict_asks_for_strata_once(threshold):
+    rng = np.random.default_rng(0)
+    labels = rng.random(40_000) < 0.05
+    scores = rng.normal(size=40_000) + 3 * labels
+    kept = (scores >= 2) | (rng.random(40_000) < 0.005)
+    weights = np.where(scores >= 2, 1, 200)[kept]
+    s = th.sweep(labels[kept], scores[kept], sample_weight=weights, weight_kind="sampling")
+    verdict = s.check(threshold, min_precision=0.58 if threshold else 0.9, confidence_level=0.95)
+    assert verdict.status == "inconclusive" and "strata" in verdict.reason
+    assert str(verdict).count("strata") == 1 and "bounds are approximate" in str(verdict)

@@ -159,8 +159,9 @@ def test_plots_draw_it(rows, s, keyword):
         draw(point=point).figure.canvas.draw()
     ax = groups.plot.groups(groups.pick(**asked(keyword)))
     ax.figure.canvas.draw()
-    (limit,) = (line for line in ax.lines if line.get_gid() == "limit")
-    assert limit.get_xdata() == pytest.approx([LIMITS[keyword][0]] * 2)
+    limits = [line.get_xdata()[0] for line in ax.lines if line.get_gid() == "limit"]
+    # That plot is of rates. A floor on F1 must not be drawn on one of them.
+    assert limits == ([LIMITS[keyword][0]] if keyword in AS_FLOORS else [])
     plt.close("all")
 
 

@@ -42,7 +42,7 @@ class Cases:
     @classmethod
     def at(cls, context: Context, cuts: Cuts, threshold: Numbers = None) -> Self:
         """Gather it for cuts that are made at `threshold`, or else at their own scores."""
-        seen, *completed = (case.sample_at(cuts, threshold=threshold) for case in cases_of(context))
+        seen, *completed = (case.sample_at(cuts, threshold=threshold) for case in _cases(context))
         return cls(seen, context.counts_at(cuts), tuple(completed))
 
     @property
@@ -105,7 +105,7 @@ class Qualifying:
 
 def qualifying(context: Context, goal: Goal) -> Qualifying:
     """Find the cuts that meet the requirements; at a confidence level, those certified to."""
-    found, *others = (qualifying_as_counted(case, goal) for case in cases_of(context))
+    found, *others = (qualifying_as_counted(case, goal) for case in _cases(context))
     for other in others:
         found = Qualifying(found.cuts & other.cuts, found.nothing and other.nothing)
     return found
@@ -129,7 +129,7 @@ def qualifying_as_counted(context: Context, goal: Goal) -> Qualifying:
 
 def dropped_rows_could_help(context: Context, goal: Goal, groups: int) -> bool:
     """Tell whether a goal that is out of reach as counted might be met with the dropped rows."""
-    completed = cases_of(context)[1:]
+    completed = _cases(context)[1:]
     if goal.alpha is None:
         return any(qualifying_as_counted(case, goal).cuts.any() for case in completed)
     return not all(is_too_weak(case, goal, goal.alpha / groups) for case in completed)
@@ -139,7 +139,7 @@ def not_ruled_out(context: Context, goal: Goal, groups: int) -> Qualifying:
     """Find the cuts at which one of so many groups is not shown to miss a requirement."""
     every = np.arange(NOTHING, len(context))
     possible = np.zeros(len(every), bool)
-    for case in cases_of(context):
+    for case in _cases(context):
         counts = case.counts_at(every)
         met = goal.is_met(counts, case.rounding)
         if goal.alpha is not None:
@@ -176,7 +176,7 @@ def floors_of_use(goal: Goal) -> list[Requirement]:
     ]
 
 
-def cases_of(context: Context) -> list[Context]:
+def _cases(context: Context) -> list[Context]:
     """List the data as counted, and then with the dropped rows at their worst and their best."""
     unscored, unlabelled = context.left_out
     if unlabelled is not None:
@@ -207,7 +207,7 @@ class _Completed(Context):
     ) -> Sample:
         seen = super().sample_at(cuts, fp_cuts, threshold=threshold)
         unscored, unlabelled = self.left_out
-        cells = {name: getattr(seen, name) for name in CELLS}
+        cells: dict[str, WeightedCount] = {name: getattr(seen, name) for name in CELLS}
         if unscored is not None:
             never_flagged = self.design.sample(unscored, NOTHING, NOTHING)
             cells["fn"] = _join(seen.fn, never_flagged.fn)

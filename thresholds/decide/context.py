@@ -452,4 +452,4 @@ def _tally_state(tally: Tally) -> State:
 def _tally_from(state: State) -> Tally:
     members = None if state.get("members") is None else Members(**state["members"])
     kind = coarse.CoarseTally if "strictest" in state else Tally
-    return kind(**state | {"members": members})
+    return replace(kind(**state), members=members)

@@ -12,13 +12,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
-from thresholds.core.metrics import Confusion, Metric
 from thresholds.core.output import Json, jsonable
-from thresholds.core.tally import Numbers
 from thresholds.core.text import count, plural
-from thresholds.decide.cases import Cases
 from thresholds.decide.certify import as_floor
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.point import (
@@ -36,11 +31,8 @@ from thresholds.stats.binomial import (
     rows_for_power,
     times_odds,
 )
-from thresholds.stats.sample import Sample
 
 Status = Literal["pass", "fail", "inconclusive"]
-# The evidence and the counts as they were seen, or with the dropped rows at their worst or best.
-Case = tuple[Sample, Confusion]
 
 
 @dataclass(frozen=True)
@@ -181,17 +173,6 @@ def risks(goal: Goal, groups: int = 1) -> tuple[float, float] | None:
     return goal.alpha, goal.alpha / groups / len(goal.rates)
 
 
-def met_and_missed(
-    requirement: Requirement,
-    cases: Sequence[Case],
-    alphas: tuple[float, float] | None,
-    rounding: float,
-) -> tuple[Numbers, Numbers]:
-    (sample, counts), *rest = cases
-    found = Cases(sample, counts, tuple(each for each, _ in rest))
-    return found.met_and_missed(requirement, alphas, rounding)
-
-
 def weigh(
     point: OperatingPoint,
     goal: Goal,
@@ -234,12 +215,6 @@ def turns_on_dropped_rows(point: OperatingPoint, evidence: Sequence[Evidence]) -
     """Tell whether a requirement is left open on a rate that the dropped rows could change."""
     open_ones = [requirement_of(each).metric for each in evidence if each.status == "inconclusive"]
     return any(map(cases_at(point).could_change, open_ones))
-
-
-def differs_by_case(metric: Metric, cases: Sequence[Case]) -> Numbers:
-    """Where the dropped rows could change a metric."""
-    seen, *completed = (metric.of(counts) for _, counts in cases)
-    return np.any([~np.isclose(each, seen, rtol=1e-12, atol=0) for each in completed], axis=0)
 
 
 def overall_status(statuses: Sequence[Status]) -> Status:

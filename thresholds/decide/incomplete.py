@@ -19,7 +19,6 @@ from thresholds.core.coarse import tally_of
 from thresholds.core.metrics import ratio
 from thresholds.core.stored import State
 from thresholds.core.tally import Array, Members, Tally
-from thresholds.decide.cases import cases_of as cases_of
 from thresholds.decide.context import Context, LeftOut
 from thresholds.inputs.provenance import Dropped, Provenance
 from thresholds.inputs.rows import Rows

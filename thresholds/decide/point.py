@@ -63,12 +63,6 @@ class PointContext:
     def dropped_rows_matter(self) -> bool:
         return bool(self.completed)
 
-    def interval(self, metric: Metric, alpha: float) -> Interval | None:
-        if not (self.data.design.allows_inference and metric.has_interval):
-            return None
-        cases = Cases(self.sample, self.sample.counts(), self.completed)
-        return Interval(*map(float, cases.bounds(metric, alpha)))
-
     def real_rows(self, of: Denominator) -> int:
         """Count the rows of the data in a denominator, whatever they weigh."""
         data, flagged = self.data, self.rows_flagged

@@ -132,6 +132,7 @@ def notes(
     A result that takes no strata must not `suggest_strata`.
     """
     found = list(on_points)
+    above = above.replace("\n", " ")  # long prose is printed one sentence a line
     if data.expected_in is not None and data.expected_in not in above:
         found.append(f"Counts are those expected in {data.expected_in}.")
     if shows_bounds:

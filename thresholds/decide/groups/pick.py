@@ -12,7 +12,7 @@ from thresholds.core.text import Readable
 from thresholds.decide.context import Projection
 from thresholds.decide.contexts import SetSummary
 from thresholds.decide.goal import Goal
-from thresholds.decide.groups import text
+from thresholds.decide.groups.text import ALL_ROWS, MOST_LINES, group_notes, own_limits, rest_note
 from thresholds.decide.point import (
     OperatingPoint,
     given_up,
@@ -133,8 +133,8 @@ class GroupPick(Readable):
         chosen = goal.how_chosen(self._too_few_to_certify())
         if goal.confidence_level is not None:
             chosen += f" That covers all {split.counted(len(self.points))} together."
-        lines = [lead, self._table(), *text.rest_note(split, len(self.points)), chosen]
-        lines += text.group_notes(self.context, self.points, shows_bounds=goal.alpha is not None)
+        lines = [lead, self._table(), *rest_note(split, len(self.points)), chosen]
+        lines += group_notes(self.context, self.points, shows_bounds=goal.alpha is not None)
         costliest = self.point or max(self.points.values(), key=lambda p: p.max_recall_given_up)
         return "\n".join([*lines, *given_up(costliest)])
 
@@ -147,9 +147,9 @@ class GroupPick(Readable):
 
     def _table(self) -> str:
         goal, points = self._goal, self.points
-        shown = [(shown_name(n), points[n], text.own_limits(goal, n)) for n in self._shown()]
+        shown = [(shown_name(n), points[n], own_limits(goal, n)) for n in self._shown()]
         if self.point is not None:
-            shown.append((text.ALL_ROWS, self.point, ""))
+            shown.append((ALL_ROWS, self.point, ""))
         rows = []
         for name, point, limits in shown:
             threshold = repr(point.short_threshold) if self.point is None else ""
@@ -162,7 +162,7 @@ class GroupPick(Readable):
 
     def _shown(self) -> list[Label]:
         """List every name in order, or of many the ones that do worst."""
-        if len(self.points) <= text.MOST_LINES:
+        if len(self.points) <= MOST_LINES:
             return list(self.points)
 
         def standing(name: Label) -> float:
@@ -172,7 +172,7 @@ class GroupPick(Readable):
             measure = goal.margin if self.point is not None and goal.requirements else goal.merit
             return float(np.nan_to_num(measure(self.points[name]), nan=np.inf))
 
-        return sorted(self.points, key=standing)[: text.MOST_LINES]
+        return sorted(self.points, key=standing)[:MOST_LINES]
 
 
 def _any_point(pick: GroupPick) -> OperatingPoint:

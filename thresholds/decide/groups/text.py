@@ -1,15 +1,13 @@
-"""Operating points of several groups or classes, in words and tables."""
+"""What a pick and a verdict both say of several groups or classes."""
 
 from collections.abc import Mapping, Sequence
 
 from thresholds.core.metrics import Confusion, Metric
-from thresholds.core.text import count, on_command_line, plural
-from thresholds.decide.context import DataSummary
+from thresholds.core.text import on_command_line, plural
 from thresholds.decide.contexts import SetSummary, Split
 from thresholds.decide.goal import Goal, all_of
 from thresholds.decide.point import HANDFUL, OperatingPoint, reading
-from thresholds.decide.wording import Column, in_brackets, notes
-from thresholds.decide.wording import grid as grid
+from thresholds.decide.wording import in_brackets, notes
 from thresholds.inputs.groups import name_list
 from thresholds.inputs.labels import Label
 
@@ -25,19 +23,6 @@ def metric_cells(point: OperatingPoint, metric: Metric, limit: float | None = No
 def own_limits(goal: Goal, name: Label) -> str:
     """Write what is asked of one group and not of all alike, such as "precision >= 80%"."""
     return all_of(filter(None, (each.for_group(name) for each in goal.by_group)))
-
-
-def pick_columns(goal: Goal) -> list[Column]:
-    """Precision, recall, and whatever else a pick is limited or judged by."""
-    pairs = [((each.name, False), ("", True)) for each in goal.shown_metrics(with_objective=True)]
-    return [*(column for pair in pairs for column in pair), ("cost", False)]
-
-
-def pick_cells(point: OperatingPoint, goal: Goal, *, may_miss: bool = False) -> list[str]:
-    cells = []
-    for metric in goal.shown_metrics(with_objective=True):
-        cells += metric_cells(point, metric, goal.limit_on(metric) if may_miss else None)
-    return [*cells, "" if goal.costs is None else count(goal.cost(point))]
 
 
 def rest_note(split: Split, total: int) -> list[str]:
@@ -91,7 +76,3 @@ def one_class_notes(split: Split, counts: Mapping[Label, Confusion]) -> list[str
 
 def _naming(lead: str, split: Split, names: Sequence[Label]) -> list[str]:
     return [f"{lead} {split.counted(len(names))}: {name_list(names)}."] if names else []
-
-
-def basis_notes(data: DataSummary, *, shows_bounds: bool) -> list[str]:
-    return notes(data, shows_bounds=shows_bounds, on_rows=[])

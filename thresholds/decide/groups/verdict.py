@@ -22,8 +22,15 @@ from thresholds.decide.evidence import (
     turns_on_dropped_rows,
 )
 from thresholds.decide.goal import Goal
-from thresholds.decide.groups import search, text
-from thresholds.decide.groups.search import goal_for
+from thresholds.decide.groups.search import (
+    Agreement,
+    agreement,
+    common_point,
+    goal_for,
+    no_common_threshold,
+    objectors,
+)
+from thresholds.decide.groups.text import ALL_ROWS, MOST_LINES, group_notes, own_limits, rest_note
 from thresholds.decide.point import (
     OperatingPoint,
     given_up,
@@ -118,7 +125,7 @@ class GroupVerdict(Outcome):
         if self.point is not None and rule(self.point) not in self.reason:
             lines.append(f"At the nearest threshold for all, {rule(self.point)}:")
         lines.append(self._table())
-        if rest := text.rest_note(split, len(self.verdicts)):
+        if rest := rest_note(split, len(self.verdicts)):
             tally = Counter(each.status for each in self.verdicts.values())
             lines += [*rest, f"In all: {', '.join(f'{n:,} {s}' for s, n in tally.items())}."]
         if self.confidence_level is not None and len(self.verdicts) > 1:
@@ -138,7 +145,7 @@ class GroupVerdict(Outcome):
         if self._absent:
             lines.append(f"Not checked, for want of rows: {name_list(self._absent)}.")
         points = {name: own.point for name, own in self.verdicts.items()}
-        lines += text.group_notes(self.context, points, shows_bounds=True, above=self.reason)
+        lines += group_notes(self.context, points, shows_bounds=True, above=self.reason)
         return "\n".join([*lines, *given_up(self.point or worst.point)])
 
     def _table(self) -> str:
@@ -153,14 +160,14 @@ class GroupVerdict(Outcome):
             ]
 
         rows = []
-        for name, own in islice(self.verdicts.items(), text.MOST_LINES):
+        for name, own in islice(self.verdicts.items(), MOST_LINES):
             intervals = {requirement_of(each).metric: each.interval for each in own.evidence}
             found = readings(own.point, metrics, goal.for_group(name), intervals)
-            required = Cell("required", text.own_limits(goal, name))
+            required = Cell("required", own_limits(goal, name))
             rows.append(Row(lead(shown_name(name), own.status, own.point), found, [required]))
         if self.point is not None:
             found = readings(self.point, metrics, goal.shared)
-            rows.append(Row(lead(text.ALL_ROWS, "", self.point), found, [Cell("required", "")]))
+            rows.append(Row(lead(ALL_ROWS, "", self.point), found, [Cell("required", "")]))
         kind = "interval" if goal.alpha is None else "bounds"
         return metric_table(rows, interval_heading=f"{goal.level} {kind}")
 
@@ -212,11 +219,11 @@ def _judge_at(
 
 
 def _check_any_common(contexts: Contexts, goal: Goal) -> GroupVerdict:
-    found = search.agreement(contexts, goal)
+    found = agreement(contexts, goal)
     if not found.unanimous.cuts.any():
         return _no_common_threshold(contexts, goal, found)
     cut = reported_cut(contexts.overall, goal, found.unanimous.cuts)
-    point = search.common_point(contexts, cut, goal)
+    point = common_point(contexts, cut, goal)
     verdicts = _judge_at(contexts, point, goal)
     lucky = {}
     for name, context in contexts.items():
@@ -233,19 +240,19 @@ def _check_any_common(contexts: Contexts, goal: Goal) -> GroupVerdict:
     return _result(contexts, goal, point, verdicts, "inconclusive", reason)
 
 
-def _no_common_threshold(contexts: Contexts, goal: Goal, found: search.Agreement) -> GroupVerdict:
+def _no_common_threshold(contexts: Contexts, goal: Goal, found: Agreement) -> GroupVerdict:
     """Judge each group at the nearest threshold, but never against what the search found."""
-    shortfall = search.no_common_threshold(contexts, goal, found)
+    shortfall = no_common_threshold(contexts, goal, found)
     point, reason = shortfall.closest, shortfall.reason()
     verdicts = _judge_at(contexts, point, goal)
     parts = contexts.values()
     if goal.alpha is None and all(each.provenance.dropped.is_at_random for each in parts):
         return _result(contexts, goal, point, verdicts, "fail", reason)
-    possible = search.Agreement.of(contexts, goal, partial(not_ruled_out, groups=len(contexts)))
+    possible = Agreement.of(contexts, goal, partial(not_ruled_out, groups=len(contexts)))
     status: Status = "inconclusive" if possible.unanimous.cuts.any() else "fail"
     doubtful = [
         name
-        for name in search.objectors(contexts, goal, point.threshold)
+        for name in objectors(contexts, goal, point.threshold)
         if status != "fail" or verdicts[name].status != "fail"
     ]
     _overrule(verdicts, doubtful, "inconclusive", f"No threshold for all is shown to meet {goal}.")
