@@ -113,23 +113,25 @@ def test_a_check_needs_a_requirement():
         flagged(8, 2).check(0.5)
 
 
-def with_a_few_heavy_rows(rng, size):
-    labels = rng.random(size) < 0.3
-    scores = rng.normal(size=size) + 3 * labels
-    weights = np.where(np.arange(size) % 200 == 0, 301, 1)
-    return labels, th.sweep(labels, scores, sample_weight=weights, weight_kind="sampling")
+def test_the_sample_needed_under_sampling_weights_is_in_real_rows_and_is_enough():
+    rng = np.random.default_rng(0)
+    labels = rng.random(1800) < 0.3
+    scores = rng.normal(size=1800) + 3 * labels
+    weights = np.where(np.arange(1800) % 200 == 0, 301, 1)
 
+    def check(rows):
+        s = th.sweep(
+            labels[rows], scores[rows], sample_weight=weights[rows], weight_kind="sampling"
+        )
+        return s.check(-3, min_recall=0.9, confidence_level=0.95)
 
-def test_the_sample_needed_under_sampling_weights_is_in_real_rows():
-    rng, limits = np.random.default_rng(0), {"min_recall": 0.9, "confidence_level": 0.95}
-    labels, s = with_a_few_heavy_rows(rng, 1800)
-    verdict = s.check(-3, **limits)
+    verdict = check(slice(None))
     (evidence,) = verdict.evidence
     assert verdict.status == "inconclusive" and verdict.point.recall == 1
     assert evidence.labels_needed / evidence.rows_needed == pytest.approx(labels.mean(), rel=0.01)
     assert f"a few heavy rows make these {labels.sum()} positives worth about" in str(verdict)
-    fresh = [with_a_few_heavy_rows(rng, evidence.rows_needed)[1] for _ in range(40)]
-    assert sum(each.check(-3, **limits).passed for each in fresh) >= 28
+    passes = [check(rng.integers(1800, size=evidence.rows_needed)).passed for _ in range(100)]
+    assert np.mean(passes) >= 0.72  # two standard errors under the 80% that is promised
 
 
 @pytest.mark.parametrize("threshold", [2, None])

@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import NormalDist
 from typing import Literal
 
 from thresholds.core.output import Json, jsonable
@@ -111,13 +112,18 @@ class Evidence:
         )
         if needed is None:
             return None
+        real = context.real_rows(requirement.share.of)
         if seen.with_unseen_cluster is not None:
             growth = growth_for_power(seen.with_unseen_cluster, floor, alpha)
             needed = max(needed, growth * effective)
+        elif not context.data.design.counts_rows:
+            # A fresh sample may draw fewer heavy rows, and its effective size varies with them.
+            variance = needed * max(1 - effective / real, 0)
+            needed += NormalDist().inv_cdf(0.8) * math.sqrt(variance)
         # The real rows must grow by the same factor as those.
         labels, rows = (
             math.ceil(round(needed * size / effective, 6))
-            for size in (context.real_rows(requirement.share.of), context.data.n_rows)
+            for size in (real, context.data.n_rows)
         )
         return labels, rows
 
