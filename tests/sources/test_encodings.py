@@ -3,7 +3,7 @@
 import pytest
 
 from tests.sources.reading import read, refusal, save
-from thresholds.sources.formats.decoding import decode
+from thresholds.sources.formats.files import decode
 from thresholds.sources.workspace import Workspace
 
 HEADER = "label,score,note\n"

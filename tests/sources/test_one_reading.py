@@ -22,7 +22,7 @@ import zstandard
 
 import thresholds as th
 from tests.sources.reading import CLEAN, LABELS, SCORES, assert_clean, lines, read, refusal, save
-from thresholds.sources.formats import decoding, delimited
+from thresholds.sources.formats import delimited, files
 from thresholds.sources.workspace import Workspace
 
 FRAME = pd.DataFrame({"label": LABELS, "score": SCORES})
@@ -299,7 +299,7 @@ def test_workbooks_that_would_break_the_reader(tmp_path):
 
 
 def test_unpacking_stops_at_its_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(decoding, "ALWAYS_UNPACKED", 1_000_000)
+    monkeypatch.setattr(files, "ALWAYS_UNPACKED", 1_000_000)
     assert "1,000 times its size" in refusal(save(tmp_path, zstandard.compress(b"1" * 9_000_000)))
     np.savez_compressed(tmp_path / "a.npz", label=np.zeros(9_000_000))
     assert "1,000 times its size" in refusal(tmp_path / "a.npz")
@@ -355,7 +355,7 @@ def test_copies_are_closed_before_they_are_removed(tmp_path, monkeypatch, text):
     opened, cleanup = [], tempfile.TemporaryDirectory.cleanup
 
     def open_text(path, **options):
-        opened.append(decoding.open_text(path, **options))
+        opened.append(files.open_text(path, **options))
         return opened[-1]
 
     def strict_cleanup(folder):

@@ -10,16 +10,19 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO
 
+from thresholds.applying.deciding import Decisions
 from thresholds.core.errors import InputError
+from thresholds.core.output import whole_file
 from thresholds.core.text import listing, option, plural
 from thresholds.sources.cells import defused, defused_sql
-from thresholds.sources.formats.decoding import BLOCK
 from thresholds.sources.formats.delimited import csv_line
+from thresholds.sources.formats.files import BLOCK
 from thresholds.sources.formats.opening import Source
 from thresholds.sources.formats.parquet import is_nested
 from thresholds.sources.formats.parts import Part
 from thresholds.sources.memory import available_memory
-from thresholds.sources.workspace import EngineError, Workspace, identifier, literal, reading
+from thresholds.sources.request import Request
+from thresholds.sources.workspace import EngineError, identifier, literal, reading
 
 # DuckDB's planning grows with the square of the columns, and cannot be interrupted. So Python
 # copies wide text, and the formats that only DuckDB can copy have a limit of their own.
@@ -32,15 +35,15 @@ _CHANGED = "its rows changed while it was read"
 
 
 class Copy:
-    """A source's stored columns, and then the `added` ones. No `delimiter` means Parquet."""
+    """A copy has a source's stored columns, then the `added` ones. No `delimiter` means Parquet."""
 
     def __init__(
-        self, source: Source, added: list[str], delimiter: str | None, space: Workspace
+        self, source: Source, added: list[str], delimiter: str | None, request: Request
     ) -> None:
-        self._source, self._delimiter, self._space = source, delimiter, space
-        self.n_guarded = 0  # cells that `send` has kept from being taken for formulas
+        self._source, self._delimiter, self._space = source, delimiter, source.parts[0].space
+        self._encoding = _output_encoding(source, request.encoding, is_text=delimiter is not None)
+        self.n_guarded = 0  # how many cells were kept from being taken for formulas
         self._mark = uuid.uuid4().hex  # It stands before those in the draft, to be counted.
-        _add_rare_columns(source)
         self._columns = [i for i in range(len(source.headings)) if i not in source.addresses]
         # Only text can have a heading that is empty or repeated.
         names = source.headings if delimiter and any(source.headings) else source.columns
@@ -65,26 +68,33 @@ class Copy:
                 "copied only from text to CSV or TSV. Use those, or save fewer columns."
             )
 
-    def draft(self, decisions: str, flags: list[str], *, only_flagged: bool) -> Path:
-        """A temporary file to `send`.
-
-        `decisions` is a table with a line for each record; its columns `flags` are the added ones.
-        """
+    def write(self, output: str, decisions: Decisions, *, only_flagged: bool) -> None:
+        """Write a draft first, so that even standard output gets all the rows or none."""
         with reading(self._source.name):
             if self._is_text and len(self._columns) > WIDE:
-                return self._written(self._decided(decisions, only_flagged))
-            return self._by_duckdb(decisions, flags, only_flagged)
+                draft = self._draft_of(self._decided(decisions, only_flagged))
+            else:
+                draft = self._draft_by_duckdb(decisions, only_flagged)
+        try:
+            with whole_file(output) as stream:
+                self._send(draft, stream)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"The output has the input's encoding, {self._encoding}, which has no "
+                f"{listing([error.object[error.start]])}. Save the input as UTF-8."
+            ) from None
 
-    def send(self, draft: Path, stream: BinaryIO, encoding: str) -> None:
+    def _send(self, draft: Path, stream: BinaryIO) -> None:
+        """Copy the draft. Text gains its header and its encoding, and each mark becomes a '."""
+        encoding = self._encoding
         with draft.open("rb") as file:
             if self._delimiter is None:
                 return shutil.copyfileobj(file, stream, BLOCK)
             encoder, mark = codecs.getincrementalencoder(encoding)(), self._mark.encode()
             block = self._line([name or None for name in self._headings]).encode(errors="replace")
             while block:
-                if mark in block:
-                    self.n_guarded += block.count(mark)
-                    block = block.replace(mark, b"'")
+                self.n_guarded += block.count(mark)
+                block = block.replace(mark, b"'")
                 stream.write(block if encoding == "utf-8" else encoder.encode(block.decode()))
                 block = file.read(BLOCK) + file.readline()
         if self.n_guarded:
@@ -94,17 +104,17 @@ class Copy:
             )
 
     def _line(self, cells: list[str | None]) -> str:
-        guarded = (cell and str(defused(cell, self._mark)) for cell in cells)
+        guarded = (None if cell is None else str(defused(cell, self._mark)) for cell in cells)
         return csv_line(guarded, self._delimiter or ",")
 
-    def _written(self, rows: Iterable[list[str | None]]) -> Path:
+    def _draft_of(self, rows: Iterable[list[str | None]]) -> Path:
         path = self._space.new_file()
         with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             file.writelines(map(self._line, rows))
         return path
 
-    def _decided(self, decisions: str, only_flagged: bool) -> Iterator[list[str | None]]:
-        lines = zip(*self._space.arrays(f"FROM {decisions}"), strict=True)
+    def _decided(self, decisions: Decisions, only_flagged: bool) -> Iterator[list[str | None]]:
+        lines = zip(*self._space.arrays(f"FROM {decisions.table}"), strict=True)
         for cells, flags in zip_longest(self._records(), lines):
             if cells is None or flags is None:
                 raise EngineError(_CHANGED)
@@ -117,7 +127,7 @@ class Copy:
             for row in part.records():
                 yield [row[own] if isinstance(own, int) else own or None for own in layout]
 
-    def _by_duckdb(self, decisions: str, flags: list[str], only_flagged: bool) -> Path:
+    def _draft_by_duckdb(self, decisions: Decisions, only_flagged: bool) -> Path:
         # Only with order unpromised will it end a row group by size; one thread keeps the order.
         # Rows stream through, so the limit need only allow the room that is reserved for them.
         room = int(available_memory()) + len(self._columns) * 2**20
@@ -126,12 +136,13 @@ class Copy:
             SET enable_external_file_cache = false; SET memory_limit = '{room}B'"""
         )
         rows, types = self._rows()
+        flags = decisions.aliases
         cells = {i: f"k{i}" for i in self._columns}
         texts = [i for i in cells if types[i] not in _NEVER_A_FORMULA]
         # The join would pad the shorter side, and leave rows with the decisions of others.
         test = f"""CASE WHEN is_row IS NULL OR {flags[0]} IS NULL THEN error('{_CHANGED}')
             ELSE {" OR ".join(flags) if only_flagged else "true"} END"""
-        joined = f"(SELECT *, true AS is_row FROM ({rows})) POSITIONAL JOIN {decisions}"
+        joined = f"(SELECT *, true AS is_row FROM ({rows})) POSITIONAL JOIN {decisions.table}"
 
         def saved(select: Iterable[str], options: str) -> Path:
             return self._saved(f"SELECT {', '.join(select)} FROM {joined} WHERE {test}", options)
@@ -143,11 +154,12 @@ class Copy:
             cells |= {i: defused_sql(cells[i], self._mark) for i in texts}
             options = f"FORMAT csv, HEADER false, DELIMITER {literal(self._delimiter)}"
             return saved([*cells.values(), *flags], options)
+        # Python guards this many columns of text sooner than DuckDB plans to.
         plain = saved([*cells.values(), *flags], f"FORMAT csv, HEADER false, NULL '{self._mark}'")
         csv.field_size_limit(2**31 - 1)
         with plain.open(encoding="utf-8", newline="") as file:
             lines = csv.reader(file)
-            return self._written([None if c == self._mark else c for c in row] for row in lines)
+            return self._draft_of([None if c == self._mark else c for c in row] for row in lines)
 
     def _saved(self, query: str, options: str) -> Path:
         path = self._space.new_file()
@@ -155,7 +167,7 @@ class Copy:
         return path
 
     def _rows(self) -> tuple[str, dict[int, str]]:
-        """A query of all the parts, in which column i is named ki, and the columns' types."""
+        """Return a query of all the parts, in which column i is named ki, and their types."""
         parts, space = self._source.parts, self._space
         stored = [self._stored(part) for part in parts]
         common = {i: self._common_type(i, [cells for _, cells in stored]) for i in self._columns}
@@ -173,7 +185,7 @@ class Copy:
         return f"FROM read_parquet([{', '.join(pieces)}], hive_partitioning = false)", common
 
     def _stored(self, part: Part) -> tuple[str, dict[int, tuple[str, str]]]:
-        """A part's table, and the SQL and the type of each of the source's columns that it has."""
+        """Return a part's table, and the SQL and type of each column of the source in it."""
         with reading(part.name):
             table = part.whole(typed=self._delimiter is None)
             types = self._space.types(f"FROM {table}")
@@ -195,7 +207,7 @@ class Copy:
         return table, cells
 
     def _common_type(self, column: int, parts: list[dict[int, tuple[str, str]]]) -> str:
-        """One that loses nothing of any part. Left to DuckDB, a long id could become a double."""
+        """Choose a type that loses nothing. Left to DuckDB, a long id could become a double."""
         types = {cells[column][1] for cells in parts if column in cells} or {"VARCHAR"}
         if len(types) == 1:
             return types.pop()
@@ -209,6 +221,7 @@ class Copy:
         return "VARCHAR"
 
     def _cell(self, stored: tuple[str, str] | None, wanted: str) -> str:
+        """Write SQL that gives a part's column, if it has it, the type that is wanted."""
         sql, kind = stored or (f"CAST(NULL AS {wanted})", wanted)
         text = f"CAST({f'to_json({sql})' if is_nested(kind) else sql} AS VARCHAR)"
         if self._delimiter and wanted not in _NEVER_A_FORMULA:
@@ -217,8 +230,8 @@ class Copy:
         return sql if kind == wanted else f"CAST({text} AS {wanted})"
 
 
-def output_encoding(source: Source, given: str | None, *, is_text: bool) -> str:
-    """The one that the text came in, where the output can have it."""
+def _output_encoding(source: Source, given: str | None, *, is_text: bool) -> str:
+    """Choose the encoding that the text came in, where the output can have it."""
     encodings = {part.encoding for part in source.parts}
     if is_text and len(encodings) == 1:
         return encodings.pop()
@@ -230,20 +243,3 @@ def output_encoding(source: Source, given: str | None, *, is_text: bool) -> str:
             f"Name that, as in {option('encoding', guessed[0])}."
         )
     return "utf-8"
-
-
-def _add_rare_columns(source: Source) -> None:
-    """Those that a sample of the rows did not show."""
-    for part in source.parts:
-        known = len(part.columns)
-        with reading(part.name):
-            part.find_all_columns()
-        taken = part.layout.keys() | source.addresses.keys()
-        free = {name: i for i, name in enumerate(source.headings) if i not in taken}
-        for own, name in enumerate(part.columns[known:], known):
-            if name not in free:
-                free[name] = len(source.headings)
-                source.columns.append(name)
-                source.headings.append(name)
-                source.sample.append([""] * len(source.sample[0]))
-            part.layout[free.pop(name)] = own

@@ -32,7 +32,7 @@ BATCH_CELLS = 2_000_000
 
 @dataclass(frozen=True)
 class Decisions:
-    """`table` has a line for each row and filler, in order. `aliases` are its columns."""
+    """`table` has a line for each row and filler (`Part.fillers`), and the columns `aliases`."""
 
     table: str
     aliases: list[str]
@@ -44,10 +44,12 @@ class Decisions:
 
 
 class Applier:
+    """An applier loads the columns that a policy needs, and names the file's lines in errors."""
+
     def __init__(
         self, policy: Policy, columns: PolicyColumns, decimal: str | None, space: Workspace
     ) -> None:
-        # The groups are crossed here already, whatever their columns are called.
+        # `_groups` crosses the groups, so the policy must not look for their columns by name.
         self._policy = replace(policy, columns={**policy.columns, "by": None})
         self._columns, self._space = columns, space
         self._source = columns.scores[0].source
@@ -99,7 +101,7 @@ class Applier:
         return Decisions(table, aliases, *counts, by_score.tolist())
 
     def _fillers(self) -> Array:
-        """For each record that holds nothing to decide, how many rows of any part precede it."""
+        """Count the rows, of all parts, that precede each record that holds nothing to decide."""
         sizes = {segment.name: segment.rows for segment in self._loaded.segments}
         places, start = [], 0
         for part in self._source.parts:
@@ -108,7 +110,7 @@ class Applier:
         return np.array(places, int)
 
     def _batch(self, arrays: dict[Field, Array], start: int) -> tuple[Array, int]:
-        """A line of decisions for each score, and how many rows lack a score."""
+        """Return a line of decisions for each score, and how many rows lack a score."""
 
         def locate(row: int) -> str:
             return self._loaded.locate(start + int(row))
@@ -124,7 +126,7 @@ class Applier:
             return self._policy.predict(scores[0], groups, value=value)[np.newaxis], unscored
         except InputError as error:
             stop, n_rows = start + len(arrays[self._fields[0]]), self._loaded.rows
-            scope = f" Reading stopped after {stop:,} of {n_rows:,} rows." * (stop < n_rows)
+            scope = f" Reading stopped after {stop:,} of {n_rows:,} rows." if stop < n_rows else ""
             raise InputError(f"{self._name}: {error}{scope}") from None
 
     def _scores(self, field: Field, arrays: dict[Field, Array], locate: Locate) -> Array:
@@ -136,7 +138,7 @@ class Applier:
 
     @cached_property
     def _predicted_sides(self) -> list[bool]:
-        """Whether each predicted class is the positive one."""
+        """For each predicted class, this says whether it is the positive one."""
         field, positive = self._columns.predicted, self._policy.pos_label
         assert field is not None
         found, classes = self._codings[field].values, TwoClasses([], positive)
@@ -177,7 +179,8 @@ class Applier:
         }
         rows = np.flatnonzero(np.any(list(gaps.values()), axis=0))
         if len(rows) and self._policy.nan_policy != "unflagged":
-            names = [*gaps, *(printable(f.name) for f in [self._columns.predicted] if f)]
+            predicted = self._columns.predicted
+            names = [*gaps, printable(predicted.name)] if predicted else list(gaps)
             raise InputError(
                 f"Missing values (NaN or null) in {' or '.join(names)} on "
                 f"{plural(len(rows), 'row')}: {first_rows(rows, locate)}. Fill them in or remove "
@@ -187,7 +190,7 @@ class Applier:
         return len(rows)
 
     def _amounts(self, scores: Array, arrays: dict[Field, Array], locate: Locate) -> Array | None:
-        """Checked here too, where the message can name the file's own columns and lines."""
+        """Check the amounts before `predict` does, which could not name columns and lines."""
         if (field := self._columns.value) is None:
             return None
         name = printable(self._columns.scores[0].name)
@@ -199,13 +202,14 @@ class Applier:
         if not (by := self._columns.by):
             return None
         groups = cross({field.name: self._codings[field].decode(arrays[field]) for field in by}, {})
+        # A missing group has the code -1, so here every code is moved up by one.
         known, values = self._policy.group_thresholds or {}, [None, *groups.values]
         present = np.flatnonzero(np.bincount(groups.codes.astype(np.intp) + 1))
         keys = match_keys([values[number] for number in present], known)
         if unseen := [number for number in present if values[number] not in keys]:
             rows = np.flatnonzero(np.isin(groups.codes, np.array(unseen) - 1))
             raise InputError(
-                f"The policy has not seen the group{'s' * (len(unseen) > 1)} "
+                f"The policy has not seen the {'groups' if len(unseen) > 1 else 'group'} "
                 f"{name_list(values[number] for number in unseen)}, on "
                 f"{first_rows(rows, locate)}. It knows {listing(list(known))}. Remove those rows, "
                 "or pick again on data that has every group."

@@ -13,7 +13,6 @@ import numpy as np
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
 from thresholds.sources import cells
-from thresholds.sources.formats.decoding import BLOCK, open_text
 from thresholds.sources.formats.dialect import (
     MAX_LINE,
     QUOTED,
@@ -23,6 +22,7 @@ from thresholds.sources.formats.dialect import (
     is_rule,
     split,
 )
+from thresholds.sources.formats.files import BLOCK, open_text
 from thresholds.sources.formats.parts import Part, Wanted, sample_size
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, literal
@@ -31,7 +31,7 @@ _HEAD_LINES = 2_000
 _PROBES = 8
 _BLANKS = cells.SPACES + "\x1a"  # With the mark that ends a DOS file.
 _NUMBERED_ID = re.compile(r"#[\w-]*\d[\w-]*")  # Such as the order #1001.
-_SPACE = "\ud800"  # A stand-in that no decoded text holds.
+_SPACE = "\ud800"  # This stands in for a space to be kept. No decoded text holds it.
 
 
 def bounded_lines(text: IO[str], name: str) -> Iterator[str]:
@@ -41,6 +41,7 @@ def bounded_lines(text: IO[str], name: str) -> Iterator[str]:
 
 
 def check_length(text: str, name: str, unit: str, number: int) -> None:
+    # A character has at most four bytes, so most text need not be encoded.
     if 4 * len(text) > MAX_LINE and len(text.encode(errors="replace")) > MAX_LINE:
         raise InputError(
             f"{name}: {unit} {number:,} is longer than {MAX_LINE:,} bytes. "
@@ -49,15 +50,18 @@ def check_length(text: str, name: str, unit: str, number: int) -> None:
 
 
 def write_csv(rows: Iterable[Sequence[object]], space: Workspace, width: int = 0) -> Path:
-    """A width adds a header, as DuckDB takes even a quoted first line break for the line end."""
+    """Write a temporary file, with a header if given a width.
+
+    DuckDB needs one, as it takes even a quoted first line break for the file's kind of line end.
+    """
     path = space.new_file()
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        csv.writer(file).writerows(chain([range(width)] if width else [], rows))
+        csv.writer(file).writerows(chain([range(width)], rows) if width else rows)
     return path
 
 
 def csv_line(row: Iterable[str | None], delimiter: str = ",") -> str:
-    """Unlike the csv module, this tells empty text from None."""
+    """Write a row of CSV. Unlike the csv module, this tells empty text from None."""
     texts = []
     for cell in row:
         if cell is None:
@@ -66,13 +70,6 @@ def csv_line(row: Iterable[str | None], delimiter: str = ",") -> str:
             cell = '"' + cell.replace('"', '""') + '"'
         texts.append(cell)
     return delimiter.join(texts) + "\n"
-
-
-def records_scan(records: Iterable[Iterable[str | None]], width: int, space: Workspace) -> str:
-    path = space.new_file()
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.writelines(map(csv_line, chain([["c"] * width], records)))
-    return csv_scan(path, width, space, empty_is_null=False)
 
 
 def csv_scan(
@@ -105,8 +102,8 @@ class DelimitedPart(Part):
         self._dialect = dialect = find_dialect(self._head, name, request)
         rows = path.stat().st_size * len(self._head) // sum(map(len, self._head))
         super().__init__(name, dialect.names, rows, space)
-        self._tidied: Path | None = None
-        self._untitled: Path | None = None
+        self._tidied: Path | None = None  # the rows alone, as regular CSV
+        self._untitled: Path | None = None  # the file from its header on
         self._escape = False
         self._cursor: tuple[int, Iterator[tuple[int, list[str]]]] | None = None
         if dialect.titles:
@@ -124,9 +121,11 @@ class DelimitedPart(Part):
         return csv_scan(path, width, self.space, delimiter=dialect.delimiter, header=header)
 
     def whole(self, *, typed: bool) -> str:
-        if self._tidied:
-            return records_scan(self.records(), len(self.columns), self.space)
-        return self.scan({})
+        return self._rewritten_whole() if self._tidied else self.scan({})
+
+    def _rewritten_whole(self) -> str:
+        width = len(self.columns)
+        return csv_scan(write_csv(self.records(), self.space, width), width, self.space)
 
     def records(self) -> Iterator[list[str | None]]:
         return ([cell or None for cell in row] for _, row in self._rows(whole=True))
@@ -135,7 +134,8 @@ class DelimitedPart(Part):
         count, has_line_breaks = _count_records(self._tidied or self._without_titles())
         if has_line_breaks and not self._tidied:
             deque(self._records(), maxlen=0)  # This checks each record of several lines.
-        return rows == count - (self._dialect.header is not None or self._tidied is not None)
+        has_header = self._dialect.header is not None or self._tidied is not None
+        return rows == (count - 1 if has_header else count)
 
     def _without_titles(self) -> Path:
         if self._dialect.first_line > 1 and not self._untitled:
@@ -164,15 +164,20 @@ class DelimitedPart(Part):
         self._tidied = write_csv((row for _, row in self._rows()), self.space, len(self.columns))
 
     def _rows(self, *, whole: bool = False) -> Iterator[tuple[int, list[str]]]:
-        """Each row with the line that it starts on. `whole` adds the fillers, and every space."""
-        width, gap, fillers, skipped = len(self.columns), [], [], Counter[str]()
+        """Yield each row with the line that it starts on.
+
+        A filler is a record that holds nothing to count, such as a comment. With `whole`, fillers
+        are yielded too, and cells keep their leading spaces.
+        """
+        width, fillers, skipped = len(self.columns), [], Counter[str]()
+        gap = []  # Blank lines in a table of one column are missing values, if a value follows.
         header = [name.strip(cells.SPACES) for name in self._dialect.header or ()]
         last_name = header[-1] if header else "\n"  # A quick first test, made on every row.
         n_rows = 0
-        for line, row in islice(self._records(whole), bool(header), None):
+        for line, row in islice(self._records(whole), 1 if header else 0, None):
             text, kind = "".join(row).strip(_BLANKS), None
             if not text and len(row) < min(width, 2):
-                if width == 1:  # Between the values of one column, a blank line is a missing one.
+                if width == 1:
                     gap.append((line, [""]))
                 continue
             if width == 1:
@@ -207,14 +212,14 @@ class DelimitedPart(Part):
             self.space.note(f"{self.name}: {verb} {counts}.")
 
     def _could_be_row(self, row: list[str]) -> bool:
-        """Whether a line that starts like a comment has every cell, and is more than a remark."""
+        """Tell whether a line that starts like a comment is full, and is more than a remark."""
         has_more = self._is_copied or "".join(row[1:]).strip() or _NUMBERED_ID.fullmatch(row[0])
         return len(row) == len(self.columns) and bool(has_more)
 
     def _records(self, keep_spaces: bool = False) -> Iterator[tuple[int, list[str]]]:
         first = line = self._dialect.first_line
         delimiter = self._dialect.delimiter
-        keep_spaces &= delimiter != " "
+        keep_spaces = keep_spaces and delimiter != " "
         # The workspace closes the file too, as this may be left part way through.
         with self.space.enter_context(open_text(self._path, newline="")) as text:
             lines: Iterable[str] = islice(bounded_lines(text, self.name), first - 1, None)
@@ -299,7 +304,8 @@ class DelimitedPart(Part):
     def sample(self) -> list[list[str]]:
         dialect, width = self._dialect, len(self.columns)
         size = sample_size(width)
-        rows = self._full_rows(self._head[dialect.first_line - 1 + bool(dialect.header) :])
+        above = dialect.first_line if dialect.header else dialect.first_line - 1
+        rows = self._full_rows(self._head[above:])
         if not any(cell.strip() for row in rows for cell in row):
             self.tidy()  # This says what is wrong with the rows, if there are any.
             return [row for _, row in islice(self._rows(), size)]
@@ -330,7 +336,7 @@ def _first_lines(path: Path, name: str) -> list[str]:
 
 
 def _count_records(path: Path) -> tuple[int, bool]:
-    """A check on DuckDB's count of records, and whether any has a line break inside quotes."""
+    """Count the records, as a check on DuckDB, and say whether any has a quoted line break."""
     count, has_line_breaks, is_quoted, has_ended = 0, False, False, True
     with path.open("rb") as file:
         while block := file.read(BLOCK >> 2):
@@ -339,14 +345,15 @@ def _count_records(path: Path) -> tuple[int, bool]:
             if is_quoted or b'"' in block:
                 quoted = np.logical_xor.accumulate(data == ord('"')) ^ is_quoted
                 has_line_breaks |= bool((ends & quoted).any())
-                ends, is_quoted = ends > quoted, quoted[-1]
-            count += int(np.count_nonzero(ends[:-1] > ends[1:])) + bool(has_ended > ends[0])
+                ends, is_quoted = ends & ~quoted, quoted[-1]
+            # A record starts at each byte that follows a line end and is not one itself.
+            count += int(np.count_nonzero(ends[:-1] & ~ends[1:])) + int(has_ended and not ends[0])
             has_ended = ends[-1]
     return count, has_line_breaks
 
 
 def probes(path: Path) -> Iterator[list[str]]:
-    """Runs of whole lines from across the file, which may be sorted by label or by score."""
+    """Yield runs of whole lines from across the file, which may be sorted by label or score."""
     size, length = path.stat().st_size, BLOCK >> 6
     with path.open("rb") as file:
         for probe in range(1, _PROBES + 1):

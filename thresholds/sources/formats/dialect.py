@@ -1,4 +1,9 @@
-"""Find how a text table is written: its delimiter, its header and what stands above that."""
+"""Find how a text table is written: its delimiter, its header and what stands above that.
+
+Only the first lines are read. The later half of them is the body, which titles are unlikely to
+reach. The delimiter is the one that splits the body best (`_Fit`). The header is the line that
+best has words where the body has numbers (`_Rank`). A line that could be either is refused.
+"""
 
 import csv
 import re
@@ -58,14 +63,14 @@ def is_comment(row: list[str]) -> bool:
 
 
 def is_rule(text: str) -> bool:
-    """The line of dashes under a header in Markdown and in a database's output."""
+    """Tell whether this is a line of dashes, as Markdown and databases put under a header."""
     return bool(_RULE.fullmatch(text))
 
 
 def split(
     lines: Iterable[str], delimiter: str, escape: bool = False, *, strict: bool = False
 ) -> "Reader":
-    """A csv reader. A space as the delimiter stands for any run of spaces and tabs."""
+    """Make a csv reader. A space as the delimiter stands for any run of spaces and tabs."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
@@ -77,11 +82,11 @@ def split(
 def _unescaped(match: re.Match[str]) -> str:
     """Only backslashes before a quote escape anything. Others are part of the text."""
     pairs, is_escaped = divmod(len(match[0]) - 1, 2)
-    return "\\" * pairs + '"' * (1 + is_escaped)
+    return "\\" * pairs + ('""' if is_escaped else '"')
 
 
 def head(lines: list[str], delimiter: str, escape: bool) -> list[Record]:
-    """The first rows that are not blank."""
+    """Split the first lines into records, leaving out blank and ruled lines."""
     # A lone quote in a comment must not swallow the lines below it.
     tamed = (t.replace('"', "") if t.count('"') % 2 and _COMMENT.match(t) else t for t in lines)
     reader = split(tamed, delimiter, escape)
@@ -91,14 +96,14 @@ def head(lines: list[str], delimiter: str, escape: bool) -> list[Record]:
         line = reader.line_num + 1
         if record.filled and not is_rule("".join(row)):
             records.append(record)
-            plain += not record.is_comment
+            plain += 0 if record.is_comment else 1
         if plain > 2 * MAX_TITLE_LINES:
             break
     return records
 
 
 def body(records: list[Record]) -> list[Record]:
-    """The rows least likely to be titles, comments or the header."""
+    """Return the records that are least likely to be titles, comments or the header."""
     plain = [record for record in records if not record.is_comment] or records
     return plain[len(plain) // 2 :][:50]
 
@@ -123,7 +128,7 @@ class Dialect:
 
 
 def find_dialect(lines: list[str], name: str, request: Request) -> Dialect:
-    """Work from the first lines of the file."""
+    """Work out the dialect from the first lines of a file."""
     delimiter = _given_delimiter(request.delimiter)
     declared = re.fullmatch(r'"?sep=(.)"?[,;\s]*', lines[0], re.IGNORECASE)
     if declared:
@@ -159,7 +164,7 @@ def find_dialect(lines: list[str], name: str, request: Request) -> Dialect:
 def _one_column(
     records: list[Record], delimiter: str, escape: bool, has_header: bool | None
 ) -> Dialect:
-    """Scores or labels alone. A word is their header if it is a usual name, or is over numbers."""
+    """Read scores or labels alone. A first word is a header if it is usual, or over numbers."""
     first = next((record for record in records if not record.is_comment), records[0])
     if has_header is None:
         over_numbers = _mostly_numbers(tuple(record.cells[0] for record in body(records)))
@@ -199,10 +204,22 @@ def _likeliest_delimiter(lines: list[str], escape: bool) -> str:
     return max(present, key=lambda delimiter: _fit(head(lines, delimiter, escape), delimiter))
 
 
-def _fit(records: list[Record], delimiter: str) -> tuple[float, ...]:
-    """The right delimiter gives even rows whose numbers stand alone in their cells."""
+class _Fit(NamedTuple):
+    """How well a delimiter splits the lines. Earlier fields count for more."""
+
+    is_mostly_even: bool  # Half of the body's rows have the usual width.
+    has_names: bool  # Some line has two usual names, such as "label" and "score".
+    names_fit: bool  # That line has the usual width.
+    has_numbers: bool
+    unmixed: float  # This is minus the share of rows with another delimiter left in a word.
+    is_even: bool
+    digits: float  # A row has this many characters in cells that are numbers.
+
+
+def _fit(records: list[Record], delimiter: str) -> _Fit | tuple[()]:
+    """Rate a delimiter. One that gives a single column gets the empty tuple, which ranks last."""
     if not records or (width := usual_width(records)) < 2:
-        return (0,)
+        return ()
     middle = body(records)
     rows = [record.cells[:200] for record in middle if len(record.cells) == width]
     even, all_even = len(rows) >= len(middle) / 2, len(rows) == len(middle)
@@ -214,12 +231,13 @@ def _fit(records: list[Record], delimiter: str) -> tuple[float, ...]:
     # Spaces also part the words of a title or of a text column, so they need more evidence.
     named = bool(headers) and (delimiter != " " or not glued)
     fits = named and width in headers
-    return (even, named, fits, digits > 0, -glued / len(rows), all_even, digits / len(rows))
+    return _Fit(even, named, fits, digits > 0, -glued / len(rows), all_even, digits / len(rows))
 
 
 def _names(
     header: list[str] | None, rows: list[Record], width: int, delimiter: str, lines: list[str]
 ) -> list[str]:
+    """Return a name for each column, where the header can be lined up with the rows."""
     if header is None:
         return [""] * width
     names = [name.strip(cells.SPACES) for name in header]
@@ -248,12 +266,16 @@ def _has_row_names(rows: list[Record], delimiter: str, lines: list[str]) -> bool
 class _Rank(NamedTuple):
     """How much a line looks like the header. Earlier fields count for more."""
 
-    evidence: int
+    evidence: int  # `known`, and one more if it `fits`
     is_no_comment: bool
     is_full: bool
     nearness_to_rows: int
-    known: int
-    fits: bool
+    known: int  # how many of its names are usual ones, such as "label", up to 2
+    fits: bool  # whether it has a name for each column
+
+    @property
+    def is_clear(self) -> bool:
+        return self.known == 2 and self.fits
 
 
 class _HeaderSearch:
@@ -263,13 +285,14 @@ class _HeaderSearch:
         self.records, self.width, self.name, self.request = records, width, name, request
         self.body = [r.cells for r in body(records) if len(r.cells) == width][-20:]
         columns = list(zip(*self.body, strict=True))
+        # How many columns have any value.
         self.used = sum(any(cell.strip() for cell in column) for column in columns)
         self.numeric = [i for i, column in enumerate(columns) if _mostly_numbers(column)]
         # With no numbers to go by, words are looked for in all the rows, which may be sorted.
         self.rows = self.body if self.numeric else [record.cells for record in records]
 
     def find(self) -> tuple[int, list[str] | None]:
-        """The index of the record where the table starts, and the header's cells if it has one."""
+        """Return the index of the table's first record, and the header's cells if it has one."""
         if self.request.header is not False:
             index = self._worded_header()
             if index is not None:
@@ -288,24 +311,25 @@ class _HeaderSearch:
         return not any(map(cells.is_word, values)) and not all(map(cells.is_missing, values))
 
     def _worded_header(self) -> int | None:
-        """The likeliest of the lines that have words where the rows have numbers."""
+        """Find the likeliest of the lines that have words where the rows have numbers."""
         ranked: list[tuple[_Rank, int]] = []
         rows_passed = titles = 0
         for index, record in enumerate(self.records):
-            titles += not record.is_comment
+            titles += 0 if record.is_comment else 1
             if self._is_row(record):
-                rows_passed += len(record.filled) >= self.used
+                if len(record.filled) >= self.used:
+                    rows_passed += 1
                 if rows_passed > 2 or any(rank.known and rank.fits for rank, _ in ranked):
                     break
             elif titles > MAX_TITLE_LINES:
                 break
             # Lines such as "threshold,0.5" may stand above a header, but only a clear one.
-            elif (rank := self._rank(record, index)) and (not rows_passed or rank.evidence == 3):
+            elif (rank := self._rank(record, index)) and (not rows_passed or rank.is_clear):
                 ranked.append((rank, index))
         if not ranked:
             return None
         best, index = max(ranked)
-        self._check_above(index, is_clear=best.evidence == 3)
+        self._check_above(index, is_clear=best.is_clear)
         return index
 
     def _check_above(self, header: int, *, is_clear: bool) -> None:
@@ -324,6 +348,7 @@ class _HeaderSearch:
             )
 
     def _rank(self, record: Record, index: int) -> _Rank | None:
+        """Rate a line as the header. The result is None if it cannot be one."""
         names = record.uncommented
         filled = sum(bool(name.strip()) for name in names)
         # A word such as "target" is no name where it is also a value in its column.
@@ -345,10 +370,10 @@ class _HeaderSearch:
             return None
         nearness = index if self.numeric else -index
         is_full = filled >= self.used
-        return _Rank(known + fits, not record.is_comment, is_full, nearness, known, fits)
+        return _Rank(known + int(fits), not record.is_comment, is_full, nearness, known, fits)
 
     def _shares_a_word(self, record: Record) -> bool:
-        """Whether the rows have one of its words, such as a label, in the same column."""
+        """Tell whether the rows have one of a record's words, such as a label, in its column."""
         return not record.is_comment and any(
             cell == other and cells.is_word(cell)
             for row in self.rows
@@ -367,7 +392,7 @@ class _HeaderSearch:
         return 0
 
     def _is_numbered_header(self, record: Record) -> bool:
-        """Headers such as "label,0,1,2", and the bare "0,1" that pandas writes."""
+        """Recognise headers such as "label,0,1,2", and the bare "0,1" that pandas writes."""
         if len(record.cells) != self.width:
             return False
         row = [cell.strip() for cell in record.cells]

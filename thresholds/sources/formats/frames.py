@@ -1,4 +1,4 @@
-"""Tables that Python holds: pandas, polars, Arrow, NumPy's arrays and a DuckDB relation."""
+"""Read the tables that Python holds: pandas, polars, Arrow, NumPy and DuckDB."""
 
 import re
 import sys
@@ -14,7 +14,6 @@ import numpy as np
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, printable
 from thresholds.inputs.arrays import as_array, library_of
-from thresholds.sources import vocabulary
 from thresholds.sources.formats.nested import as_text
 from thresholds.sources.formats.parquet import ParquetPart, is_nested
 from thresholds.sources.formats.parts import Part, Wanted, check_width, sample_size
@@ -50,7 +49,7 @@ def frame_part(table: Any, name: str, request: Request, space: Workspace) -> Par
 
 
 def numpy_part(path: Path, name: str, stem: str, space: Workspace) -> Part:
-    """An .npy file, whose columns are named after it, or an .npz file."""
+    """Load an .npy file, whose columns are named after it, or an .npz file."""
     try:
         with path.open("rb") as file:
             loaded = np.load(file, allow_pickle=False)
@@ -204,7 +203,7 @@ def _is_null(value: object) -> bool:
 
 
 def _vectors(values: Any, column: str) -> list[tuple[str, np.ndarray]]:
-    """The array under its name, or each column of a matrix under a name such as `proba.1`."""
+    """Name an array after its column, or each column of a matrix like `proba.1`."""
     if library_of(values) == "torch" or "bfloat" in str(getattr(values, "dtype", "")):
         values, _ = as_array(values, column)
     try:
@@ -226,15 +225,9 @@ def _vectors(values: Any, column: str) -> list[tuple[str, np.ndarray]]:
 def _relation_part(relation: Any, name: str, request: Request, space: Workspace) -> Part:
     """The query runs just once, into a Parquet file, since what it reads may give its rows once."""
     cells = []
-    for i, (column, kind) in enumerate(
-        zip(relation.columns, map(str, relation.types), strict=True)
-    ):
+    for i, kind in enumerate(map(str, relation.types), 1):
         is_kept = _KEPT.fullmatch(kind) or (is_nested(kind) and "HUGEINT" not in kind)
-        cell = f"#{i + 1}" if is_kept else f"#{i + 1}::VARCHAR"
-        is_unused = (
-            request.label is not None and request.scores and not _may_matter(column, request)
-        )
-        cells.append(f"{'NULL::VARCHAR' if is_unused else cell} AS c{i}")
+        cells.append(f"#{i} AS c{i}" if is_kept else f"#{i}::VARCHAR AS c{i}")
     path = space.new_file()
     with engine_errors():
         # The alias makes positions count the columns that a join gives, and not those it takes.
@@ -242,12 +235,3 @@ def _relation_part(relation: Any, name: str, request: Request, space: Workspace)
     part = ParquetPart(path, name, request, space)
     part.columns = list(relation.columns)
     return part
-
-
-def _may_matter(column: str, request: Request) -> bool:
-    asked = [vocabulary.squeezed(str(name)) for name in request.columns]
-    own = vocabulary.squeezed(column)
-    is_asked = any(
-        name.isdecimal() or name.startswith(own) or own.startswith(name) for name in asked
-    )
-    return is_asked or vocabulary.count_known([column]) > 0

@@ -13,17 +13,16 @@ from thresholds.core.errors import InputError
 from thresholds.core.text import listing, plural, printable
 from thresholds.sources import vocabulary
 from thresholds.sources.cells import is_word
-from thresholds.sources.formats.decoding import BLOCK, open_text
 from thresholds.sources.formats.delimited import (
     bounded_lines,
     check_length,
+    csv_line,
     csv_scan,
     probes,
-    records_scan,
     write_csv,
 )
 from thresholds.sources.formats.dialect import MAX_LINE
-from thresholds.sources.formats.files import unpacked_name
+from thresholds.sources.formats.files import BLOCK, open_text, unpacked_name
 from thresholds.sources.formats.nested import Steps, member_sql, type_holding
 from thresholds.sources.formats.parts import SAMPLE_ROWS, Part, Wanted, check_width, sample_size
 from thresholds.sources.request import Request
@@ -35,9 +34,11 @@ MAX_DOCUMENT_BYTES = 1_000_000_000
 # The types that a column may have in a copy, the narrowest first.
 _SCALARS = ("BIGINT", "DOUBLE", "BOOLEAN", "VARCHAR")
 _TYPES = ("NULL", *_SCALARS, *(f"{kind}[]" for kind in _SCALARS))
-_TYPES_OF = {bool: {"BOOLEAN"}, str: {"VARCHAR"}}
+_TYPES_OF = {type(None): set(_TYPES), bool: {"BOOLEAN"}, str: {"VARCHAR"}}
 
+# Each record comes with its place in the file: "line" or "record", and a number.
 Records = Iterator[tuple[str, int, object]]
+Row = dict[Steps, object]
 
 
 def _unique_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -86,38 +87,40 @@ class JsonPart(Part):
         super().__init__(name, [], 0, space)
         self._path, self._is_copied = path, request.is_copied
         self._positions: dict[Steps, int] = {}
-        self._table: Path | None = None
-        self._is_lines = False
-        self._sample: list[dict[Steps, object]] = []
-        rows = self._noted(self._records(first_lines_only=True))
-        first = next(rows, [])
-        if self._is_lines:
-            deque(chain(rows, self._noted(self._later_records(request))), maxlen=0)
-        else:
+        self._sample: list[Row] = []
+        self._table: Path | None = None  # the rows as CSV
+        first_value = self._first_line_value()
+        self._has_a_value_a_line = first_value is not None
+        records = self._records()
+        head = list(islice(records, 1))
+        records = chain(head, records)
+        # Whether DuckDB reads the file itself.
+        self._is_lines = isinstance(first_value, dict) and any(unit == "line" for unit, *_ in head)
+        if not self._is_lines:
+            rows = map(self._cells, self._surveyed(records))
+            first = next(rows, [])
             table = write_csv(chain([first], rows), space, len(first))
+            # If a later record had a new key, the rows are uneven and `scan` writes them again.
             self._table = table if len(first) == len(self.columns) else None
-
-    def find_all_columns(self) -> None:
-        if self._is_lines:
-            for row in self._rows(self._records()):
-                self._add_keys(row)
-
-    def _add_keys(self, row: dict[Steps, object]) -> None:
-        if not row.keys() <= self._positions.keys():
-            for keys in row:
-                self._position(keys)
+        elif request.needs_every_column or path.stat().st_size <= BLOCK:
+            deque(self._surveyed(records), maxlen=0)
+        else:
+            deque(self._surveyed(islice(records, SAMPLE_ROWS)), maxlen=0)
+            deque(self._surveyed(self._later_records(request)), maxlen=0)
 
     def records(self) -> Iterator[list[str | None]]:
         return self._texts(as_json=set())
 
     def _texts(self, as_json: set[Steps]) -> Iterator[list[str | None]]:
-        ways = [(keys, _as_json if keys in as_json else _as_text) for keys in self._positions]
+        writers = [(keys, _as_json if keys in as_json else _as_text) for keys in self._positions]
         for row in self._rows(self._records()):
-            yield [None if (value := row.get(keys)) is None else way(value) for keys, way in ways]
+            yield [
+                None if (cell := row.get(key)) is None else write(cell) for key, write in writers
+            ]
 
     def whole(self, *, typed: bool) -> str:
         if not typed:
-            return records_scan(self.records(), len(self.columns), self.space)
+            return self._scan_of_texts(as_json=set())
         possible = {keys: set(_TYPES) for keys in self._positions}
         for row in self._rows(self._records()):
             for keys, value in row.items():
@@ -129,22 +132,29 @@ class JsonPart(Part):
             cells.append(f"{'NULL' if kind == 'NULL' else cell} AS c{i}")
         if names := [self.columns[i] for keys, i in self._positions.items() if keys in mixed]:
             self.space.note(f"No one type holds {listing(names)}, so those cells are JSON text.")
-        table = records_scan(self._texts(mixed), len(self.columns), self.space)
-        return f"(SELECT {', '.join(cells)} FROM {table})"
+        return f"(SELECT {', '.join(cells)} FROM {self._scan_of_texts(as_json=mixed)})"
 
-    def _noted(self, records: Records) -> Iterator[list[str]]:
-        """Each row, as wide as the keys so far. Evenly spaced ones go into the sample."""
+    def _scan_of_texts(self, as_json: set[Steps]) -> str:
+        path, width = self.space.new_file(), len(self.columns)
+        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            file.writelines(map(csv_line, chain([["c"] * width], self._texts(as_json))))
+        return csv_scan(path, width, self.space, empty_is_null=False)
+
+    def _surveyed(self, records: Records) -> Iterator[Row]:
+        """Yield each row, once its keys are columns. Evenly spaced rows go into the sample."""
         sample, stride = [], 1
         for count, row in enumerate(self._rows(records)):
-            self._add_keys(row)
+            if not row.keys() <= self._positions.keys():
+                for keys in row:
+                    self._position(keys)
             if count % stride == 0:
                 sample.append(row)
                 if len(sample) > sample_size(len(self.columns)):
                     sample, stride = sample[::2], 2 * stride
-            yield self._cells(row)
+            yield row
         self._sample += sample
 
-    def _cells(self, row: dict[Steps, object]) -> list[str]:
+    def _cells(self, row: Row) -> list[str]:
         return [_as_text(row.get(keys)) for keys in self._positions]
 
     def _position(self, keys: Steps) -> int:
@@ -159,9 +169,7 @@ class JsonPart(Part):
         return self._position(tuple(name.split(".")))
 
     def _later_records(self, request: Request) -> Records:
-        """Some from across the file, and some with each key that is asked for and not yet seen."""
-        if self._path.stat().st_size <= BLOCK:
-            return
+        """Yield records from across the file, and some with each requested key not yet seen."""
         lines = [line for run in probes(self._path) for line in run[-SAMPLE_ROWS // 8 :]]
         seen = " ".join(map(vocabulary.squeezed, self.columns))
         for name in request.columns:
@@ -175,9 +183,8 @@ class JsonPart(Part):
                 )
                 lines += [line for (line,) in found]
         for line in lines:
-            with suppress(ValueError):  # A damaged line is named when all are read.
-                if isinstance(record := _DECODER.decode(line), dict):
-                    yield "line", 0, record
+            with suppress(InputError):  # A damaged line is named when all are read.
+                yield from (each for each in self._values(line, 0) if isinstance(each[2], dict))
 
     @property
     def _arguments(self) -> str:
@@ -192,18 +199,14 @@ class JsonPart(Part):
                 self._table = write_csv(cells, self.space, len(self.columns))
             return csv_scan(self._table, len(self.columns), self.space)
         paths = list(self._positions)
-        leaves: dict[object, list[tuple[Steps, str]]] = {}
+        below: dict[str, list[Steps]] = {}  # For each key of a record, the paths wanted in it.
         selected = []
-        for column, ways in wanted.items():
-            key, *inner = paths[column]
-            # As text, since DuckDB would read a stray `true` as the number 1.
-            leaves.setdefault(key, []).extend(((*inner, *steps), "VARCHAR") for steps in ways)
-            selected.append(
-                f"{member_sql(identifier(str(key)), 'STRUCT', tuple(inner))} AS c{column}"
-            )
-        types = ", ".join(
-            f"{literal(str(k))}: {literal(type_holding(v))}" for k, v in leaves.items()
-        )
+        for column, members in wanted.items():
+            key, inner = str(paths[column][0]), paths[column][1:]
+            below.setdefault(key, []).extend(inner + steps for steps in members)
+            selected.append(f"{member_sql(identifier(key), 'STRUCT', inner)} AS c{column}")
+        # All is read as text, since DuckDB would read a stray `true` as the number 1.
+        types = ", ".join(f"{literal(k)}: {literal(type_holding(v))}" for k, v in below.items())
         return f"""(SELECT {", ".join(selected)}
             FROM read_json({self._arguments}, records = true, columns = {{{types}}}))"""
 
@@ -214,25 +217,21 @@ class JsonPart(Part):
     def agrees_on(self, rows: int) -> bool:
         return True  # Each line that is not blank gives one row, or an error.
 
-    def _rows(self, records: Records) -> Iterator[dict[Steps, object]]:
-        try:
-            for unit, number, record in records:
-                if isinstance(record, list):
-                    record = {f"column {i}": value for i, value in enumerate(record, 1)}
-                if not isinstance(record, dict):
-                    raise InputError(
-                        f"{self.name}: {unit} {number:,} is not an object with a label and a score."
-                    )
-                row = dict(_flatten(record))
-                if not self._is_lines:  # Otherwise each line has been measured.
-                    check_length("".join(map(_as_text, row.values())), self.name, unit, number)
-                yield row
-        except RecursionError:
-            raise InputError(f"{self.name} is nested more than {MAX_NESTING} deep.") from None
+    def _rows(self, records: Records) -> Iterator[Row]:
+        for unit, number, record in records:
+            if isinstance(record, list):
+                record = {f"column {i}": value for i, value in enumerate(record, 1)}
+            if not isinstance(record, dict):
+                raise InputError(
+                    f"{self.name}: {unit} {number:,} is not an object with a label and a score."
+                )
+            row = dict(_flatten(record))
+            if not self._has_a_value_a_line:  # Otherwise each line has been measured.
+                check_length("".join(map(_as_text, row.values())), self.name, unit, number)
+            yield row
 
-    def _records(self, first_lines_only: bool = False) -> Records:
-        has_lines = self._has_a_value_a_line()
-        values = self._lines() if has_lines else self._document()
+    def _records(self) -> Records:
+        values = self._lines() if self._has_a_value_a_line else self._document()
         first = list(islice(values, 2))
         # Only its name tells JSON Lines of one record from a document that wraps a table.
         is_named_lines = unpacked_name(self.name).suffix.lower() in (".jsonl", ".ndjson")
@@ -249,22 +248,18 @@ class JsonPart(Part):
         elif first and _is_header(first[0][2]):
             for unit, number, row in chain(first[1:], values):
                 yield unit, number, _named(first[0][2], row, f"{self.name}: {unit} {number:,}")
-        elif first_lines_only and has_lines and first and isinstance(first[0][2], dict):
-            self._is_lines = True
-            is_small = self._path.stat().st_size <= BLOCK
-            yield from islice(chain(first, values), None if is_small else SAMPLE_ROWS)
         else:
             yield from chain(first, values)
 
-    def _has_a_value_a_line(self) -> bool:
+    def _first_line_value(self) -> object:
+        """Decode the first line. The result is None if that line is no whole value."""
         with open_text(self._path) as text:
             lines = iter(lambda: text.readline(MAX_LINE), "")
             first = next(filter(_has_content, lines), "")
         try:
-            _DECODER.raw_decode(first, _skip_gap(first, 0))
-        except ValueError:
-            return False
-        return True
+            return _DECODER.raw_decode(first, _skip_gap(first, 0))[0]
+        except (ValueError, RecursionError):
+            return None
 
     def _lines(self) -> Records:
         # The workspace closes the file too, as this may be left part way through.
@@ -283,7 +278,7 @@ class JsonPart(Part):
             yield from self._values(_COMMENT.sub("", text.read()), 1)
 
     def _values(self, text: str, line: int) -> Records:
-        """The values that follow one another in a text that starts on the given line."""
+        """Yield the values that follow one another in a text that starts on the given line."""
         first_line, counted, end = line, 0, 0
         while (start := _skip_gap(text, end)) < len(text):
             line += text.count("\n", counted, start)
@@ -292,6 +287,8 @@ class JsonPart(Part):
                 value, end = _DECODER.raw_decode(text, start)
                 if text.count("[", start, end) + text.count("{", start, end) > MAX_NESTING:
                     _check_depth(value)
+            except RecursionError:
+                raise InputError(f"{self.name} is nested more than {MAX_NESTING} deep.") from None
             except json.JSONDecodeError as error:
                 raise InputError(
                     f"{self.name}: line {first_line + error.lineno - 1:,} is not valid JSON, or "
@@ -305,7 +302,7 @@ class JsonPart(Part):
         return list(map(self._cells, self._sample))
 
     def place(self, row: int) -> str:
-        if self._is_lines:
+        if self._is_lines:  # Counting lines is far quicker than decoding them.
             with open_text(self._path) as text:
                 numbers = (number for number, line in enumerate(text, 1) if line.strip())
                 return f"line {next(islice(numbers, row, None)):,}"
@@ -353,10 +350,11 @@ def _as_json(value: object) -> str:
 
 
 def _types_holding(value: object) -> set[str]:
+    """Return the SQL types that hold a value without loss."""
     if isinstance(value, list):
         return {f"{kind}[]" for kind in set(_SCALARS).intersection(*map(_types_holding, value))}
     if not isinstance(value, _Number):
-        return {*_TYPES} if value is None else _TYPES_OF.get(type(value), set())
+        return _TYPES_OF.get(type(value), set())
     if not value.lstrip("-").isdecimal():
         return {"DOUBLE"}
     size = abs(int(value[:21]))
@@ -417,10 +415,11 @@ def _holds_list(members: dict[str, object]) -> bool:
 
 
 def _keyed_records(objects: dict[str, dict[str, object]]) -> list[dict[str, object]]:
-    """Either {column: {id: value}} or {id: {column: value}}: ids are the digits, or the many."""
+    """Read {column: {id: value}} or {id: {column: value}}. The ids are the digits, or the many."""
     inner = dict.fromkeys(key for members in objects.values() for key in members)
-    digits = [all(key.isdigit() for key in keys) for keys in (objects, inner)]
-    if digits[1] if digits[0] != digits[1] else len(inner) > len(objects):
+    outer_digits, inner_digits = (all(map(str.isdigit, keys)) for keys in (objects, inner))
+    ids_are_inner = len(inner) > len(objects) if outer_digits == inner_digits else inner_digits
+    if ids_are_inner:
         objects = {i: {column: cells.get(i) for column, cells in objects.items()} for i in inner}
     heading = "index" if any("id" in members for members in objects.values()) else "id"
     return [{heading: key} | members for key, members in objects.items()]

@@ -34,7 +34,7 @@ _PYTHON_TO_JSON = (
 
 class Item(NamedTuple):
     position: int
-    # Of a list of plain values, whose positions mean nothing in a list of another length.
+    # A list of plain values must have this length, or its positions would mean something else.
     length: int | None = None
 
 
@@ -49,6 +49,7 @@ class TwinKey(str):
     """A key that differs from another only in case, which DuckDB's structs do not tell apart."""
 
 
+# The path from a cell to one of its members. A string is the key of a record.
 Steps = tuple[str | Item | Pair, ...]
 
 
@@ -59,7 +60,7 @@ class Member(NamedTuple):
 
 
 def as_text(value: object) -> str:
-    """A cell's text, with lists and records as JSON. NumPy's numbers keep their shortest form."""
+    """Write a cell as text, with lists and records as JSON and numbers in their shortest form."""
     if isinstance(value, dict | list) or _is_array(value):
         text = json.dumps(value, default=_plain, skipkeys=True, ensure_ascii=False)
         return _QUOTED_NUMBER.sub(r"\1", text)
@@ -77,7 +78,7 @@ def _plain(value: Any) -> object:
 
 
 def members_in(sample: list[str]) -> list[Member]:
-    """Empty if most cells are plain, or hold too much to be scores, as an embedding does."""
+    """Find a column's members. It has none if most cells are plain, or as long as embeddings."""
     try:
         values = list(map(_parsed, sample))
         n_nested = len(values) - values.count(None)
@@ -108,16 +109,17 @@ def _parsed(cell: str) -> object:
 
 
 def _members(values: list[Any], steps: Steps, suffix: str) -> Iterator[Member]:
-    """What lies below one place in each row of the sample."""
+    """Yield the members below `values`, which are what the steps lead to in each sampled row."""
     records = [value if isinstance(value, dict) else {} for value in values]
     lists = [value if isinstance(value, list) else [] for value in values]
     if keys := dict.fromkeys(key for record in records for key in record):
         if keys.keys() == _SPARK_VECTOR:
             yield from _members([r.get("values") for r in records], (*steps, "values"), suffix)
             return
-        if steps and isinstance(steps[-1], Pair):
+        is_named = True
+        if steps and isinstance(steps[-1], Pair):  # Its label names it, and a lone score too.
             del keys[steps[-1].key]
-        is_named = len(keys) > 1 or not (steps and isinstance(steps[-1], Pair))
+            is_named = len(keys) > 1
         spellings = Counter(map(str.lower, keys))
         for key in keys:
             step = TwinKey(key) if spellings[key.lower()] > 1 else key
@@ -143,7 +145,9 @@ def _items(lists: list[list]) -> Iterator[tuple[str, Item | Pair, list]]:
                 yield label, Pair(key, label), [each.get(label) for each in by_label]
         return
     is_plain = not any(isinstance(item, dict | list) for item in items)
-    for i in range(0 if is_plain and len(lengths) > 1 else longest):
+    if is_plain and len(lengths) > 1:  # Tokens, perhaps.
+        return
+    for i in range(longest):
         found = [each[i] if i < len(each) else None for each in lists]
         yield str(i), Item(i, longest if is_plain else None), found
 
@@ -156,7 +160,7 @@ def _label_key(items: list) -> str | None:
 
 
 def member_sql(cell: str, stored: str, steps: Steps) -> str:
-    """SQL for a member of a cell of the stored type. It is NULL where the cell has none."""
+    """Write SQL for a member of a cell of the stored type. It is NULL where the cell has none."""
     if steps and (stored in ("VARCHAR", "JSON") or any(isinstance(s, TwinKey) for s in steps)):
         cell = _from_text(cell if stored == "VARCHAR" else f"to_json({cell})::VARCHAR", steps)
     for step in steps:
@@ -179,21 +183,22 @@ def _from_text(cell: str, steps: Steps) -> str:
     for pattern, replacement in _PYTHON_TO_JSON:
         text = f"regexp_replace({text}, {literal(pattern)}, {literal(replacement)}, 'g')"
     text = f"CASE WHEN json_valid({cell}) THEN {cell} WHEN json_valid({text}) THEN {text} END"
-    return f"json_transform({text}, {literal(json.dumps(type_holding([(steps, 'VARCHAR')])))})"
+    return f"json_transform({text}, {literal(json.dumps(type_holding([steps])))})"
 
 
-def type_holding(leaves: Iterable[tuple[Steps, str]]) -> str:
-    """The least SQL type that has a value of the given type at the end of each of these ways."""
-    keys: dict[str, list[tuple[Steps, str]]] = {}
-    items: list[tuple[Steps, str]] = []
-    for steps, kind in leaves:
+def type_holding(paths: Iterable[Steps]) -> str:
+    """Return the least SQL type that has text at the end of each of these paths."""
+    keys: dict[str, list[Steps]] = {}
+    items: list[Steps] = []
+    for steps in paths:
         if not steps:
-            return kind
-        (keys.setdefault(steps[0], []) if isinstance(steps[0], str) else items).append(
-            (steps[1:], kind)
-        )
+            return "VARCHAR"
+        if isinstance(steps[0], str):
+            keys.setdefault(steps[0], []).append(steps[1:])
+        else:
+            items.append(steps[1:])
         if isinstance(steps[0], Pair):
-            items.append(((steps[0].key,), "VARCHAR"))
+            items.append((steps[0].key,))
     if items:
         return f"{type_holding(items)}[]"
     return f"STRUCT({', '.join(f'{identifier(k)} {type_holding(v)}' for k, v in keys.items())})"

@@ -1,4 +1,4 @@
-"""From what the caller gave to a source: one or more parts, with their columns lined up."""
+"""Open what the caller gave as a source: one or more parts, with their columns lined up."""
 
 import os
 import re
@@ -13,9 +13,17 @@ import numpy as np
 from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.text import listing, printable, suggestion
 from thresholds.sources import cells, vocabulary
-from thresholds.sources.formats.decoding import ZIP, decode, first_bytes, is_numpy, unpack
 from thresholds.sources.formats.delimited import DelimitedPart
-from thresholds.sources.formats.files import File, find_files, unpacked_name
+from thresholds.sources.formats.files import (
+    ZIP,
+    File,
+    decode,
+    find_files,
+    first_bytes,
+    is_numpy,
+    unpack,
+    unpacked_name,
+)
 from thresholds.sources.formats.frames import frame_part, numpy_part
 from thresholds.sources.formats.json_records import JsonPart, looks_like_json
 from thresholds.sources.formats.nested import Item, Steps, members_in
@@ -54,7 +62,7 @@ class Field:
 
     @property
     def alias(self) -> str:
-        """Its name in SQL, apart from the fields of other sources too."""
+        """The name that it has in SQL, which no field of any other source has."""
         return f"{self.source.alias}_{self.kind}{self.column}"
 
     @property
@@ -63,7 +71,7 @@ class Field:
 
     @property
     def address(self) -> tuple[int, Steps]:
-        """The stored column that it comes from, and the way into that column's cells."""
+        """The stored column that it comes from, and the path into that column's cells."""
         return self.source.addresses.get(self.column, (self.column, ()))
 
     def as_stored(self, values: np.ndarray) -> np.ndarray:
@@ -81,7 +89,7 @@ class Field:
 
 
 def amount_field(source: "Source", column: int) -> Field:
-    """Numbers that may be written as money. A second currency stays unreadable, as it should."""
+    """Make a field of numbers that may be written as money, all in one currency."""
     signs = (found[0] for found in map(_CURRENCY.search, source.sample[column]) if found)
     return Field(source, column, "number", next(signs, ""))
 
@@ -95,7 +103,7 @@ class Source:
     parts: list[Part]
     paths: list[Path] = field(default_factory=list)
     alias: str = ""
-    # For each column of lists or records, the columns of its members; and the way to each of those.
+    # For each column of lists or records, the columns of its members; and the path to each.
     members: dict[int, list[int]] = field(default_factory=dict)
     addresses: dict[int, tuple[int, Steps]] = field(default_factory=dict)
 
@@ -103,10 +111,11 @@ class Source:
     def columns(self) -> list[str]:
         """A distinct name for each column."""
         counts = Counter(self.headings)
-        return [
-            f"column {i}" if not name else name if counts[name] == 1 else f"{name} (column {i})"
-            for i, name in enumerate(self.headings, 1)
-        ]
+        names = []
+        for i, name in enumerate(self.headings, 1):
+            numbered = f"{name} (column {i})" if name else f"column {i}"
+            names.append(name if name and counts[name] == 1 else numbered)
+        return names
 
     @cached_property
     def sample(self) -> list[list[str]]:
@@ -125,11 +134,11 @@ class Source:
         return [[row[i] for row in rows] for i in range(len(self.headings))]
 
     def is_item(self, column: int) -> bool:
-        """Whether a column is taken from a list by position."""
+        """Tell whether a column is taken from a list by position."""
         return column in self.addresses and isinstance(self.addresses[column][1][-1], Item)
 
     def find(self, wanted: ColumnName) -> int | None:
-        """By exact name, then in any case and spacing, then by position."""
+        """Find a column by exact name, then in any case and spacing, then by position."""
         text = str(wanted)
         if text in self.columns and not (isinstance(wanted, int) and wanted > 0):
             return self.columns.index(text)
@@ -242,7 +251,8 @@ def _combine(name: str, stem: str, parts: list[tuple[Part, dict[str, str]]]) -> 
             # Columns that share a name, or have none, line up only with as many in another part.
             place = places.setdefault((key, seen[key], counts[key]), len(headings))
             seen[key] += 1
-            headings += [heading] * (place == len(headings))
+            if place == len(headings):
+                headings.append(heading)
             part.layout[place] = kept
     if not headings:
         raise InputError(f"{name} has no rows.")
@@ -250,7 +260,7 @@ def _combine(name: str, stem: str, parts: list[tuple[Part, dict[str, str]]]) -> 
 
 
 def _add_members(source: Source) -> None:
-    """After all other columns, so that those keep their positions."""
+    """Add a column for each member of a list or record, last, so that others keep their places."""
     for column, sample in enumerate(list(source.sample)):
         for member in members_in(sample):
             source.members.setdefault(column, []).append(len(source.headings))

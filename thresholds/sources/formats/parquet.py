@@ -1,4 +1,4 @@
-"""A Parquet file, read in place."""
+"""Read a Parquet file in place, with what pandas and Arrow noted about its columns."""
 
 import json
 import re
@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from thresholds.core.text import listing
-from thresholds.sources.formats.durations import duration_digits, duration_text
 from thresholds.sources.formats.nested import MAX_ITEMS
 from thresholds.sources.formats.parts import Part, Wanted, sample_size
-from thresholds.sources.formats.times import name_times
+from thresholds.sources.formats.times import duration_digits, duration_text, name_times
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import EngineError, Workspace
 
@@ -30,7 +29,7 @@ class _Tree(NamedTuple):
     name: str
     digits: int  # of its widest decimal
     is_half: bool
-    has_twins: bool
+    has_twins: bool  # members whose names differ only in case
 
 
 class ParquetPart(Part):
@@ -44,7 +43,7 @@ class ParquetPart(Part):
         schema = iter(space.rows(f"SELECT {details} FROM parquet_schema({file})"))
         trees = [_next_tree(schema) for _ in range(next(schema)[1])]
         super().__init__(name, [tree.name for tree in trees], rows, space)
-        self._rounded: dict[int, str] = {}
+        self._rounded: dict[int, str] = {}  # These columns can be read, but not copied.
         for i, tree in enumerate(trees):
             self._note_limits(i, tree)
         self.seekable = "file_row_number" not in map(str.lower, self.columns)
@@ -53,12 +52,14 @@ class ParquetPart(Part):
         for i, (column, kind) in enumerate(zip(self.columns, self._types, strict=True)):
             zone, period = written.get(column, (None, None))
             is_zoned = kind == "TIMESTAMP WITH TIME ZONE"
-            name_times(self, i, zone or "UTC" if is_zoned else None, period)
-        self._stored, self._index = len(self.columns), ""
+            name_times(self, i, (zone or "UTC") if is_zoned else None, period)
+        self._n_stored = len(self.columns)
+        self._index = ""  # SQL for one more column
         index = _range_index(pandas, rows, request.is_copied)
         if self.seekable and index and index[0] not in self.columns:
-            self._index = f", {index[1].start} + r * {index[1].step} AS c{len(self.columns)}"
-            self.columns.append(index[0])
+            heading, ids = index
+            self._index = f"{ids.start} + r * {ids.step} AS c{self._n_stored}"
+            self.columns.append(heading)
             self._types.append("BIGINT")
 
     def _metadata(self, key: str) -> bytes:
@@ -82,11 +83,11 @@ class ParquetPart(Part):
             )
 
     def scan(self, wanted: Wanted) -> str:
-        names = ", ".join(f"c{i}" for i in range(self._stored))
+        names = ", ".join(f"c{i}" for i in range(self._n_stored))
         if not self.seekable:
             return f"{self._file}) AS part({names})"
         table = f"{self._file}, file_row_number = true) AS part({names}, r)"
-        return f"(SELECT *{self._index} FROM {table})" if self._index else table
+        return f"(SELECT *, {self._index} FROM {table})" if self._index else table
 
     def whole(self, *, typed: bool) -> str:
         self.unusable |= self._rounded
@@ -107,21 +108,21 @@ class ParquetPart(Part):
     def sample(self) -> list[list[str]]:
         texts = [self._text(f"c{i}", kind) for i, kind in enumerate(self._types)]
         starts = range(0, len(texts), _COLUMNS_AT_ONCE)
-        slabs = [self._readable(texts[start : start + _COLUMNS_AT_ONCE]) for start in starts]
-        return [list(chain(*pieces)) for pieces in zip(*slabs, strict=True)]
+        batches = [self._readable(texts[start : start + _COLUMNS_AT_ONCE]) for start in starts]
+        return [list(chain(*pieces)) for pieces in zip(*batches, strict=True)]
 
     def _readable(self, texts: list[str]) -> list[list[str]]:
         with suppress(EngineError):
-            return self._some(texts)
+            return self._sampled(texts)
         for i, text in enumerate(texts):  # A column that cannot be read matters only if it is used.
             try:
-                self._some([text])
+                self._sampled([text])
             except EngineError:
                 texts[i] = "''"
-        return self._some(texts)
+        return self._sampled(texts)
 
     def _text(self, cell: str, kind: str) -> str:
-        """Embeddings and images are slow to read, and hold no scores."""
+        """Write SQL for a cell's text, but not of embeddings or images, which are slow to read."""
         if kind in ("FLOAT[]", "DOUBLE[]"):
             first = self.space.rows(f"SELECT len({cell}) FROM {self.scan({})} LIMIT 1")
             if any((length or 0) > MAX_ITEMS for (length,) in first):
@@ -130,7 +131,7 @@ class ParquetPart(Part):
             return f"coalesce(CAST({cell} AS VARCHAR), '')"
         return "'{...}'" if " BLOB" in kind else f"coalesce(CAST(to_json({cell}) AS VARCHAR), '')"
 
-    def _some(self, texts: list[str]) -> list[list[str]]:
+    def _sampled(self, texts: list[str]) -> list[list[str]]:
         query = f"SELECT {', '.join(texts)} FROM {self.scan({})}"
         size, rows = sample_size(len(self.columns)), self.estimated_rows
         if not self.seekable or rows <= size:
@@ -154,7 +155,7 @@ def _next_tree(schema: Iterator[tuple]) -> _Tree:
 
 
 def _pandas_types(note: bytes) -> dict[str, tuple[str | None, str | None]]:
-    """The time zone and the kind of period that pandas noted for each column."""
+    """Return the time zone and the kind of period that pandas noted for each column."""
     types = {}
     with suppress(ValueError, LookupError, TypeError):
         for column in json.loads(note)["columns"]:

@@ -1,4 +1,4 @@
-"""One file or in-memory table, as something that DuckDB can scan."""
+"""A part is one file or in-memory table. Each format has a subclass that DuckDB can scan."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 
@@ -47,7 +47,7 @@ class Part:
         self.space = space
         # For each column of the whole source that it has: its position, or a partition's text.
         self.layout: dict[int, int | str] = {}
-        # SQL for a column's cells as names, where what is stored is not how they are written.
+        # For a column that is not stored as it is shown: from SQL for a cell to SQL for its text.
         self.namers: dict[int, Callable[[str], str]] = {}
         # Why a column cannot be used, as the end of a sentence about it.
         self.unusable: dict[int, str] = {}
@@ -59,35 +59,33 @@ class Part:
         self.outside: list[str] = []
 
     def scan(self, wanted: Wanted) -> str:
-        """A table for SQL's FROM in which column i, for at least those wanted, is named ci."""
+        """Return SQL for a table that has at least the wanted columns. Column i is named ci."""
         raise NotImplementedError
 
     def whole(self, *, typed: bool) -> str:
-        """A `scan` of every record and column, unchanged. If not `typed`, it will become text."""
+        """Scan every record and column unchanged, for a copy. Unless `typed`, that is text."""
         return self.scan({column: [()] for column in range(len(self.columns))})
 
     def records(self) -> Iterator[list[str | None]]:
-        """The same cells as text, if `is_text`."""
+        """Yield the cells of `whole` as text. Only a part that `is_text` can."""
         raise NotImplementedError
 
     def sample(self) -> list[list[str]]:
-        """Some rows as text, from across the part where that is cheap."""
+        """Return some rows as text, from across the part where that is cheap."""
         raise NotImplementedError
 
     def place(self, row: int) -> str:
+        """Say where a row is, for a message."""
         return f"row {row + 1:,}"
 
     def tidy(self) -> bool:
-        """Turn to a slower, more tolerant way to read. False when there is none left."""
+        """Turn to a slower, more tolerant way to read, and say whether there was one."""
         return False
 
     def agrees_on(self, rows: int) -> bool:
-        """Whether a scan that gave this many rows gave all that are present."""
+        """Tell whether a scan that gave this many rows gave all that are present."""
         return rows == self.estimated_rows
 
-    def find_all_columns(self) -> None:
-        """Add to `columns` any that only rows outside the sample have."""
-
     def add_column(self, name: str) -> int | None:
-        """The position of one more column, if the format leaves out what is missing."""
+        """Add a column of missing values and return its position, if the format omits those."""
         return None

@@ -1,4 +1,4 @@
-"""One sheet of a workbook, written out as text so that titles and headers are found alike."""
+"""Read one sheet of a workbook by way of CSV, so that titles and headers are found alike."""
 
 import re
 import zipfile
@@ -19,8 +19,8 @@ from python_calamine import (
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, printable, suggestion
 from thresholds.sources import vocabulary
-from thresholds.sources.formats.decoding import BLOCK
-from thresholds.sources.formats.delimited import DelimitedPart, records_scan, write_csv
+from thresholds.sources.formats.delimited import DelimitedPart, write_csv
+from thresholds.sources.formats.files import BLOCK
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace
 
@@ -33,7 +33,8 @@ _FILLED_CELL = rb"""<(?:\w+:)?c\s(?:[^>]*\s)??r=["']%b["'][^>]*(?<!/)>"""
 _CELL_COLUMN = re.compile(_FILLED_CELL % rb"([A-Z]+)\d+")
 _CELL_ROW = re.compile(rb"(?s).*" + _FILLED_CELL % rb"[A-Z]+(\d{1,9})")
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^<>]*)\bt="e"')
-# Keeps the number 1.234 from ever being taken for a thousand and more. Names go without it.
+# In text, 1.234 could be a thousand and more. This suffix keeps a sheet's number from being read
+# so, and is taken off again wherever the cell is shown.
 _SURE_POINT = "0e0"
 _MARKED = r"^(-?\d+\.\d{3})0e0$"
 
@@ -74,7 +75,7 @@ class SheetPart(DelimitedPart):
         self.namers = dict.fromkeys(range(len(self.columns)), _unmarked)
 
     def whole(self, *, typed: bool) -> str:
-        return records_scan(self.records(), len(self.columns), self.space)
+        return self._rewritten_whole()
 
     def records(self) -> Iterator[list[str | None]]:
         if not self._grid:
@@ -97,6 +98,7 @@ def _as_text(cell: object) -> str:
 
 
 def _as_read(cell: object) -> str:
+    """Write a cell for the CSV that is counted. A copy takes `_as_text` instead."""
     text = _as_text(cell)
     if isinstance(cell, float) and text[-3:].isdigit() and text[-4:-3] == ".":
         return text + _SURE_POINT
@@ -105,7 +107,7 @@ def _as_read(cell: object) -> str:
 
 
 def _checked(path: Path, name: str, space: Workspace) -> Path:
-    """The workbook, if it is within the limits; or a copy whose errors, such as #N/A, are text."""
+    """Check a workbook's size. Return it, or a copy in which errors such as #N/A are text."""
     if not zipfile.is_zipfile(path):
         return path
     with zipfile.ZipFile(path) as archive:
@@ -142,7 +144,7 @@ def _checked(path: Path, name: str, space: Workspace) -> Path:
 
 
 def _whole_tags(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """A member's bytes, in blocks that end between tags."""
+    """Yield a member's bytes in blocks that end between tags."""
     with archive.open(member) as file:
         rest = b""
         while block := file.read(BLOCK):
@@ -191,7 +193,7 @@ def _cells(book: CalamineWorkbook, sheet_name: str) -> Grid:
 
 
 def _may_hold_predictions(grid: Grid) -> bool:
-    """False for a cover sheet or a few notes."""
+    """Tell a table from a cover sheet or a few notes."""
     rows = [row for row in grid[:200] if sum(cell != "" for cell in row) > 1]
     numeric = sum(any(isinstance(cell, int | float) for cell in row) for row in rows)
     return numeric > 3 or any(vocabulary.count_known(map(str, row)) > 1 for row in rows)
