@@ -13,6 +13,7 @@ import pytest
 
 import thresholds as th
 from thresholds.applying import deciding
+from thresholds.sources.cells import defused
 
 APPLY = "apply --policy policy.json"
 
@@ -223,7 +224,7 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers(run):
     wanted = ["'=h", *(f"'{cell}" for cell in risky), *safe]
     assert [line[0] for line in lines("out.csv")] == wanted
     assert {float(line[1]) for line in lines("out.csv")[1:]} == {-1e-9}
-    assert [cells.defused(cell) for cell in ["=h", *cells]] == wanted
+    assert [defused(cell) for cell in ["=h", *cells]] == wanted
 
 
 def test_each_class_gets_a_column(run):

@@ -29,7 +29,7 @@ from thresholds.sources.formats.json_records import JsonPart, looks_like_json
 from thresholds.sources.formats.nested import Item, Steps, members_in
 from thresholds.sources.formats.parquet import ParquetPart
 from thresholds.sources.formats.parts import Part
-from thresholds.sources.request import ColumnName, Request
+from thresholds.sources.request import ColumnName, Request, StoredName
 from thresholds.sources.workspace import Workspace, reading
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
@@ -41,10 +41,6 @@ _CURRENCY = re.compile(
 )
 
 Kind = Literal["number", "label", "text"]
-
-
-class StoredName(str):
-    """A column's name from a saved file. Unlike one that is typed, it is never a position."""
 
 
 @dataclass(frozen=True, eq=False)
