@@ -24,8 +24,8 @@ from thresholds.core.errors import import_optional as _import_optional
 from thresholds.core.stored import _blank  # noqa: F401 (pickles name it)
 from thresholds.core.version import __version__
 from thresholds.decide.bootstrap import Bootstrap
-from thresholds.decide.groups.pick import GroupPick
-from thresholds.decide.groups.verdict import GroupVerdict
+from thresholds.decide.group_pick import GroupPick
+from thresholds.decide.group_verdict import GroupVerdict
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy, load_policy
 from thresholds.decide.verdict import Verdict

@@ -19,9 +19,8 @@ from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, option
 from thresholds.decide.contexts import Contexts
 from thresholds.decide.goal import Goal, GroupLimits, Objective, takes_limits
-from thresholds.decide.groups.pick import GroupPick
-from thresholds.decide.groups.search import search_groups
-from thresholds.decide.groups.verdict import GroupVerdict, check_groups
+from thresholds.decide.group_pick import GroupPick, search_groups
+from thresholds.decide.group_verdict import GroupVerdict, check_groups
 from thresholds.decide.policy_use import GivenThreshold, as_policy, keywords_under, projected_under
 from thresholds.decide.search import or_raise
 from thresholds.decide.table import MetricTable

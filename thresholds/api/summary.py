@@ -11,7 +11,7 @@ from thresholds.core.output import Json, jsonable
 from thresholds.core.text import count, decimal, percent, plural
 from thresholds.decide.context import Context
 from thresholds.decide.contexts import Contexts
-from thresholds.decide.groups.text import MOST_LINES, one_class_notes, rest_note
+from thresholds.decide.group_pick import MOST_LINES, one_class_notes, rest_note
 from thresholds.decide.point import point_at_cut
 from thresholds.decide.wording import grid
 from thresholds.inputs.groups import shown_name

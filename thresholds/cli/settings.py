@@ -15,9 +15,8 @@ from thresholds.core.errors import DataWarning, InputError
 from thresholds.core.output import Json
 from thresholds.core.text import count, wrap
 from thresholds.decide.goal import Goal
-from thresholds.decide.groups.pick import GroupPick
-from thresholds.decide.groups.search import search_groups
-from thresholds.decide.groups.verdict import GroupVerdict
+from thresholds.decide.group_pick import GroupPick, search_groups
+from thresholds.decide.group_verdict import GroupVerdict
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy, load_policy
 from thresholds.decide.policy_use import SAME_DATA, GivenThreshold, keywords_under, warn_if_reused

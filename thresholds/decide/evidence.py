@@ -122,8 +122,7 @@ class Evidence:
             needed += NormalDist().inv_cdf(0.8) * math.sqrt(variance)
         # The real rows must grow by the same factor as those.
         labels, rows = (
-            math.ceil(round(needed * size / effective, 6))
-            for size in (real, context.data.n_rows)
+            math.ceil(round(needed * size / effective, 6)) for size in (real, context.data.n_rows)
         )
         return labels, rows
 

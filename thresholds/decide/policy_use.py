@@ -10,7 +10,7 @@ from thresholds.core.text import listing, option
 from thresholds.decide.context import COARSE_MARK, Context, Projection
 from thresholds.decide.contexts import Contexts, Split
 from thresholds.decide.goal import Goal, parse_limits
-from thresholds.decide.groups.pick import GroupPick, group_policy_of
+from thresholds.decide.group_pick import GroupPick, group_policy_of
 from thresholds.decide.point import OperatingPoint, policy_of
 from thresholds.decide.policy import Policy, thresholds_for
 from thresholds.inputs.groups import name_list

@@ -19,8 +19,7 @@ from thresholds.core.text import option, percent, stated_percent
 from thresholds.decide.context import Context
 from thresholds.decide.contexts import Contexts, SetSummary
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
-from thresholds.decide.groups.pick import GroupPick
-from thresholds.decide.groups.search import search_groups, under_own_names
+from thresholds.decide.group_pick import GroupPick, search_groups, under_own_names
 from thresholds.decide.point import WITH_INTERVALS, OperatingPoint, point_at_threshold, reading
 from thresholds.decide.policy_use import GivenThreshold, GroupThresholds, as_policy
 from thresholds.decide.search import Shortfall, point_or_closest, search

@@ -19,8 +19,8 @@ from thresholds.decide.context import Context
 from thresholds.decide.contexts import Contexts
 from thresholds.decide.evidence import labels_advice, turns_on_dropped_rows
 from thresholds.decide.goal import Goal
-from thresholds.decide.groups.search import search_groups
-from thresholds.decide.groups.verdict import GroupVerdict, check_groups
+from thresholds.decide.group_pick import search_groups
+from thresholds.decide.group_verdict import GroupVerdict, check_groups
 from thresholds.decide.point import OperatingPoint, effective_size_notes, point_at_threshold
 from thresholds.decide.search import Shortfall, search
 from thresholds.decide.verdict import Verdict, check, deciding

@@ -7,7 +7,7 @@ from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
 from thresholds.cli.reading import read_sweep
 from thresholds.cli.settings import Settings
 from thresholds.decide.evidence import requirement_of
-from thresholds.decide.groups.verdict import GroupVerdict
+from thresholds.decide.group_verdict import GroupVerdict
 from thresholds.decide.verdict import Verdict, require_requirements
 from thresholds.inputs.spelling import group_key
 

@@ -12,7 +12,7 @@ from thresholds.cli.settings import Settings
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json, destination
 from thresholds.core.text import wrap
-from thresholds.decide.groups.pick import GroupPick, group_policy_of, objective_of
+from thresholds.decide.group_pick import GroupPick, group_policy_of, objective_of
 from thresholds.decide.point import OperatingPoint, policy_of
 from thresholds.decide.policy import Policy
 from thresholds.decide.search import Shortfall

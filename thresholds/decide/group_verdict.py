@@ -22,15 +22,19 @@ from thresholds.decide.evidence import (
     turns_on_dropped_rows,
 )
 from thresholds.decide.goal import Goal
-from thresholds.decide.groups.search import (
+from thresholds.decide.group_pick import (
+    ALL_ROWS,
+    MOST_LINES,
     Agreement,
     agreement,
     common_point,
     goal_for,
+    group_notes,
     no_common_threshold,
     objectors,
+    own_limits,
+    rest_note,
 )
-from thresholds.decide.groups.text import ALL_ROWS, MOST_LINES, group_notes, own_limits, rest_note
 from thresholds.decide.point import (
     OperatingPoint,
     given_up,

@@ -1,1 +1,0 @@
-"""Picks and verdicts over several groups or classes."""
