@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -61,8 +62,12 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], n_rows: i
     n_threads = min(threads_for(n_rows), len(items))
     if n_threads <= 1:
         return [work(item) for item in items]
+    # Each thread takes one run of neighbouring items, since the pool is slow to hand out many.
+    ends = [len(items) * each // n_threads for each in range(n_threads + 1)]
+    shares = [items[start:stop] for start, stop in pairwise(ends)]
     with ThreadPoolExecutor(n_threads, initializer=_become_worker) as pool:
-        return list(pool.map(work, items))
+        results = pool.map(lambda share: [work(item) for item in share], shares)
+        return list(chain.from_iterable(results))
 
 
 def _become_worker() -> None:

@@ -7,7 +7,7 @@ by the method of variance estimates recovery (Donner and Zou, 2012), which assum
 are independent.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
@@ -172,12 +172,6 @@ class Sample:
             low, high = self.proportion(formula.share).bounds(alpha)
             return times_odds(low, 2), times_odds(high, 2)
         return self.proportion(metric.share).bounds(alpha)
-
-
-def widest_bounds(cases: Sequence[Sample], metric: Metric, alpha: float) -> tuple[Numbers, Numbers]:
-    """Return bounds that hold whichever of some samples is the true one."""
-    lows, highs = zip(*(case.bounds(metric, alpha) for case in cases), strict=True)
-    return np.fmin.reduce(lows), np.fmax.reduce(highs)
 
 
 def _total(counts: Iterable[WeightedCount]) -> WeightedCount:
