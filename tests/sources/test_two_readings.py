@@ -42,9 +42,14 @@ def test_strays_hide_no_rival_to_part_of_a_name(expert):
 
 
 @pytest.mark.parametrize("name", ["label", "nli"])
-@pytest.mark.parametrize("expert", ["a stray word", "a third number", "a draw"])
+@pytest.mark.parametrize("expert", ["a stray word", "a draw"])
 def test_a_stray_hides_no_column_of_yes_and_no(name, expert):
     assert "--label expert" in refusal(beside_an_expert(name, expert))
+
+
+def test_three_whole_numbers_rival_any_name_but_a_whole_one():
+    assert "--label expert" in refusal(beside_an_expert("nli", "a third number"))
+    assert read(beside_an_expert("label", "a third number")).chosen.label == "label"
 
 
 def test_many_strays_hide_no_column_that_is_named_label():

@@ -393,6 +393,8 @@ def _label_candidates(source: Source, taken: Collection[int], request: Request) 
     own = named[0].labels
     if request.classes:
         return named + [c for c in others if len(c.labels & own) > 1 and not c.has_fractions]
+    # The numbers 0, 1 and 2 are a count or a code, rather than labels with a stray.
+    others = [c for c in others if len(c.labels) == 2 or not all(map(str.isdecimal, c.labels))]
     return named + [c for c in others if c.has_yes_and_no or (len(own) == 2 and c.holds(own))]
 
 
