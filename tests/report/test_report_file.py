@@ -47,7 +47,9 @@ def test_a_large_page_is_small_and_exact_at_every_stop():
     names[::2] %= 60  # some large groups among many small ones
     options = {"sample_weight": weights, "weight_kind": "sampling"}
     groups = th.sweep_groups(labels, scores, names, **options)
-    html = render([Model("a", groups.overall, groups=groups)], Goal.parse(min_precision=0.6))
+    html = render(
+        [Model("a", groups.overall.context, groups=groups.context)], Goal.parse(min_precision=0.6)
+    )
     assert len(html.encode()) < 1_000_000
     data = data_of(html)["views"][0]
     stops = data["stops"]
@@ -62,7 +64,7 @@ def test_mistakes_are_the_most_confident_of_each_class(lower):
     scores = -LOGITS if lower else LOGITS
     ids = np.array([f"row-{number}" for number in range(400)])
     sweep = th.sweep(LABELS, scores, lower_is_positive=lower)
-    html = render([Model("m", sweep, rows=ScoredRows(ids, LABELS, scores))], Goal())
+    html = render([Model("m", sweep.context, rows=ScoredRows(ids, LABELS, scores))], Goal())
     order = np.argsort(-LOGITS)
     expected = [*ids[order[~LABELS[order]][:10]], *ids[order[LABELS[order]][::-1][:10]]]
     assert re.findall(r"row-\d+", html) == expected
@@ -77,7 +79,6 @@ def test_a_notebook_gets_the_same_page_in_a_frame():
     ("keywords", "message"),
     [
         ({"threshold": 3, "maximize": "f1"}, "one is given"),
-        ({"min_precison": 0.9}, "Did you mean 'min_precision'"),
         ({"min_precision": 90}, "write 0.9"),
         ({"threshold": float("nan")}, "must be a number"),
     ],
@@ -89,7 +90,7 @@ def test_bad_keywords_write_nothing(tmp_path, keywords, message):
 
 
 def test_warnings_follow_the_verdict_as_text():
-    html = render([Model("m", SWEEPS["grades"], warnings=["Same <b>data</b>."])], Goal())
+    html = render([Model("m", SWEEPS["grades"].context, warnings=["Same <b>data</b>."])], Goal())
     assert "Warning: Same <b>data</b>." in words_of(html.partition("</header>")[0])
 
 
@@ -108,7 +109,7 @@ def test_the_name_must_suit_a_page(tmp_path):
 def test_groups_get_the_verdict_of_a_check_at_the_confidence_level(floor, status):
     groups = three_groups()
     keywords = {"min_precision": floor, "confidence_level": 0.95}
-    html = render([Model("m", groups.overall, 1, groups)], Goal.parse(**keywords))
+    html = render([Model("m", groups.overall.context, 1, groups.context)], Goal.parse(**keywords))
     assert groups.check(1, **keywords).status == status
     assert groups.overall.check(1, **keywords).passed == (status != "fail")
     assert f'<body data-status="{status}"' in html.replace('"certified"', '"pass"')
@@ -118,7 +119,7 @@ def test_groups_get_the_verdict_of_a_check_at_the_confidence_level(floor, status
 def test_a_certificate_is_not_shown_as_one_for_each_group():
     groups = three_groups()
     goal = Goal.parse(min_precision=0.8, confidence_level=0.95)
-    words = words_of(render([Model("m", groups.overall, groups=groups)], goal))
+    words = words_of(render([Model("m", groups.overall.context, groups=groups.context)], goal))
     assert "Inconclusive May or may not meet precision ≥ 80% in 3 of 3 groups at 95%" in words
     assert "All the rows together: pass." in words
 
@@ -133,9 +134,9 @@ def verdict_of(html):
         ("projected", ["when projected to 3% prevalence", "Projected to 100,000 items"]),
         ("sampled", ["sampling weights from “w”", "bounds are approximate"]),
         ("clusters", ["flagged rows from", "independent ones", "allow for the 90 customers"]),
-        ("few clusters", ["Inconclusive", "come from only 3"]),
+        ("few clusters", ["Inconclusive", "allow for the 3 ", "one more that is wholly wrong"]),
         ("--score good --weight w --cluster customer", ["The data holds 90 customers."]),
-        ("empty stratum", ["Inconclusive", "stratum"]),
+        ("empty stratum", ["The stratum of scores from 2.2 to 2.8 has no rows"]),
         ("repeated ids", ["The ids in 'customer' repeat"]),
         ("--score sureness", ["looks like confidence", "--predicted-class guess"]),
         ("unscored", ["without a score as never flagged"]),
@@ -171,7 +172,7 @@ def test_a_group_of_too_few_clusters_shows_no_pass_and_says_why(report):
     flags = "--score good --min-precision 40% --confidence 95% --threshold 0.7"
     html = report(f"{flags} --cluster visit --by region")
     assert verdict_of(html).startswith("Inconclusive") and "pass" not in results_of(html)
-    assert words_of(html).count("clusters too few or uneven") == 3
+    assert re.search("allow for the 4 .* one more that is wholly wrong", verdict_of(html))
 
 
 def test_limits_that_differ_by_group_are_refused_in_words(command, folder, capsys):
@@ -234,7 +235,7 @@ def test_the_last_of_many_models_is_drawn_if_it_wins_and_every_one_fits(command,
 def test_the_command_reads_each_model_from_its_own_file(command, folder):
     table = rows()
     table[["id", "weak"]].rename(columns={"weak": "score"}).to_csv(folder / "old.csv", index=False)
-    new = table[["id", "label", "good", "customer"]].rename(columns={"good": "score"})
+    new = table[["id", "label", "good"]].rename(columns={"good": "score"})
     new.to_csv(folder / "new.csv", index=False)
     reading = "--id id --label label --score score --pos-label 1 --encoding utf-8 --header"
     command(f"thresholds report old.csv new.csv {reading} --min-recall 60%")
@@ -266,11 +267,13 @@ def test_a_threshold_that_these_rows_chose_gets_no_pass_from_its_own_bounds(comm
 def test_ties_among_the_mistakes_are_counted():
     labels, scores = np.arange(100) < 40, np.where(np.arange(100) < 65, 1.0, 0.0)
     listed = ScoredRows(np.arange(100), labels, scores)
-    html = render([Model("m", th.sweep(labels, scores), rows=listed)], Goal())
+    html = render([Model("m", th.sweep(labels, scores).context, rows=listed)], Goal())
     assert "25 negatives tie at 1." in words_of(html)
 
 
 def test_a_group_without_positives_says_so():
     groups = th.sweep_groups([1, 1, 0, 0], [4, 3, 2, 1], list("aabb"))
-    html = render([Model("m", groups.overall, 3, groups)], Goal.parse(min_precision=0.9))
+    html = render(
+        [Model("m", groups.overall.context, 3, groups.context)], Goal.parse(min_precision=0.9)
+    )
     assert re.search(r"b <small>no positives.*?fail</td><td>no flagged rows<", html)

@@ -311,7 +311,7 @@ def test_the_histogram_can_count_items(visit, report):
 def test_a_perfect_model_lists_no_mistakes(visit):
     labels, scores = np.arange(40) >= 20, np.arange(40)
     listed = ScoredRows(scores, labels, scores)
-    page = visit(render([Model("m", th.sweep(labels, scores), rows=listed)], Goal()))
+    page = visit(render([Model("m", th.sweep(labels, scores).context, rows=listed)], Goal()))
     assert page.locator("#mistakes tr:visible").count() == 0
     assert "No false alarms." in page.inner_text("#mistakes")
     type_threshold(page, 18)
@@ -359,7 +359,10 @@ def test_a_typed_threshold_is_exact_or_replaced(visit, is_coarse):
 def test_groups_and_mistakes_follow_the_threshold(visit):
     groups = th.sweep_groups(LABELS, LOGITS, np.arange(400) % 3, sample_weight=WEIGHTS)
     model = Model(
-        "m", groups.overall, groups=groups, rows=ScoredRows(np.arange(400), LABELS, LOGITS)
+        "m",
+        groups.overall.context,
+        groups=groups.context,
+        rows=ScoredRows(np.arange(400), LABELS, LOGITS),
     )
     page = visit(render([model], Goal.parse(min_precision=0.6)))
     assert page.inner_text(".badge") == "Fail"
@@ -376,7 +379,7 @@ def test_groups_and_mistakes_follow_the_threshold(visit):
 
 def test_groups_that_the_page_cannot_judge_get_no_pass(visit, report):
     groups, goal = three_groups(), Goal.parse(min_precision=0.3, confidence_level=0.95)
-    page = visit(render([Model("m", groups.overall, 1, groups)], goal))
+    page = visit(render([Model("m", groups.overall.context, 1, groups.context)], goal))
     assert page.locator("#groups td.word").all_inner_texts() == ["pass"] * 3
     page.fill("#floor", "31")
     assert page.inner_text(".badge") == "Not checked"
@@ -386,7 +389,9 @@ def test_groups_that_the_page_cannot_judge_get_no_pass(visit, report):
     page.fill("#floor", "0")
     assert "in at least" in page.inner_text("#verdict")
     many = th.sweep_groups([1, 0] * 220, [1, 0] * 220, np.arange(440) // 2)
-    page = visit(render([Model("m", many.overall, 1, many)], Goal.parse(min_precision=0.9)))
+    page = visit(
+        render([Model("m", many.overall.context, 1, many.context)], Goal.parse(min_precision=0.9))
+    )
     assert page.inner_text(".badge") == "Pass"
     page.fill("#floor", "80")
     assert page.inner_text(".badge") == "Not checked"
