@@ -1,4 +1,4 @@
-"""The thresholds picked for several groups or classes."""
+"""Pick one threshold for all groups or classes, or one for each, or name those that prevent it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from thresholds.core.errors import InputError
-from thresholds.core.metrics import NEGATIVES, UNFLAGGED, Confusion, Metric
+from thresholds.core.metrics import NEGATIVES, UNFLAGGED, Confusion
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import (
@@ -48,20 +48,15 @@ from thresholds.decide.search import (
     spread_out,
     why_withheld,
 )
-from thresholds.decide.wording import Cell, in_brackets, metric_table, notes
+from thresholds.decide.wording import Cell, metric_table, notes
 from thresholds.inputs.groups import name_list, shown_name
 from thresholds.inputs.labels import Label
 from thresholds.inputs.spelling import group_key, match_keys
 
-# What a pick and a verdict both say of several groups or classes.
-
 MOST_LINES = 30
 ALL_ROWS = "(overall)"
-
-
-def metric_cells(point: OperatingPoint, metric: Metric, limit: float | None = None) -> list[str]:
-    found = reading(point, metric, limit)
-    return [found.value, in_brackets(found.fraction)]
+_MOST_NAMED = 3
+_NEAREST_CANDIDATES = 200
 
 
 def own_limits(goal: Goal, name: Label) -> str:
@@ -314,12 +309,6 @@ def group_policy_of(pick: GroupPick) -> Policy:
         counts={cell: sum(getattr(c.sample, cell).total for c in contexts) for cell in one.counts},
         fingerprint=whole.data.fingerprint,
     )
-
-
-# Find one threshold for all groups or one for each, or the groups that prevent it.
-
-_MOST_NAMED = 3
-_NEAREST_CANDIDATES = 200
 
 
 def goal_for(contexts: Contexts, goal: Goal, absent: Sequence[str] = ()) -> Goal:
