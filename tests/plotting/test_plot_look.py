@@ -274,11 +274,12 @@ def test_plots_of_clusters_say_what_their_intervals_rest_on():
     assert ax.get_legend().get_title().get_text().endswith("approximate")
 
 
-def test_too_few_clusters_get_no_interval():
-    s = th.sweep(LABELS, logistic(LOGITS), cluster=np.arange(400) // 80)
-    with pytest.warns(th.DataWarning, match="No interval is drawn.*only 5 clusters"):
+def test_a_stratum_without_rows_leaves_no_interval():
+    sampled = {"sample_weight": np.full(400, 2.0), "weight_kind": "sampling", "strata": [0.75]}
+    s = th.sweep(LABELS, logistic(LOGITS) / 2, **sampled)
+    with pytest.warns(th.DataWarning, match="No interval is drawn.*has no rows"):
         assert not drawn(s.plot.calibration(), "interval")
-    with pytest.warns(th.DataWarning, match="No interval is drawn.*only 5 clusters"):
+    with pytest.warns(th.DataWarning, match="No interval is drawn.*has no rows"):
         assert legend(s.plot.pr(legend="interval"))[0].endswith("(no interval)")
 
 
