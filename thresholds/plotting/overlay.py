@@ -194,12 +194,14 @@ def draw_in_order(ax: Axes, estimates: Sequence[Estimate], n_joined: int) -> Non
         blend = ax.get_xaxis_transform()
         ax.plot(undefined, at_foot, "x", ms=5, color=style.MUTED, transform=blend, gid="undefined")
     names = [each.name for each in estimates]
-    if len(x) <= 14:
+    has_every_tick = len(x) <= 14
+    if has_every_tick:
         ax.set_xticks(x, names)
     else:
         ax.xaxis.set_major_locator(MaxNLocator(10, integer=True))
         ax.xaxis.set_major_formatter(lambda at, _: names[round(at)] if 0 <= at < len(x) else "")
-    if max(map(len, names)) * min(len(x), 12) > 55:
+    n_characters = max(map(len, names)) * (len(x) if has_every_tick else 12)
+    if n_characters > 50:
         ax.tick_params(axis="x", labelrotation=40)
         for label in ax.get_xticklabels():
             label.set(ha="right", rotation_mode="anchor")

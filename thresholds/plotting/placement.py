@@ -35,7 +35,7 @@ _GAPS = (5.5, 8, 11)  # in points, from a spot to its label
 _FAR_GAPS = (8, 12, 20, 32, 48, 70, 100)
 _DIRECTIONS = ((0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (-1, -1), (1, -1), (-1, 1))
 # These are matplotlib's places for a legend, in the order in which they are tried.
-_LOCATIONS: dict[str, Setting] = {
+_LOCATIONS: dict[Setting, Setting] = {
     "lower left": "SW",
     "upper left": "NW",
     "lower right": "SE",
@@ -48,6 +48,7 @@ _LOCATIONS: dict[str, Setting] = {
 }
 _LEGEND_MARGIN = 3  # in points
 _MOST_OF_THE_HEIGHT = 0.55  # that a legend under the plot may take
+_MOST_SHRINKS = 15
 
 
 @dataclass(frozen=True)
@@ -295,7 +296,8 @@ class LegendLocator:
         """Let `tight_layout` find the Axes' place in its grid."""
         return self._ax.get_subplotspec()
 
-    def __call__(self, ax: Axes, renderer: RendererBase) -> Bbox:
+    def __call__(self, _ax: object, renderer: RendererBase) -> Bbox:
+        ax = self._ax
         whole = self.earlier(ax, renderer) if self.earlier else ax.get_position(original=True)
         legend = self._legend
         if legend is not ax.get_legend() or not legend.get_visible():
@@ -315,10 +317,10 @@ class LegendLocator:
         labels = [axis.get_tightbbox(renderer) for axis in (ax.xaxis, ax.yaxis)]
         outer = Bbox.union([frame, *(box for box in labels if box is not None)])
         width, height = _pack(legend, frame.width, renderer)
-        excess = max(width / outer.width, height / (_MOST_OF_THE_HEIGHT * frame.height))
-        if excess > 1:
-            # The handles and gaps stay as they are, so the text must give up more than its share.
-            self._fitting.shrink([legend.get_title(), *legend.get_texts()], excess**-1.3)
+        for _ in range(_MOST_SHRINKS):
+            if width <= outer.width and height <= _MOST_OF_THE_HEIGHT * frame.height:
+                break
+            self._fitting.shrink([legend.get_title(), *legend.get_texts()], 0.9)
             width, height = _pack(legend, frame.width, renderer)
         lift = min(height + _LEGEND_MARGIN * ax.figure.dpi / 72, 0.8 * frame.height)
         rest = Bbox.from_extents(frame.x0, frame.y0 + lift, frame.x1, frame.y1)
@@ -330,7 +332,7 @@ class LegendLocator:
         return position
 
 
-def _clear_location(ax: Axes, legend: Legend, renderer: RendererBase) -> str | None:
+def _clear_location(ax: Axes, legend: Legend, renderer: RendererBase) -> Setting:
     """Return the first of matplotlib's locations at which a legend hides no data, if any.
 
     Where there is no better place, a legend with a background may lie on a line of chance.
@@ -338,9 +340,10 @@ def _clear_location(ax: Axes, legend: Legend, renderer: RendererBase) -> str | N
     point = ax.figure.dpi / 72
     inner = ax.bbox.padded(-legend.borderaxespad * legend.prop.get_size_in_points() * point)
     extent = legend.get_window_extent(renderer)
-    if (extent.size > inner.size).any():
+    if extent.width > inner.width or extent.height > inner.height:
         return None
-    drawn = [*_lines_of(ax), *(each for each in ax.collections if each.get_visible())]
+    drawn: list[Line2D | Collection] = [*_lines_of(ax)]
+    drawn += [each for each in ax.collections if each.get_visible()]
     chance = [each for each in drawn if each.get_gid() == "chance"]
     data = [each for each in drawn if each.get_gid() != "chance"]
     on_chance = None
@@ -370,11 +373,15 @@ def _touches(box: Bbox, artist: Line2D | Collection, point: float) -> bool:
 def _pack(legend: Legend, width: float, renderer: RendererBase) -> Array:
     """Set a legend in as few lines as a width allows, and return its size."""
     n_entries = len(legend.get_texts())
-    for n_lines in range(1, n_entries + 1):
-        _set_columns(legend, math.ceil(n_entries / n_lines))
-        if (box := legend.get_window_extent(renderer)).width <= width:
+    n_columns = 1
+    while n_columns < n_entries:
+        _set_columns(legend, n_columns + 1)
+        if legend.get_window_extent(renderer).width > width:
             break
-    return np.array(box.size)
+        n_columns += 1
+    n_lines = math.ceil(n_entries / n_columns)
+    _set_columns(legend, math.ceil(n_entries / n_lines))
+    return np.array(legend.get_window_extent(renderer).size)
 
 
 def _set_columns(legend: Legend, number: int) -> None:
