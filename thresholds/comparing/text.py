@@ -559,8 +559,13 @@ def _notes(ranking: Ranking) -> list[str]:
         if model.is_feasible
         for each in thin_evidence(model.point)
     ]
-    on_rows = [*data.design.caveats(suggest_strata=False), *data.value_notes()]
-    found = notes(data, shows_bounds=False, on_points=on_points, on_rows=on_rows)
+    found = notes(
+        data,
+        shows_bounds=True,
+        suggest_strata=False,  # which a comparison refuses
+        on_points=on_points,
+        on_rows=data.value_notes(),
+    )
     return [*map(wrap, found), *data_notes(ranking)]
 
 
