@@ -210,7 +210,7 @@ class Deployed(Ranking):
         context, rng = one.context, np.random.default_rng(self.seed)
         unseen = _lightest_rows(self.rows) if plain else _unseen_weights(self.rows, context)
         drawn = list(_draw_counts(self.rows, one, other, unseen, self.n_resamples, rng))
-        found = {}
+        found: dict[Criterion, Difference] = {}
         for criterion in self.criteria:
             measure = self._measure(criterion)
             estimate = float(_gap(measure, one.point, other.point))
@@ -343,7 +343,7 @@ def _draw_counts(
         totals = np.bincount(8 * bundles + cells, rows.weights, 8 * (bundles.max() + 1))
         by_bundle = totals.reshape(-1, 8).astype(float)
         drawn = rng.standard_exponential((n_draws, len(by_bundle))) @ by_bundle
-    is_present = [not rows.positive.all(), rows.positive.any()]
+    is_present = np.array([not rows.positive.all(), rows.positive.any()])
     unseen = rng.exponential(np.where(is_present, unseen_weights, 0), (n_draws, 2))
 
     def counts(table: Array) -> Counts:  # from draws by class and by one model's decision
