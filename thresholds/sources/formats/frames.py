@@ -14,6 +14,7 @@ import numpy as np
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, printable
 from thresholds.inputs.arrays import as_array, library_of
+from thresholds.sources import vocabulary
 from thresholds.sources.formats.nested import as_text
 from thresholds.sources.formats.parquet import ParquetPart, is_nested
 from thresholds.sources.formats.parts import Part, Wanted, check_width, sample_size
@@ -225,9 +226,13 @@ def _vectors(values: Any, column: str) -> list[tuple[str, np.ndarray]]:
 def _relation_part(relation: Any, name: str, request: Request, space: Workspace) -> Part:
     """The query runs just once, into a Parquet file, since what it reads may give its rows once."""
     cells = []
-    for i, kind in enumerate(map(str, relation.types), 1):
-        is_kept = _KEPT.fullmatch(kind) or (is_nested(kind) and "HUGEINT" not in kind)
-        cells.append(f"#{i} AS c{i}" if is_kept else f"#{i}::VARCHAR AS c{i}")
+    for i, (column, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        if _is_unused(column, request):
+            cells.append(f"NULL::VARCHAR AS c{i}")
+        elif _KEPT.fullmatch(str(kind)) or (is_nested(str(kind)) and "HUGEINT" not in str(kind)):
+            cells.append(f"#{i} AS c{i}")
+        else:
+            cells.append(f"#{i}::VARCHAR AS c{i}")
     path = space.new_file()
     with engine_errors():
         # The alias makes positions count the columns that a join gives, and not those it takes.
@@ -235,3 +240,12 @@ def _relation_part(relation: Any, name: str, request: Request, space: Workspace)
     part = ParquetPart(path, name, request, space)
     part.columns = list(relation.columns)
     return part
+
+
+def _is_unused(column: str, request: Request) -> bool:
+    """Tell whether a relation's column can be left unwritten, which saves the time of long text."""
+    if request.label is None or not request.scores or vocabulary.count_known([column]):
+        return False
+    own = vocabulary.squeezed(column)
+    asked = (vocabulary.squeezed(str(name)) for name in request.columns)
+    return not any(n.isdecimal() or n.startswith(own) or own.startswith(n) for n in asked)

@@ -137,7 +137,8 @@ class JsonPart(Part):
     def _scan_of_texts(self, as_json: set[Steps]) -> str:
         path, width = self.space.new_file(), len(self.columns)
         with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.writelines(map(csv_line, chain([["c"] * width], self._texts(as_json))))
+            file.write(csv_line(map(str, range(width))))
+            file.writelines(map(csv_line, self._texts(as_json)))
         return csv_scan(path, width, self.space, empty_is_null=False)
 
     def _surveyed(self, records: Records) -> Iterator[Row]:
