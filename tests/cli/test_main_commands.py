@@ -201,6 +201,8 @@ def test_only_what_is_used_is_imported(spam_csv, code, allowed):
     loaded = set(subprocess.check_output(command, text=True).split())
     heavy = "scipy matplotlib pandas polars pyarrow sklearn duckdb click rich jinja2"
     assert loaded & set(heavy.split()) == allowed
+    if not code:
+        assert not loaded & {"thresholds.comparing", "thresholds.labelling"}
 
 
 @pytest.mark.parametrize(

@@ -117,10 +117,8 @@ class Request(ColumnNames[ColumnName], Options):
         return [column for names in roles for column in _each(names)]
 
 
-def stored_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
+def stored_names(names: str | Sequence[str] | None) -> tuple[StoredName, ...]:
     """Mark the names that a policy holds for one role as stored."""
-    from thresholds.sources.formats.opening import StoredName
-
     return tuple(map(StoredName, [names] if isinstance(names, str) else names or ()))
 
 
