@@ -89,6 +89,12 @@ def test_bad_keywords_write_nothing(tmp_path, keywords, message):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_misspelt_keyword_writes_nothing(tmp_path):
+    with pytest.raises(TypeError, match="min_precison"):
+        SWEEPS["grades"].report(tmp_path / "r.html", min_precison=0.9)
+    assert not list(tmp_path.iterdir())
+
+
 def test_warnings_follow_the_verdict_as_text():
     html = render([Model("m", SWEEPS["grades"].context, warnings=["Same <b>data</b>."])], Goal())
     assert "Warning: Same <b>data</b>." in words_of(html.partition("</header>")[0])
