@@ -515,6 +515,7 @@ def _point_within(progress: Progress, provenance: Provenance, reach: int, risk: 
     """Make the point at the audited threshold, or else at the one that flags `reach` rows."""
     pool, given = progress.pool, progress.terms.threshold
     seen = PoolCount(**{name: int(n) for name, n in vars(progress.count_within(reach)).items()})
+    short: cuts.Threshold
     if given is None:
         threshold, short = pool.ranked[reach - 1].item(), pool.short_threshold(reach)
     else:

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from thresholds.core.cuts import Threshold
 from thresholds.core.text import count, percent, plural, stated_percent
 from thresholds.inputs.provenance import Provenance
 from thresholds.labelling.pool import Pool
@@ -39,7 +40,7 @@ def draw_plan(progress: Progress, provenance: Provenance) -> Figure:
     return figure
 
 
-def _mark(top: Axes, bottom: Axes, reach: int, role: str, threshold: float) -> None:
+def _mark(top: Axes, bottom: Axes, reach: int, role: str, threshold: Threshold) -> None:
     name = f"{role}: {style.written(float(threshold))}"
     top.axvline(reach, color=style.ink(), linewidth=1, label=name, gid="point")
     bottom.axvline(reach, color=style.ink(), linewidth=1)

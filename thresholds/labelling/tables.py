@@ -93,7 +93,7 @@ class Answers(NamedTuple):
     """The rows of the pool that a file names, and their labels, with None for an empty cell."""
 
     rows: list[int]
-    labels: list[object]
+    labels: Sequence[object]
     is_export: bool  # In a plan's own export, 1 is a positive whatever the positive label is.
 
 
