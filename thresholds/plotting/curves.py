@@ -20,7 +20,7 @@ from thresholds.decide.context import Context
 from thresholds.decide.contexts import Split
 from thresholds.decide.goal import Requirement
 from thresholds.decide.point import HANDFUL
-from thresholds.plotting import curves, style
+from thresholds.plotting import style
 from thresholds.plotting.layer import Layer, can_show
 from thresholds.plotting.panel import Panel
 from thresholds.plotting.placement import Spot, walk
@@ -466,10 +466,10 @@ class Mean:
 
     def draw(self, ax: Axes | None, log_fpr: bool = False) -> Axes:
         ax, whole, is_roc = style.axes_or_new(ax), self.whole, self.kind == "roc"
-        panel = curves.roc_panel(ax, whole, log_fpr) if is_roc else curves.pr_panel(ax, whole)
+        panel = roc_panel(ax, whole, log_fpr) if is_roc else pr_panel(ax, whole)
         if not is_roc:
             chance = np.mean([each.context.prevalence for each in self.parts])
-            curves.draw_chance_precision(panel, float(chance))
+            draw_chance_precision(panel, float(chance))
         panel.heading.say(self.subtitle if panel.n_layers == 1 else "")
         corners = [self._corners(each.context) for each in self.parts]
         x = self._places(corners, log_fpr)
@@ -500,9 +500,9 @@ class Mean:
         x = np.unique(np.concatenate([[0], *(x for x, _ in corners)]))
         end = min(x[-1] for x, _ in corners)  # rows with no score end a curve early
         if len(x) > 4 * RESOLUTION:
-            x = np.union1d(np.linspace(0, end, 4 * RESOLUTION), curves.DIAGONAL)
+            x = np.union1d(np.linspace(0, end, 4 * RESOLUTION), DIAGONAL)
         elif log_fpr:
-            x = np.union1d(x, curves.DIAGONAL)
+            x = np.union1d(x, DIAGONAL)
         return np.repeat(x[x <= end], 2 if self.kind == "roc" else 1)
 
     def _read(self, x: Array, y: Array, at: Array) -> Array:
@@ -520,7 +520,7 @@ class Mean:
             return name
         areas = np.array([getattr(each.context, area) for each in self.parts])
         spread = f"{decimal(areas.mean(), 3)} ± {decimal(areas.std(ddof=1), 3)}"
-        return replace(whole, label=name).named(f"{curves.AREAS[area][0]} {spread}")
+        return replace(whole, label=name).named(f"{AREAS[area][0]} {spread}")
 
     def _draw_points(self, panel: Panel) -> None:
         """Draw each group's own point, since a threshold has no one place on the mean."""
