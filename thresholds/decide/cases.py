@@ -11,7 +11,7 @@ Only this module loops over the cases. Without such rows there is one, the data 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -207,7 +207,7 @@ class _Completed(Context):
     ) -> Sample:
         seen = super().sample_at(cuts, fp_cuts, threshold=threshold)
         unscored, unlabelled = self.left_out
-        cells: dict[str, WeightedCount] = {name: getattr(seen, name) for name in CELLS}
+        cells: dict[str, Any] = {name: getattr(seen, name) for name in CELLS}
         if unscored is not None:
             never_flagged = self.design.sample(unscored, NOTHING, NOTHING)
             cells["fn"] = _join(seen.fn, never_flagged.fn)
