@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -515,11 +515,10 @@ def _point_within(progress: Progress, provenance: Provenance, reach: int, risk: 
     """Make the point at the audited threshold, or else at the one that flags `reach` rows."""
     pool, given = progress.pool, progress.terms.threshold
     seen = PoolCount(**{name: int(n) for name, n in vars(progress.count_within(reach)).items()})
-    short: cuts.Threshold
     if given is None:
         threshold, short = pool.ranked[reach - 1].item(), pool.short_threshold(reach)
     else:
-        threshold = short = given
+        threshold = short = cast(float, given)  # `start` made it a plain number.
     caught = round(float(seen.estimate)) if seen.labelled else math.nan
     cells = caught, reach - caught, math.nan, math.nan
     data = DataSummary(
