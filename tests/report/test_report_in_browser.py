@@ -288,7 +288,7 @@ def test_the_address_keeps_the_state(visit, report):
     assert sent.inner_text("main") == page.inner_text("main") and sent.is_checked("#rows")
     assert sent.inner_text("h1") == "Flag when weak ≥ 1.25"
     assert "before the conditions changed" in sent.inner_text("#comparison")
-    assert "one of the 3 models" in sent.inner_text("#comparison")
+    assert "a model that did not win" in sent.inner_text("#comparison")
     sent.click("#reset")
     sent.evaluate("location.hash = 'model=other&floor=150'")
     sent.wait_for_selector("#trade:has-text('a model that this page lacks')")
