@@ -7,14 +7,14 @@ import pytest
 
 import thresholds as th
 from tests.coarse_checks import assert_part_of, assert_same, scored
-from thresholds.core.binning import grid, store
+from thresholds.core.binning import edges, store
 
 
 @pytest.fixture
 def small_limits(monkeypatch):
     """Makes a few thousand rows merge and coarsen as often as millions would."""
     monkeypatch.setattr(store, "_WAITING_ROWS", 64)
-    monkeypatch.setattr(grid, "capacity", lambda cap: 4 * cap.size)
+    monkeypatch.setattr(edges, "capacity", lambda cap: 4 * cap.size)
 
 
 def fed(*batches, **options):

@@ -12,7 +12,7 @@ import thresholds as th
 from benchmarks.populations import normal
 from tests.brute_force import counts, matrix
 from thresholds.cli import main
-from thresholds.sources import streaming
+from thresholds.sources import tables
 
 RNG = np.random.default_rng(0)
 Y, SCORES = normal(0.25, 2.5).draw(RNG, 1200)
@@ -192,7 +192,7 @@ def test_every_source_gives_the_same_account(monkeypatch, labels, scores, nan_po
         )
     assert summary(pickle.loads(pickle.dumps(sum(parts))).sweep()) == summary(expected.overall)
     assert summary(pickle.loads(pickle.dumps(expected.overall))) == summary(expected.overall)
-    monkeypatch.setattr(streaming, "BATCH_ROWS", 100)
+    monkeypatch.setattr(tables, "BATCH_ROWS", 100)
     frame = pd.DataFrame({"label": labels, "score": scores, "g": GROUPS, "w": WEIGHTS})
     streamed = th.sweep_table(
         frame,

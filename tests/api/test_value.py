@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import thresholds as th
-from thresholds.sources import streaming
+from thresholds.sources import tables
 
 pytestmark = pytest.mark.filterwarnings("ignore::thresholds.DataWarning")
 
@@ -219,7 +219,7 @@ def test_groups_add_up_and_pick_by_their_own_costs(fraud):
 @pytest.mark.parametrize("cap", [10**6, 40])
 @pytest.mark.parametrize("options", [{}, {"weight": "w", "rank_by_value": True}])
 def test_a_streamed_table_has_the_same_totals(fraud, monkeypatch, cap, options):
-    monkeypatch.setattr(streaming, "BATCH_ROWS", 700)
+    monkeypatch.setattr(tables, "BATCH_ROWS", 700)
     table = fraud.assign(p=fraud.p.mask(fraud.index % 50 == 0), amount=fraud.amount**2)
     options = options | {"label": "y", "score": "p", "value": "amount", "nan_policy": "unflagged"}
     exact, found = (

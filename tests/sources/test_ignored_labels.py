@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import thresholds as th
 from tests.sources.reading import LABELS, SCORES, assert_clean, lines, read, refusal, save
-from thresholds.sources import streaming
+from thresholds.sources import tables
 
 _rng = np.random.default_rng(3)
 Y = _rng.choice([0, 1, -100, 9], 400, p=[0.5, 0.3, 0.1, 0.1])
@@ -20,7 +20,7 @@ IGNORE = {"ignore_label": [-100, 9]}
 
 @pytest.mark.parametrize("y", [Y, Y * 1.0, Y.astype(str), pd.Series(Y, dtype="Int64")])
 def test_ignored_rows_are_no_part_of_the_data(y, monkeypatch):
-    monkeypatch.setattr(streaming, "BATCH_ROWS", 64)
+    monkeypatch.setattr(tables, "BATCH_ROWS", 64)
     table, batches = {"y": y, "score": P, "g": GROUP}, th.Accumulator(**IGNORE)
     for rows in np.array_split(np.argsort(Y), 20):
         batches.update(y[rows], P[rows])

@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 import thresholds as th
 from tests.sources.reading import read, refusal
 from thresholds.cli import main
-from thresholds.sources import streaming
+from thresholds.sources import tables
 
 CLASSES = [(0, 1), (False, True), ("no", "yes"), ("ham", "spam"), ("safe", "abuse"), (2, 1)]
 
@@ -298,7 +298,7 @@ AS_CONFIDENCE = {"score": "conf", "predicted_class": "pred", "nan_policy": "unfl
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_confidence_becomes_the_probability_that_it_spells(dtype, monkeypatch):
-    monkeypatch.setattr(streaming, "BATCH_ROWS", 2)
+    monkeypatch.setattr(tables, "BATCH_ROWS", 2)
     table = CONFIDENT | {"conf": np.array(CONFIDENT["conf"], dtype)}
     for most in (None, 10):
         found = th.sweep_table(table, **AS_CONFIDENCE, max_thresholds=most)

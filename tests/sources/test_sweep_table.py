@@ -10,7 +10,7 @@ import pytest
 
 import thresholds as th
 from tests.coarse_checks import assert_part_of, assert_same, scored
-from thresholds.sources import streaming, tables
+from thresholds.sources import tables
 from thresholds.sources.reading.reader import open_table
 from thresholds.sources.request import Request
 
@@ -19,7 +19,7 @@ COLUMNS = {"label": "y", "score": "s"}
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(streaming, "BATCH_ROWS", 500)
+    monkeypatch.setattr(tables, "BATCH_ROWS", 500)
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_streamed_groups_with_weights_and_gaps(frame, cap, lower):
 
 
 def test_thresholds_ignore_labels_and_weights(monkeypatch, frame):
-    monkeypatch.setattr(streaming, "sample_size", lambda rows, cap: 200)
+    monkeypatch.setattr(tables, "sample_size", lambda rows, cap: 200)
     first = th.sweep_table(frame, **COLUMNS, max_thresholds=50)
     other = frame.assign(y=frame.y.to_numpy()[::-1], w=frame.w + 1)
     second = th.sweep_table(other, **COLUMNS, weight="w", max_thresholds=50)
@@ -79,7 +79,7 @@ def test_thresholds_ignore_labels_and_weights(monkeypatch, frame):
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_ties_stay_apart_from_neighbours_that_the_sample_missed(monkeypatch, frame, sign):
-    monkeypatch.setattr(streaming, "sample_size", lambda rows, cap: 100)
+    monkeypatch.setattr(tables, "sample_size", lambda rows, cap: 100)
     scores = np.arange(2000.0) % 3
     scores[:90] = np.linspace(3, 4, 90)
     scores[90:93] = -0.5, 0.5, 1.5
@@ -142,7 +142,7 @@ def test_an_interrupt_leaves_no_files(frame, tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr(streaming.PendingBins, "add", interrupt)
+    monkeypatch.setattr(tables.PendingBins, "add", interrupt)
     with duckdb.connect() as connection, pytest.raises(KeyboardInterrupt):
         th.sweep_table(connection.from_df(frame), **COLUMNS, max_thresholds=20)
     assert not list(tmp_path.iterdir())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-from thresholds.cli.reading import Reading
+from thresholds.cli.inputs import Reading
 from thresholds.core.output import write_text
 from thresholds.core.text import plural, printable
 

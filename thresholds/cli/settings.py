@@ -7,10 +7,9 @@ from typing import Self
 
 from thresholds.api.diagnostics import overall_or_classes
 from thresholds.api.sweep import Sweep
-from thresholds.cli.inputs import Inputs, Subject
+from thresholds.cli.inputs import Inputs, Subject, whole
 from thresholds.cli.options import Flags
 from thresholds.cli.printing import Exit
-from thresholds.cli.reading import whole
 from thresholds.core.errors import DataWarning, InputError
 from thresholds.core.output import Json
 from thresholds.core.text import count, wrap

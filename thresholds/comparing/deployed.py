@@ -42,7 +42,7 @@ from thresholds.decide.point import OperatingPoint, cases_at, point_at_cut, poin
 from thresholds.decide.policy import Policy
 from thresholds.decide.policy_use import keywords_under, single_threshold
 from thresholds.stats.binomial import Interval
-from thresholds.stats.cluster_sums import bundle
+from thresholds.stats.cluster_variance import bundle
 
 # What two models are tested on: a requirement's metric, or with None the objective.
 Criterion = Requirement | None

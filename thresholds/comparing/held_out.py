@@ -39,7 +39,7 @@ from thresholds.decide.best_cut import best_cut
 from thresholds.decide.certify import pvalue_to_fail, pvalue_to_pass
 from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal, Requirement
-from thresholds.stats import cluster_sums
+from thresholds.stats import cluster_variance
 from thresholds.stats.resampling import Resamples, outline_cuts
 
 # The scoring half's weight in a pick. With a quarter, its optimism makes up for the picking half's
@@ -445,9 +445,9 @@ class ClusterSplitter:
     ) -> None:
         self._tallies = _tallies_at(models, outlines)
         members = [each.members for each in self._tallies if each.members]
-        bundles = cluster_sums.bundle(members[0].clusters, rng)
+        bundles = cluster_variance.bundle(members[0].clusters, rng)
         self._totals = [
-            cluster_sums.running_totals(*model, bundles)
+            cluster_variance.running_totals(*model, bundles)
             for model in zip(members, self._tallies, strict=True)
         ]
         self._share = 1 / (1 + caution)  # a smaller scoring half varies that much more

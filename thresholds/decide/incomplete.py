@@ -12,9 +12,8 @@ from typing import Self
 
 import numpy as np
 
-from thresholds.core.binning import grid
 from thresholds.core.binning.bins import Bins, PendingBins, count_rows, each_score
-from thresholds.core.binning.edges import Cap
+from thresholds.core.binning.edges import EXACT, Cap, level_for, on_grid
 from thresholds.core.coarse import tally_of
 from thresholds.core.metrics import ratio
 from thresholds.core.stored import State
@@ -35,7 +34,7 @@ class Incomplete:
 
     unscored: PendingBins = field(default_factory=PendingBins)
     unlabelled: PendingBins = field(default_factory=PendingBins)
-    level: int = grid.EXACT
+    level: int = EXACT
 
     @classmethod
     def of(cls, rows: Rows, groups: Array | None = None, column: int = 1) -> Self:
@@ -77,8 +76,8 @@ class Incomplete:
 
     def _merged(self, pending: PendingBins) -> Bins:
         def divide(ascending: Array) -> Array:
-            self.level = grid.level_for(ascending, _GRID, self.level)
-            return grid.on_grid(self.level, _GRID, lower_is_positive=False)(ascending)
+            self.level = level_for(ascending, _GRID, self.level)
+            return on_grid(self.level, _GRID, lower_is_positive=False)(ascending)
 
         return pending.merge(divide, np.result_type(*{piece.low.dtype for piece in pending.pieces}))
 

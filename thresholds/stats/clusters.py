@@ -15,8 +15,14 @@ from thresholds.core.errors import InputError
 from thresholds.core.metrics import ALL_ROWS, CELLS, FLAGGED, NEGATIVES, POSITIVES, UNFLAGGED
 from thresholds.core.tally import Array, Numbers, Tally
 from thresholds.core.text import listing, option, plural
-from thresholds.stats import cluster_sums
-from thresholds.stats.design_effects import DesignEffects, measured_cuts
+from thresholds.stats.cluster_variance import (
+    DesignEffects,
+    bundle,
+    cell_products,
+    clusters_on_each_side,
+    measured_cuts,
+    running_totals,
+)
 from thresholds.stats.designs import Design, RelatedRows
 from thresholds.stats.resampling import Resamples
 from thresholds.stats.sample import Sample
@@ -73,7 +79,7 @@ class Clustered(RelatedRows):
         by_cell = np.array([(cell.total, cell.squares) for cell in cells], float)
         totals, squares = by_cell.transpose(1, 2, 0)  # Each is indexed by cut, then by cell.
         # ...with the one that they have from cluster to cluster.
-        products, sizes = cluster_sums.cell_products(tally.members, outline)
+        products, sizes = cell_products(tally.members, outline)
         effects = DesignEffects.measure(totals, squares, products, sizes)
 
         counts = tuple(int(np.count_nonzero(part)) for part in [*sizes, sizes.sum(axis=0)])
@@ -95,7 +101,7 @@ class Clustered(RelatedRows):
 
     def clusters_in(self, tally: Tally, threshold: float) -> dict[str, int]:
         assert tally.members is not None
-        counts = *cluster_sums.clusters_on_each_side(tally.members, threshold), *self.counts
+        counts = *clusters_on_each_side(tally.members, threshold), *self.counts
         denominators = FLAGGED, UNFLAGGED, POSITIVES, NEGATIVES, ALL_ROWS
         return {each.noun: count for each, count in zip(denominators, counts, strict=True)}
 
@@ -126,8 +132,8 @@ class Clustered(RelatedRows):
     def resample(self, tally: Tally, n_resamples: int, rng: np.random.Generator) -> Resamples:
         assert tally.members is not None
         # This is the cluster bootstrap: whole clusters are drawn, with replacement.
-        bundles = cluster_sums.bundle(tally.members.clusters, rng)
-        totals = cluster_sums.running_totals(tally.members, tally, bundles)
+        bundles = bundle(tally.members.clusters, rng)
+        totals = running_totals(tally.members, tally, bundles)
         # Fewer draws vary more, as they should where clusters are few (Rao and Wu, 1988).
         n_bundles = totals.shape[1]
         n_draws = max(int(n_bundles / self.caution), 1)

@@ -16,8 +16,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from thresholds.core.tally import Array, Members, Tally
-from thresholds.stats import cluster_sums
 from thresholds.stats.binomial import Interval, times_odds
+from thresholds.stats.cluster_variance import class_sizes, equal_clusters, first_cuts
 from thresholds.stats.designs import Design
 
 AucMethod = Literal["widened", "delong"]
@@ -93,7 +93,7 @@ def auc_spread(tally: Tally, effects: Sequence[float] = (1, 1)) -> Spread:
     if (members := tally.members) is None:
         return Spread(sum(variances))
     # Few clusters can look alike by chance, so the variance from the design effects is a floor.
-    of_rows = placements_of_rows(tally, members.positive, cluster_sums.first_cuts(members, tally))
+    of_rows = placements_of_rows(tally, members.positive, first_cuts(members, tally))
     return spread_of_placements(members, of_rows, least=variances)
 
 
@@ -107,7 +107,7 @@ def spread_of_placements(
     to its `least`, with their correlation kept.
     """
     weights = np.ones(len(placements)) if members.weights is None else members.weights
-    sizes = cluster_sums.class_sizes(members.clusters, ~members.positive, members.weights)
+    sizes = class_sizes(members.clusters, ~members.positive, members.weights)
     n_by_class = np.count_nonzero(sizes, axis=1)
     n_clusters = np.count_nonzero(sizes.sum(axis=0))
     if n_by_class.min() < 2:  # One cluster shows nothing of how clusters vary.
@@ -127,7 +127,7 @@ def spread_of_placements(
     parts = np.maximum(seen, least)
     raised_by = np.sqrt(parts.prod() / seen.prod()) if seen.prod() else 0
     variance = parts.sum() + 2 * covariance * raised_by
-    return Spread(float(variance), max(float(cluster_sums.equal_clusters(sizes).min()) - 1, 1))
+    return Spread(float(variance), max(float(equal_clusters(sizes).min()) - 1, 1))
 
 
 def smaller_class(tally: Tally, design: Design) -> float:

@@ -32,7 +32,7 @@ from thresholds.core.metrics import (
 from thresholds.core.stored import State
 from thresholds.core.tally import Numbers
 from thresholds.stats.binomial import Proportion, WeightedCount, times_odds
-from thresholds.stats.design_effects import DesignEffects
+from thresholds.stats.cluster_variance import DesignEffects
 
 _REST_OF_CLASS = {"tp": "fn", "fn": "tp", "fp": "tn", "tn": "fp"}
 # At 95%, a bound allows for 3 unseen rows and for 1.645 standard errors: (3 / 1.645) ** 2.

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import click
 
-from thresholds.applying.columns import PolicyColumns
 from thresholds.applying.copying import Copy
-from thresholds.applying.deciding import Applier
+from thresholds.applying.deciding import Applier, PolicyColumns
 from thresholds.applying.result import Applied
 from thresholds.cli import options
 from thresholds.cli.outputs import check_outputs, delimiter_unless_parquet

@@ -3,8 +3,8 @@ import click
 from thresholds.api.diagnostics import overall_or_classes
 from thresholds.cli import options
 from thresholds.cli.ci_files import Case, GateResult
+from thresholds.cli.inputs import read_sweep
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
-from thresholds.cli.reading import read_sweep
 from thresholds.cli.settings import Settings
 from thresholds.decide.evidence import requirement_of
 from thresholds.decide.group_verdict import GroupVerdict

@@ -5,10 +5,9 @@ import numpy as np
 
 from thresholds.cli import options
 from thresholds.cli.ci_files import Case, GateResult
-from thresholds.cli.inputs import Inputs
+from thresholds.cli.inputs import Inputs, read_comparison
 from thresholds.cli.outputs import delimiter_for, write_table
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show, warn
-from thresholds.cli.reading import read_comparison
 from thresholds.comparing.comparison import Comparison, flipped_rows
 from thresholds.comparing.deployed import require_one_threshold
 from thresholds.core.errors import InputError

@@ -5,9 +5,8 @@ import click
 from thresholds.api.diagnostics import overall_or_classes
 from thresholds.api.sweep import Sweep
 from thresholds.cli import options
-from thresholds.cli.inputs import Inputs
+from thresholds.cli.inputs import Inputs, Reading, read_sweep
 from thresholds.cli.printing import Exit, show, warn
-from thresholds.cli.reading import Reading, read_sweep
 from thresholds.cli.settings import Settings
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json, destination

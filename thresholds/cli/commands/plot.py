@@ -4,10 +4,9 @@ from dataclasses import replace
 import click
 
 from thresholds.cli import options
-from thresholds.cli.inputs import Inputs
+from thresholds.cli.inputs import Inputs, read_comparison, read_sweep
 from thresholds.cli.options import Flags
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
-from thresholds.cli.reading import read_comparison, read_sweep
 from thresholds.cli.settings import Mark, Settings, mark
 from thresholds.comparing.text import data_notes
 from thresholds.core.errors import InputError

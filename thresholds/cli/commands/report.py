@@ -7,9 +7,8 @@ from thresholds.api.groups import group_rows
 from thresholds.api.sweep import Sweep, sweep_rows
 from thresholds.cli import options
 from thresholds.cli.commands import check
-from thresholds.cli.inputs import Inputs, Subject
+from thresholds.cli.inputs import Inputs, Subject, comparison_of, reading_of, sweep_of, whole
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, noted_warnings, show, warn
-from thresholds.cli.reading import comparison_of, reading_of, sweep_of, whole
 from thresholds.cli.settings import Settings, mark
 from thresholds.core.errors import InputError
 from thresholds.core.output import destination, write_text

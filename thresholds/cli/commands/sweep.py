@@ -4,10 +4,9 @@ from thresholds.api.collection import stacked_columns
 from thresholds.api.sweep import Sweep, columns_of
 from thresholds.cli import ci_files as markup
 from thresholds.cli import options
-from thresholds.cli.inputs import Inputs
+from thresholds.cli.inputs import Inputs, read_sweep
 from thresholds.cli.outputs import delimiter_for, write_table
 from thresholds.cli.printing import show
-from thresholds.cli.reading import read_sweep
 from thresholds.core.arguments import confidence
 from thresholds.core.errors import InputError
 from thresholds.core.output import destination, write_text

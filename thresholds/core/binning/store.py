@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from thresholds.core.binning import grid
+from thresholds.core.binning import edges
 from thresholds.core.binning.bins import Bins, PendingBins, at_edges, count_rows, each_score, merge
-from thresholds.core.binning.edges import Cap, choose_edges
+from thresholds.core.binning.edges import Cap
 from thresholds.core.coarse import tally_of
 from thresholds.core.errors import InputError
 from thresholds.core.kernel.counting import count
@@ -31,7 +31,7 @@ class Store:
     def __init__(self, cap: Cap | None, lower_is_positive: bool, squares: bool) -> None:
         self.cap, self.lower_is_positive, self.squares = cap, lower_is_positive, squares
         self.pending = PendingBins()
-        self.level = grid.EXACT
+        self.level = edges.EXACT
         self.waiting: list[Waiting] = []
         self.waiting_rows = 0
         self._n_joined = 0  # the first so many waiting batches are not joined again
@@ -75,7 +75,7 @@ class Store:
             self._patience = max(_WAITING_ROWS, 4 * n_bins)
             if self.waiting_rows >= 2 * n_bins:
                 self._count_waiting(dtype)
-        if self.pending.is_due or (self.cap and self.pending.size > 2 * grid.capacity(self.cap)):
+        if self.pending.is_due or (self.cap and self.pending.size > 2 * edges.capacity(self.cap)):
             self._merge(dtype)
 
     def absorb(self, other: Self, dtype: np.dtype) -> None:
@@ -94,8 +94,8 @@ class Store:
         self._count_waiting(dtype)
         bins = self._merge(dtype)
         if self.cap is not None and len(bins) > self.cap.size:
-            edges = choose_edges(bins.low, bins.high, bins.rows, self.cap, lower)
-            bins = merge([bins], at_edges(edges))
+            chosen = edges.choose_edges(bins.low, bins.high, bins.rows, self.cap, lower)
+            bins = merge([bins], at_edges(chosen))
         return tally_of(bins, lower)
 
     def _count_waiting(self, dtype: np.dtype) -> None:
@@ -112,8 +112,8 @@ class Store:
     def _divide(self, ascending: Array) -> Array:
         if self.cap is None:
             return each_score(ascending)
-        self.level = grid.level_for(ascending, self.cap, self.level)
-        return grid.on_grid(self.level, self.cap, self.lower_is_positive)(ascending)
+        self.level = edges.level_for(ascending, self.cap, self.level)
+        return edges.on_grid(self.level, self.cap, self.lower_is_positive)(ascending)
 
 
 def _joined(batches: list[Waiting], dtype: np.dtype) -> Waiting:

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import t
 
 import thresholds as th
-from thresholds.stats import cluster_sums
+from thresholds.stats import cluster_variance
 from thresholds.stats.delong import placements_of_rows, spread_of_placements
 
 
@@ -28,7 +28,7 @@ def test_products_of_cells_are_those_of_each_clusters_confusion_matrix(lower, we
         y, scores, sample_weight=weights if weighted else None, **options
     ).context.tally
     outline = tally.take(np.r_[0 : len(tally.tp) - 2 : 9, -2, -1])
-    products, _ = cluster_sums.cell_products(tally.members, outline)
+    products, _ = cluster_variance.cell_products(tally.members, outline)
     for threshold, found in zip(outline.thresholds[:-1], products, strict=False):
         flagged = scores <= threshold if lower else scores >= threshold
         cells = np.array([y & flagged, ~y & flagged, y & ~flagged, ~y & ~flagged])
@@ -59,7 +59,7 @@ def test_the_variance_of_roc_auc_is_obuchowskis_and_the_interval_no_narrower(see
     _, y, scores, ids = clustered_rows(seed)
     sweep = th.sweep(y, scores, cluster=ids)
     tally, expected = sweep.context.tally, obuchowski(y, ids, outranking(y, scores))
-    placements = placements_of_rows(tally, y, cluster_sums.first_cuts(tally.members, tally))
+    placements = placements_of_rows(tally, y, cluster_variance.first_cuts(tally.members, tally))
     assert spread_of_placements(tally.members, placements).variance == pytest.approx(expected)
     low, high = sweep.roc_auc_interval()
     margin = 1.96 * expected**0.5
