@@ -14,7 +14,8 @@ from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError, warn
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option
-from thresholds.inputs.labels import Label, known_pair, plain, split_labels
+from thresholds.inputs.labels import Label, plain, split_labels
+from thresholds.inputs.spelling import known_pair
 
 ResponseMethod = Literal["auto", "predict_proba", "decision_function"]
 

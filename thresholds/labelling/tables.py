@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from thresholds.core.errors import InputError
@@ -12,23 +11,14 @@ from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats.opening import Field, Source, open_source
 from thresholds.sources.reading.joining import id_text, keyed
 from thresholds.sources.reading.loading import check_decimal_applies, load
-from thresholds.sources.reading.reader import check_options_apply, checked_request
+from thresholds.sources.reading.reader import open_unlabelled
 from thresholds.sources.request import Request
-from thresholds.sources.workspace import Workspace, progress, reading
+from thresholds.sources.workspace import Workspace, reading
 
 LABEL_COLUMN = "label"
 ROUND_COLUMN = "round"  # of an export
 _ROW_COLUMN = "row"  # which counts from 1, and stands in for an id
 _ROUNDED_ID = re.compile(r"\d[.,]?\d*E\+\d+|\d{15}0+", re.IGNORECASE)
-
-
-def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Source, Request]:
-    """Open a file that needs no column of labels. Return it, and the request as checked."""
-    request = checked_request(request, 1)
-    with progress("Opening"):
-        source = open_source(path, path, replace(request, needs_labels=False), space)
-    check_options_apply(request, [source])
-    return source, request
 
 
 class PoolTable:

@@ -25,7 +25,7 @@ from thresholds.plotting.layer import Layer, can_show
 from thresholds.plotting.panel import Panel
 from thresholds.plotting.placement import Spot, walk
 from thresholds.plotting.style import Setting
-from thresholds.plotting.thinning import FEW, RESOLUTION, cuts_reaching, visible_cuts
+from thresholds.plotting.thinning import FEW, RESOLUTION, cuts_at_shares, visible_cuts
 
 _RECALL = "Recall (share of positives caught)"
 _FPR = "False positive rate (share of negatives flagged)"
@@ -157,7 +157,7 @@ def _draw_value_gain(panel: Panel, layer: Layer) -> None:
     context = layer.context
     assert context.tally.tp_value is not None
     # One large amount makes a step that cuts spread by rows would slant.
-    steps = cuts_reaching(context.tally.tp_value, np.linspace(0, 1, RESOLUTION))
+    steps = cuts_at_shares(context.tally.tp_value, np.linspace(0, 1, RESOLUTION))
     cuts = np.union1d(visible_cuts(context), np.r_[steps, steps - 1].clip(0, len(context) - 1))
     counts = context.counts_at(np.r_[NOTHING, cuts])
     pen: style.Pen = {**panel.pen, "linestyle": style.DASHED}

@@ -12,7 +12,7 @@ from thresholds.decide.context import Context
 from thresholds.plotting.layer import Layer, Scale
 from thresholds.plotting.panel import Panel
 from thresholds.plotting.style import roundest, written
-from thresholds.plotting.thinning import FEW, cuts_reaching
+from thresholds.plotting.thinning import FEW, cuts_at_shares
 
 FAR = 1e300  # stands in for infinity, which matplotlib would leave out
 _LARGEST = 1e290  # beyond this, a score is an infinity that someone has clipped
@@ -264,7 +264,7 @@ def _sample_cuts(context: Context) -> Array:
         return np.arange(len(context))
     shares = np.linspace(0, 1, 200)
     ends = [0, 1, len(context) - 2, len(context) - 1]
-    return np.r_[ends, cuts_reaching(context.tp, shares), cuts_reaching(context.fp, shares)]
+    return np.r_[ends, cuts_at_shares(context.tp, shares), cuts_at_shares(context.fp, shares)]
 
 
 def _drawable(scores: Array, offset: int) -> Array:

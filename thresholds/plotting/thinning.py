@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from thresholds.core.cuts import cuts_reaching
 from thresholds.core.metrics import Counts
 from thresholds.core.tally import Array
 from thresholds.decide.context import Context
@@ -13,13 +14,9 @@ FEW = 12  # so few thresholds are each shown by their own value
 RESOLUTION = 600  # slices of each axis: about one for each pixel
 
 
-def cuts_reaching(totals: Array, shares: Array) -> Array:
+def cuts_at_shares(totals: Array, shares: Array) -> Array:
     """Find the first cut at which a running total reaches each share of its last value."""
-    wanted = shares * totals[-1]
-    if totals.dtype.kind != "f":
-        wanted = np.ceil(wanted)
-    # Keys of the totals' own type spare NumPy a converted copy of them.
-    return np.searchsorted(totals, wanted.astype(totals.dtype)).clip(max=len(totals) - 1)
+    return cuts_reaching(totals, shares * totals[-1]).clip(max=len(totals) - 1)
 
 
 def spread_cuts(context: Context, resolution: int) -> Array:
@@ -28,7 +25,7 @@ def spread_cuts(context: Context, resolution: int) -> Array:
     shares = np.concatenate([np.linspace(0, 1, resolution), tails, 1 - tails])
     ends = [0, len(context) - 1]
     return np.unique(
-        np.r_[ends, cuts_reaching(context.tp, shares), cuts_reaching(context.fp, shares)]
+        np.r_[ends, cuts_at_shares(context.tp, shares), cuts_at_shares(context.fp, shares)]
     )
 
 

@@ -17,7 +17,7 @@ from thresholds.core.output import Json, destination
 from thresholds.core.text import listing, plural
 from thresholds.decide.policy import Policy, load_policy
 from thresholds.inputs.groups import one_or_all
-from thresholds.labelling.tables import open_unlabelled
+from thresholds.sources.reading.reader import open_unlabelled
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, progress
 

@@ -29,8 +29,7 @@ from thresholds.labelling.rounds import Terms, start
 from thresholds.labelling.state import PlanState, SavedPlan, new_labels
 from thresholds.labelling.tables import LABEL_COLUMN, ROUND_COLUMN, Answers, PoolTable, read_round
 from thresholds.plotting.saving import image_format, save_figure
-from thresholds.sources.formats.opening import StoredName
-from thresholds.sources.request import Request
+from thresholds.sources.request import Request, StoredName
 from thresholds.sources.workspace import Workspace
 
 _flag = options.section("A new plan (remembered afterwards)")

@@ -49,7 +49,7 @@ def open_table(sources: Sequence[Any], request: Request) -> Iterator["Table"]:
 
     Several sources are joined by id or by order. Leaving the block removes all temporary files.
     """
-    request = checked_request(request, len(sources))
+    request = _checked_request(request, len(sources))
     with Workspace() as space:
         with progress("Opening"):
             names = [f"table {i}" for i in range(1, len(sources) + 1)]
@@ -60,12 +60,21 @@ def open_table(sources: Sequence[Any], request: Request) -> Iterator["Table"]:
             truth = None
             if request.labels is not None:
                 truth = open_source(request.labels, "the table of labels", request, space)
-            check_options_apply(request, [*models, truth] if truth else models)
+            _check_options_apply(request, [*models, truth] if truth else models)
             plan = make_plan(models, truth, request, space)
         yield Table(plan, request, space)
 
 
-def checked_request(request: Request, n_sources: int) -> Request:
+def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Source, Request]:
+    """Open a file that needs no column of labels. Return it, and the request as checked."""
+    request = _checked_request(request, 1)
+    with progress("Opening"):
+        source = open_source(path, path, replace(request, needs_labels=False), space)
+    _check_options_apply(request, [source])
+    return source, request
+
+
+def _checked_request(request: Request, n_sources: int) -> Request:
     """Refuse options that do not go together, and return the request in its standard form."""
     if not n_sources:
         raise InputError("Give a file or a table to read.")
@@ -115,7 +124,7 @@ def _check_matching(request: Request, n_sources: int) -> None:
         )
 
 
-def check_options_apply(request: Request, sources: list[Source]) -> None:
+def _check_options_apply(request: Request, sources: list[Source]) -> None:
     for keyword, formats in _FORMAT_OPTIONS.items():
         applies = any(keyword in part.options for source in sources for part in source.parts)
         if (value := getattr(request, keyword)) is not None and not applies:
