@@ -179,7 +179,7 @@ class DesignEffects:
 
     totals: Array
     squares: Array  # the variances that they would have in independent rows
-    products: Array  # see `cluster_sums.cell_products`
+    products: Array  # see `cell_products`
     usual: Array  # for each class, the effect at ordinary thresholds
     caution: Array  # for each class, a factor for the error in measuring an effect
     unseen: Array  # for each class, the rows in an unseen cluster: alone, and beside the other
