@@ -46,8 +46,8 @@ def test_an_alias_overrides_a_policy_and_may_not_repeat_a_requirement(s):
         s.pick(min_recall=0.8, min_tpr=0.9)
 
 
-def test_an_unknown_keyword_is_a_type_error_that_names_the_nearest(s):
-    with pytest.raises(TypeError, match=r"'min_precison'. Did you mean 'min_precision'"):
+def test_an_unknown_keyword_is_a_type_error_that_lists_the_requirements(s):
+    with pytest.raises(TypeError, match=r"'min_precison'. The requirements are min_precision"):
         s.pick(min_precison=0.9)
 
 

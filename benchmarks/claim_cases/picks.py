@@ -44,7 +44,7 @@ def certified(name, population, draw, prevalence=None, **limits):
 
     def trial(rng):
         sweep = draw(rng)
-        cut = best_cut(sweep, goal)  # as `pick`, without the time that explaining a failure takes
+        cut = best_cut(sweep.context, goal)  # as `pick`, less the time to explain a failure
         if cut is None:
             return False, 0.0
         true = true_rates(population, sweep.thresholds[cut], prevalence)

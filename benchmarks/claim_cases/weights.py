@@ -210,7 +210,7 @@ def certified(population, keyword, limit, **options):
 
     def trial(rng):
         sweep = population.sweep(rng)
-        if (cut := best_cut(sweep, goal)) is None:
+        if (cut := best_cut(sweep.context, goal)) is None:
             return False, 0.0
         true = population.truth(sweep.thresholds[cut])
         return not goal.is_met(true), getattr(true, gained)

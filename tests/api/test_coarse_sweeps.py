@@ -87,7 +87,7 @@ def test_nor_does_one_threshold_for_all_groups(goal):
     table = {"label": labels, "score": scores, "g": np.arange(3000) % 3}
     coarse, exact = (th.sweep_table(table, by="g", max_thresholds=cap) for cap in (60, None))
     point, overall = coarse.pick(**goal).point, coarse.overall
-    groups = coarse.context.parts
+    groups = coarse.context
     bound = recall_given_up(
         overall.context, overall.context.cut_at(point.threshold), Goal.parse(**goal), groups
     )

@@ -30,6 +30,14 @@ NEW_ROWS = """
         limits=("max",),
         traded_for="precision",
     )
+    false_alarms = Metric(
+        "The number of false alarms.",
+        lambda c: c.fp,
+        higher_is_better=False,
+        when_loosened="rises",
+        limits=("max",),
+        format="count",
+    )
     jaccard = Metric(
         "The overlap of the flagged rows and the positives: tp / (tp + fp + fn).",
         lambda c: ratio(c.tp, c.fp + c.n_positives),

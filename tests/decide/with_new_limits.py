@@ -18,6 +18,7 @@ LIMITS = {
     "max_miss_rate": (0.125, lambda y, flagged: 1 - recall_score(y, flagged)),
     "min_f1": (0.8, f1_score),
     "min_jaccard": (0.7, jaccard_score),
+    "max_false_alarms": (30, lambda y, flagged: int((flagged & (y == 0)).sum())),
 }
 # A ceiling on a share is a floor on the rest, for which the search is known to be right.
 AS_FLOORS = {"max_fdr": {"min_precision": 0.875}, "max_miss_rate": {"min_recall": 0.875}}
@@ -170,7 +171,9 @@ def test_a_comparison_holds_each_model_to_it(rows, keyword):
     models = {"good": rows.good, "weak": rows.weak}
     found = th.compare(rows.label, models, **asked(keyword), n_resamples=200)
     assert meets(keyword, rows.label, rows.good >= found.points["good"].threshold)
-    assert found.winner == "good" and keyword[4:] in str(found)
+    # A limit on a count that is no share cannot be tested, so it may leave no winner.
+    allowed = ("good", None) if keyword == "max_false_alarms" else ("good",)
+    assert found.winner in allowed and keyword[4:] in str(found)
 
 
 @each_limit

@@ -213,7 +213,7 @@ def test_another_pool_is_refused(tmp_path):
         (lambda plan: plan["rounds"].append(3), r"got `int`.*rounds.3"),
         (lambda plan: plan.update(seed=True), "got `bool`"),
         (lambda plan: plan.update({"\x1b[2J": 1}), r"unknown field `\\x1b"),
-        (lambda plan: plan["rounds"][2]["starts"].append([5, math.nan]), "starts"),
+        (lambda plan: plan["rounds"][2]["starts"].append([5, math.nan]), "NaN is not a finite"),
     ],
 )
 def test_a_damaged_file_is_refused(finished, damage, message, tmp_path):

@@ -240,6 +240,6 @@ def _output_encoding(source: Source, given: str | None, *, is_text: bool) -> str
     if given is None and guessed:
         raise InputError(
             f"{source.name} must be converted to UTF-8, and its bytes do not tell its encoding. "
-            f"Name that, as in {option('encoding', guessed[0])}."
+            f"Name that with {option('encoding')}."
         )
     return "utf-8"

@@ -258,7 +258,7 @@ def _doubt(ranking: Ranking) -> str:
 def _unseen(ranking: Ranking) -> str:
     """Say what the sample may lack that could reverse a loss, and how to rule it out."""
     data, weights = ranking.data, ranking.rows.weights
-    if data.from_clusters:
+    if data.is_clustered:
         return (
             f"one {data.design.noun} unlike the {count(data.n_clusters or 0)} seen could reverse "
             "that. Label more of them."
@@ -478,7 +478,7 @@ def _pair_table(ranking: Ranking, contrast: Contrast) -> str:
 
 
 def _auc_test(ranking: Ranking, contrast: Contrast) -> str:
-    test, author = contrast.auc_test, "Obuchowski" if ranking.data.from_clusters else "DeLong"
+    test, author = contrast.auc_test, "Obuchowski" if ranking.data.is_clustered else "DeLong"
     if math.isnan(test.difference):
         return "undefined"
     if math.isnan(test.pvalue):

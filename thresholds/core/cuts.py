@@ -140,7 +140,9 @@ def _makes_cut(
 ) -> bool:
     """Return whether `threshold` parts the scores on each side of a cut, in every precision."""
     # The first neighbour is flagged unless the cut flags nothing. The last cut has no second.
-    wanted = [cut >= 0, False][: len(neighbours)]
+    wanted = [cut >= 0]
+    if len(neighbours) > 1:
+        wanted.append(False)
     with np.errstate(over="ignore"):
         return all(
             flags(neighbours.astype(precision), threshold, lower_is_positive).tolist() == wanted

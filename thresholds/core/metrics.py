@@ -2,7 +2,7 @@
 
 Requirements, flags, intervals, text, plots and the report's script all read `METRICS`. A new
 metric is one more `Metric` in the body of `Confusion`, and its `limits` give it a floor or a
-ceiling in every command. Only type checkers need more: the keyword in `decide.goal.Limits`.
+ceiling in every command. Only type checkers need more: the keyword in `decide.goal._Limits`.
 """
 
 from collections.abc import Callable, Iterable
@@ -105,7 +105,9 @@ class Metric:
     # What it does as more rows are flagged, as a rule. None if it peaks in between, as F1 does.
     when_loosened: Literal["rises", "falls"] | None = None
     limits: tuple[Literal["min", "max"], ...] = ()  # whether it takes a floor, a ceiling or both
-    traded_for: str | None = None  # what a pick maximises while it is limited
+    # What a pick maximises under a limit that wants a loose threshold (F1 if None). Under one
+    # that wants a strict threshold, it is recall.
+    traded_for: str | None = None
     format: Literal["percent", "decimal", "count", "amount"] = "percent"
     of_value: bool = False  # it totals amounts and not rows, so nothing is claimed of it
     label: str = ""  # in plots and the report, if not its name
@@ -150,8 +152,9 @@ class Metric:
         return isinstance(self.formula, Share) and self.when_loosened is not None
 
     @property
-    def is_count(self) -> bool:
-        return self.format == "count"
+    def is_rows_flagged(self) -> bool:
+        """A limit on that count is one on a share too. One on any other count is not."""
+        return self is Confusion.flagged
 
     @property
     def is_monotone(self) -> bool:
@@ -161,7 +164,7 @@ class Metric:
         """
         if self.is_rate:
             return self.share.of not in (FLAGGED, UNFLAGGED)
-        return self.is_count
+        return self.is_rows_flagged
 
     def show(self, value: float, against: float | None = None) -> str:
         """Write a value, with the digits that tell it from the limit that it is held `against`."""

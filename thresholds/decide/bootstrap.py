@@ -329,7 +329,7 @@ class Bootstrap(Readable):
 
 def require_resamples(context: Context, asker: str) -> None:
     context.design.require_inference(asker)
-    if (reason := context.design.withholds()) is not None:
+    if (reason := context.design.why_withheld()) is not None:
         raise InputError(f"{asker} would mislead, because {reason}. Label some of its rows.")
 
 

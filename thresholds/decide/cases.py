@@ -6,7 +6,8 @@ dropped row wrong, and with every one right. A requirement is met only if it is 
 and missed only if it is missed in every case. That assumes nothing about the missing labels, and
 takes a row without a score as never flagged.
 
-Only this module loops over the cases. Without such rows there is one, the data as counted.
+Only this module loops over the cases, though the report copies them out for its script. Without
+such rows there is one case, the data as counted.
 """
 
 from collections.abc import Callable
@@ -28,7 +29,7 @@ from thresholds.stats.binomial import WeightedCount
 from thresholds.stats.sample import Sample
 
 Measure = Callable[[Confusion], Numbers]
-_LEAST_OF_USE = 0.1  # a threshold that keeps less recall, or specificity, is of no use
+_LEAST_USEFUL_RATE = 0.1  # a threshold that keeps less recall, or specificity, is of no use
 
 
 @dataclass(frozen=True)
@@ -112,8 +113,8 @@ def qualifying(context: Context, goal: Goal) -> Qualifying:
 
 
 def qualifying_as_counted(context: Context, goal: Goal) -> Qualifying:
-    """Do the same without a thought for the dropped rows."""
-    as_observed = goal if goal.alpha is None else goal.sizes
+    """Find the qualifying cuts among the counted rows, and ignore the dropped ones."""
+    as_observed = goal if goal.alpha is None else goal.count_limits
     met = np.empty(len(context), bool)
     for block in blocks(len(context)):  # which spares a long sweep a whole array for each metric
         met[block] = as_observed.is_met(context.counts_at(block), context.rounding)
@@ -144,7 +145,7 @@ def not_ruled_out(context: Context, goal: Goal, groups: int) -> Qualifying:
         met = goal.is_met(counts, case.rounding)
         if goal.alpha is not None:
             alpha = goal.alpha / groups / 2  # half for the group as a whole, half for each cut
-            doubtful = ~met & goal.sizes.is_met(counts, case.rounding)
+            doubtful = ~met & goal.count_limits.is_met(counts, case.rounding)
             pvalues = pvalue_to_fail(case.sample_at(every[doubtful]), goal.rates)
             met[doubtful] = pvalues > alpha / len(goal.rates)
             met &= not is_too_weak(case, goal, alpha)
@@ -159,18 +160,18 @@ def is_too_weak(context: Context, goal: Goal, alpha: float) -> bool:
     is shown to be of no use, and that test takes its own share of `alpha`.
     """
     every = np.arange(NOTHING, len(context))
-    sized = every[goal.sizes.is_met(context.counts_at(every), context.rounding)]
+    sized = every[goal.count_limits.is_met(context.counts_at(every), context.rounding)]
     if not len(sized):
         return True
-    limits = [*goal.rates, *floors_of_use(goal)]
+    limits = [*goal.rates, *usefulness_floors(goal)]
     return rules_out(context, limits, alpha / len(limits), range(sized[0], sized[-1] + 1))
 
 
-def floors_of_use(goal: Goal) -> list[Requirement]:
+def usefulness_floors(goal: Goal) -> list[Requirement]:
     """List the least that a threshold must keep of what the goal trades away and does not limit."""
     traded = {each.metric.traded_for for each in goal.rates if not each.metric.is_monotone}
     return [
-        Requirement(metric, True, _LEAST_OF_USE)
+        Requirement(metric, True, _LEAST_USEFUL_RATE)
         for name, metric in METRICS.items()
         if name in traded and not goal.has_floor_on(metric.share)
     ]

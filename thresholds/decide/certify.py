@@ -213,7 +213,7 @@ class Walk:
         return self.context.sample_at(self._cut(steps)).proportion(self._growing.share)
 
     def _rates_after(self, steps: Array, *ends: Array) -> Array:
-        """Measure that rate among the rows after some steps alone, as far as each of some ends."""
+        """Measure precision or NPV on only the rows between each step and each of its `ends`."""
         found = self._rate_at(np.concatenate([steps, *ends]))
         hits, misses = (side.total.reshape(-1, len(steps)) for side in (found.hits, found.misses))
         gained = hits[1:] - hits[0]
@@ -280,7 +280,7 @@ def _ladder(floor: float, alpha: float, n_rungs: int) -> tuple[Array, Array, Arr
 def _withstand_unseen_cluster(
     context: Context, rates: Sequence[Requirement], alpha: float, among: Array
 ) -> Array:
-    """Mark the cuts, from the first to the last of some, that pass with one more cluster.
+    """Mark the cuts in the range of `among` that still pass with one unseen cluster.
 
     Whether the sample lacks such a cluster is one event for all cuts, so this needs no walk. It
     would stop a walk at its early cuts, where one cluster outweighs all the rows.
@@ -343,7 +343,7 @@ def worst_case(context: Context, rate: Requirement, stricter: Cuts, looser: Cuts
 
 
 def best_case(context: Context, rate: Requirement, stricter: Cuts, looser: Cuts) -> Sample:
-    """Take the most favourable ones."""
+    """Take the counts, of all that lie between two cuts, that are most favourable to a limit."""
     return worst_case(context, rate, looser, stricter)
 
 

@@ -104,6 +104,10 @@ class DataSummary:
         return None if self.provenance.cluster is None else self.design.n_draws(self.n_rows)
 
     @property
+    def is_clustered(self) -> bool:
+        return self.design.noun != "row"
+
+    @property
     def from_clusters(self) -> str:
         """The words that follow the number of rows, such as " from 212 customers"."""
         noun = self.design.noun
@@ -208,6 +212,10 @@ class Context(Confusion[Array]):
     def under(self, projection: Projection | None) -> Self:
         """Replace the projection, or with None remove it."""
         return type(self)(self.tally, self.provenance, projection, self.left_out)
+
+    @cached_property
+    def unprojected(self) -> Self:
+        return self.under(None)
 
     def project(self, prevalence: float | None = None, volume: float | None = None) -> Self:
         """Project to production. A condition that is not given stays as it was projected."""

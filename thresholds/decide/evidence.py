@@ -249,7 +249,7 @@ def labels_advice(point: OperatingPoint, evidence: Sequence[Evidence]) -> list[s
     metric, data = requirement_of(worst).metric, point.context.data
     drawn = data.design.how_drawn if data.projection is None else "sampled like these"
     size = f"{count(worst.rows_needed)} rows"
-    if data.from_clusters:
+    if data.is_clustered:
         size = f"{plural(worst.clusters_needed or 0, data.design.noun)} with {size},"
     return [
         f"If the true {metric.name} is {metric.show(worst.observed, worst.limit)}, a fresh sample "

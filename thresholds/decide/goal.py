@@ -29,7 +29,7 @@ from thresholds.inputs.provenance import Provenance
 
 USUAL_CONFIDENCE = 0.95
 OBJECTIVES = {name: metric for name, metric in METRICS.items() if metric.higher_is_better}
-LIMITED = sorted((m for m in METRICS.values() if m.limits), key=lambda m: m.is_count)
+LIMITED = sorted((m for m in METRICS.values() if m.limits), key=lambda m: m.is_rows_flagged)
 # Each keyword that sets a limit, aliases included, with its metric and whether it is a floor.
 LIMIT_KEYWORDS = {
     f"{side}_{name}": (metric, side == "min")
@@ -124,8 +124,8 @@ class Requirement:
         return self.metric.is_rate
 
     @property
-    def is_count(self) -> bool:
-        return self.metric.is_count
+    def is_rows_flagged(self) -> bool:
+        return self.metric.is_rows_flagged
 
     @property
     def share(self) -> Share:
@@ -158,7 +158,7 @@ class Requirement:
 
     def as_rate(self, n_samples: float) -> Self:
         """Turn a limit on a count into one on its share of the rows, which can be tested."""
-        if not self.is_count:
+        if not self.is_rows_flagged:
             return self
         metric = METRICS[f"{self.metric.name}_rate"]
         return replace(self, metric=metric, limit=min(self.limit / n_samples, 1))
@@ -177,7 +177,7 @@ class Requirement:
     def margin(self, counts: Confusion) -> Numbers:
         """Measure by how much it is met: below zero if missed, and for a count as a share."""
         room = (self.metric.of(counts) - self.limit) * (1 if self.is_floor else -1)
-        return room / max(self.limit, 1) if self.is_count else room
+        return room / max(self.limit, 1) if self.is_rows_flagged else room
 
     def observed(self, counts: Confusion[float]) -> str:
         """Write the metric with its value, such as "precision 89.96%"."""
@@ -301,7 +301,7 @@ class Goal:
             raise InputError(f"{asker} needs an amount for each row. Sweep with {option('value')}.")
         if self.confidence_level is not None:
             design.require_inference()
-        for each in self.sizes.requirements:
+        for each in self.count_limits.requirements:
             # Weights of an unknown kind may well add up to less than one row.
             if design.allows_inference and 0 < each.limit < 1:
                 rows = round(each.limit * n_samples)
@@ -359,9 +359,9 @@ class Goal:
         return tuple(each for each in self.requirements if each.is_rate)
 
     @property
-    def sizes(self) -> "Goal":
+    def count_limits(self) -> "Goal":
         """The limits on counts, which are judged as observed even at a confidence level."""
-        return Goal(tuple(each for each in self.requirements if each.is_count))
+        return Goal(tuple(each for each in self.requirements if each.is_rows_flagged))
 
     @property
     def allows_confidence(self) -> bool:
@@ -370,7 +370,7 @@ class Goal:
     def limit_on(self, metric: Metric) -> float | None:
         """Find the limit on a metric that is no count, if there is one."""
         limits = (each.limit for each in self.requirements if each.metric is metric)
-        return None if metric.is_count else next(limits, None)
+        return None if metric.is_rows_flagged else next(limits, None)
 
     def has_floor_on(self, share: Share) -> bool:
         """Tell whether a floor, or a ceiling on its complement, keeps a share above zero."""

@@ -433,7 +433,7 @@ class GroupShortfall(Shortfall):
         lead = "at best " if self.are_hopeless else ""
         missed = [each for each in goal.requirements if not each.is_met(point)]
         requirement = (missed or goal.requirements)[0]
-        if requirement.is_count:
+        if requirement.is_rows_flagged:
             return f"{lead}{count(point.flagged)} flagged"
         if requirement.is_rate and requirement.share.of in (NEGATIVES, UNFLAGGED):
             if not point.n_negatives:

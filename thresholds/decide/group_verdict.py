@@ -137,11 +137,12 @@ class GroupVerdict(Outcome):
                 f"A failure is corrected for {split.counted(len(self.verdicts))}, "
                 "which widens the bound on that side."
             )
-        if self.point is not None and not self._goal.shared.sizes.is_met(self.point):
+        if self.point is not None and not self._goal.shared.count_limits.is_met(self.point):
             verb = "have" if self.context.data.projection is None else "are projected to have"
+            limits = self._goal.shared.count_limits
             lines.append(
                 f"A limit on the rows flagged holds for each group alone. Together they {verb} "
-                f"{count(self.point.flagged)} flagged, which misses {self._goal.shared.sizes}."
+                f"{count(self.point.flagged)} flagged, which misses {limits}."
             )
         if self.status == "inconclusive":
             advice = labels_advice(worst.point, worst.evidence)

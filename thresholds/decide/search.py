@@ -16,10 +16,10 @@ from thresholds.decide.best_cut import best_cut, reported_cut
 from thresholds.decide.cases import (
     Qualifying,
     dropped_rows_could_help,
-    floors_of_use,
     is_too_weak,
     qualifying,
     qualifying_as_counted,
+    usefulness_floors,
 )
 from thresholds.decide.certify import pvalue_to_fail, pvalue_to_pass
 from thresholds.decide.context import Context
@@ -169,7 +169,7 @@ class OutOfReach(Shortfall):
             return "too many scores tie"
         if not self.is_certain:
             return f"the model looks too weak, though {_too_few(self.closest)} to be sure"
-        useful = all_of(floors_of_use(self.goal))
+        useful = all_of(usefulness_floors(self.goal))
         return f"the model is too weak wherever {useful}" if useful else "the model is too weak"
 
     def _about(self, tie: Tie) -> str:
@@ -213,13 +213,13 @@ def why_withheld(point: OperatingPoint, goal: Goal) -> str | None:
         return None
     design, sample = point.context.data.design, point.context.sample
     if any(sample.proportion(each.metric.share).is_withheld for each in goal.rates):
-        return design.withholds()
-    if design.wants_strata() is None:
+        return design.why_withheld()
+    if design.why_strata_would_help() is None:
         return None
     # Strata are the cause only if unseen rows like the seen ones would settle the matter.
     alike = sample.with_unseen_like_seen()
     pvalue = min(pvalue_to_pass(alike, goal.rates), pvalue_to_fail(alike, goal.rates))
-    return design.wants_strata() if pvalue <= goal.alpha else None
+    return design.why_strata_would_help() if pvalue <= goal.alpha else None
 
 
 def _explain_as_counted(context: Context, goal: Goal, groups: int) -> Shortfall:
@@ -309,11 +309,11 @@ def _tie_in_the_way(context: Context, binding: Requirement, closest: OperatingPo
 
 def _too_few(point: OperatingPoint) -> str:
     data = point.context.data
-    return f"the {data.design.noun if data.from_clusters else 'label'}s are too few"
+    return f"the {data.design.noun if data.is_clustered else 'label'}s are too few"
 
 
 def _at(point: OperatingPoint, requirement: Requirement) -> str:
-    if requirement.is_count:
+    if requirement.is_rows_flagged:
         return f"{rule(point)}, with {count(point.flagged)} flagged"
     counts = in_brackets(reading(point, requirement.metric).counts)
     return f"{rule(point)}, with {requirement.observed(point)} {counts}".rstrip()

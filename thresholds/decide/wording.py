@@ -136,7 +136,7 @@ def notes(
     if data.expected_in is not None and data.expected_in not in above:
         found.append(f"Counts are those expected in {data.expected_in}.")
     if shows_bounds:
-        reasons = (data.design.withholds(), data.design.wants_strata())
+        reasons = (data.design.why_withheld(), data.design.why_strata_would_help())
         given = [reason.casefold() for reason in reasons if reason and reason in above]
         for caveat in data.design.caveats(suggest_strata=suggest_strata):
             if not any(reason in caveat.casefold() for reason in given):

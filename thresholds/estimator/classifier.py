@@ -512,7 +512,7 @@ def _pick(swept: Sweep, goal: Goal, n_samples: float) -> OperatingPoint:
     """Pick on the rows that were scored, out of the `n_samples` that `fit` was given."""
     is_part = not np.isclose(swept.n_samples, n_samples)
     # A limit on the number of rows flagged is about all of them.
-    whole = swept.project(volume=n_samples) if is_part and goal.sizes.requirements else swept
+    whole = swept.project(volume=n_samples) if is_part and goal.count_limits.requirements else swept
     try:
         return or_raise(search(whole.context, goal.calling_on(Sweep)))
     except InfeasibleError as error:

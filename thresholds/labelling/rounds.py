@@ -1,12 +1,12 @@
 """Which rows each round of a label plan asks for, and what the labels prove.
 
 A *search* has three rounds. The first two only steer: curves of precision are fitted to their
-labels, to choose the reach of the third. That one is a simple random sample of the unlabelled rows
-within its reach, so it gives an exact hypergeometric test of each stricter threshold. Those are
-tested by fixed-sequence testing, from strict to loose, in three sequences that share the risk by
-Bonferroni's inequality. A sequence ends at its first failure, so it errs only by passing its first
-bad threshold. The sequences are settled before the third round is labelled, so a bad fit costs
-recall and never the guarantee.
+labels, to choose the *reach* of the third: how many of the top rows it draws from. That one is a
+simple random sample of the unlabelled rows within its reach, so it gives an exact hypergeometric
+test of each stricter threshold. Those are tested by fixed-sequence testing, from strict to loose,
+in three sequences that share the risk by Bonferroni's inequality. A sequence ends at its first
+failure, so it errs only by passing its first bad threshold. The sequences are settled before the
+third round is labelled, so a bad fit costs recall and never the guarantee.
 
 An *audit* is a group-sequential test of one threshold. It looks up to four times at a growing
 random sample of the flagged rows, and the risks of its looks add up to the whole.

@@ -251,7 +251,7 @@ def _draw_limits(panel: Panel, layer: Layer, across: str, up: str) -> None:
     for each in layer.requirements:
         for axis, name in {"x": across, "y": up}.items():
             metric = METRICS[name]
-            if each.is_count and name == "flagged_rate":
+            if each.is_rows_flagged and name == "flagged_rate":
                 panel.require(
                     layer, each, str(each), **{axis: each.limit / layer.context.n_samples}
                 )

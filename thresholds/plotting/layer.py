@@ -204,7 +204,7 @@ def _point_on(context: Context, point: OperatingPoint | float) -> OperatingPoint
 
 def can_show(context: Context, what: str) -> bool:
     """Tell whether the rows allow a band or an interval, and warn with the reason if not."""
-    if reason := context.design.withholds():
+    if reason := context.design.why_withheld():
         warn(f"No {what} is drawn, because {reason}.")
     return not reason
 

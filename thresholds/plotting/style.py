@@ -145,7 +145,7 @@ def population(context: Context) -> str:
         notes += f"; {count(context.provenance.n_dropped)} dropped, not at random"
     sample = f"{plural(data.n_rows, 'row')}{data.from_clusters}"
     if data.expected_in is not None:
-        basis = f", from {sample.replace(' from ', ' of ', 1)}" if data.from_clusters else ""
+        basis = f", from {sample.replace(' from ', ' of ', 1)}" if data.is_clustered else ""
         return f"Expected in {data.expected_in}{basis}{notes}"
     if data.design.is_weighted:
         sample = f"Total weight {count(context.n_samples)}{data.from_clusters}"

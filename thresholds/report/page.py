@@ -90,7 +90,7 @@ def _fill(views: list[View], goal: Goal, charts: dict[str, Chart], ranking: Rank
         views=views,
         first=views[0],
         show=views[0].text,
-        real=context.under(None).counts_at(0),
+        real=context.unprojected.counts_at(0),
         allows_inference=context.design.allows_inference,
         rates=wording.shown_rates(goal),
         charts={kind: Markup(chart.markup) for kind, chart in charts.items()},

@@ -129,8 +129,8 @@ class Stops:
         tally, cuts = self.context.tally, self.cuts.tolist()
         own = [None if cut == NOTHING else tally.thresholds[cut].item() for cut in cuts]
         after = zip(self._next_scores, [*own[1:], None], strict=True)
-        seen, *completed = self.cases_in(self.context.under(None)).every_counts
-        values = self.context.under(None).values_at(self.cuts)
+        seen, *completed = self.cases_in(self.context.unprojected).every_counts
+        values = self.context.unprojected.values_at(self.cuts)
         return {
             **({"tpValue": values.tp.tolist(), "fpValue": values.fp.tolist()} if values else {}),
             "label": [threshold_text(label) for label in self.labels],
@@ -325,9 +325,9 @@ def effective_size_columns(stops: Stops, context: Context, goal: Goal) -> dict[s
 
     The size is 0 where it cannot be told.
     """
-    if not (context.data.from_clusters and context.design.allows_inference):
+    if not (context.data.is_clustered and context.design.allows_inference):
         return {}
-    sample = stops.cases_in(context.under(None)).sample
+    sample = stops.cases_in(context.unprojected).sample
     points = PointContext(context.data, sample, context.rows_flagged(stops.cuts))
     found = {}
     for metric in shown_rates(goal):
@@ -340,7 +340,7 @@ def effective_size_columns(stops: Stops, context: Context, goal: Goal) -> dict[s
 
 def _named_prevalences(context: Context) -> list[float | None]:
     """List None, the opening prevalence, and the data's own if a reader could type it."""
-    own = context.under(None).counts_at(0).prevalence
+    own = context.unprojected.counts_at(0).prevalence
     named = [None, (context.projection or Projection()).prevalence]
     if 0 < own < 1 and float(f"{own:.6g}") == own:
         named.append(own)

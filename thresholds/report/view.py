@@ -218,7 +218,7 @@ def _group_rows(
     for name in islice(names, _MOST_GROUPS):
         context = groups[name]
         own = stops.cuts_in(context)
-        real = context.under(None).counts_at(own)
+        real = context.unprojected.counts_at(own)
         columns: dict[str, Json] = {"tp": runs(real.tp), "fp": runs(real.fp)}
         if goal.has_value:
             columns["tpValue"] = runs(real.value_caught)
@@ -239,7 +239,7 @@ def _remark(group: Context, goal: Goal) -> str:
     for noun in ("positives", "negatives"):
         if not _class_totals(group)[noun]:
             return say("undefined", noun=noun)
-    return say("unclaimed") if goal.rates and group.design.withholds() else ""
+    return say("unclaimed") if goal.rates and group.design.why_withheld() else ""
 
 
 def _class_totals(context: Context) -> dict[str, float]:
@@ -419,7 +419,7 @@ class View:
             "lower": context.lower_is_positive,
             "canFlagNothing": context.can_flag_nothing,
             "scoreType": context.thresholds.dtype.name,
-            "rounding": context.under(None).rounding,
+            "rounding": context.unprojected.rounding,
             "totals": _class_totals(context),
             "histogram": self.charts.histogram(),
             "start": self.start,

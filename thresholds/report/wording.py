@@ -177,7 +177,7 @@ def shown_rates(goal: Goal) -> list[Metric]:
 
 def deciding_numbers(goal: Goal) -> dict[str, str]:
     """Name and label the two numbers that stay beside the slider."""
-    known = [each.metric for each in goal.requirements if each.is_rate or each.is_count]
+    known = [each.metric for each in goal.requirements if each.is_rate or each.is_rows_flagged]
     numbers = {metric.name: metric.label for metric in known}
     if goal.costs:
         numbers["cost"] = "total cost"
@@ -190,7 +190,7 @@ def deciding_numbers(goal: Goal) -> dict[str, str]:
 def group_headings(goal: Goal) -> dict[str, str]:
     """Name and label the columns of the table of groups, with the required ones first."""
     headings = {}
-    if goal.sizes.requirements and not goal.rates:
+    if goal.count_limits.requirements and not goal.rates:
         headings["flagged"] = "flagged"
     for metric in shown_rates(goal)[: len(goal.rates) + 2]:
         if metric.name != "fpr" or goal.limit_on(metric) is not None:
@@ -262,7 +262,7 @@ def _rule_text(context: Context, threshold: float) -> dict[str, str]:
 def _projection_text(context: Context, point: OperatingPoint) -> str:
     if context.projection is None:
         return ""
-    real = context.under(None).counts_at(context.cut_at(point.threshold))
+    real = context.unprojected.counts_at(context.cut_at(point.threshold))
     if context.projection.prevalence is None:
         return say("volume", items=count(point.n_samples), realItems=count(real.n_samples))
     return say(
@@ -291,7 +291,7 @@ def conditions(context: Context) -> list[str]:
         kind = f"{design.weight_kind or ''} weights".lstrip()
         column = "" if provenance.weight is None else f" from “{whole_name(provenance.weight)}”"
         found.append(f"Counts are sums of {kind}{column}.")
-    if data.from_clusters and not design.allows_inference:
+    if data.is_clustered and not design.allows_inference:
         # Otherwise the design's caveat has their number.
         found.append(f"The data holds {plural(data.n_clusters or 0, design.noun)}.")
     notes = [each for each in data.notes() if each not in provenance.dropped.warnings()]
@@ -300,7 +300,7 @@ def conditions(context: Context) -> list[str]:
 
 def data_description(context: Context) -> str:
     """Say what was counted, before any projection."""
-    real, provenance = context.under(None), context.provenance
+    real, provenance = context.unprojected, context.provenance
     label = "the label" if provenance.label is None else f"“{whole_name(provenance.label)}”"
     return (
         f"{population(real)}. A positive is an item where {label} is "

@@ -147,7 +147,7 @@ def auc_interval(
     """
     if math.isnan(auc):
         return Interval(math.nan, math.nan)
-    if design.withholds():
+    if design.why_withheld() is not None:
         return Interval(0.0, 1.0)
     spread = auc_spread(tally, design.class_effects)
     ends = [auc - spread.margin(alpha), auc + spread.margin(alpha)]

@@ -144,11 +144,11 @@ class Design:
         """The scores at which the sampling rate changes, if they were stated."""
         return None
 
-    def withholds(self) -> str | None:
+    def why_withheld(self) -> str | None:
         """Say why no claim is made about the whole population, or return None if claims are."""
         return None
 
-    def wants_strata(self) -> str | None:
+    def why_strata_would_help(self) -> str | None:
         """Say how the lack of stated strata widens the bounds, or return None if it does not."""
         return None
 
@@ -307,7 +307,7 @@ class SamplingWeights(_RowsWithWeights):
     def strata(self) -> tuple[float, ...] | None:
         return None if self.stated is None else self.stated.strata
 
-    def withholds(self) -> str | None:
+    def why_withheld(self) -> str | None:
         if self.stated is None or self.unseen is None or not self.unseen.is_empty.any():
             return None
         empty = self.stated.describe(int(self.unseen.is_empty.argmax()))
@@ -319,7 +319,7 @@ class SamplingWeights(_RowsWithWeights):
             return None
         return f"an unseen row may weigh {count(self.unseen.weights.max())} at any score"
 
-    def wants_strata(self) -> str | None:
+    def why_strata_would_help(self) -> str | None:
         cause = self._heavy_row_anywhere()
         if cause is None:
             return None
@@ -330,8 +330,8 @@ class SamplingWeights(_RowsWithWeights):
 
     def caveats(self, *, suggest_strata: bool = True) -> list[str]:
         notes = ["With sampling weights, bounds are approximate."]
-        heavy = self.wants_strata() if suggest_strata else self._heavy_row_anywhere()
-        if empty := self.withholds():
+        heavy = self.why_strata_would_help() if suggest_strata else self._heavy_row_anywhere()
+        if empty := self.why_withheld():
             notes.append(f"{_sentence_case(empty)}, so rates that depend on it have no bounds.")
         elif heavy:
             notes.append(f"{_sentence_case(heavy)}.")
@@ -421,11 +421,11 @@ class RelatedRows(Design):
     def strata(self) -> tuple[float, ...] | None:
         return self.rows.strata
 
-    def withholds(self) -> str | None:
-        return self.rows.withholds()
+    def why_withheld(self) -> str | None:
+        return self.rows.why_withheld()
 
-    def wants_strata(self) -> str | None:
-        return self.rows.wants_strata()
+    def why_strata_would_help(self) -> str | None:
+        return self.rows.why_strata_would_help()
 
     def real_rows(self, rows: int) -> str:
         return self.rows.real_rows(rows)

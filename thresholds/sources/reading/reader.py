@@ -1,7 +1,7 @@
 """Open files or in-memory tables and read their labels and scores.
 
-The work is done in steps, a module each: `opening` the files, `choosing` the columns, `loading`
-them, and `joining` the sources.
+The work is done in steps, a module each: `formats.opening` the files, `choosing` the columns,
+`loading` them, and `joining` the sources.
 """
 
 from collections.abc import Callable, Generator, Iterator, Sequence
