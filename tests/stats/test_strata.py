@@ -264,3 +264,13 @@ def test_a_common_threshold_stays_out_of_a_stratum_that_one_group_did_not_draw()
     point = groups.pick(**limits).point
     assert point.threshold == approx(0.9, abs=0.002)
     assert groups.check(point.short_threshold, **limits)
+
+
+@pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.parametrize(("n_rows", "digits"), [(500, 1), (500, 12), (300_000, 1)])
+def test_the_heaviest_row_of_each_score_is_kept_however_the_rows_are_counted(n_rows, digits, lower):
+    rng = np.random.default_rng(0)
+    scores, weights = rng.normal(size=n_rows).round(digits), rng.lognormal(size=n_rows)
+    sweep = swept([rng.random(n_rows) < 0.3, scores, weights], lower_is_positive=lower)
+    expected = [weights[scores == score].max() for score in sweep.thresholds]
+    assert sweep.context.tally.heaviest.tolist() == expected

@@ -13,6 +13,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from thresholds.core.blocks import blocks, each_block, gather, gatherable, in_parallel
+from thresholds.core.cuts import cuts_at
 from thresholds.core.kernel.repeats import merge_repeats
 from thresholds.core.kernel.sorting import sort_with_labels, sort_with_rows
 from thresholds.core.tally import Array, Numbers, Tally, amounts_of
@@ -33,16 +34,14 @@ def count(
     """
     if merged := merge_repeats(positive, scores, weights, squares):
         thresholds, sums = running_totals(*merged, lower_is_positive=lower_is_positive)
+        if squares and weights is not None:
+            sums["heaviest"] = np.zeros(len(thresholds))
+            np.maximum.at(sums["heaviest"], cuts_at(thresholds, scores, lower_is_positive), weights)
     elif weights is None:
         thresholds, sums = _count_unweighted(positive, scores, lower_is_positive)
     else:
         thresholds, sums = _count_weighted(positive, scores, weights, lower_is_positive, squares)
     positive_rows = None if weights is None else int(np.count_nonzero(positive))
-    if squares and weights is not None:
-        sums["heaviest"] = np.zeros(len(thresholds))
-        np.maximum.at(
-            sums["heaviest"], rank(scores, lower_is_positive=lower_is_positive)[1], weights
-        )
     return Tally(thresholds, positive_rows=positive_rows, **sums)
 
 
@@ -119,7 +118,10 @@ def _count_weighted(
         sums[name] = used.copy() if runs.size <= len(amounts) // 2 else used
 
     each_block(arrange, len(rows))
+    heaviest = runs.largest(sums["tp"] + sums["fp"]) if squares else None
     in_parallel(total, list(sums), len(rows))
+    if heaviest is not None:
+        sums["heaviest"] = heaviest
     # The narrower type keeps a weighted sweep within 32 bytes a row.
     flagged = np.empty(runs.size, np.int32 if len(scores) < 2**30 else np.int64)
     runs.each(lambda block, found: np.add(runs.ends(block, found), block.start + 1, flagged[found]))
@@ -153,6 +155,12 @@ class _Runs:
         if (length := block.stop - block.start) == found.stop - found.start:
             return self._everywhere[:length]  # No score in the block is tied.
         return np.flatnonzero(self.is_last[block])
+
+    def largest(self, values: Array) -> Array:
+        """Take the largest value of each run."""
+        if self.size == len(values):
+            return values
+        return np.maximum.reduceat(values, np.flatnonzero(np.r_[True, self.is_last[:-1]]))
 
     def thresholds(self, ordered: Array) -> Array:
         """Return the distinct scores, which are `ordered` itself if none is tied."""
