@@ -2,6 +2,7 @@ import json
 import math
 import pickle
 from dataclasses import astuple
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -440,3 +441,22 @@ def test_json_says_whether_the_picks_are_certified():
 def test_weights_of_no_kind_blame_the_comparison():
     with pytest.raises(th.InputError, match=r"^A comparison on weighted data"):
         th.compare([1, 0], {"a": [2, 1], "b": [1, 2]}, sample_weight=[1, 2])
+
+
+@pytest.mark.parametrize("names", list(permutations(MODELS)))
+def test_the_nearest_to_qualifying_comes_first_in_whatever_order_they_are_named(spam, names):
+    models = {name: spam[name] for name in names}
+    c = th.compare(spam["label"], models, min_precision=0.99, confidence_level=0.95, **QUICK)
+    assert not any(c.points.values()) and c.context.order == MODELS
+
+
+def test_a_lucky_top_row_does_not_put_a_poor_model_first_and_each_says_why_it_falls_short():
+    y = np.arange(1000) < 500
+    near = np.r_[np.ones(485), np.zeros(15), np.ones(15), np.zeros(485)]  # 97% right
+    lucky = np.r_[2, np.zeros(499), np.ones(500)]
+    c = th.compare(y, {"lucky": lucky, "near": near}, min_precision=0.98, **QUICK)
+    first, second = str(c).splitlines()[2:4]
+    assert first.split()[0] == "near" and first.endswith("infeasible: misses precision >= 98%")
+    assert second.split()[0] == "lucky" and second.endswith("infeasible: too few rows")
+    c = th.compare(y, {"lucky": lucky, "near": near}, min_precision=0.96, confidence_level=0.95)
+    assert "infeasible: too few labels to certify" in str(c).splitlines()[2]

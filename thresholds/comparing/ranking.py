@@ -41,8 +41,8 @@ from thresholds.decide.best_cut import best_cut
 from thresholds.decide.cases import Cases
 from thresholds.decide.context import Context, DataSummary
 from thresholds.decide.evidence import Status
-from thresholds.decide.goal import OBJECTIVES, Goal, Requirement
-from thresholds.decide.point import OperatingPoint
+from thresholds.decide.goal import OBJECTIVES, USUAL_CONFIDENCE, Goal, Requirement
+from thresholds.decide.point import OperatingPoint, interval_at
 from thresholds.decide.search import Shortfall, point_or_closest, search
 from thresholds.decide.verdict import check
 from thresholds.stats.binomial import Interval
@@ -145,6 +145,21 @@ def judge(context: Context, row_cuts: Array, goal: Goal) -> JudgedModel:
     return JudgedModel(context, row_cuts, "pass", found, merit)
 
 
+def _distance_to_qualify(point: OperatingPoint, goal: Goal) -> float:
+    """Total how far a point falls short of each requirement.
+
+    A rate counts at its worse bound, or a few lucky rows would put a poor model first.
+    """
+    distance = 0.0
+    for each in goal.requirements:
+        margin = each.margin(point)
+        bounds = interval_at(point, each.metric, goal.alpha or 1 - USUAL_CONFIDENCE)
+        if each.is_rate and bounds is not None:
+            margin = bounds.low - each.limit if each.is_floor else each.limit - bounds.high
+        distance += math.inf if math.isnan(margin) else max(-margin, 0.0)
+    return distance
+
+
 def _largest_shift(context: Context, goal: Goal) -> float:
     """Find the most by which rows that were dropped, and not at random, could move a merit."""
     if not context.dropped_rows_matter:
@@ -210,8 +225,16 @@ class Ranking:
 
     @cached_property
     def order(self) -> list[str]:
-        """The models that meet the requirements, best first, and then the rest."""
-        return sorted(self.models, key=lambda n: (not self.meets(n), -self.models[n].merit))
+        """The models that meet the requirements, best first, then the nearest to meeting them."""
+
+        def place(name: str) -> tuple[bool, float, float]:
+            model = self.models[name]
+            if model.is_feasible:
+                return not self.meets(name), 0.0, -model.merit
+            distance = _distance_to_qualify(model.point, self.goal)
+            return True, distance, -np.nan_to_num(model.context.average_precision)
+
+        return sorted(self.models, key=place)
 
     @property
     def leader(self) -> str | None:

@@ -362,8 +362,8 @@ def finding(ranking: Ranking, name: str) -> str:
     """Write a line on how one model did."""
     if isinstance(ranking, Deployed):
         return _finding_at_threshold(ranking, name)
-    if (why_infeasible := ranking.models[name].reason) is not None:
-        return why_infeasible
+    if (own_reason := ranking.models[name].reason) is not None:
+        return own_reason
     line = f"{_capitalised(_aim(ranking.goal))} is {_observed(ranking, name)}"
     if name == ranking.baseline:
         return f"{line} (the baseline)."
@@ -424,16 +424,25 @@ def _remark(ranking: Ranking, name: str) -> str:
         if missed := ranking.missed(name):
             return f"misses {all_of(missed)}"
         return f"not shown to meet {goal}" if ranking.not_shown_to_meet(name) else ""
-    has_dropped = model.context.dropped_rows_matter
-    if model.status == "fail":
-        return "infeasible; nearest shown"
-    if model.status == "inconclusive":
-        if has_dropped:
-            return "infeasible; rows were dropped"
-        return "infeasible; too few rows" if goal.alpha is None else "infeasible; not certified"
-    if has_dropped and goal.requirements:
+    if not model.is_feasible:
+        return f"infeasible: {why_infeasible(ranking, name)}"
+    if model.context.dropped_rows_matter and goal.requirements:
         return "picked to hold whatever the dropped rows were"
     return ""
+
+
+def why_infeasible(ranking: Ranking, name: str) -> str:
+    """Say in a few words why a model has no pick. Its `finding` has the whole reason."""
+    goal, model = ranking.goal, ranking.models[name]
+    rounding = model.context.rounding
+    missed = [each for each in goal.requirements if not each.is_met(model.point, rounding)]
+    if model.status == "inconclusive" and model.context.dropped_rows_matter:
+        return "rows were dropped"
+    if missed:
+        return f"misses {all_of(missed)}"
+    if model.status == "fail" or not goal.requirements:
+        return f"{measure(goal)} is undefined"
+    return "too few rows" if goal.alpha is None else "too few labels to certify"
 
 
 def _areas_table(ranking: Ranking, intervals: AreaIntervals) -> str:
