@@ -15,6 +15,7 @@ from typing import Any, NoReturn, TextIO
 
 import click
 
+from thresholds.cli.help import WithHelp
 from thresholds.cli.printing import Exit, printed_warnings
 from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.text import command_line_wording, option, printable, suggestion
@@ -78,7 +79,7 @@ def _guard(name: str) -> Outlet:
     return outlet
 
 
-class _LazyGroup(click.Group):
+class _LazyGroup(WithHelp, click.Group):
     """A group that imports only the command that is run."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -96,10 +97,7 @@ class _LazyGroup(click.Group):
         return importlib.import_module(f"thresholds.cli.commands.{cmd_name}").command
 
 
-@click.group(
-    cls=_LazyGroup,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+@click.group(cls=_LazyGroup)
 @click.version_option(__version__, message="threshold-sweep %(version)s")
 def application() -> None:
     """See what each threshold on a classifier's scores trades, pick one, and check that it holds.

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from thresholds.cli.help import OUTPUT_SECTION, Flag, WithHelp
 from thresholds.core.metrics import Metric
 from thresholds.core.text import listing
 from thresholds.decide.goal import LIMITED, OBJECTIVES
@@ -15,8 +16,6 @@ from thresholds.stats.designs import WEIGHT_KINDS
 Flags = dict[str, Any]  # a command's values by name, as click hands them over
 Handler = Callable[..., object]
 Decorator = Callable[[Handler], Handler]
-
-_OUTPUT = "Output"  # the last section of a command's help
 
 
 class Number(click.ParamType):
@@ -95,19 +94,8 @@ THRESHOLD = Number("t", "0.62", percent=True)
 PATH = click.Path(readable=False)  # It checks nothing, but lets the shell complete a name.
 
 
-class _Flag(click.Option):
-    def __init__(self, names: Sequence[str], section: str, **settings: Any) -> None:
-        super().__init__(names, **settings)
-        self.section = section
-
-
-class Command(click.Command):
-    """A command that refuses a repeated flag, and whose help lists its flags in sections."""
-
-    def __init__(self, *, first: str = "", **settings: Any) -> None:
-        """`first` names the few flags that a newcomer needs, which the help starts with."""
-        super().__init__(**settings)
-        self.first = first.split()
+class Command(WithHelp):
+    """A command that refuses a repeated flag."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Left alone, click keeps the last value and drops the others without a word.
@@ -119,33 +107,22 @@ class Command(click.Command):
                 raise click.UsageError(f"{flag} is given more than once. Keep one.", ctx)
         return super().parse_args(ctx, args)
 
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        flags = {name: param for param in self.get_params(ctx) for name in param.opts}
-        titles = {flags[name]: "Start here" for name in self.first}
-        for param in flags.values():
-            titles.setdefault(param, getattr(param, "section", _OUTPUT))
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for param, title in titles.items():
-            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
-                sections.setdefault(title, []).append(record)
-        for title, records in sorted(sections.items(), key=lambda item: item[0] == _OUTPUT):
-            with formatter.section(title):
-                formatter.write_dl(records)
-
 
 def section(title: str) -> Callable[..., Decorator]:
     def flag(*names: str, help: str, **settings: Any) -> Decorator:
         if settings.get("metavar") in ("FILE", "DIR"):
             settings["type"] = PATH
-        return click.option(*names, cls=_Flag, section=title, help=help, **settings)
+        return click.option(*names, cls=Flag, section=title, help=help, **settings)
 
     return flag
 
 
 def output_files(command: click.Command) -> list[str]:
     """Name the flags that say where a command writes."""
-    flags = [param for param in command.params if isinstance(param, _Flag)]
-    return [str(flag.name) for flag in flags if flag.section == _OUTPUT and flag.type is PATH]
+    flags = [param for param in command.params if isinstance(param, Flag)]
+    return [
+        str(each.name) for each in flags if each.section == OUTPUT_SECTION and each.type is PATH
+    ]
 
 
 def _together(*decorators: Decorator) -> Decorator:
@@ -158,7 +135,7 @@ def _together(*decorators: Decorator) -> Decorator:
 
 
 goal_flag = section("Goal")
-output_flag = section(_OUTPUT)
+output_flag = section(OUTPUT_SECTION)
 _production_flag = section("Production conditions")
 _column_flag = section("Columns")
 _sampling_flag = section("How the rows came about")

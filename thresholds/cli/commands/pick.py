@@ -18,7 +18,9 @@ from thresholds.decide.search import Shortfall
 
 
 @click.command(
-    "pick", cls=options.Command, first="--label --score --min-precision --confidence --save"
+    "pick",
+    cls=options.Command,
+    first="--label --score --min-precision --min-recall --max-fpr --confidence --save",
 )
 @options.requirements
 @options.objective

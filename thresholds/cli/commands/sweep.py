@@ -29,7 +29,7 @@ class _ThresholdOrRate(click.ParamType):
         )
 
 
-@click.command("sweep", cls=options.Command, first="--label --score --by --output")
+@click.command("sweep", cls=options.Command, first="--label --score --by --at --output")
 @options.goal_flag(
     "--at",
     type=_ThresholdOrRate(),
