@@ -235,7 +235,7 @@ def test_what_cannot_carry_clusters_refuses_them():
         th.sweep_table(table, cluster="user", max_thresholds=100)
     with pytest.raises(th.InputError, match="cluster has 2 rows"):
         th.sweep(table["label"], table["score"], cluster=[1, 2])
-    with pytest.raises(th.InputError, match="use sweep_table"):
+    with pytest.raises(th.InputError, match="data=df"):
         th.sweep(table["label"], table["score"], cluster="user")
 
 

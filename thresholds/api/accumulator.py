@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +18,7 @@ from thresholds.core.stored import State, Stored
 from thresholds.core.text import Readable, plural
 from thresholds.decide.incomplete import Incomplete, context_for
 from thresholds.inputs.arrays import as_array, library_of
+from thresholds.inputs.frames import look_up
 from thresholds.inputs.labels import Label
 from thresholds.inputs.positive_class import TwoClasses
 from thresholds.inputs.provenance import GivenStrata, Ignored, NanPolicy, Provenance
@@ -149,6 +150,7 @@ class Accumulator(Stored, Readable):
         y_true: ArrayLike,
         y_score: ArrayLike,
         *,
+        data: Any = None,
         sample_weight: ArrayLike | None = None,
         cluster: None = None,
         value: None = None,
@@ -160,6 +162,8 @@ class Accumulator(Stored, Readable):
         y_true, y_score : array_like
             The true labels and the scores, as in `sweep`. They are copied, so their buffers can
             be reused.
+        data : DataFrame, Arrow table or dict, optional
+            The batch as a table, whose columns the other arguments may then name.
         sample_weight : array_like, optional
             A weight for each row. Beside batches with weights, a row without one weighs 1.
         cluster : None
@@ -192,6 +196,8 @@ class Accumulator(Stored, Readable):
             )
         if sample_weight is None and self._add_if_usual(y_true, y_score):
             return
+        y_true, y_score = look_up(data, y_true, "y_true"), look_up(data, y_score, "y_score")
+        sample_weight = look_up(data, sample_weight, "sample_weight")
         batch = read_batch(self._provenance, y_true, {"y_score": y_score}, sample_weight)
         dtype = self._see(_Seen.of(batch), has_matrix=batch.score.ndim == 2)
         batch = batch.scored()

@@ -20,6 +20,7 @@ from thresholds.inputs import class_columns
 from thresholds.inputs.arrays import Locate, check_indexes, column_name, row_number
 from thresholds.inputs.class_columns import Classes, ScoreColumns
 from thresholds.inputs.clusters import with_clusters
+from thresholds.inputs.frames import takes_names
 from thresholds.inputs.labels import Coded, Label, as_labels, encode
 from thresholds.inputs.provenance import Ignored, NanPolicy, Provenance, refuse_strata
 from thresholds.inputs.rows import NO_ROWS_LEFT, Gaps, Rows, select_rows
@@ -27,11 +28,13 @@ from thresholds.inputs.spelling import group_key
 from thresholds.stats.designs import WeightKind
 
 
+@takes_names("y_true", "y_score", "sample_weight", "cluster")
 def sweep_classes(
     y_true: Any,
     y_score: Any,
     labels: Classes = None,
     *,
+    data: Any = None,
     pos_label: Label = None,
     sample_weight: ArrayLike | None = None,
     lower_is_positive: bool = False,
@@ -51,6 +54,8 @@ def sweep_classes(
     labels : sequence, optional
         The class of each column. Left out, it comes from the columns' names, or else from the
         sorted labels if there are as many of them as columns.
+    data : DataFrame, Arrow table or dict, optional
+        A table, as in `sweep`. Several columns are given as a list of their names.
     pos_label : optional
         The positive value in multilabel columns.
     sample_weight, lower_is_positive, nan_policy, weight_kind, cluster, ignore_label : optional

@@ -40,6 +40,7 @@ from thresholds.decide.table import MetricTable
 from thresholds.decide.verdict import Verdict
 from thresholds.inputs.arrays import check_indexes
 from thresholds.inputs.clusters import members_of, with_clusters
+from thresholds.inputs.frames import takes_names
 from thresholds.inputs.labels import Label
 from thresholds.inputs.provenance import GivenStrata, Ignored, NanPolicy, Provenance
 from thresholds.inputs.rows import Rows, read_rows
@@ -690,10 +691,12 @@ def columns_of(context: Context) -> dict[str, Array]:
     return {"threshold": context.thresholds, **{name: getattr(counts, name) for name in names}}
 
 
+@takes_names("y_true", "y_score", "sample_weight", "cluster", "value")
 def sweep(
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
+    data: Any = None,
     pos_label: Label = None,
     sample_weight: ArrayLike | None = None,
     lower_is_positive: bool = False,
@@ -713,6 +716,9 @@ def sweep(
         The true labels: a list, or a NumPy, pandas, polars, Arrow or tensor column.
     y_score : array_like
         Any real numbers, or the two columns of `predict_proba`.
+    data : DataFrame, Arrow table or dict, optional
+        A pandas, polars or Arrow table, or a dict of columns. With it, any argument that takes a
+        column also takes that column's name.
     pos_label : optional
         The positive label. Needed unless the labels are booleans, 0/1, -1/1, true/false, yes/no,
         positive/negative or pos/neg.
@@ -764,6 +770,8 @@ def sweep(
     >>> s = th.sweep(["spam", "ham", "spam", "ham"], [0.9, 0.6, 0.5, 0.1], pos_label="spam")
     >>> s.roc_auc, s.recall
     (0.75, array([0.5, 0.5, 1. , 1. ]))
+    >>> th.sweep("label", "boosting", data=th.load_example()).roc_auc
+    0.9879...
     """
     provenance = Provenance.parse(
         pos_label,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import combinations
@@ -42,10 +43,37 @@ def _library_of_type(own: type) -> str:
     return next(known, packages[0])
 
 
+@dataclass(frozen=True, eq=False)
+class Named:
+    """A column with its name, where its own type has no place for one."""
+
+    name: str
+    values: Any
+
+
+def unnamed(column: Any) -> Any:
+    return column.values if isinstance(column, Named) else column
+
+
 def column_name(column: object) -> str | None:
-    """Return the name of a pandas or polars column, for output and policy files."""
-    name = getattr(column, "name", None) if library_of(column) in ("pandas", "polars") else None
+    """Return the name of a column, or of a table's only one, for output and policy files."""
+    if (names := column_names(column)) is not None:
+        name = names[0] if len(names) == 1 else None
+    elif isinstance(column, Named) or library_of(column) in ("pandas", "polars"):
+        name = getattr(column, "name", None)
+    else:
+        return None
     return name if isinstance(name, str) and name else None
+
+
+def column_names(table: Any) -> list[Any] | None:
+    """List the columns of a mapping, or of a frame in memory. Return None for anything else."""
+    library = library_of(table)
+    if library in ("pandas", "polars", "pyarrow"):
+        listed = "column_names" if library == "pyarrow" else "columns"
+        is_table = hasattr(type(table), listed) and hasattr(type(table), "shape")
+        return list(getattr(table, listed)) if is_table else None
+    return list(table) if isinstance(table, Mapping) else None
 
 
 def is_missing(value: object) -> bool:
@@ -66,6 +94,9 @@ def either(first: Array | None, second: Array | None) -> Array | None:
 
 def as_array(values: Any, name: str) -> tuple[Array, Array | None]:
     """Return an array of one or two dimensions, and a mask of any nulls that its type marks."""
+    values = unnamed(values)
+    if isinstance(values, Mapping) and len(values) == 1:
+        return as_array(next(iter(values.values())), name)
     try:
         array, nulls = _convert(values)
         # JAX and TensorFlow have these types.
@@ -236,6 +267,7 @@ def _narrow(numbers: list[Any], name: str) -> Array:
 
 def check_indexes(columns: Mapping[str, Any]) -> None:
     """Refuse pandas columns that hold the same rows in different orders."""
+    columns = {name: unnamed(column) for name, column in columns.items()}
     indexes = {
         name: column.index
         for name, column in columns.items()
@@ -254,14 +286,11 @@ def check_indexes(columns: Mapping[str, Any]) -> None:
 
 def named_columns(table: Any) -> dict[Any, Any] | None:
     """Return the named columns of a mapping, a frame or a list of records; None for a matrix."""
-    if isinstance(table, Mapping):
-        return dict(table)
-    library = library_of(table)
-    names = getattr(table, "column_names" if library == "pyarrow" else "columns", None)
-    if library not in ("pandas", "polars", "pyarrow") or names is None:
+    table = unnamed(table)
+    if (names := column_names(table)) is None:
         return _record_columns(table)
     if len(set(names)) < len(names):
-        raise InputError(f"Some columns share a name: {listing(list(names))}. Rename them.")
+        raise InputError(f"Some columns share a name: {listing(names)}. Rename them.")
     return {name: table[name] for name in names}
 
 

@@ -21,6 +21,7 @@ from thresholds.inputs.arrays import (
     as_numbers,
     either,
     named_columns,
+    unnamed,
 )
 from thresholds.inputs.labels import Label, plain
 from thresholds.inputs.spelling import group_key, label_key, require_distinct_keys
@@ -96,6 +97,7 @@ def _transposed(matrix: Array) -> Array:
 
 def label_columns(y_true: Any, name: str) -> tuple[list[Any], list[Label] | None] | None:
     """Return the columns of multilabel truth and their names, or None for one label a row."""
+    y_true = unnamed(y_true)
     named = named_columns(y_true)
     if named is not None:
         names = None if list(named) == list(range(len(named))) else list(named)

@@ -9,7 +9,7 @@ import numpy as np
 from thresholds.core.errors import InputError
 from thresholds.core.kernel import counting
 from thresholds.core.tally import Array, Members
-from thresholds.core.text import option, plural, printable
+from thresholds.core.text import plural, printable
 from thresholds.inputs.arrays import Locate, column_name, first_rows, row_number
 from thresholds.inputs.labels import Coded, as_labels
 from thresholds.inputs.rows import Rows
@@ -55,10 +55,6 @@ def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
         return replace(rows, provenance=replace(rows.provenance, no_cluster=True))
     provenance = replace(rows.provenance, cluster=rows.provenance.cluster or column_name(ids) or "")
     name = printable(provenance.cluster or "cluster")
-    if isinstance(ids, str):
-        raise InputError(
-            f"{option('cluster')} takes an id for each row. To name a column, use sweep_table."
-        )
     values, missing = as_labels(ids, name)
     if len(values) != rows.n_given:
         raise InputError(

@@ -11,7 +11,7 @@ from thresholds.core.blocks import each_block
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, on_command_line, option, plural
-from thresholds.inputs.arrays import Locate, as_array, either, is_missing, library_of
+from thresholds.inputs.arrays import Locate, as_array, either, is_missing, library_of, unnamed
 from thresholds.inputs.spelling import known_pair, label_key, label_value
 
 Label = Hashable  # a value in a column of labels, or the name of a group or class
@@ -33,6 +33,7 @@ class Coded:
 
 def encode(column: Any, name: str) -> Coded:
     """Turn any column of labels or group names into codes."""
+    column = unnamed(column)
     if isinstance(column, Coded):
         return column
     if library_of(column) == "pandas" and hasattr(column, "factorize"):
@@ -80,6 +81,7 @@ def _encode_array(array: Array, nulls: Array | None, name: str) -> Coded:
 
 def as_labels(y_true: Any, name: str) -> tuple[Array | Coded, Array | None]:
     """Return labels as numbers or codes, and the mask of the missing ones."""
+    y_true = unnamed(y_true)
     dtype = getattr(y_true, "dtype", None)
     if isinstance(y_true, Coded) or (library_of(y_true) == "pandas" and _is_text(dtype)):
         coded = encode(y_true, name)

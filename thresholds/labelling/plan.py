@@ -27,6 +27,7 @@ from thresholds.decide.goal import Goal
 from thresholds.decide.point import OperatingPoint, PointContext, picked_for, rule
 from thresholds.decide.verdict import VERBS, Verdict
 from thresholds.inputs.arrays import as_array, check_indexes, column_name, is_missing
+from thresholds.inputs.frames import takes_names
 from thresholds.inputs.labels import Label, encode
 from thresholds.inputs.provenance import Provenance
 from thresholds.inputs.spelling import group_key
@@ -288,9 +289,11 @@ def label_columns(state: PlanState) -> dict[str, Array]:
     return columns
 
 
+@takes_names("scores", "ids")
 def plan_labels(
     scores: ArrayLike,
     *,
+    data: Any = None,
     budget: int,
     min_precision: float,
     confidence_level: float = 0.95,
@@ -307,6 +310,8 @@ def plan_labels(
     ----------
     scores : array_like
         The pool: a score for each row that could be flagged.
+    data : DataFrame, Arrow table or dict, optional
+        A table, as in `sweep`. With it, `scores` and `ids` may be names.
     budget : int
         The most labels to ask for, up to 200,000.
     min_precision : float
@@ -357,7 +362,10 @@ def plan_labels(
     return LabelPlan(state.with_labels({}, ids_of), ids_of)
 
 
-def load_plan(path: PathLike, scores: ArrayLike, *, ids: ArrayLike | None = None) -> LabelPlan:
+@takes_names("scores", "ids")
+def load_plan(
+    path: PathLike, scores: ArrayLike, *, data: Any = None, ids: ArrayLike | None = None
+) -> LabelPlan:
     """Go on with a plan that was written by `LabelPlan.save` or `thresholds label`.
 
     Parameters
@@ -366,6 +374,8 @@ def load_plan(path: PathLike, scores: ArrayLike, *, ids: ArrayLike | None = None
         The plan's file.
     scores : array_like
         The same scores, in the same order.
+    data : DataFrame, Arrow table or dict, optional
+        A table, as in `sweep`. With it, `scores` and `ids` may be names.
     ids : array_like, optional
         The rows' ids. They are checked against those in the file, and name the later rounds' rows.
 

@@ -1,0 +1,150 @@
+"""Columns by name, with `data`, and the wrong calls that someone with a frame types first."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import thresholds as th
+
+rng = np.random.default_rng(0)
+Y = rng.random(400) < 0.4
+P = (0.3 * Y + 0.7 * rng.random(400)).round(3)
+COLUMNS = {
+    "y": np.where(Y, "yes", "no").tolist(),
+    "p": P,
+    "q": rng.random(400),
+    "p_yes": P,
+    "p_no": 1 - P,
+    "w": rng.integers(1, 4, 400),
+    "amount": rng.integers(1, 500, 400),
+    "customer": rng.integers(0, 150, 400),
+    "region": rng.choice(["north", "south"], 400).tolist(),
+}
+TABLES = {
+    "pandas": pd.DataFrame,
+    "polars": pl.DataFrame,
+    "arrow": pa.table,
+    "dict": dict,
+    "dict of Series": lambda table: {k: pd.Series(v, name="other") for k, v in table.items()},
+}
+
+
+@pytest.fixture(params=TABLES)
+def make(request):
+    return TABLES[request.param]
+
+
+@pytest.fixture
+def df(make):
+    return make(COLUMNS)
+
+
+def saved(pick, tmp_path):
+    pick.save(tmp_path / "policy.json")
+    return th.load_policy(tmp_path / "policy.json")
+
+
+def test_names_give_the_same_counts_and_reach_the_text_and_the_policy(df, tmp_path):
+    names = {"sample_weight": "w", "cluster": "customer", "value": "amount"}
+    s = th.sweep("y", "p", data=df, weight_kind="frequency", **names)
+    arrays = {keyword: COLUMNS[name] for keyword, name in names.items()}
+    assert s.to_dict() == th.sweep(COLUMNS["y"], P, weight_kind="frequency", **arrays).to_dict()
+    assert s.roc_auc == pytest.approx(roc_auc_score(Y, P, sample_weight=COLUMNS["w"]))
+    assert str(s.at(0.5)).startswith("Flag when p >= 0.5")
+    assert saved(pickle.loads(pickle.dumps(s)).pick(), tmp_path).columns == {
+        **{"label": "y", "score": "p", "weight": "w", "by": None},
+        **{"cluster": "customer", "value": "amount"},
+    }
+
+
+def test_names_and_columns_mix(df):
+    expected = pytest.approx(roc_auc_score(Y, P))
+    assert th.sweep(COLUMNS["y"], "p", data=df, cluster=False).roc_auc == expected
+    assert th.sweep(y_score=P, y_true="y", data=df).roc_auc == expected
+    assert th.sweep("y", ["p_yes", "p_no"], data=df).roc_auc == expected
+    assert th.sweep(["y"], ["p"], data=df).roc_auc == expected
+
+
+def test_labels_that_are_also_names_of_columns_stay_labels(make):
+    df = make({"cat": [0.9, 0.2, 0.6], "dog": [0.1, 0.8, 0.4]})
+    assert th.sweep_classes(["cat", "dog", "cat"], ["dog", "cat"], data=df).accuracy == 1
+
+
+def test_classes_plans_and_batches_take_names(df, tmp_path):
+    classes = th.sweep_classes("y", ["p_yes", "p_no"], data=df)
+    assert classes["yes"].roc_auc == pytest.approx(roc_auc_score(Y, P))
+    plan = th.plan_labels("p", data=df, ids="customer", budget=200, min_precision=0.7)
+    plain = th.plan_labels(P, budget=200, min_precision=0.7)
+    np.testing.assert_array_equal(plan.next_rows(), plain.next_rows())
+    plan.save(tmp_path / "plan.json")
+    assert str(th.load_plan(tmp_path / "plan.json", "p", data=df, ids="customer")) == str(plan)
+    counts = th.Accumulator()
+    counts.update("y", "p", data=df, sample_weight="w")
+    assert str(counts.sweep()) == str(th.sweep("y", "p", data=df, sample_weight="w"))
+
+
+def test_a_pandas_index_and_numbered_columns_have_names_too():
+    df = pd.DataFrame(COLUMNS)
+    by_index = th.sweep("y", "p", data=df.set_index("customer"), cluster="customer")
+    assert by_index.n_clusters == df["customer"].nunique()
+    assert th.sweep(0, 1, data=pd.DataFrame({0: Y, 1: P})).roc_auc == by_index.roc_auc
+
+
+def test_a_table_of_one_column_is_that_column(make):
+    s = th.sweep(make({"y": COLUMNS["y"]}), make({"p": P}))
+    assert str(s.at(0.5)) == str(th.sweep("y", "p", data=COLUMNS).at(0.5))
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("th.sweep(df, 'y', 'p')", "th.sweep('y', 'p', data=df)"),
+        ("th.sweep(df, 'y', 'p', weights='w')", "th.sweep('y', 'p', data=df, sample_weight='w')"),
+        ("th.sweep(df, label='y', score='p')", "th.sweep('y', 'p', data=df)"),
+        ("th.sweep(df, y_true='y', y_score='p')", "th.sweep('y', 'p', data=df)"),
+        ("th.sweep(data=df, x='p', y='y')", "th.sweep('y', 'p', data=df)"),
+        ("th.sweep(df)", "th.sweep(Y_TRUE, Y_SCORE, data=df)"),
+        (
+            "th.sweep_classes(df, 'y', ['p_no', 'p_yes'])",
+            "th.sweep_classes('y', ['p_no', 'p_yes'], data=df)",
+        ),
+        (
+            "th.plan_labels(df, 'p', budget=200, min_precision=0.7)",
+            "th.plan_labels('p', data=df, budget=200, min_precision=0.7)",
+        ),
+    ],
+)
+def test_a_wrong_call_is_answered_with_one_that_works(df, typed, meant):
+    with pytest.raises(TypeError) as raised:
+        eval(typed)
+    assert str(raised.value).endswith(f"Write {meant}.")
+    assert eval(meant, {"th": th, "df": df, "Y_TRUE": "y", "Y_SCORE": "p"}) is not None
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("th.sweep('y', 'p')", "y_true is 'y', not a column.* data=df"),
+        ("th.sweep(Y, P, value='amount')", "value is 'amount', not a column.* data=df"),
+        ("th.sweep('y', 'p', data=df, cluster='custmer')", "for cluster. Did you mean 'customer'"),
+        ("th.sweep_classes('y', ['yes', 'no'], data=df)", "no column 'yes' for y_score"),
+        ("th.sweep('y', ['p', 'p'], data=df)", "names a column twice"),
+        ("th.sweep('y', 'p', data='scores.csv')", "not a str.* use sweep_table"),
+        ("th.sweep('y', 'p', data=pl.LazyFrame(COLUMNS))", "not a LazyFrame.* use sweep_table"),
+        ("th.sweep('y', 'p', data=pd.DataFrame(COLUMNS)[['y', 'p', 'p']])", "share the name 'p'"),
+    ],
+)
+def test_a_name_that_cannot_be_looked_up_says_why(df, call, message):
+    with pytest.raises(th.InputError, match=message):
+        eval(call)
+
+
+def test_named_columns_in_different_orders_are_refused():
+    df = {"y": pd.Series(Y), "p": pd.Series(P).sort_values()}
+    with pytest.raises(th.InputError, match="same keys in different orders"):
+        th.sweep("y", "p", data=df)
