@@ -39,6 +39,7 @@ from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy
 from thresholds.decide.policy_use import as_policy, projected_under, warn_if_reused
 from thresholds.inputs.arrays import named_columns
+from thresholds.inputs.frames import takes_names
 from thresholds.inputs.labels import Label
 from thresholds.inputs.provenance import Ignored, NanPolicy, Provenance, refuse_strata
 from thresholds.inputs.rows import Rows
@@ -385,11 +386,13 @@ def flipped_rows(ranking: Ranking, first: str, second: str) -> dict[str, Array]:
     return found | {"row": np.flatnonzero(ranking.kept)[found["row"]]}
 
 
+@takes_names("y_true", "scores", "sample_weight", "cluster", "value")
 @takes_limits
 def compare(
     y_true: ArrayLike,
     scores: Any,
     *,
+    data: Any = None,
     baseline: str | None = None,
     policy: Policy | OperatingPoint | None = None,
     pos_label: Label = None,
@@ -417,8 +420,10 @@ def compare(
     ----------
     y_true : array_like
         The true labels.
-    scores : mapping or DataFrame
-        Each model's scores under its name.
+    scores : mapping, DataFrame or list of str
+        Each model's scores under its name; or with `data`, the names of their columns.
+    data : DataFrame, Arrow table or dict, optional
+        A table, as in `sweep`, whose columns the other arguments may then name.
     baseline : str, optional
         The model to beat. `passed` is False if another is shown to be worse.
     policy : Policy or OperatingPoint, optional
@@ -480,7 +485,7 @@ def compare(
     if named is None or not all(isinstance(name, str) for name in named):
         raise InputError(
             "scores must give each model's scores under a name that is text, "
-            "as in {'old': a, 'new': b}."
+            "as in {'old': a, 'new': b}, or as ['old', 'new'] with data=df."
         )
     models = {str(name): column for name, column in named.items()}
     _require_two(list(models))
