@@ -28,6 +28,8 @@ class Request(ColumnNames[ColumnName], Options):
     scores: tuple[ColumnName, ...] = ()
     by: ColumnName | tuple[ColumnName, ...] | None = None
     classes: bool = False
+    time: ColumnName | None = None  # of a log, whose rows need not all have labels
+    time_format: str | None = None
     weight_kind: WeightKind | None = None
     strata: tuple[float, ...] | None = None  # empty if the user states that there are none
     # A second table that holds the labels, and how rows are matched across tables.
@@ -113,7 +115,8 @@ class Request(ColumnNames[ColumnName], Options):
     @property
     def columns(self) -> list[ColumnName]:
         """Every column that is named."""
-        roles = [self.label, self.scores, self.by, self.id, *fields_of(ColumnNames, self).values()]
+        roles = [self.label, self.scores, self.by, self.id, self.time]
+        roles += fields_of(ColumnNames, self).values()
         return [column for names in roles for column in _each(names)]
 
 

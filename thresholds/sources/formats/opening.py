@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -40,7 +41,7 @@ _CURRENCY = re.compile(
     r"|(?<=[\d\s])(?:[A-Z]{3}|kr|z\u0142|K\u010d|Ft|lei|\u5186|\u5143)$"
 )
 
-Kind = Literal["number", "label", "text"]
+Kind = Literal["number", "label", "text", "time"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,8 @@ class Field:
     column: int
     kind: Kind
     currency: str | None = None  # set for amounts: any sign that stands beside the numbers
+    # Set for times: from SQL for a cell, and its stored type, to SQL for its value.
+    parse: Callable[[str, str], str] | None = None
 
     @property
     def name(self) -> str:

@@ -24,6 +24,7 @@ from thresholds.inputs.positive_class import ClassColumns, TwoClasses, looks_lik
 from thresholds.inputs.spelling import KNOWN_PAIRS, known_pair, label_key
 from thresholds.sources import cells, vocabulary
 from thresholds.sources.formats.opening import Field, Kind, Source, amount_field
+from thresholds.sources.reading.dates import time_field
 from thresholds.sources.reading.loading import label_coding, load
 from thresholds.sources.request import ColumnName, ColumnRoles, Request
 from thresholds.sources.workspace import Workspace
@@ -46,6 +47,7 @@ class Plan:
         self.by: list[Field] = []
         self.cluster: Field | None = None
         self.value: Field | None = None
+        self.time: Field | None = None
         self.ids: list[Field] = []
         self.predicted: list[Field] = []  # one for each score, if they are confidences
         self.classes: tuple | None = None
@@ -56,7 +58,7 @@ class Plan:
 
     def fields(self, source: Source) -> list[Field]:
         fields = [*self.labels, *self.scores.values(), self.weight, *self.by, self.cluster]
-        fields += [self.value, *self.ids, *self.predicted, *chain(*self.copies)]
+        fields += [self.value, self.time, *self.ids, *self.predicted, *chain(*self.copies)]
         return [field for field in fields if field and field.source is source]
 
     def first_of(self, fields: Sequence[Field]) -> Field:
@@ -108,6 +110,9 @@ def make_plan(
     if request.value is not None:
         found = _all(plan.sources, request.value, "number")
         plan.value = plan.first_of([amount_field(each.source, each.column) for each in found])
+    if request.time is not None:
+        when = _all(plan.sources, request.time, "time")[0]
+        plan.time = time_field(when.source, when.column, request.time_format)
     named = _named_scores(models, request.scores)
     scores = [field for fields in named for field in fields]
     plan.scores = {field.alias: field for field in scores}

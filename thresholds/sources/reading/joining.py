@@ -110,7 +110,7 @@ def _check_ids(
         return _check_unscored(problems[other], plan, request)
     if other in problems or not is_truth:
         raise InputError(" ".join([*problems.values(), "Both must hold the same rows."]))
-    if request.nan_policy != "omit":
+    if request.nan_policy != "omit" and request.time is None:
         drop = option("nan_policy", "omit")
         raise InputError(f"{problems[first]} If only some rows were labelled, use {drop}.")
     is_sampled = isinstance(request.provenance.design, SamplingWeights)

@@ -193,6 +193,8 @@ class Notation:
 
     def _parser(self, field: Field, scan: Scan, small_labels: bool) -> Parser:
         sql, text, stored = scan.cell(field), scan.text(field), scan.types[field]
+        if field.parse is not None:
+            return Parser(field, field.parse(sql, stored), "stored")
         if field in self._whole:
             return Parser(field, f"CAST({_whole(text)} AS {self._whole[field]})", "stored")
         if field.kind == "number" and self._is_text(field, scan):

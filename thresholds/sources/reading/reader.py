@@ -21,6 +21,7 @@ from thresholds.inputs.positive_class import TwoClasses, from_confidence
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source, open_source
 from thresholds.sources.reading.choosing import Plan, make_plan
+from thresholds.sources.reading.dates import as_times
 from thresholds.sources.reading.joining import cluster_numbers, id_text, join, repeated_id_column
 from thresholds.sources.reading.loading import (
     Coding,
@@ -152,6 +153,7 @@ class Columns:
     ids: np.ndarray | None = None
     clusters: np.ndarray | None = None
     values: np.ndarray | None = None
+    times: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(next(iter(self.scores.values())))
@@ -226,7 +228,7 @@ class Table:
 
     def _fields(self, scores_only: bool) -> list[Field]:
         plan = self._plan
-        others = [*plan.labels, plan.weight, *plan.by, plan.value]
+        others = [*plan.labels, plan.weight, *plan.by, plan.value, plan.time]
         if scores_only:
             others = [plan.value] if self.request.rank_by_value else []
         return [*plan.scores.values(), *plan.predicted, *(field for field in others if field)]
@@ -312,6 +314,7 @@ class Table:
             pos_label=self.request.pos_label,
             weights=arrays.get(plan.weight) if plan.weight else None,
             values=arrays.get(plan.value) if plan.value else None,
+            times=as_times(arrays[plan.time]) if plan.time else None,
             groups=self._crossing.groups(by) if len(by) > 1 else next(iter(by), None),
             clusters=arrays.get(plan.cluster) if plan.cluster else None,
             ids=arrays.get(plan.ids[0]) if plan.ids else None,
