@@ -116,8 +116,24 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def table(rows: Sequence[Sequence[str]], *, left: Iterable[int] = (0,), indent: str = "") -> str:
-    """Lay out aligned columns, to the right except those in `left`."""
+class Table(str):
+    """Aligned columns of text that keep their `cells`, so that Markdown can set them again."""
+
+    __slots__ = ("cells",)
+    cells: Sequence[Sequence[str]]  # the headings, and then each line
+
+
+def table(
+    rows: Sequence[Sequence[str]],
+    *,
+    left: Iterable[int] = (0,),
+    indent: str = "",
+    cells: Sequence[Sequence[str]] | None = None,
+) -> Table:
+    """Lay out aligned columns, to the right except those in `left`.
+
+    Markdown always has headings, so give the `cells` for it if the first of the `rows` is none.
+    """
     left = set(left)
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
 
@@ -126,7 +142,9 @@ def table(rows: Sequence[Sequence[str]], *, left: Iterable[int] = (0,), indent: 
         return cell + space if column in left else space + cell
 
     lines = ("  ".join(pad(*cell) for cell in enumerate(row)) for row in rows)
-    return "\n".join((indent + line).rstrip() for line in lines)
+    laid_out = Table("\n".join((indent + line).rstrip() for line in lines))
+    laid_out.cells = cells or rows
+    return laid_out
 
 
 class _Printer(Protocol):

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from thresholds.core.errors import InputError
+from thresholds.core.markdown import Document
 from thresholds.core.metrics import NEGATIVES, UNFLAGGED, Confusion
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import (
-    Readable,
     count,
     listing,
     on_command_line,
@@ -118,7 +118,7 @@ def _naming(lead: str, split: Split, names: Sequence[Label]) -> list[str]:
 
 
 @dataclass(frozen=True, repr=False)
-class GroupPick(Readable):
+class GroupPick(Document):
     """One threshold for every group or class, or one for each.
 
     Attributes
@@ -208,7 +208,7 @@ class GroupPick(Readable):
         """
         group_policy_of(self).save(path)
 
-    def __str__(self) -> str:
+    def _parts(self) -> list[str]:
         split, data, point = self.context.split, self.context.data, _any_point(self)
         goal = self._goal
         if self.point is not None:
@@ -223,7 +223,7 @@ class GroupPick(Readable):
         lines = [lead, self._table(), *rest_note(split, len(self.points)), chosen]
         lines += group_notes(self.context, self.points, shows_bounds=goal.alpha is not None)
         costliest = self.point or max(self.points.values(), key=lambda p: p.max_recall_given_up)
-        return "\n".join([*lines, *given_up(costliest)])
+        return [*lines, *given_up(costliest)]
 
     def _too_few_to_certify(self) -> str | None:
         for name, point in self.points.items():

@@ -123,7 +123,7 @@ class GroupVerdict(Outcome):
         telling = next((e for e in worst.evidence if e.status == worst.status), worst.evidence[0])
         return f"{self._headline} In {shown_name(name)}: {telling}."
 
-    def __str__(self) -> str:
+    def _parts(self) -> list[str]:
         split, (name, worst) = self.context.split, next(iter(self.verdicts.items()))
         lines = [wrap(self._headline)]
         if self.point is not None and rule(self.point) not in self.reason:
@@ -151,7 +151,7 @@ class GroupVerdict(Outcome):
             lines.append(f"Not checked, for want of rows: {name_list(self._absent)}.")
         points = {name: own.point for name, own in self.verdicts.items()}
         lines += group_notes(self.context, points, shows_bounds=True, above=self.reason)
-        return "\n".join([*lines, *given_up(self.point or worst.point)])
+        return [*lines, *given_up(self.point or worst.point)]
 
     def _table(self) -> str:
         goal, metrics = self._goal, self._goal.shown_metrics(with_objective=False)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from thresholds.core import coarse, cuts
 from thresholds.core.arguments import confidence
+from thresholds.core.markdown import Document
 from thresholds.core.metrics import (
     ALL_ROWS,
     CELLS,
@@ -30,7 +31,7 @@ from thresholds.core.metrics import (
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.stored import State, Stored
 from thresholds.core.tally import Array, Numbers
-from thresholds.core.text import Readable, count, listing, option, percent, plural
+from thresholds.core.text import count, listing, option, percent, plural
 from thresholds.decide.best_cut import recall_given_up
 from thresholds.decide.cases import Cases
 from thresholds.decide.context import Context, DataSummary, Projection
@@ -118,7 +119,7 @@ class PointContext:
 
 
 @dataclass(frozen=True, repr=False)
-class OperatingPoint(Stored, Readable, Confusion[float]):
+class OperatingPoint(Stored, Document, Confusion[float]):
     """A threshold with its four counts, and every metric under the same name as on a `Sweep`.
 
     Attributes
@@ -298,7 +299,7 @@ class OperatingPoint(Stored, Readable, Confusion[float]):
         state["context"] = PointContext.from_state(state.pop("_context"))
         return state
 
-    def __str__(self) -> str:
+    def _parts(self) -> list[str]:
         goal, was_picked = goal_of(self), self.context.goal is not None
         # A picked point meets its limits, so rounding onto one misleads nobody.
         row = Row([], readings(self, goal.shown_metrics(with_objective=was_picked)))
@@ -499,12 +500,14 @@ def outcome(point: OperatingPoint, goal: Goal) -> str:
     return line if goal.costs is None else f"{line}, total cost {count(goal.cost(point))}"
 
 
-def with_notes(lines: list[str], point: OperatingPoint, goal: Goal, *, shows_bounds: bool) -> str:
+def with_notes(
+    lines: list[str], point: OperatingPoint, goal: Goal, *, shows_bounds: bool
+) -> list[str]:
     """Finish the text of a result that is about one point."""
     above = "\n".join(lines)
     own = [*effective_size_notes(point, goal), *thin_evidence(point), *flags_every_row(point)]
     below = notes(point.context.data, shows_bounds=shows_bounds, on_points=own, above=above)
-    return "\n".join([above, *below, *given_up(point)])
+    return [*lines, *below, *given_up(point)]
 
 
 def effective_size_notes(point: OperatingPoint, goal: Goal) -> list[str]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from thresholds.core import text
 from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InputError
+from thresholds.core.markdown import Document
 from thresholds.core.metrics import FLAGGED, UNFLAGGED, Denominator
 from thresholds.core.output import Json
-from thresholds.core.text import Readable, option, plural
+from thresholds.core.text import option, plural
 from thresholds.decide.best_cut import reported_cut
 from thresholds.decide.cases import qualifying
 from thresholds.decide.context import Context, DataSummary
@@ -43,7 +44,7 @@ VERBS = {"pass": "meets", "fail": "misses", "inconclusive": "may or may not meet
 
 
 @dataclass(frozen=True, repr=False)
-class Outcome(Readable):
+class Outcome(Document):
     """What the verdicts on one sweep and on several have in common."""
 
     status: Status
@@ -125,7 +126,7 @@ class Verdict(Outcome):
         found = "Observed" if self.point.context.data.projection is None else "Expected"
         return f"{self._headline} {found} {'; '.join(map(str, telling))}."
 
-    def __str__(self) -> str:
+    def _parts(self) -> list[str]:
         lines = [text.wrap(self._headline), self._table(), f"  {outcome(self.point, self._goal)}"]
         if self.status == "inconclusive":
             lines += labels_advice(self.point, self.evidence)

@@ -49,14 +49,27 @@ def metric_table(
     A line for each row suits many groups or models, and puts each metric under its own name. A
     line for each metric suits few thresholds, and has room for longer counts and for requirements.
     """
-    if line_for_each == "metric":
-        lines = [line for row in rows for line in _down(row, value_heading, interval_heading)]
-        columns = [cells for cells in zip(*lines, strict=True) if any(c.text for c in cells)]
-        body = [[cell.text for cell in line] for line in zip(*columns, strict=True)]
-        headings = [cells[0].heading for cells in columns]
-        left = [place for place, cells in enumerate(columns) if not cells[0].is_number]
-        return text.table([headings, *body] if any(headings) else body, left=left, indent="  ")
-    lines = [_across(row, interval_heading) for row in rows]
+    if line_for_each == "row":
+        return _grid_of([_across(row, interval_heading) for row in rows])
+    lines = [line for row in rows for line in _down(row, value_heading, interval_heading)]
+    columns = [cells for cells in zip(*lines, strict=True) if any(c.text for c in cells)]
+    body = [[cell.text for cell in line] for line in zip(*columns, strict=True)]
+    headings = [cells[0].heading for cells in columns]
+    left = [place for place, cells in enumerate(columns) if not cells[0].is_number]
+    headed = [
+        line
+        for row in rows
+        for line in _down(row, value_heading or "value", interval_heading, "metric", "result")
+    ]
+    return text.table(
+        [headings, *body] if any(headings) else body,
+        left=left,
+        indent="  ",
+        cells=_grid_of(headed).cells,
+    )
+
+
+def _grid_of(lines: Sequence[Sequence[Cell]]) -> text.Table:
     return grid(
         [(cell.heading, not cell.is_number) for cell in lines[0]],
         [[cell.text for cell in line] for line in lines],
@@ -74,16 +87,22 @@ def _across(row: Row, interval_heading: str) -> list[Cell]:
     return [*cells, *row.after]
 
 
-def _down(row: Row, value_heading: str, interval_heading: str) -> list[list[Cell]]:
+def _down(
+    row: Row,
+    value_heading: str,
+    interval_heading: str,
+    name_heading: str = "",
+    status_heading: str = "",
+) -> list[list[Cell]]:
     lines, before, after = [], row.before, row.after
     for reading in row.readings:
         cells = [
-            Cell("", reading.name),
+            Cell(name_heading, reading.name),
             Cell(value_heading, reading.value, is_number=True),
             Cell("", in_brackets(reading.counts)),
             Cell(interval_heading, reading.interval),
             Cell("required", reading.required),
-            Cell("", reading.status),
+            Cell(status_heading, reading.status),
         ]
         lines.append([*before, *cells, *after])
         # The row's own cells are written on its first line only.
@@ -96,7 +115,7 @@ def in_brackets(detail: str) -> str:
     return f"({detail})" if detail else ""
 
 
-def grid(columns: Sequence[Column], body: Sequence[Sequence[str]]) -> str:
+def grid(columns: Sequence[Column], body: Sequence[Sequence[str]]) -> text.Table:
     """Lay out a table without its empty columns.
 
     A column without a heading holds details of the one before, and the two share its heading.

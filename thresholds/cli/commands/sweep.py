@@ -2,13 +2,14 @@ import click
 
 from thresholds.api.collection import stacked_columns
 from thresholds.api.sweep import Sweep, columns_of
-from thresholds.cli import ci_files as markup
 from thresholds.cli import options
 from thresholds.cli.inputs import Inputs, read_sweep
 from thresholds.cli.outputs import delimiter_for, write_table
 from thresholds.cli.printing import show
+from thresholds.core import text
 from thresholds.core.arguments import confidence
 from thresholds.core.errors import InputError
+from thresholds.core.markdown import document
 from thresholds.core.output import destination, write_text
 from thresholds.core.text import option
 from thresholds.decide.fixed_rate import FixedRate
@@ -100,8 +101,7 @@ def command(
     if output is not None:
         write_table(output, table.columns())
     if markdown is not None:
-        notes = "".join(f"\n{markup.escaped(note)}\n" for note in table.notes())
-        write_text(markdown, "\n".join([*markup.table(*table.for_print()), notes]))
+        write_text(markdown, document([text.table(table.for_print()), *table.notes()]))
     written = [f"Wrote the table to {destination(path)}." for path in (output, markdown) if path]
     show(
         as_json,
