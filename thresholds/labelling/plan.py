@@ -477,7 +477,7 @@ class PoolPoint(OperatingPoint):
     def _from_state(self, state: State) -> State:
         return super()._from_state(state) | {"_seen": PoolCount(**state["_seen"])}
 
-    def __str__(self) -> str:
+    def _parts(self) -> list[str]:
         seen, goal, (low, high) = self._seen, self.context.goal, self._caught
         figures = [
             ["flagged", f"{count(seen.rows)} of {count(self.n_samples)} rows", ""],
@@ -492,13 +492,15 @@ class PoolPoint(OperatingPoint):
                 ["precision", f"about {precision}", f"(bounds {rates})"],
                 ["caught", f"about {caught}", f"(bounds {count(low)} to {count(high)})"],
             ]
-        lines = [f"Flag when {rule(self)}", text.table(figures, left=(0, 1, 2), indent="  ")]
+        cells = [["figure", "value", "bounds"], *figures]
+        table = text.table(figures, left=(0, 1, 2), indent="  ", cells=cells)
+        lines = [f"Flag when {rule(self)}", table]
         if goal is not None:
             lines.append(f"Certified at {goal.level} confidence: {goal} on this pool.")
         if goal is not None and 2 * seen.labelled > seen.rows:
             lines.append("Most flagged rows were labelled, so new data may well do worse.")
         unknown = "Recall is unknown: a plan does not measure how many positives go unflagged."
-        return "\n".join([*lines, unknown, *self.context.data.notes()])
+        return [*lines, unknown, *self.context.data.notes()]
 
 
 class PoolEvidence(Evidence):
@@ -516,9 +518,8 @@ class PoolEvidence(Evidence):
 class Audit(Verdict):
     """A verdict that prints the figures of its `PoolPoint`."""
 
-    def __str__(self) -> str:
-        _, figures = str(self.point).split("\n", 1)
-        return f"{text.wrap(self._headline)}\n{figures}"
+    def _parts(self) -> list[str]:
+        return [text.wrap(self._headline), *self.point._parts()[1:]]  # noqa: SLF001
 
 
 def _point_within(progress: Progress, provenance: Provenance, reach: int, risk: float) -> PoolPoint:
