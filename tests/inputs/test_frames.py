@@ -97,7 +97,7 @@ def test_a_pandas_index_and_numbered_columns_have_names_too():
 
 def test_a_table_of_one_column_is_that_column(make):
     s = th.sweep(make({"y": COLUMNS["y"]}), make({"p": P}))
-    assert str(s.at(0.5)) == str(th.sweep("y", "p", data=COLUMNS).at(0.5))
+    assert s.roc_auc == pytest.approx(roc_auc_score(Y, P))
 
 
 @pytest.mark.parametrize(

@@ -57,16 +57,14 @@ def diagnose(context: Context, among_models: bool = False) -> list[str]:
     found = []
     name, dropped = context.provenance.score_name, context.provenance.dropped
     if not (context.n_positives and context.n_negatives):
-        found.append(
-            f"{'Every' if context.n_positives else 'No'} row has the positive label "
-            f"{listing([context.provenance.pos_label])}, so some metrics are undefined."
-        )
+        found.append(_about_one_class(context))
     elif ranks_backwards(context):
         area = decimal(areas.roc_auc(context.tp, context.fp))
         among = " among the rows with a score" if context.tally.ends_unscored else ""
+        suspect = "score" if context.provenance.selective else "pos_label"
         found.append(
             f"ROC AUC of {name} is {area}{among}, worse than chance. Check "
-            f"{option('pos_label')}, or {_remedy_for_backwards(context, among_models)}."
+            f"{option(suspect)}, or {_remedy_for_backwards(context, among_models)}."
         )
     elif _is_cut_without_a_margin(context):
         found.append(
@@ -81,6 +79,19 @@ def diagnose(context: Context, among_models: bool = False) -> list[str]:
         )
     if not (dropped.is_at_random or on_command_line()):  # where every result prints it
         found.append(" ".join(dropped.warnings()))
+    return found
+
+
+def _about_one_class(context: Context) -> str:
+    provenance, some = context.provenance, "Every" if context.n_positives else "No"
+    if provenance.selective:
+        return f"{some} prediction is right, so some metrics are undefined."
+    found = (
+        f"{some} row has the positive label {listing([provenance.pos_label])}, so some metrics "
+        "are undefined."
+    )
+    if context.n_positives and provenance.pos_label == 1:  # as scikit-learn marks inliers
+        found += f" If they are the normal rows, give {option('pos_label', 0)}."
     return found
 
 

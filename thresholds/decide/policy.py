@@ -1,7 +1,7 @@
 """The policy file: a threshold with what is needed to apply and check it, written and read."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -11,7 +11,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from numpy.typing import ArrayLike
 
 from thresholds.core import cuts, text
-from thresholds.core.errors import InputError
+from thresholds.core.errors import InputError, warn
 from thresholds.core.metrics import Cost
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array
@@ -24,10 +24,12 @@ from thresholds.decide.json_files import (
     refuse_replacing_plan,
     write_json,
 )
-from thresholds.inputs.arrays import as_numbers, check_indexes, row_number
+from thresholds.inputs.arrays import as_numbers, check_indexes, column_names, row_number
 from thresholds.inputs.class_columns import columns_for
+from thresholds.inputs.frames import look_up
 from thresholds.inputs.groups import cross, group_columns
 from thresholds.inputs.labels import Coded, Label, encode
+from thresholds.inputs.positive_class import TwoClasses, from_confidence
 from thresholds.inputs.provenance import NanPolicy, Options
 from thresholds.inputs.spelling import group_key, match_keys
 from thresholds.inputs.values import checked_values, times_value
@@ -78,15 +80,20 @@ class Policy(Readable, Options):
     strata: tuple[float, ...] | None = None
     neg_label: Json = None  # kept only beside a column of predicted classes
 
-    def predict(self, scores: Any, groups: Any = None, *, value: ArrayLike | None = None) -> Array:
+    def predict(
+        self, scores: Any, groups: Any = None, *, data: Any = None, value: ArrayLike | None = None
+    ) -> Array:
         """Decide on new scores.
 
         Parameters
         ----------
-        scores : array_like
-            One score for each row; for a policy picked by class, the score matrix.
+        scores : array_like or DataFrame
+            One score for each row; for a policy picked by class, the score matrix. Or a whole
+            table, in which the policy finds each column that it needs by name.
         groups : array_like, DataFrame or mapping, optional
             Each row's group, or a table that has the `by` columns. A threshold per group needs it.
+        data : DataFrame, Arrow table or dict, optional
+            The table, where the other arguments name columns in place of the policy's own.
         value : array_like, optional
             Each row's amount. A policy with `rank_by_value` needs it.
 
@@ -106,7 +113,14 @@ class Policy(Readable, Options):
         >>> th.sweep([1, 0], [0.8, 0.3]).pick().save("policy.json")
         >>> th.load_policy("policy.json").predict([0.5, 0.9])
         array([False,  True])
+        >>> spam = th.load_example()
+        >>> th.sweep("label", "boosting", data=spam).pick(min_precision=0.9).save("policy.json")
+        >>> int(th.load_policy("policy.json").predict(spam).sum())
+        1950
         """
+        if data is None and self.by_class is None and len(column_names(scores) or ()) > 1:
+            data, scores = scores, self._score_name(scores)
+        scores, groups, value = self._columns_in(data, scores, groups, value)
         check_indexes({"scores": scores, "groups": groups, "value": value})
         scores = ranked_scores(scores, value, "value" in self.columns, self.rank_by_value)
         if self.by_class is not None:
@@ -131,6 +145,31 @@ class Policy(Readable, Options):
         for rows, threshold in zip(np.split(order, starts[1:]), thresholds, strict=False):
             flagged[rows] &= cuts.flags(array[rows], threshold, self.lower_is_positive)
         return flagged
+
+    def _score_name(self, table: object) -> Json:
+        if (name := self.columns["score"]) is None:
+            raise InputError(
+                "The threshold was picked on scores that had no name. Pass their column alone, "
+                f"the positive label's. The columns are {listing(column_names(table) or (), 20)}."
+            )
+        return name
+
+    def _columns_in(self, data: Any, scores: Any, groups: Any, value: Any) -> tuple[Any, Any, Any]:
+        """Look up the names that were given, and the policy's own for what was left out."""
+        if data is not None and groups is None and self.threshold is None:
+            groups = self.columns["by"]
+        if data is not None and value is None and self.rank_by_value:
+            value = self.columns["value"]
+        predicted = self.columns.get("predicted_class")
+        is_confidence = isinstance(scores, str) and predicted and not self.selective
+        scores = look_up(data, scores, "scores")
+        if is_confidence:
+            classes = encode(look_up(data, predicted, "the predicted class"), printable(predicted))
+            sides = predicted_sides(self, classes.values, predicted, warn)
+            array, missing = _as_vector(scores)
+            confidence = np.ma.array(array, mask=False if missing is None else missing)
+            scores = from_confidence(confidence, classes.codes, sides, "scores", row_number)
+        return scores, look_up(data, groups, "groups"), look_up(data, value, "value")
 
     def _groups(self, groups: object, scores: object) -> Coded:
         by, table = self.columns["by"], group_columns(groups)
@@ -179,7 +218,9 @@ class Policy(Readable, Options):
         return jsonable({"format": _FILE.name, "format_version": self._oldest_format(), **kept})
 
     def _oldest_format(self) -> int:
-        if self.strata is not None or self.neg_label is not None or self.no_cluster:
+        if self.strata is not None or self.neg_label is not None:
+            return 3
+        if self.no_cluster or self.selective or self.objective == "kappa":
             return 3
         names = {*self.requirements, self.objective, self.nan_policy, *self.columns}
         values = (*self.requirements.values(), *self.columns.values())
@@ -212,7 +253,7 @@ class Policy(Readable, Options):
 
     def __str__(self) -> str:
         score = printable(self.columns["score"] or "score")
-        if self.columns.get("predicted_class"):
+        if self.columns.get("predicted_class") and not self.selective:
             score = f"P({printable(self.pos_label)}) from {score}"
         if self.rank_by_value:
             score += f" * {printable(self.columns['value'] or 'value')}"
@@ -221,7 +262,8 @@ class Policy(Readable, Options):
             size = text.plural(len(self.group_thresholds or ()), *nouns)
             line = f"Policy: a threshold on {score} for each of {size}"
         else:
-            line = f"Policy: flag when {cuts.rule(score, self.threshold, self.lower_is_positive)}"
+            verb = "accept" if self.selective else "flag"
+            line = f"Policy: {verb} when {cuts.rule(score, self.threshold, self.lower_is_positive)}"
         if self.requirements:
             line += f", picked for {Goal.parse_for_groups(**self.requirements)}"
         if self.confidence_level is not None:
@@ -271,6 +313,36 @@ def decisions(
     if missing is not None:
         flagged &= ~missing
     return flagged[0] if single else flagged
+
+
+def predicted_sides(
+    policy: Policy, found: Sequence[Label], column: str, note: Callable[[str], None]
+) -> list[bool]:
+    """Tell whether each predicted class that was `found` in a column is the positive one."""
+    positive, negative = policy.pos_label, policy.neg_label
+    said = f"predicted classes in {listing([column])} are {listing(found)}"
+    classes = TwoClasses([] if negative is None else [negative, positive], positive)
+    if len(found) <= 2 and (sides := classes.predictions(found)) is not None:
+        return sides
+    if len(found) <= 2 and negative is None:  # A policy of format 2 does not name that class.
+        named = next(iter(classes.families(dict(enumerate(map(str, found)))).values()), {})
+        if any(named.values()):
+            return [place in named for place in range(len(found))]
+        # A name such as LABEL_1 is a class of another scheme, and may be the positive one.
+        if len(found) < 2 and TwoClasses([0], 1).predictions(found) is None:
+            note(
+                f"all the {said}, which is taken as the negative class, since the positive one is "
+                f"{listing([positive])}. If it is another word for that, these decisions are "
+                "wrong. Picking again settles it: a new policy names both classes."
+            )
+            return [False] * len(found)
+    known = listing([positive, negative])
+    if negative is None:
+        known = f"{listing([positive])} and one other class"
+    raise InputError(
+        f"The {said}, but the policy is for {known}. "
+        "Name the right column, or spell the classes alike."
+    )
 
 
 def thresholds_for(policy: Policy, groups: Sequence[Label]) -> dict[Label, float]:
@@ -348,6 +420,7 @@ class _File(Struct, forbid_unknown_fields=True):
     strata: tuple[_Number, ...] | None = None
     no_cluster: bool = False
     neg_label: _Label | None = None
+    selective: bool = False
 
 
 _KEYS = _File.__struct_fields__
@@ -415,6 +488,8 @@ def _check_columns(policy: Policy) -> None:
         raise ValueError("'by' names a column twice")
     if policy.no_cluster and "cluster" in policy.columns:
         raise ValueError("'no_cluster' does not go with a 'cluster' column")
+    if policy.selective and (policy.by_class or not policy.columns.get("predicted_class")):
+        raise ValueError("'selective' needs a 'predicted_class' column, and no 'by_class'")
     uses_amounts = policy.rank_by_value or "value" in (policy.cost_fp, policy.cost_fn)
     if uses_amounts and "value" not in policy.columns:
         raise ValueError("it uses amounts, but 'columns' has no 'value'")

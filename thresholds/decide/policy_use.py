@@ -93,6 +93,11 @@ def _require_same_reading(policy: Policy, context: Context) -> None:
             f"The threshold flags {'low' if policy.lower_is_positive else 'high'} scores, but "
             f"this sweep does the opposite. Set {option('lower_is_positive')} as it was."
         )
+    both_predict = "predicted_class" in policy.columns and provenance.predicted_class is not None
+    if both_predict and policy.selective != provenance.selective:
+        scale = "confidence in any class" if policy.selective else "the probability of one class"
+        verb = "Add" if policy.selective else "Leave out"
+        raise InputError(f"The threshold is on {scale}. {verb} {option('selective', True)}.")
     require_same_ranking(policy.rank_by_value, context)
 
 

@@ -56,13 +56,12 @@ def unnamed(column: Any) -> Any:
 
 
 def column_name(column: object) -> str | None:
-    """Return the name of a column, or of a table's only one, for output and policy files."""
-    if (names := column_names(column)) is not None:
-        name = names[0] if len(names) == 1 else None
-    elif isinstance(column, Named) or library_of(column) in ("pandas", "polars"):
+    """Return a column's name, for output and policy files."""
+    name = None
+    if isinstance(column, Named) or library_of(column) in ("pandas", "polars"):
         name = getattr(column, "name", None)
-    else:
-        return None
+    elif isinstance(column, Mapping) and len(column) == 1:
+        (name,) = column
     return name if isinstance(name, str) and name else None
 
 

@@ -23,7 +23,7 @@ from thresholds.inputs.arrays import (
     named_columns,
     unnamed,
 )
-from thresholds.inputs.labels import Label, plain
+from thresholds.inputs.labels import Label, plain, selective_advice
 from thresholds.inputs.spelling import group_key, label_key, require_distinct_keys
 
 Affixes = tuple[str, str]
@@ -81,7 +81,7 @@ def _require_several(n_columns: int) -> None:
     if n_columns < 2:
         raise InputError(
             "y_score needs a column for each class, and two at least. For one score a row, "
-            "use a plain sweep."
+            f"use a plain sweep. {selective_advice()}"
         )
 
 

@@ -93,7 +93,7 @@ def _column(data: Any, name: str | int, argument: str) -> Any:
     else:
         near = suggestion(str(name), [each for each in names if isinstance(each, str)])
         raise InputError(
-            f"data has no column {listing([name])} for {argument}.{near} "
+            f"The table has no column {listing([name])} for {argument}.{near} "
             f"Its columns are {listing(names, 20)}."
         )
     return Named(name, column) if isinstance(name, str) and column_name(column) != name else column

@@ -190,10 +190,20 @@ def too_many_labels(
             f"{option('ignore_label')}, or treat each label as a class "
             f"with {'--classes' if on_command_line() else 'sweep_classes'}."
         )
+    if len(values) > 3 and not any(isinstance(value, float) for value in values):
+        remedy += f" {selective_advice()}"
     return InputError(
         f"Expected two labels in {name} but found {len(values):,}: {listing(values)}.{detail} "
         + remedy
     )
+
+
+def selective_advice() -> str:
+    """Say how to ask for this job, where the columns are not known."""
+    how = "sweep(y_true == predicted, confidence)"
+    if on_command_line():
+        how = f"{option('predicted_class', 'COL')} {option('selective', True)}"
+    return f"If the score is the confidence in a predicted class, use {how}."
 
 
 def _are_over_two(values: Sequence[Label]) -> bool:
@@ -220,9 +230,15 @@ def split_labels(
     if pos_label is None:
         if pair is None:
             choices = dict(zip(keys, values, strict=True)).values()
+            remedy = " or ".join(option("pos_label", each) for each in choices)
+            if len(choices) == 1:
+                absent = "anomaly" if _is_word(values[0]) else 1
+                remedy += (
+                    f"; or if every row is normal, another, as in {option('pos_label', absent)}"
+                )
             raise InputError(
                 f"The labels in {name} are {listing(values)}, and it is not clear which is "
-                f"positive. Name it: {' or '.join(option('pos_label', each) for each in choices)}."
+                f"positive. Name it: {remedy}."
             )
         pos_label = True if any(value is False for value in values) else pair[1]
     flags = [key == label_key(pos_label) for key in keys]

@@ -18,6 +18,7 @@ from thresholds.core.tally import Array
 from thresholds.core.text import count, option, percent, plural, printable
 from thresholds.inputs.arrays import is_list, is_missing
 from thresholds.inputs.labels import Coded, Label, plain, split_labels
+from thresholds.inputs.selective import RIGHT
 from thresholds.inputs.spelling import label_key
 from thresholds.stats.clusters import Clustered, UnstatedClusters
 from thresholds.stats.designs import Design, PooledClasses, SamplingWeights, WeightKind, design_for
@@ -123,6 +124,7 @@ class Options:
     ignore_label: tuple[Label, ...] = ()
     rank_by_value: bool = False
     no_cluster: bool = False  # the rows are independent, even if ids repeat
+    selective: bool = False  # a row is positive if its predicted class is right
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -172,10 +174,14 @@ class Provenance(ColumnNames[str], Options):
         has_value: bool = False,
         rank_by_value: bool = False,
         no_cluster: bool = False,
+        selective: bool = False,
     ) -> Self:
         """Check the keywords of a public function, before any row is read."""
         choice("nan_policy", nan_policy, get_args(NanPolicy))
         lower_is_positive = boolean("lower_is_positive", lower_is_positive)
+        if selective := boolean("selective", selective):
+            _check_selective(pos_label, has_value)
+            pos_label = RIGHT
         design = design_for(
             weight_kind, weighted=weighted, strata=strata, lower_is_positive=lower_is_positive
         )
@@ -186,6 +192,7 @@ class Provenance(ColumnNames[str], Options):
             ignore_label=_ignored_labels(ignore_label, pos_label),
             rank_by_value=boolean("rank_by_value", rank_by_value),
             no_cluster=no_cluster,
+            selective=selective,
             design=design,
         )
         if provenance.rank_by_value:
@@ -211,14 +218,19 @@ class Provenance(ColumnNames[str], Options):
     @property
     def score_name(self) -> str:
         name = "score" if self.score is None else printable(self.score)
-        if self.predicted_class is not None:
+        if self.is_from_confidence:
             name = f"P({printable(self.pos_label)}) from {name}"
         return f"{name} * {self.value_name}" if self.rank_by_value else name
 
     @property
+    def is_from_confidence(self) -> bool:
+        """Whether confidence in a predicted class was made the positive class's probability."""
+        return self.predicted_class is not None and not self.selective
+
+    @property
     def is_derived(self) -> bool:
         """Whether thresholds apply to a score that is worked out from the given one."""
-        return self.rank_by_value or self.predicted_class is not None
+        return self.rank_by_value or self.is_from_confidence
 
     @property
     def value_name(self) -> str:
@@ -260,6 +272,19 @@ def refuse_strata(design: Design, where: str) -> None:
         raise InputError(
             f"{option('strata')} are ranges of one score, so they do not apply to {where}. "
             "Leave it out."
+        )
+
+
+def _check_selective(pos_label: Label, has_value: bool) -> None:
+    if pos_label not in (None, RIGHT):
+        raise InputError(
+            f"With {option('selective')} a row is positive if its prediction is right, whatever "
+            f"its class. Leave out {option('pos_label')}."
+        )
+    if has_value:
+        raise InputError(
+            f"{option('selective')} counts predictions, and not amounts. "
+            f"Leave out {option('value')}."
         )
 
 

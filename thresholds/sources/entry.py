@@ -43,6 +43,7 @@ class _Keywords(TypedDict, total=False):
     id: ColumnName | Sequence[ColumnName] | None
     same_order: bool
     predicted_class: ColumnName | None
+    selective: bool
     sheet: str | int | None
     delimiter: str | None
     decimal: str | None
@@ -66,6 +67,7 @@ def sweep_table(
     cluster: ColumnName | None = None,
     value: ColumnName | None = None,
     predicted_class: ColumnName | None = None,
+    selective: bool = False,
     pos_label: Label = None,
     lower_is_positive: bool = False,
     nan_policy: NanPolicy = "raise",
@@ -98,6 +100,9 @@ def sweep_table(
     predicted_class : str or int, optional
         The column of predicted classes, if the score is the confidence in that class. Thresholds
         are then on the probability of the positive class.
+    selective : bool, default False
+        With `predicted_class` and any number of classes, a row is positive if its prediction is
+        right. Precision is then the accuracy of what is accepted, and `flagged_rate` the coverage.
     pos_label, lower_is_positive, nan_policy, weight_kind, strata : optional
         As in `sweep`.
     ignore_label, rank_by_value : optional
@@ -150,6 +155,7 @@ def sweep_table(
         has_value=value is not None,
         rank_by_value=rank_by_value,
         no_cluster=no_cluster,
+        selective=selective,
     )
     request = Request(
         **fields_of(Options, provenance),
@@ -174,6 +180,11 @@ def sweep_table(
     if request.by == ():
         raise InputError("by is an empty list. Name a column, or leave it out.")
     if any(kind.__module__.startswith("pyspark.") for kind in type(source).__mro__):
+        if selective:
+            raise InputError(
+                "selective is not for a Spark DataFrame. Add a column that says whether the "
+                "prediction equals the label, and name it as label."
+            )
         import_optional("pyarrow", "A Spark DataFrame")
         from thresholds.sources.spark import sweep_frame
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+from thresholds.core.errors import InputError
+from thresholds.core.text import option
 from thresholds.decide.policy import Policy
 from thresholds.inputs.groups import By, one_or_all
 from thresholds.inputs.labels import Label
@@ -50,6 +52,16 @@ class Request(ColumnNames[ColumnName], Options):
     @cached_property
     def provenance(self) -> Provenance:
         """How the rows will be read. Asking for it checks the options."""
+        if self.selective and self.classes:
+            raise InputError(
+                f"{option('selective')} judges each row's one prediction, and {option('classes')} "
+                "a score for every class. Leave out either."
+            )
+        if self.selective and self.predicted_class is None:
+            raise InputError(
+                f"{option('selective')} needs the predictions. Name their column with "
+                f"{option('predicted_class')}."
+            )
         return Provenance.parse(
             **fields_of(Options, self),
             weight_kind=self.weight_kind,
@@ -86,6 +98,8 @@ class Request(ColumnNames[ColumnName], Options):
         stored["classes"] = policy.by_class is not None
         stored |= {role: one_or_all(columns) for role, columns in names.items()}
 
+        if self.selective:  # A policy that was picked on `y == predicted` has True there.
+            stored["pos_label"] = None
         # What the user says about clusters, in either way, replaces what the policy says.
         if self.no_cluster or self.cluster is not None:
             stored |= {"cluster": None, "no_cluster": False}
@@ -103,6 +117,11 @@ class Request(ColumnNames[ColumnName], Options):
         return replace(
             merged, weight=merged.weight or None, predicted_class=merged.predicted_class or None
         )
+
+    @property
+    def has_many_labels(self) -> bool:
+        """Whether the column of labels may hold any number of classes."""
+        return self.classes or self.selective
 
     @property
     def ids(self) -> list[ColumnName]:

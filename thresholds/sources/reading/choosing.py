@@ -117,6 +117,13 @@ def make_plan(
     scores = [field for fields in named for field in fields]
     plan.scores = {field.alias: field for field in scores}
     _plan_labels(plan, [truth] if truth else models, request)
+    if request.selective and len(models) > 1:
+        raise InputError(
+            f"{option('selective')} is for one model, since each is right on different rows. "
+            "Give one file at a time."
+        )
+    if not (request.selective or plan.multilabel or len(models) > 1 or len(named) > 1):
+        _offer_selective(plan, models[0], [field.column for field in scores], request)
     if plan.multilabel:
         scores = _multilabel_scores(plan, models[0], named)
     elif request.classes:
@@ -139,7 +146,43 @@ def make_plan(
     if truth:
         _note_unused_labels(plan, models, space)
     _check_roles(plan)
+    if 0 < len(plan.predicted) < len(plan.scores) and not request.selective:
+        raise InputError(
+            f"{option('predicted_class')} goes with one score in each file. "
+            "Give each model a file of its own."
+        )
     return plan
+
+
+def _offer_selective(plan: Plan, source: Source, scores: list[int], request: Request) -> None:
+    """Ask, where several classes have a column of predictions and no score of their own."""
+    label, taken = plan.labels[0], plan.taken(source)
+    columns = [field.column for field in plan.predicted]
+    if not columns and request.pos_label is None:
+        names = enumerate(source.headings)
+        columns = [i for i, name in names if i not in taken and _may_name_a_prediction(name)]
+    if not columns:
+        return
+    truth = Profile(label.source, label.column, request)
+    profiles = (Profile(source, column, request) for column in columns)
+    found = [each for each in profiles if len(each.labels & truth.labels) > 2]
+    if not found or (
+        not plan.predicted and _class_families(source, taken - {*scores}, scores, truth.written)
+    ):
+        return
+    settings: dict[str, object] = {} if plan.predicted else {"predicted_class": found[0].spelling}
+    settings["selective"] = True
+    remedy = (" " if on_command_line() else ", ").join(option(*item) for item in settings.items())
+    conflicts = {"classes": request.classes, "pos_label": request.pos_label is not None}
+    conflicts["value"] = request.value is not None
+    if left_out := [option(keyword) for keyword, is_given in conflicts.items() if is_given]:
+        remedy += f" in place of {' and '.join(left_out)}"
+    raise ColumnDoubt(
+        f"{source.name}: {listing([found[0].name])} predicts one of several classes: "
+        f"{listing(truth.written)}. To find how confident a prediction must be to be accepted, "
+        f"give {remedy}.",
+        settings if len(found) == 1 and not left_out else None,
+    )
 
 
 def _check_roles(plan: Plan) -> None:
@@ -149,11 +192,6 @@ def _check_roles(plan: Plan) -> None:
         places = {(other.source, other.column) for other in others}
         if both := [field.name for field in fields if (field.source, field.column) in places]:
             raise InputError(f"The column {listing(both[:1])} is both {role} and {other_role}.")
-    if 0 < len(plan.predicted) < len(plan.scores):
-        raise InputError(
-            f"{option('predicted_class')} goes with one score in each file. "
-            "Give each model a file of its own."
-        )
 
 
 def _all(sources: list[Source], wanted: ColumnName, kind: Kind, advice: str = "") -> list[Field]:
@@ -382,7 +420,7 @@ def _label_candidates(source: Source, taken: Collection[int], request: Request) 
         if not vocabulary.is_prediction(column.name)
         and (vocabulary.is_truth(column.name) or not vocabulary.is_id(column.name))
     ]
-    limit = math.inf if request.classes else _FEW_VALUES
+    limit = math.inf if request.has_many_labels else _FEW_VALUES
     named = [c for c in columns if vocabulary.is_truth(c.name) and len(c.labels) <= limit]
     named.sort(key=lambda column: not vocabulary.is_certain_truth(column.name))
     if len(named) == 1 and vocabulary.is_certain_truth(named[0].name):
@@ -396,7 +434,7 @@ def _label_candidates(source: Source, taken: Collection[int], request: Request) 
         return named + others
     # Beside a whole name, such as `label`, only a column with the same kind of labels is a rival.
     own = named[0].labels
-    if request.classes:
+    if request.has_many_labels:
         return named + [c for c in others if len(c.labels & own) > 1 and not c.has_fractions]
     # The numbers 0, 1 and 2 are a count or a code, rather than labels with a stray.
     others = [c for c in others if len(c.labels) == 2 or not all(map(str.isdecimal, c.labels))]
@@ -406,7 +444,7 @@ def _label_candidates(source: Source, taken: Collection[int], request: Request) 
 def _unnamed_candidates(source: Source, columns: list[Profile], request: Request) -> list[Profile]:
     """Return the candidates for the labels by their values alone."""
     discrete = [c for c in columns if not c.has_fractions]
-    if request.classes:
+    if request.has_many_labels:
         return [c for c in discrete if len(c.labels) > 1 and len(c.distinct) < len(c.cells)]
     pairs = [c for c in discrete if len(c.labels) == 2]
     if request.pos_label is not None:
@@ -429,6 +467,7 @@ def _choose_label(source: Source, taken: Collection[int], request: Request) -> i
     problem = _problem(source, "the true labels", candidates)
     if not candidates:
         problem += f" If they are in another file, give {option('labels')} and {option('id')}."
+        problem += " If every row is normal, add a column of zeros."
     shown = candidates or [c for c in _profiles(source, taken, request) if not c.has_fractions]
     raise _doubt(source, problem, [(option("label", c.spelling), c) for c in shown])
 
@@ -458,6 +497,8 @@ class _ScoreChoice:
     @cached_property
     def classes(self) -> TwoClasses | None:
         """The classes, unless reading the rows will ask which is positive, or refuse a third."""
+        if self.request.selective:  # The score is then of no one class.
+            return None
         try:
             return self._two_classes()
         except InputError:
@@ -506,7 +547,8 @@ class _ScoreChoice:
         return score.index
 
     def _only_candidate(self) -> Profile:
-        if len(self.truth.labels) > 2 and self.request.pos_label is None:
+        has_positive_class = not self.request.selective
+        if has_positive_class and len(self.truth.labels) > 2 and self.request.pos_label is None:
             self._offer_classes()
         columns = [self.columns[i] for i in self.among or self.columns]
         named, others = self._candidates(columns)
@@ -517,7 +559,7 @@ class _ScoreChoice:
             chosen = others[0]
         if chosen and not self._confidences(chosen):
             return chosen
-        if len(self.truth.labels) == 2:
+        if has_positive_class and len(self.truth.labels) == 2:
             self._two_classes()  # Which class is positive is the first thing to ask.
         others.sort(key=lambda column: not column.is_probability)
         raise self._doubt([chosen] if chosen else named + others, columns)
