@@ -18,6 +18,7 @@ from thresholds.inputs.arrays import Locate
 from thresholds.inputs.groups import Crossing
 from thresholds.inputs.labels import Coded, Label, split_labels
 from thresholds.inputs.positive_class import TwoClasses, from_confidence
+from thresholds.inputs.selective import check_classes, right_or_wrong
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source, open_source
 from thresholds.sources.reading.choosing import Plan, make_plan
@@ -80,11 +81,13 @@ def _checked_request(request: Request, n_sources: int) -> Request:
     if not n_sources:
         raise InputError("Give a file or a table to read.")
     _check_matching(request, n_sources)
-    if request.predicted_class is not None and (request.classes or request.lower_is_positive):
+    is_from_confidence = request.predicted_class is not None and not request.selective
+    if is_from_confidence and (request.classes or request.lower_is_positive):
         other = option("classes") if request.classes else option("lower_is_positive")
         raise InputError(
             f"{option('predicted_class')} gives the probability of the positive one of two "
-            f"classes, so {other} does not apply. Leave out either."
+            f"classes, so {other} does not apply. Leave out either. To accept confident "
+            f"predictions of any class, see {option('selective', True)}."
         )
     if request.value is not None and request.classes:
         raise InputError(
@@ -236,12 +239,9 @@ class Table:
     @cached_property
     def _codings(self) -> dict[Field, Coding]:
         loaded, by = self._loaded, self._plan.by
-        codings = {
-            label: label_coding(loaded, [label], self.request.classes)
-            for label in self._plan.labels
-            if loaded.types[label.alias] == "VARCHAR"
-        }
-        codings |= {field: label_coding(loaded, [field], False) for field in self._plan.predicted}
+        labels, predicted, request = self._plan.labels, self._plan.predicted, self.request
+        coded = [f for f in labels if request.selective or loaded.types[f.alias] == "VARCHAR"]
+        codings = {f: label_coding(loaded, [f], request.has_many_labels) for f in coded + predicted}
         return codings | {field: group_coding(loaded, field) for field in by}
 
     @cached_property
@@ -286,6 +286,14 @@ class Table:
         name = f"{score.source.name}: {listing([score.name])}"
         return from_confidence(arrays[score], predicted.codes, sides, name, locate)
 
+    def _right_or_wrong(self, truth: Coded, predicted: Coded) -> Coded:
+        field = self._plan.predicted[0]
+        name = f"{field.source.name}: {listing([field.name])}"
+        check_classes(truth.values, predicted.values, name, self._space.note)
+        if (predicted.codes < 0).any():
+            self._space.note(f"{name} is missing on some rows, which count as wrong.")
+        return right_or_wrong(truth, predicted, self.request.provenance.ignores)
+
     def _fetch(
         self, fields: list[Field], size: int | None
     ) -> Iterator[tuple[int, dict[Field, np.ndarray]]]:
@@ -303,7 +311,10 @@ class Table:
             return self._loaded.locate(start + int(row))
 
         scores = {name: arrays[field] for name, field in plan.scores.items()}
-        if plan.predicted:
+        if self.request.selective:
+            predicted = coded[plan.predicted[0]]
+            labels = {name: self._right_or_wrong(own, predicted) for name, own in labels.items()}
+        elif plan.predicted:
             scores = {n: self._probabilities(f, arrays, locate) for n, f in plan.scores.items()}
         return Columns(
             name=self.name,
