@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +18,9 @@ from thresholds.core.coarse import tally_of
 from thresholds.core.tally import Array, Members, Tally
 from thresholds.decide.contexts import Contexts, Split
 from thresholds.decide.incomplete import Incomplete, context_for
-from thresholds.inputs.arrays import check_indexes, column_name
+from thresholds.inputs.arrays import check_indexes, column_name, unnamed
 from thresholds.inputs.clusters import members_of
+from thresholds.inputs.frames import takes_names
 from thresholds.inputs.groups import By, cross, group_columns, in_order, one_or_all
 from thresholds.inputs.labels import Coded, Label, encode
 from thresholds.inputs.provenance import GivenStrata, Ignored, NanPolicy, Provenance
@@ -31,11 +32,13 @@ from thresholds.stats.designs import WeightKind
 Largest = Mapping[int, tuple[float, ...]]
 
 
+@takes_names("y_true", "y_score", "groups", "sample_weight", "cluster", "value")
 def sweep_groups(
     y_true: ArrayLike,
     y_score: ArrayLike,
     groups: ArrayLike | Mapping[str, ArrayLike],
     *,
+    data: Any = None,
     pos_label: Label = None,
     sample_weight: ArrayLike | None = None,
     lower_is_positive: bool = False,
@@ -56,6 +59,8 @@ def sweep_groups(
     groups : array_like, DataFrame or mapping
         The name of each row's group. Rows with a missing name are kept, under the key None.
         Several columns are crossed: each combination that occurs is a group, named by a tuple.
+    data : DataFrame, Arrow table or dict, optional
+        A table, as in `sweep`. Columns to cross are given as a list of their names.
     pos_label, sample_weight, lower_is_positive, nan_policy, weight_kind, cluster : optional
         As in `sweep`.
     strata, ignore_label, value, rank_by_value : optional
@@ -93,7 +98,7 @@ def sweep_groups(
     )
     rows = rows_of(provenance, y_true, {"y_score": y_score}, sample_weight, cluster, value)
     if (columns := group_columns(groups)) is None:
-        return warn_about(group_rows(rows, _coded(groups), column_name(groups)))
+        return warn_about(group_rows(rows, _coded(unnamed(groups)), column_name(groups)))
     coded = cross(columns, {"y_true": y_true, "y_score": y_score})
     return warn_about(group_rows(rows, coded, one_or_all(list(columns))))
 

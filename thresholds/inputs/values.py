@@ -50,8 +50,6 @@ def checked_values(
     kept: Array | None = None,
 ) -> Array:
     """Return amounts as float64. A row that is not `kept` may lack a valid one, and has NaN."""
-    if isinstance(given, str):
-        raise InputError("value takes an amount for each row. To name a column, use sweep_table.")
     array, missing = as_numbers(given, name, locate)
     if array.ndim != 1 or n_rows not in (None, len(array)):
         expected = "each row" if n_rows is None else f"each of the {plural(n_rows, 'row')}"
