@@ -33,7 +33,7 @@ def line(kind, most, place):
         "Population": case.population,
         "Samples": f"{len(wrong):,}",
         "Wrong": f"{rate:.1%} ± {100 * np.sqrt(rate * (1 - rate) / len(wrong)):.1f}",
-        "Power": case.power.format(known.mean()) if len(known) else "",
+        "Power": case.power.format(case.average(known)) if len(known) else "",
     }
 
 

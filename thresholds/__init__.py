@@ -43,21 +43,28 @@ __all__ = [
     "InputError",
     "Interval",
     "LabelPlan",
+    "Monitor",
     "OperatingPoint",
     "Policy",
+    "ReviewZone",
     "Sweep",
     "SweepCollection",
+    "Triage",
     "Verdict",
+    "ZoneVerdict",
     "__version__",
     "compare",
     "load_example",
     "load_plan",
     "load_policy",
+    "load_triage",
+    "monitor",
     "plan_labels",
     "sweep",
     "sweep_classes",
     "sweep_groups",
     "sweep_table",
+    "triage",
 ]
 
 _restore_old_paths(globals())
@@ -72,6 +79,13 @@ _BRANCHES = {
     "LabelPlan": "labelling.plan",
     "load_plan": "labelling.plan",
     "plan_labels": "labelling.plan",
+    "Monitor": "monitoring.result",
+    "monitor": "monitoring.log",
+    "ReviewZone": "triaging.zone",
+    "ZoneVerdict": "triaging.zone",
+    "load_triage": "triaging.zone",
+    "Triage": "triaging.choosing",
+    "triage": "triaging.choosing",
     "ThresholdClassifier": "estimator",
     "make_scorer": "estimator",
     "_NegatedDetector": "estimator",
@@ -88,6 +102,10 @@ if _TYPE_CHECKING:
     from thresholds.comparing.comparison import Comparison, compare
     from thresholds.estimator import ThresholdClassifier, make_scorer
     from thresholds.labelling.plan import LabelPlan, load_plan, plan_labels
+    from thresholds.monitoring.log import monitor
+    from thresholds.monitoring.result import Monitor
+    from thresholds.triaging.choosing import Triage, triage
+    from thresholds.triaging.zone import ReviewZone, ZoneVerdict, load_triage
 else:
 
     def __getattr__(name: str) -> object:

@@ -22,6 +22,7 @@ class Case:
     samples: int = 1000
     quick: int = 0  # how many samples the tests draw
     least_power: float = 0.0  # and the mean power that they ask for
+    average: Callable[[np.ndarray], float] = np.mean  # of the power, as it is printed
 
     def run(self, samples):
         rng = seeded(f"{self.claim}: {self.population}")

@@ -114,12 +114,13 @@ class Copy:
         return path
 
     def _decided(self, decisions: Decisions, only_flagged: bool) -> Iterator[list[str | None]]:
-        lines = zip(*self._space.arrays(f"FROM {decisions.table}"), strict=True)
-        for cells, flags in zip_longest(self._records(), lines):
-            if cells is None or flags is None:
+        texts = ", ".join(f"CAST({cell} AS VARCHAR)" for cell in decisions.cells)
+        lines = self._space.rows(f"SELECT {decisions.is_flagged}, {texts} FROM {decisions.table}")
+        for cells, line in zip_longest(self._records(), lines):
+            if cells is None or line is None:
                 raise EngineError(_CHANGED)
-            if any(flags) or not only_flagged:
-                yield [*cells, *(str(flag).lower() for flag in flags)]
+            if line[0] or not only_flagged:
+                yield [*cells, *line[1:]]
 
     def _records(self) -> Iterator[list[str | None]]:
         for part in self._source.parts:
@@ -136,12 +137,13 @@ class Copy:
             SET enable_external_file_cache = false; SET memory_limit = '{room}B'"""
         )
         rows, types = self._rows()
-        flags = decisions.aliases
+        flags = decisions.cells
         cells = {i: f"k{i}" for i in self._columns}
         texts = [i for i in cells if types[i] not in _NEVER_A_FORMULA]
         # The join would pad the shorter side, and leave rows with the decisions of others.
-        test = f"""CASE WHEN is_row IS NULL OR {flags[0]} IS NULL THEN error('{_CHANGED}')
-            ELSE {" OR ".join(flags) if only_flagged else "true"} END"""
+        is_padded = f"is_row IS NULL OR {decisions.aliases[0]} IS NULL"
+        test = f"""CASE WHEN {is_padded} THEN error('{_CHANGED}')
+            ELSE {decisions.is_flagged if only_flagged else "true"} END"""
         joined = f"(SELECT *, true AS is_row FROM ({rows})) POSITIONAL JOIN {decisions.table}"
 
         def saved(select: Iterable[str], options: str) -> Path:

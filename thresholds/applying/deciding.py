@@ -3,7 +3,7 @@
 It decides on the columns that the user names, or else on its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -173,14 +173,35 @@ class Decisions:
     n_unscored: int
     n_flagged: int  # rows with any flag
     flagged_by_score: list[int]
+    is_zone: bool = False  # then the two columns say what is flagged, and what is cleared
+
+    @property
+    def cells(self) -> list[str]:
+        """SQL for each column that is added to a copy."""
+        if not self.is_zone:
+            return self.aliases
+        flagged, cleared = self.aliases
+        return [f"CASE WHEN {flagged} THEN 'flag' WHEN {cleared} THEN 'clear' ELSE 'review' END"]
+
+    @property
+    def is_flagged(self) -> str:
+        """SQL for whether a row has any flag."""
+        return self.aliases[0] if self.is_zone else " OR ".join(self.aliases)
 
 
 class Applier:
     """An applier loads the columns that a policy needs, and names the file's lines in errors."""
 
     def __init__(
-        self, policy: Policy, columns: PolicyColumns, decimal: str | None, space: Workspace
+        self,
+        policy: Policy,
+        columns: PolicyColumns,
+        decimal: str | None,
+        space: Workspace,
+        zone: Callable[[Array], list[Array]] | None = None,
     ) -> None:
+        """A review `zone` turns scores into what is flagged and what is cleared."""
+        self._zone = zone
         # `_groups` crosses the groups, so the policy must not look for their columns by name.
         self._policy = replace(policy, columns={**policy.columns, "by": None})
         self._columns, self._space = columns, space
@@ -204,7 +225,7 @@ class Applier:
     def decide(self) -> Decisions:
         space, n_rows = self._space, self._loaded.rows
         table, view = space.new_name(), space.new_name()
-        aliases = [f"flag{i}" for i in range(len(self._columns.scores))]
+        aliases = [f"flag{i}" for i in range(2 if self._zone else len(self._columns.scores))]
         space.rows(f"CREATE TABLE {table} ({', '.join(f'{each} BOOLEAN' for each in aliases)})")
         select = [
             self._codings[field].numbering(field.alias) if field in self._codings else field.alias
@@ -225,12 +246,12 @@ class Applier:
                 among = fillers[(start <= fillers) & (fillers < start + flags.shape[1])]
                 store(np.ascontiguousarray(np.insert(flags, among - start, False, axis=1)))
                 n_unscored += unscored
-                n_flagged += int(np.count_nonzero(flags.any(axis=0)))
+                n_flagged += int(np.count_nonzero(flags[0] if self._zone else flags.any(axis=0)))
                 by_score += [np.count_nonzero(line) for line in flags]
                 advance(len(arrays[0]))
         store(np.zeros((len(aliases), np.count_nonzero(fillers == n_rows)), bool))
         counts = n_rows, len(fillers), n_unscored, n_flagged
-        return Decisions(table, aliases, *counts, by_score.tolist())
+        return Decisions(table, aliases, *counts, by_score.tolist(), self._zone is not None)
 
     def _fillers(self) -> Array:
         """Count the rows, of all parts, that precede each record that holds nothing to decide."""
@@ -250,6 +271,8 @@ class Applier:
         try:
             scores = [self._scores(field, arrays, locate) for field in self._columns.scores]
             unscored = self._count_unscored(scores, locate)
+            if self._zone is not None:
+                return np.array(self._zone(scores[0])), unscored
             groups = self._groups(arrays, locate)
             if (by_class := self._policy.by_class) is not None:
                 named = dict(zip(by_class["scores"] or by_class["classes"], scores, strict=True))
@@ -310,7 +333,7 @@ class Applier:
             if (missing := as_numbers(column, field.name)[1]) is not None
         }
         rows = np.flatnonzero(np.any(list(gaps.values()), axis=0))
-        if len(rows) and self._policy.nan_policy != "unflagged":
+        if len(rows) and self._policy.nan_policy != "unflagged" and self._zone is None:
             predicted = self._columns.predicted
             names = [*gaps, printable(predicted.name)] if predicted else list(gaps)
             raise InputError(

@@ -5,7 +5,8 @@ the odds of a flag differ by a wide margin, and the exact binomial intervals of 
 not overlap. The intervals assume independent rows.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -137,4 +138,57 @@ class Applied:
             lines.append(table([["class", "flagged", "share"], *each], indent="  "))
         if found.n_unscored:
             lines.append(f"Left unflagged for want of a score: {plural(found.n_unscored, 'row')}.")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class AppliedZone:
+    """This sets the three actions beside what a review zone expects."""
+
+    strict: Policy
+    loose: Policy  # which flags whatever is not cleared
+    found: Decisions
+
+    @cached_property
+    def _ends(self) -> list[Applied]:
+        flagged, cleared = self.found.flagged_by_score
+        ends = (self.strict, flagged), (self.loose, self.found.n_rows - cleared)
+        return [Applied(policy, replace(self.found, flagged_by_score=[n])) for policy, n in ends]
+
+    @property
+    def has_drifted(self) -> bool | None:
+        return self._ends[0].has_drifted or self._ends[1].has_drifted
+
+    @property
+    def actions(self) -> dict[str, int]:
+        flagged, cleared = self.found.flagged_by_score
+        return {"flag": flagged, "review": self.found.n_rows - flagged - cleared, "clear": cleared}
+
+    @property
+    def expected(self) -> dict[str, float]:
+        flagged, kept = (math.nan if e.expected is None else e.expected.rate for e in self._ends)
+        return {"flag": flagged, "review": kept - flagged, "clear": 1 - kept}
+
+    def fields(self) -> dict[str, Json]:
+        actions = {"actions": self.actions, "expected_action_rates": self.expected}
+        return self._ends[0].fields() | {"drift": self.has_drifted} | actions
+
+    def drift_warning(self) -> str:
+        return (
+            "The shares of the actions are far from those expected. The scores or the population "
+            "may have changed. Label some rows, and run `thresholds check` on them."
+        )
+
+    def __str__(self) -> str:
+        n_rows, n_unscored = self.found.n_rows, self.found.n_unscored
+        if not n_rows:
+            return "There are no rows to decide on."
+        shares = [
+            [action, f"{n:,}", percent(n / n_rows), percent(self.expected[action])]
+            for action, n in self.actions.items()
+        ]
+        lines = [f"Sent {self.actions['review']:,} of {plural(n_rows, 'row')} to review."]
+        lines.append(table([["action", "rows", "share", "expected"], *shares], indent="  "))
+        if n_unscored:
+            lines.append(f"The review includes {plural(n_unscored, 'row')} with no score.")
         return "\n".join(lines)

@@ -21,7 +21,10 @@ from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.text import command_line_wording, option, printable, suggestion
 from thresholds.core.version import __version__
 
-COMMANDS = ("demo", "sweep", "pick", "check", "apply", "plot", "compare", "report", "label")
+COMMANDS = (
+    *("demo", "sweep", "pick", "check", "apply", "monitor"),
+    *("triage", "plot", "compare", "report", "label"),
+)
 
 
 class Outlet(io.BufferedIOBase):
@@ -106,8 +109,9 @@ def application() -> None:
     Examples:
       thresholds demo
       thresholds pick scores.csv --min-precision 90% --confidence 95% --save policy.json
-      thresholds check next_month.csv --policy policy.json
+      thresholds check next_month.csv --policy policy.json --allow-inconclusive
       thresholds apply today.csv --policy policy.json -o decisions.csv
+      thresholds monitor log.csv --policy policy.json --time date
 
     \b
     Exit status:

@@ -6,24 +6,17 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from thresholds.cli.inputs import Reading
+from thresholds.core.markdown import document
 from thresholds.core.output import write_text
-from thresholds.core.text import plural, printable
+from thresholds.core.text import plural, printable, table
 
 _MOST_MARKDOWN_ROWS = 50
-_BADGES = {"pass": "✅ Pass", "fail": "❌ Fail", "inconclusive": "⚠️ Inconclusive"}
-
-
-def escaped(text: str) -> str:
-    """Escape text for Markdown, so that it starts no markup, link or mention."""
-    text = printable(text, limit=len(text))
-    text = re.sub(r"[\\`*_\[\]|~$#!]|:(?=\S)|(?<=www)\.|^[-+](?!\d)", r"\\\g<0>", text)
-    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return text.replace("@", "@&#8203;")
-
-
-def table(headings: Sequence[str], *body: Sequence[str]) -> list[str]:
-    first, *rest = (f"| {' | '.join(map(escaped, cells))} |" for cells in (headings, *body))
-    return [first, "|---" * len(headings) + "|", *rest]
+_BADGES = {
+    "pass": "✅ Pass",
+    "fail": "❌ Fail",
+    "inconclusive": "⚠️ Inconclusive",
+    "not judged": "Not judged",
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +35,7 @@ class GateResult:
     reason: str
     cases: Sequence[Case]
     details: str
+    is_allowed: bool = False  # it is inconclusive, and the user lets that through
 
     def write(self, junit: str | None, markdown: str | None, reading: Reading) -> None:
         if junit is not None:
@@ -50,14 +44,16 @@ class GateResult:
             write_text(markdown, self._markdown())
 
     def _junit(self, reading: Reading) -> str:
-        """JUnit has no third outcome, and an inconclusive gate must not show as green."""
+        """JUnit has no third outcome, so an inconclusive gate is red unless it is allowed."""
         cases, title = list(self.cases), f"thresholds {self.command}"
         if self.status != "pass" and all(case.status != self.status for case in cases):
             cases.append(Case("overall", self.status, self.reason))
-        failures = sum(case.status != "pass" for case in cases)
+        skips = {"not judged", "inconclusive"} if self.is_allowed else {"not judged"}
+        skipped = sum(case.status in skips for case in cases)
+        failures = sum(case.status != "pass" for case in cases) - skipped
         totals = {"tests": str(len(cases)), "failures": str(failures), "errors": "0"}
         root = ElementTree.Element("testsuites", totals)
-        suite = ElementTree.SubElement(root, "testsuite", totals, name=title, skipped="0")
+        suite = ElementTree.SubElement(root, "testsuite", totals, name=title, skipped=str(skipped))
         # GitLab shows only the first of the cases that share a class and a name.
         names = ["thresholds", self.command, reading.name, *reading.columns.scores]
         classname = _xml_text(".".join(names))
@@ -68,6 +64,8 @@ class GateResult:
             )
             if case.status == "pass":
                 ElementTree.SubElement(element, "system-out").text = finding
+            elif case.status in skips:
+                ElementTree.SubElement(element, "skipped", message=finding)
             else:
                 failure = ElementTree.SubElement(
                     element, "failure", type=case.status, message=finding
@@ -83,9 +81,10 @@ class GateResult:
         title = f"### {_BADGES[self.status]}: thresholds {self.command}"
         cases = self.cases[:_MOST_MARKDOWN_ROWS]
         body = [(case.name, _BADGES[case.status], case.finding) for case in cases]
-        lines = [title, "", escaped(self.reason), "", *table(("", "Result", "Finding"), *body)]
+        parts = [self.reason, table([("", "Result", "Finding"), *body])]
         if len(self.cases) > _MOST_MARKDOWN_ROWS:
-            lines += ["", f"And {plural(len(self.cases) - _MOST_MARKDOWN_ROWS, 'other')}."]
+            parts.append(f"And {plural(len(self.cases) - _MOST_MARKDOWN_ROWS, 'other')}.")
+        lines = [title, "", document(parts).rstrip("\n")]
         # The fence is longer than any run of backticks inside, so no name can close it.
         fence = "`" * (max(map(len, re.findall("`+", self.details)), default=2) + 3)
         lines += ["", "<details><summary>Full output</summary>", "", fence, self.details, fence]

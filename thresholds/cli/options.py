@@ -1,13 +1,14 @@
 """Every flag, defined once, so that it means the same on each command."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 import click
 
 from thresholds.cli.help import OUTPUT_SECTION, Flag, WithHelp
+from thresholds.core.errors import InputError
 from thresholds.core.metrics import Metric
 from thresholds.core.text import listing
 from thresholds.decide.goal import LIMITED, OBJECTIVES
@@ -16,6 +17,7 @@ from thresholds.stats.designs import WEIGHT_KINDS
 Flags = dict[str, Any]  # a command's values by name, as click hands them over
 Handler = Callable[..., object]
 Decorator = Callable[[Handler], Handler]
+_TYPED = "thresholds.typed"  # the key under which a context keeps the arguments
 
 
 class Number(click.ParamType):
@@ -95,17 +97,44 @@ PATH = click.Path(readable=False)  # It checks nothing, but lets the shell compl
 
 
 class Command(WithHelp):
-    """A command that refuses a repeated flag."""
+    """A command that refuses a repeated flag, and says why it lacks one that others have."""
+
+    def __init__(self, *, refused: Mapping[str, str] | None = None, **settings: Any) -> None:
+        """`refused` has a reason for each few flags, which are left out of the help."""
+        super().__init__(**settings)
+        reasons = {flag: why for flags, why in (refused or {}).items() for flag in flags.split()}
+        self.refused = {p: reasons[p.opts[0]] for p in self.params if p.opts[0] in reasons}
+        for param in self.refused:
+            vars(param)["hidden"] = True
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Left alone, click keeps the last value and drops the others without a word.
         *_, given = self.make_parser(ctx).parse_args(list(args))
+        ctx.meta[_TYPED] = list(args)
         for param in dict.fromkeys(given):
+            if param in self.refused and not ctx.resilient_parsing:
+                raise InputError(f"{self.name} takes no {param.opts[0]}. {self.refused[param]}")
             takes_one = isinstance(param, click.Option) and not (param.multiple or param.is_flag)
             if takes_one and given.count(param) > 1 and not ctx.resilient_parsing:
                 flag = next(name for name in param.opts if name.startswith("--"))
                 raise click.UsageError(f"{flag} is given more than once. Keep one.", ctx)
         return super().parse_args(ctx, args)
+
+
+def typed_for(other: click.Command, *, without: Sequence[str] = ()) -> list[str]:
+    """Repeat the running command's arguments, less the flags that another command lacks."""
+    ctx = click.get_current_context()
+    own = {name: p for p in ctx.command.params if isinstance(p, click.Option) for name in p.opts}
+    known = {name for param in other.params for name in param.opts}.difference(without)
+    kept, words = [], iter(ctx.meta[_TYPED])
+    for word in words:
+        flag, has_value, _ = word.partition("=")
+        whole = [word]
+        if flag in own and not (has_value or own[flag].is_flag):
+            whole.append(next(words))
+        if flag in known or flag not in own:
+            kept += whole
+    return kept
 
 
 def section(title: str) -> Callable[..., Decorator]:
@@ -182,11 +211,11 @@ objective = _together(
 policy = goal_flag(
     "--policy",
     metavar="FILE",
-    help="Take the threshold, columns and requirements from a file saved by pick. "
+    help="Take the threshold, columns and requirements from a file saved by pick or triage. "
     "Other flags override it.",
 )
 fixed_threshold = _together(
-    goal_flag("--threshold", type=THRESHOLD, help="Use this threshold instead of searching."),
+    goal_flag("--threshold", type=THRESHOLD, help="The threshold to judge, such as 0.62."),
     policy,
 )
 lower_for_one = goal_flag(

@@ -1,7 +1,7 @@
 """What a command is asked to pick or check, and the threshold that a plot or a report marks."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,11 +16,13 @@ from thresholds.core.text import count, wrap
 from thresholds.decide.goal import Goal
 from thresholds.decide.group_pick import GroupPick, search_groups
 from thresholds.decide.group_verdict import GroupVerdict
+from thresholds.decide.json_files import POLICY_FILE, ZONE_FILE, JsonFormat, read_json
 from thresholds.decide.point import OperatingPoint
-from thresholds.decide.policy import Policy, load_policy
+from thresholds.decide.policy import Policy, load_policy, parse_policy
 from thresholds.decide.policy_use import SAME_DATA, GivenThreshold, keywords_under, warn_if_reused
 from thresholds.decide.search import Shortfall, search
 from thresholds.decide.verdict import Verdict
+from thresholds.triaging.zone import ReviewZone, joined, parse_zone
 
 
 @dataclass(frozen=True)
@@ -32,22 +34,24 @@ class Settings:
     threshold: float | None = None
     policy: Policy | None = None
     limits_by_group: bool = False  # whether they may differ by group or class
+    zone: ReviewZone | None = None  # if it is given, `policy` joins its two ends
 
     @classmethod
-    def of(cls, flags: Flags, *, limits_by_group: bool = False) -> Self:
+    def of(cls, flags: Flags, *, limits_by_group: bool = False, takes_zone: bool = False) -> Self:
         inputs, threshold = Inputs.take(flags), flags.pop("threshold", None)
-        keywords, policy = _given(flags), None
+        keywords, policy, zone = _given(flags), None, None
         if inputs.policy is not None:
             if threshold is not None:
                 raise InputError("--threshold and --policy each fix the threshold. Give one.")
-            policy = load_policy(inputs.policy)
+            rule = load_rule(inputs.policy) if takes_zone else load_policy(inputs.policy)
+            policy, zone = (rule, None) if isinstance(rule, Policy) else (joined(rule), rule)
             inputs, threshold = inputs.under(policy), policy.threshold
             stored = keywords_under(policy)
             if "cost_fp" in flags:  # `check` has no objective
                 stored |= {"cost_fp": policy.cost_fp, "cost_fn": policy.cost_fn}
             keywords = _given(stored) | keywords
         has_groups = inputs.request.by is not None or inputs.request.classes
-        settings = cls(inputs, keywords, threshold, policy, limits_by_group and has_groups)
+        settings = cls(inputs, keywords, threshold, policy, limits_by_group and has_groups, zone)
         if settings.is_fixed and "maximize" in keywords:
             raise InputError("--maximize picks a threshold, but one is given. Leave out either.")
         settings.goal()  # so that bad flags are refused before a read
@@ -71,6 +75,8 @@ class Settings:
     @property
     def named_thresholds(self) -> list[float]:
         """The thresholds that a coarse sweep must keep."""
+        if self.zone is not None:
+            return [end.threshold for end in self.zone.policies if end.threshold is not None]
         if self.policy is not None and self.policy.group_thresholds is not None:
             return list(self.policy.group_thresholds.values())
         return [] if self.threshold is None else [self.threshold]
@@ -92,6 +98,12 @@ class Settings:
         """Warn if the policy was picked on this very data, and return the warnings given."""
         is_reused = warn_if_reused(self.policy, overall_or_classes(subject.context)[0])
         return [SAME_DATA] if is_reused else []
+
+
+def load_rule(path: str) -> Policy | ReviewZone:
+    parsers: dict[JsonFormat, Callable[[Json], Policy | ReviewZone]]
+    parsers = {POLICY_FILE: parse_policy, ZONE_FILE: parse_zone}
+    return read_json(path, parsers)
 
 
 def _given(flags: Flags) -> Flags:

@@ -19,8 +19,9 @@ from thresholds.core.text import Readable, listing, option, plural, printable
 from thresholds.decide.context import Projection
 from thresholds.decide.goal import LIMIT_KEYWORDS, Goal
 from thresholds.decide.json_files import (
-    JsonFormat,
+    POLICY_FILE,
     decode_threshold,
+    read_json,
     refuse_replacing_plan,
     write_json,
 )
@@ -35,7 +36,6 @@ from thresholds.inputs.spelling import group_key, match_keys
 from thresholds.inputs.values import checked_values, times_value
 from thresholds.stats.designs import WeightKind, design_for
 
-_FILE = JsonFormat("policy", 3, "Restore it, or pick and save the threshold again.")
 # The requirements, objectives, `nan_policy` and columns that format 1 knows. A policy that keeps to
 # them is written in it, so that older installs read it.
 _FORMAT_1_NAMES = {
@@ -215,7 +215,9 @@ class Policy(Readable, Options):
         kept = {key: value for key, value in content.items() if key in _REQUIRED_KEYS or value}
         # An empty list of strata and a label of 0 are worth keeping too.
         kept |= {key: content[key] for key in ("strata", "neg_label") if content[key] is not None}
-        return jsonable({"format": _FILE.name, "format_version": self._oldest_format(), **kept})
+        return jsonable(
+            {"format": POLICY_FILE.name, "format_version": self._oldest_format(), **kept}
+        )
 
     def _oldest_format(self) -> int:
         if self.strata is not None or self.neg_label is not None:
@@ -251,12 +253,18 @@ class Policy(Readable, Options):
         refuse_replacing_plan(path)
         write_json(path, self.to_dict())
 
-    def __str__(self) -> str:
+    @property
+    def score_name(self) -> str:
+        """What the threshold applies to, as it is printed."""
         score = printable(self.columns["score"] or "score")
         if self.columns.get("predicted_class") and not self.selective:
             score = f"P({printable(self.pos_label)}) from {score}"
         if self.rank_by_value:
             score += f" * {printable(self.columns['value'] or 'value')}"
+        return score
+
+    def __str__(self) -> str:
+        score = self.score_name
         if self.threshold is None:
             nouns = ("class", "classes") if self.by_class else ("group", "groups")
             size = text.plural(len(self.group_thresholds or ()), *nouns)
@@ -451,10 +459,10 @@ def load_policy(path: PathLike) -> Policy:
     >>> th.load_policy("policy.json")
     Policy: flag when score >= 0.8
     """
-    return _FILE.read(path, _parse)
+    return read_json(path, {POLICY_FILE: parse_policy})
 
 
-def _parse(content: dict[str, Json]) -> Policy:
+def parse_policy(content: dict[str, Json]) -> Policy:
     del content["format"], content["format_version"]
     values = msgspec.to_builtins(msgspec.convert(content, _File))
     values["threshold"] = decode_threshold(values["threshold"])

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.text import count, listing, option, plural, printable
-from thresholds.decide.json_files import JsonFormat, decode_threshold, write_json
+from thresholds.decide.json_files import PLAN_FILE, decode_threshold, read_json, write_json
 from thresholds.inputs.arrays import is_missing
 from thresholds.inputs.labels import Label
 from thresholds.inputs.provenance import NanPolicy, Provenance
@@ -21,7 +21,6 @@ from thresholds.inputs.spelling import known_pair, label_key, meaning
 from thresholds.labelling.pool import Pool, pool_of
 from thresholds.labelling.rounds import Progress, Round, Terms
 
-FILE = JsonFormat("label plan", 1, "Restore it from a copy.")
 IdsOf = Callable[[Sequence[int]], Sequence[str | None]]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 _NOTHING_RECORDED = "Nothing was recorded."
@@ -99,8 +98,8 @@ class PlanState:
             return _Row(row, self.ids.get(row), progress.labels.get(row))
 
         content = _File(
-            format=FILE.name,
-            format_version=FILE.version,
+            format=PLAN_FILE.name,
+            format_version=PLAN_FILE.version,
             **jsonable(asdict(progress.terms)),
             pos_label=jsonable(provenance.pos_label),
             lower_is_positive=provenance.lower_is_positive,
@@ -152,7 +151,7 @@ class SavedPlan:
 
     @classmethod
     def read(cls, path: PathLike) -> "SavedPlan":
-        return FILE.read(path, _parse)
+        return read_json(path, {PLAN_FILE: _parse})
 
     def resume(self, scores: ArrayLike, ids_of: IdsOf | None) -> PlanState:
         """Go on with the plan, if these are the scores and ids that it was made for."""

@@ -129,7 +129,7 @@ def _draw_dots(
     scores = [axis.x(context.thresholds[cuts]) for cuts in rows]
     for size in style.scaled(1) * np.arange(_DOT, _SMALLEST_DOT - 1, -1):
         gap = size * np.ptp(axis.ruler.span) / width
-        levels = [_stacked(axis.ruler.position(each), gap) + 0.75 for each in scores]
+        levels = [stacked(axis.ruler.position(each), gap) + 0.75 for each in scores]
         up, down = (each.max(initial=0.75) + 0.75 for each in levels)
         if (up + down) * size * 1.05 <= room:
             break
@@ -155,7 +155,7 @@ def _draw_dots(
     return strips
 
 
-def _stacked(positions: Array, gap: float) -> Array:
+def stacked(positions: Array, gap: float) -> Array:
     """Find, for each of some positions in order, the lowest level at which it touches no other."""
     levels, lasts = np.zeros(len(positions)), np.full(len(positions), np.inf)
     for index, position in enumerate(positions):

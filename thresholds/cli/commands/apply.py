@@ -3,23 +3,26 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 import click
 
 from thresholds.applying.copying import Copy
 from thresholds.applying.deciding import Applier, PolicyColumns
-from thresholds.applying.result import Applied
+from thresholds.applying.result import Applied, AppliedZone
 from thresholds.cli import options
 from thresholds.cli.outputs import check_outputs, delimiter_unless_parquet
 from thresholds.cli.printing import Exit, printed_notes, show, warn
+from thresholds.cli.settings import load_rule
 from thresholds.core.errors import InputError, TooLargeError
 from thresholds.core.output import Json, destination
 from thresholds.core.text import listing, plural
-from thresholds.decide.policy import Policy, load_policy
+from thresholds.decide.policy import Policy
 from thresholds.inputs.groups import one_or_all
 from thresholds.sources.reading.reader import open_unlabelled
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, progress
+from thresholds.triaging.zone import flagged_and_cleared, joined
 
 _DECISION_COLUMN = "flagged"
 _column_flag = options.section("Columns (the policy's when left out)")
@@ -28,7 +31,11 @@ _column_flag = options.section("Columns (the policy's when left out)")
 @click.command("apply", cls=options.Command, first="--policy --output --only-flagged")
 @click.argument("file", type=options.PATH)
 @options.goal_flag(
-    "--policy", "policy_path", metavar="FILE", required=True, help="A file saved by pick or label."
+    "--policy",
+    "policy_path",
+    metavar="FILE",
+    required=True,
+    help="A file from pick, label or triage.",
 )
 @_column_flag(
     "--score",
@@ -64,7 +71,8 @@ def command(
     """Flag the rows of a file with a saved policy. It needs no labels.
 
     Writes the rows as they were, with a column of decisions, and warns if the share that is
-    flagged is far from what it was when the policy was picked.
+    flagged is far from what it was when the policy was picked. With a review zone, the column
+    "action" says flag, review or clear.
 
     \b
     Examples:
@@ -76,7 +84,13 @@ def command(
         flag = "--only-flagged" if only_flagged else "--decision-column"
         raise InputError(f"{flag} is for the file of decisions. Name one with -o.")
     delimiter = None if output is None else delimiter_unless_parquet(output)
-    policy = load_policy(policy_path)
+    rule = load_rule(policy_path)
+    if isinstance(rule, Policy):
+        policy, ends = rule, None
+    else:
+        policy, ends = joined(rule), partial(flagged_and_cleared, rule)
+        if output is not None and decision_column is None:
+            decision_column = "action"
     added = [] if output is None else _new_headings(policy, decision_column)
     with Workspace() as space, printed_notes(space.notes), _within_memory():
         request = Request(scores=score, by=one_or_all(by), **flags)
@@ -85,11 +99,15 @@ def command(
         check_outputs([output], [*source.paths, file, policy_path])
         columns = PolicyColumns.find(policy, source, request)
         copy = None if output is None else Copy(source, added, delimiter, request)
-        decisions = Applier(policy, columns, request.decimal, space).decide()
+        decisions = Applier(policy, columns, request.decimal, space, ends).decide()
         if output is not None and copy is not None:
             with progress(f"Writing {destination(output)}"):
                 copy.write(output, decisions, only_flagged=only_flagged)
-    result = Applied(policy, decisions)
+    result: Applied | AppliedZone
+    if isinstance(rule, Policy):
+        result = Applied(rule, decisions)
+    else:
+        result = AppliedZone(*rule.policies, decisions)
     if result.has_drifted:
         warn(result.drift_warning())
     written = "Add -o FILE to write the decisions."
@@ -104,7 +122,7 @@ def command(
         "guarded_cells": None if copy is None else copy.n_guarded,
     }
     read = f"Read {source.name}: {columns}."
-    show(as_json, lambda: result.fields() | fields, result, policy, read, written)
+    show(as_json, lambda: result.fields() | fields, result, rule, read, written)
     return Exit.DONE
 
 

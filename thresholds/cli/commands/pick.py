@@ -1,3 +1,4 @@
+import shlex
 from dataclasses import replace
 
 import click
@@ -5,12 +6,13 @@ import click
 from thresholds.api.diagnostics import overall_or_classes
 from thresholds.api.sweep import Sweep
 from thresholds.cli import options
-from thresholds.cli.inputs import Inputs, Reading, read_sweep
+from thresholds.cli.inputs import Inputs, Reading, Subject, read_sweep
 from thresholds.cli.printing import Exit, show, warn
 from thresholds.cli.settings import Settings
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json, destination
-from thresholds.core.text import wrap
+from thresholds.core.text import printable, wrap
+from thresholds.decide.goal import Goal
 from thresholds.decide.group_pick import GroupPick, group_policy_of, objective_of
 from thresholds.decide.point import OperatingPoint, policy_of
 from thresholds.decide.policy import Policy
@@ -63,11 +65,14 @@ def command(
     picked = settings.search(subject, grouping)
     if isinstance(picked, Shortfall):
         reason, closest = picked.message(), picked.closest.to_dict()
+        triage = _triage_command(subject, goal)
+        ways = None if triage is None else f"Two thresholds can, with review between:\n  {triage}"
         outcome = {"feasible": False, "point": None, "reason": reason, "closest": closest}
         show(
             as_json,
-            lambda: outcome | asked | reading.fields(),
+            lambda: outcome | {"triage_command": triage} | asked | reading.fields(),
             wrap(f"INFEASIBLE: {reason}"),
+            ways,
             reading,
         )
         if save is not None:
@@ -92,6 +97,18 @@ def command(
     saved = f"Saved the policy to {destination(save)}." if save else None
     show(as_json, fields, picked, spread, reading, saved)
     return Exit.DONE
+
+
+def _triage_command(subject: Subject, goal: Goal) -> str | None:
+    """Write the command for a review zone, if the requirements only pull apart."""
+    from thresholds.cli.commands.triage import command as triage
+    from thresholds.triaging.choosing import zone_meets
+
+    if not (isinstance(subject, Sweep) and zone_meets(subject, goal)):
+        return None
+    # A service that reads the policy's file could not read a zone saved in its place.
+    words = options.typed_for(triage, without=["--save"])
+    return printable(shlex.join(["thresholds", "triage", *words]), limit=2000)
 
 
 def _policy_to_save(picked: OperatingPoint | GroupPick, inputs: Inputs, reading: Reading) -> Policy:

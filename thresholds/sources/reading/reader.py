@@ -22,7 +22,7 @@ from thresholds.inputs.selective import check_classes, right_or_wrong
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source, open_source
 from thresholds.sources.reading.choosing import Plan, make_plan
-from thresholds.sources.reading.dates import as_times
+from thresholds.sources.reading.dates import as_times, time_field
 from thresholds.sources.reading.joining import cluster_numbers, id_text, join, repeated_id_column
 from thresholds.sources.reading.loading import (
     Coding,
@@ -74,6 +74,16 @@ def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Sour
         source = open_source(path, path, replace(request, needs_labels=False), space)
     _check_options_apply(request, [source])
     return source, request
+
+
+def read_time_column(column: Any, time_format: str | None) -> np.ndarray:
+    """Read times that Python holds, as a table's column of them would be read."""
+    with Workspace() as space, reading("time"):
+        source = open_source({"time": column}, "The log", Request(needs_labels=False), space)
+        field = time_field(source, 0, time_format)
+        loaded = load([field], None, space)
+        [(_, [times])] = loaded.batches([field.alias], loaded.rows)
+    return as_times(times)
 
 
 def _checked_request(request: Request, n_sources: int) -> Request:

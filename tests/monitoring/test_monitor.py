@@ -1,0 +1,280 @@
+import math
+from datetime import date, datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy.stats import binom, binomtest
+
+import thresholds as th
+from thresholds.monitoring import detector
+
+RULE = {"threshold": 0.5, "min_precision": 0.9}
+
+
+def make_log(seed=0, days=60, falls_on=30, rows=100):
+    """Half the rows are flagged. Precision is 95% and then 70%, and NPV is 90%."""
+    rng = np.random.default_rng(seed)
+    day, score = np.repeat(np.arange(days), rows), rng.random(days * rows)
+    chance = np.where(score >= 0.5, np.where(day < falls_on, 0.95, 0.7), 0.1)
+    label = (rng.random(len(day)) < chance).astype(float)
+    return pd.DataFrame({"y": label, "p": score, "t": np.datetime64("2026-01-01") + day})
+
+
+def watch(log, **keywords):
+    return th.monitor("y", "p", "t", data=log, **(keywords or RULE))
+
+
+def evidence(found):
+    return {each["requirement"]: each for each in found.to_dict()["evidence"]}
+
+
+def mixture(hits, misses, floor):
+    """The sum that the proof is about, from binomial probabilities and with no recursion."""
+    total = 100 / (100 + len(hits))
+    for ratio, weight in zip(detector._ODDS_RATIOS, detector._WEIGHTS, strict=True):  # noqa: SLF001
+        rate = floor / (floor + (1 - floor) * ratio)
+        each = binom.pmf(hits, hits + misses, rate) / binom.pmf(hits, hits + misses, floor)
+        for k in range(len(hits)):
+            total += weight * 100 / ((100 + k) * (101 + k)) * each[k:].prod()
+    return total
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_alarm_is_where_the_mixture_first_reaches_one_over_alpha(seed):
+    rng = np.random.default_rng(seed)
+    floor, sizes = rng.choice([0.3, 0.9, 0.99]), rng.poisson(40, 40) * (rng.random(40) < 0.8)
+    hits = rng.binomial(sizes, np.where(np.arange(40) < 15, floor, floor - 0.1))
+    sums = [mixture(hits[:t], (sizes - hits)[:t], floor) for t in range(1, 41)]
+    expected = next((t for t, total in enumerate(sums) if total >= 20), None)
+    alarm = detector.first_alarm(hits, sizes - hits, floor, 0.05)
+    assert (alarm and alarm.at) == expected
+
+
+def test_a_fall_is_found_and_dated():
+    found = watch(make_log())
+    assert (found.status, bool(found)) == ("fail", False)
+    assert date(2026, 1, 31) <= found.alarm_at <= date(2026, 2, 3)
+    assert abs((found.broken_since - date(2026, 1, 31)).days) <= 1
+    assert str(found.alarm_at) in repr(found)
+    healthy = watch(make_log(falls_on=60))
+    assert (healthy.status, healthy.alarm_at, bool(healthy)) == ("pass", None, True)
+
+
+def test_the_table_counts_as_pandas_does():
+    log = make_log()
+    log.loc[::3, "y"] = np.nan
+    table, flagged = watch(log).to_frame(), log[log.p >= 0.5].groupby("t").y
+    assert table.period.tolist() == sorted(set(log.t))
+    assert table.flagged.tolist() == flagged.size().tolist()
+    assert table.labelled.tolist() == log.groupby("t").y.count().tolist()
+    np.testing.assert_allclose(table.precision, flagged.mean())
+    exact = binomtest(int(flagged.sum().iloc[0]), flagged.count().iloc[0]).proportion_ci()
+    np.testing.assert_allclose([table.precision_low[0], table.precision_high[0]], exact)
+    assert watch(log).to_frame("polars").columns == list(table.columns)
+
+
+@pytest.mark.parametrize("every", ["hour", "day", "week", "month"])
+def test_a_longer_log_in_any_order_has_the_same_past(every):
+    log = make_log(days=100)
+    log["t"] += pd.to_timedelta(np.tile(np.arange(100) * 14, 100), "min")
+    whole = watch(log.sample(frac=1, random_state=0), **RULE, every=every)
+    assert whole.status == "fail"
+    for end in range(150, len(log), 370):
+        table = watch(log[:end], **RULE, every=every).to_frame()
+        past = table[table.finished]
+        assert len(past) == len(table) - 1
+        pd.testing.assert_frame_equal(past, whole.to_frame()[: len(past)])
+
+
+def test_an_alarm_stays_until_a_new_watch():
+    log = pd.concat(
+        [make_log(), make_log(1, 200, 200).assign(t=lambda d: d.t + pd.Timedelta(days=60))]
+    )
+    assert watch(log).alarm_at == watch(make_log()).alarm_at
+    for since in ("2026-03-02", date(2026, 3, 2), pd.Timestamp("2026-03-02 01:00+01:00")):
+        again = watch(log, **RULE, since=since)
+        assert (again.status, len(again.to_frame())) == ("pass", 200)
+    assert len(watch(log, **RULE, until="2026-01-11").to_frame()) == 10
+    with pytest.raises(th.InputError, match="runs from 2026-01-01 to 2026-09-17"):
+        watch(log, **RULE, since="2027-01-01")
+
+
+def test_an_unfinished_period_is_shown_and_not_judged():
+    log = make_log(days=13, falls_on=11, rows=1000)  # It falls on a Monday, and ends on Tuesday.
+    found = watch(log, **RULE, every="week")
+    assert found.status == "pass"
+    assert "2026-01-12 so far" in str(found) and "would raise the alarm" in str(found)
+    until_sunday = make_log(days=18, falls_on=11, rows=1000)
+    assert watch(until_sunday, **RULE, every="week").alarm_at == date(2026, 1, 12)
+    assert watch(log, **RULE, every="month").status == "inconclusive"
+
+
+def test_labels_on_flagged_rows_judge_precision_and_no_rate_of_a_class():
+    log = make_log(falls_on=60)
+    audited = np.arange(len(log)) % 20 == 0
+    for kept in (log.p >= 0.5, (log.p >= 0.5) | audited):
+        partial = log.assign(y=log.y.where(kept))
+        found = watch(partial, **RULE, min_recall=0.8, max_fpr=0.1)
+        statuses = [each["status"] for each in evidence(found).values()]
+        assert (found.status, statuses) == ("pass", ["pass", "not judged", "not judged"])
+        assert watch(partial, threshold=0.5, max_fpr=0.1).status == "inconclusive"
+
+
+def test_a_log_of_alerts_alone_is_not_taken_for_a_model_that_flags_everything():
+    alerts = make_log(falls_on=60).query("p >= 0.5")
+    found = watch(alerts, **RULE, max_fpr=0.1, max_flagged_rate=0.6)
+    assert [each["status"] for each in evidence(found).values()] == ["pass", *["not judged"] * 2]
+
+
+def test_complaints_are_not_taken_for_a_sample():
+    log = make_log(falls_on=60)
+    complaints = log.assign(y=log.y.where((log.p >= 0.5) != (log.y == 1)))
+    assert watch(complaints, **RULE, min_npv=0.8).status == "inconclusive"
+
+
+def test_a_few_missing_labels_cannot_raise_an_alarm_on_recall():
+    # Recall is exactly 80%, and 8% of the catches have no label.
+    cells = np.tile(np.repeat([0, 1, 2, 3], [736, 64, 200, 3000]), 30)
+    labels = np.array([1, np.nan, 1, 0])[cells]
+    days = np.arange(len(cells)) // 4000
+    assert th.monitor(labels, (cells < 2) * 1.0, days, threshold=1, min_recall=0.8).status == "pass"
+    assert (
+        th.monitor(labels, (cells < 2) * 1.0, days, threshold=1, min_recall=0.85).status == "fail"
+    )
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"min_recall": 0.95},
+        {"max_fpr": 0.1},
+        {"min_specificity": 0.9},
+        {"min_npv": 0.95},
+        {"max_flagged_rate": 0.4},
+        {"min_precision": 1},
+    ],
+)
+def test_each_kind_of_limit_can_raise_the_alarm_either_way_up(limit):
+    log = make_log()
+    found = watch(log, threshold=0.5, **limit)
+    turned = watch(log.assign(p=-log.p), threshold=-0.5, lower_is_positive=True, **limit)
+    assert found.status == "fail" and found.alarm_at == turned.alarm_at
+
+
+def test_a_limit_on_rows_is_for_each_period_unless_it_is_a_policys():
+    log = make_log(falls_on=60)
+    sizes = log[log.p >= 0.5].groupby("t").size()
+    over = [str(day.date()) for day in sizes.index[sizes > 57]]
+    found = watch(log, threshold=0.5, max_flagged=57)
+    assert evidence(found)["max_flagged"]["periods_over"] == over != []
+    assert str(found.alarm_at) == over[0] and all(day in str(found) for day in over)
+    point = th.sweep(log.y[:100], log.p[:100]).pick(max_flagged=40)
+    assert watch(log, policy=point).status == "inconclusive"
+    assert watch(log, policy=point, max_flagged=100).status == "pass"
+
+
+def test_a_policy_brings_its_options_and_not_its_projection():
+    log = make_log().assign(y=lambda d: d.y.map({1: "bad", 0: "good"}), p=lambda d: -d.p)
+    swept = th.sweep(log.y[:3000], log.p[:3000], pos_label="bad", lower_is_positive=True)
+    point = swept.project(prevalence=0.6, volume=10).pick(min_precision=0.9)
+    options = {"pos_label": "bad", "lower_is_positive": True, "min_precision": 0.9}
+    expected = watch(log, threshold=point.threshold, **options)
+    assert watch(log, policy=point).to_dict() == expected.to_dict()
+
+
+def test_rows_without_a_score_or_with_an_ignored_label():
+    log = make_log()
+    log.loc[:9, "p"], log.loc[10:14, "y"] = np.nan, -1
+    with pytest.raises(th.InputError, match="on 10 rows"):
+        watch(log, **RULE, ignore_label=-1)
+    for nan_policy, rows in [("omit", 90), ("unflagged", 100)]:
+        first = watch(log, **RULE, ignore_label=-1, nan_policy=nan_policy).to_frame().iloc[0]
+        assert (first.rows, first.labelled) == (rows, rows - 5)
+        assert first.flagged == (log.p[:100] >= 0.5).sum()
+
+
+SPELLINGS = {
+    "dates": lambda t: list(t.dt.date),
+    "datetimes": lambda t: list(t.dt.to_pydatetime()),
+    "text": lambda t: t.astype(str),
+    "day first": lambda t: t.dt.strftime("%d/%m/%Y").to_numpy(str),
+    "month first": lambda t: t.dt.strftime("%m/%d/%y %I:%M %p"),
+    "zoned": lambda t: t.dt.tz_localize("UTC").dt.tz_convert("America/Lima"),
+    "polars": lambda t: pl.Series(t.dt.date.tolist()),
+    "arrow": pa.array,
+    "periods": lambda t: t.dt.to_period("D"),
+    "index": pd.DatetimeIndex,
+    "seconds": lambda t: t.to_numpy("datetime64[s]").astype(int),
+    "milliseconds": lambda t: t.to_numpy("datetime64[ms]").astype(float),
+}
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+def test_every_spelling_of_time_gives_the_same(spell):
+    log = make_log(days=40, rows=30)
+    found = th.monitor(log.y, log.p, spell(log.t), **RULE, every="day")
+    assert found.to_dict() == watch(log).to_dict()
+
+
+def test_numbers_are_periods_in_their_own_order():
+    found = th.monitor([1] * 4, [1] * 4, [10, 9, 100, 2], **RULE)
+    assert found.to_frame().period.tolist() == [2, 9, 10, 100]
+    weeks = th.monitor([1] * 4, [1] * 4, [0, 6, 7, 9], **RULE, every=7).to_frame()
+    assert (weeks.period.tolist(), weeks.finished.tolist()) == ([0, 7], [True, False])
+    hours = [datetime(2026, 1, 1, hour) for hour in (1, 2)]
+    assert (
+        th.monitor([0, 1], [1, 1], hours, threshold=1, min_precision=1, every="hour").alarm_at
+        == hours[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("times", "keywords", "message"),
+    [
+        (["01/02/2026", "01/03/2026"], {}, "day first or the month first.*'%d/%m/%Y' or"),
+        (["2026-01-01", None], {}, "missing.*row 1"),
+        (["2026-01-01", "9999-12-31"], {}, "outside the years"),
+        (["soon", "later"], {}, "no dates"),
+        ([1.5, 2], {}, "neither a date nor a whole number"),
+        ([1, math.nan], {}, "missing"),
+        ([1_800_000_000] * 2, {}, "could be Unix times"),
+        ([1, 2], {"every": "week"}, "have no weeks"),
+        ([1, 2], {"every": "daily"}, "Choose from"),
+        ([1, 2], {"every": 0}, "1 or more"),
+        (["2026-01-01"] * 2, {"every": 7}, "holds dates"),
+        ([1, 2], {"since": "2026-01-01"}, "a whole number"),
+        ([1, 2, 3], {}, "Lengths differ"),
+        ([1, 2], {"min_flagged": 3}, "no floor"),
+        ([1, 2], {"min_precision": None}, "something to watch"),
+        ([1, 2], {"threshold": None}, "either policy or threshold"),
+    ],
+)
+def test_bad_input_is_refused(times, keywords, message):
+    with pytest.raises(th.InputError, match=message):
+        th.monitor([1, 0], [0.9, 0.1], times, **RULE | keywords)
+
+
+def test_policies_that_a_monitor_cannot_watch_are_refused():
+    log = make_log().assign(g=lambda d: d.index % 2, c=lambda d: d.index // 2)
+    picks = {
+        "by group": th.sweep_groups(log.y, log.p, log.g).pick(),
+        "weighted": th.sweep(log.y, log.p, sample_weight=log.g + 1).pick(),
+        "clustered": th.sweep(log.y, log.p, cluster=log.c).pick(),
+        "no amounts": th.sweep(log.y, log.p, value=log.c, rank_by_value=True).pick(),
+    }
+    for message, pick in picks.items():
+        with pytest.raises(th.InputError, match=message):
+            watch(log, policy=pick, min_precision=0.9)
+
+
+def test_the_chart_shows_the_rates_the_floor_and_the_alarm():
+    found = watch(make_log())
+    rates, shares = found.plot().axes
+    lines, table = {line.get_gid(): line for line in rates.lines}, found.to_frame()
+    np.testing.assert_allclose(lines["rate"].get_ydata(), table.precision)
+    assert lines["limit"].get_ydata()[0] == 0.9
+    assert lines["alarm"].get_xdata()[0] == np.datetime64(found.alarm_at)
+    np.testing.assert_allclose(shares.lines[0].get_ydata(), table.flagged_rate)

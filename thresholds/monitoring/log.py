@@ -1,0 +1,290 @@
+"""`monitor`: check a log's columns and what is asked of it, and count each period."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self, Unpack, runtime_checkable
+
+import numpy as np
+
+from thresholds.core import cuts
+from thresholds.core.arguments import confidence
+from thresholds.core.errors import InputError
+from thresholds.core.tally import Array
+from thresholds.core.text import option, printable
+from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Limits, Requirement, takes_limits
+from thresholds.decide.policy import Policy
+from thresholds.decide.policy_use import as_policy
+from thresholds.inputs.arrays import (
+    Locate,
+    as_numbers,
+    check_indexes,
+    column_name,
+    either,
+    row_number,
+)
+from thresholds.inputs.frames import takes_names
+from thresholds.inputs.labels import Label, as_labels, mark_positives
+from thresholds.inputs.provenance import Ignored, NanPolicy, Options, Provenance, fields_of
+from thresholds.inputs.rows import Gaps, select_rows
+from thresholds.monitoring.periods import Every, checked_times, divide, read_times, rows_between
+from thresholds.monitoring.result import Monitor
+from thresholds.monitoring.watches import PeriodCounts, watch_count, watch_rate
+
+_UNLABELLED = 2
+
+
+@runtime_checkable
+class HasTwoEnds(Protocol):
+    """A review zone, whose branch this one does not import."""
+
+    @property
+    def policies(self) -> tuple[Policy, Policy]: ...
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is watched. Only a review zone has a `loose` threshold, short of which it clears."""
+
+    strict: cuts.Threshold
+    loose: cuts.Threshold | None
+    goal: Goal
+    stored_counts: tuple[Requirement, ...]  # a policy's limits on rows, which know no period
+    confidence_level: float
+    policy: Policy | None
+
+    @classmethod
+    def of(
+        cls, policy: object, threshold: object, confidence_level: object, limits: Mapping[str, Any]
+    ) -> Self:
+        if (policy is None) == (threshold is None):
+            raise InputError(f"Give either {option('policy')} or {option('threshold')} to watch.")
+        given = Goal.parse(**limits)
+        if "min_flagged" in given.limits:
+            raise InputError(
+                f"A monitor judges a ceiling on the flagged rows, and no floor, since it cannot "
+                f"tell a quiet period from a partial one. Leave out {option('min_flagged')}."
+            )
+        ends = [] if policy is None else _ends_of(policy)
+        stored: dict[str, Any] = {}
+        for end in ends:
+            # An end that decides nothing has nothing to break.
+            if len(ends) == 1 or np.isfinite(end.threshold or 0):
+                stored |= end.requirements
+        goal = Goal.parse(**stored | given.limits)
+        if not goal.requirements:
+            raise InputError(
+                f"A monitor needs something to watch. Give a requirement, such as "
+                f"{option('min_precision')} or {option('max_flagged')}."
+            )
+        if confidence_level is None:
+            own = getattr(policy, "confidence_level", None)
+            confidence_level = max(own or 0, USUAL_CONFIDENCE)
+        level = confidence(confidence_level)
+        stored_counts = (r for r in goal.count_limits.requirements if r.keyword not in given.limits)
+        thresholds: list[object] = [end.threshold for end in ends] or [threshold]
+        strict, *loose = map(cuts.as_threshold, thresholds)
+        first = ends[0] if ends else None
+        return cls(strict, next(iter(loose), None), goal, tuple(stored_counts), level, first)
+
+
+def _ends_of(given: object) -> list[Policy]:
+    ends = given.policies if isinstance(given, HasTwoEnds) else [as_policy(given)]
+    if ends[0] is None:
+        raise InputError(
+            "policy takes a pick, a review zone, or what load_policy or load_triage returns. "
+            "Give a number as threshold."
+        )
+    policy, instead = ends[0], f"{option('threshold')} and the requirements"
+    if policy.group_thresholds is not None:
+        raise InputError(
+            "A monitor watches one threshold on all the rows, and this policy is by group or "
+            f"class. Monitor each one's rows alone, with its {instead}."
+        )
+    if policy.rank_by_value:
+        raise InputError(
+            "A monitor takes no amounts, and this policy flags on probability times value. Log "
+            f"that product as the score, and give {instead}."
+        )
+    if policy.weighted or "cluster" in policy.columns:
+        kind = "weighted" if policy.weighted else "clustered"
+        raise InputError(
+            f"A monitor takes independent rows of equal weight, and this policy was picked on "
+            f"{kind} ones. If the log's labelled rows are a simple random sample, give {instead}."
+        )
+    return [end for end in ends if end is not None]
+
+
+@takes_names("y_true", "y_score", "time")
+@takes_limits
+def monitor(
+    y_true: Any,
+    y_score: Any,
+    time: Any,
+    *,
+    data: Any = None,
+    policy: Any = None,
+    threshold: float | None = None,
+    every: Every = None,
+    since: object = None,
+    until: object = None,
+    confidence_level: float | None = None,
+    pos_label: Label = None,
+    lower_is_positive: bool = False,
+    nan_policy: NanPolicy = "raise",
+    ignore_label: Ignored = None,
+    time_format: str | None = None,
+    **limits: Unpack[Limits],
+) -> Monitor:
+    """Say whether a log shows that a deployed threshold has stopped meeting its requirements.
+
+    Parameters
+    ----------
+    y_true : array_like or str
+        The labels, missing (None or NaN) where a row has none.
+    y_score : array_like or str
+        The scores.
+    time : array_like or str
+        Each row's date, timestamp or whole number. A time with a zone counts in UTC.
+    data : DataFrame, Arrow table or mapping, optional
+        The table whose columns the first three arguments name.
+    policy : Policy, OperatingPoint or ReviewZone, optional
+        The threshold with its requirements and options. Any projection is set aside.
+    threshold : float, optional
+        The threshold, if there is no `policy`.
+    every : {"hour", "day", "week", "month"} or int, optional
+        The length of a period: by default a day, or each whole number. With a unit, numbers
+        from a billion up are Unix times.
+    since : date, datetime, str or int, optional
+        Start a new watch here, and leave out the earlier rows.
+    until : date, datetime, str or int, optional
+        Leave out the rows from here on, such as those whose labels are still coming in.
+    confidence_level : float, optional
+        The chance of never raising a false alarm. By default 0.95, or a policy's if that is higher.
+    pos_label, lower_is_positive, ignore_label
+        As in `sweep`.
+    nan_policy : {"raise", "omit", "unflagged"}, default "raise"
+        What to do with a row that has no score.
+    time_format : str, optional
+        How times that are text are spelled, such as "%d/%m/%Y".
+    **limits
+        Requirements, which replace or add to the policy's. `max_flagged` is for each period.
+
+    Returns
+    -------
+    Monitor
+        The status, the period of any alarm, and the counts of each period.
+
+    Notes
+    -----
+    While the requirements hold in every period, the chance of ever raising an alarm is at most
+    1 - `confidence_level`, however often a growing log is looked at. Each period's labelled rows
+    must be a random sample of its flagged rows (for precision) or of its unflagged ones (for NPV).
+
+    Examples
+    --------
+    >>> labels = [1] * 30 + [1, 0] * 30
+    >>> days = [1] * 30 + [2] * 30 + [3] * 30
+    >>> m = th.monitor(labels, [0.9] * 90, days, threshold=0.5, min_precision=0.9)
+    >>> m.status, m.alarm_at
+    ('fail', 2)
+    """
+    terms = Terms.of(policy, threshold, confidence_level, limits)
+    given = Provenance.parse(
+        pos_label, lower_is_positive, nan_policy, weighted=False, ignore_label=ignore_label
+    )
+    if terms.policy is not None:
+        if given.lower_is_positive and not terms.policy.lower_is_positive:
+            raise InputError("The policy flags high scores. Leave out lower_is_positive.")
+        own, blank = fields_of(Options, given), fields_of(Options, Options())
+        left_out = [name for name in own if own[name] == blank[name]]
+        given = replace(given, **{name: getattr(terms.policy, name) for name in left_out})
+    check_indexes({"y_true": y_true, "y_score": y_score, "time": time})
+    provenance = replace(given, label=column_name(y_true), score=column_name(y_score))
+    times = read_times(time, time_format)
+    log = Log(provenance, y_true, y_score, times, column_name(time) or "time")
+    return watch_log(log, terms, every, since, until)
+
+
+@dataclass(frozen=True)
+class Log:
+    provenance: Provenance
+    labels: Any
+    scores: Any
+    times: Array
+    time_name: str
+    locate: Locate = row_number
+
+
+def watch_log(log: Log, terms: Terms, every: Every, since: object, until: object) -> Monitor:
+    provenance, locate, time_name = log.provenance, log.locate, printable(log.time_name)
+    if terms.loose is not None:  # A zone reviews the rows that have no score.
+        provenance = replace(provenance, nan_policy="unflagged")
+    scores, unscored = as_numbers(log.scores, provenance.score_name, locate)
+    if scores.ndim != 1:
+        raise InputError(f"y_score has shape {scores.shape}. Give one score for each row.")
+    labels, provenance = _label_codes(log.labels, provenance, locate)
+    columns = [
+        Gaps(provenance.label_name, len(labels), None),
+        Gaps(provenance.score_name, len(scores), unscored, may_stay=True),
+        Gaps(time_name, len(log.times), None),
+    ]
+    rows = select_rows(provenance, columns, None, locate)
+    rows.require_some()
+    times = checked_times(log.times, every, time_name, locate)
+    if since is not None or until is not None:
+        watched = rows_between(times, since, until, time_name)
+        rows = replace(rows, kept=watched if rows.kept is None else rows.kept & watched)
+        rows.require_some()
+    periods, of_row = divide(rows.keep(times), every)
+
+    def counted_at(threshold: cuts.Threshold, *, flags_unscored: bool) -> PeriodCounts:
+        is_flagged = cuts.flags(scores, threshold, provenance.lower_is_positive)
+        if unscored is not None:
+            is_flagged[unscored] = flags_unscored
+        return PeriodCounts.of(of_row, len(periods), rows.keep(is_flagged), rows.keep(labels))
+
+    strict = counted_at(terms.strict, flags_unscored=False)
+    loose = None if terms.loose is None else counted_at(terms.loose, flags_unscored=True)
+    # Every rate takes its share of the risk, even one that only later labels could judge.
+    alpha = (1 - terms.confidence_level) / max(len(terms.goal.rates), 1)
+    watches = [
+        watch_rate(each, loose if loose and each.wants_loose else strict, periods, alpha)
+        if each.is_rate
+        else watch_count(each, strict, is_stored=each in terms.stored_counts)
+        for each in terms.goal.requirements
+    ]
+    return Monitor(
+        periods,
+        tuple(watches),
+        strict,
+        loose,
+        _rule(terms, provenance),
+        terms.confidence_level,
+        provenance.pos_label,
+        rows.provenance.n_dropped,
+    )
+
+
+def _rule(terms: Terms, provenance: Provenance) -> str:
+    rule = (
+        f"{provenance.score_name} {'<=' if provenance.lower_is_positive else '>='} {terms.strict}"
+    )
+    return rule if terms.loose is None else f"{rule} (review from {terms.loose})"
+
+
+def _label_codes(given: Any, provenance: Provenance, locate: Locate) -> tuple[Array, Provenance]:
+    """Code each label as `PeriodCounts` takes it. One that is to be ignored counts as none."""
+    labels, missing = as_labels(given, provenance.label_name)
+    missing = either(missing, provenance.ignored_rows(labels, missing))
+    codes = np.full(len(labels), _UNLABELLED, np.int8)
+    places = np.arange(len(labels)) if missing is None else np.flatnonzero(~missing)
+    if not len(places):
+        return codes, provenance
+    is_positive, pos_label, _ = mark_positives(
+        labels if missing is None else labels[places],
+        provenance.pos_label,
+        provenance.label_name,
+        lambda row: locate(int(places[row])),
+    )
+    codes[slice(None) if missing is None else places] = is_positive
+    return codes, replace(provenance, pos_label=pos_label)
