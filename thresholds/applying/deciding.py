@@ -14,12 +14,12 @@ from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option, plural, printable
-from thresholds.decide.policy import Policy
+from thresholds.decide.policy import Policy, predicted_sides
 from thresholds.inputs.arrays import Locate, as_numbers, first_rows
 from thresholds.inputs.class_columns import columns_for
 from thresholds.inputs.groups import cross, name_list, one_or_all
 from thresholds.inputs.labels import Coded
-from thresholds.inputs.positive_class import TwoClasses, from_confidence
+from thresholds.inputs.positive_class import from_confidence
 from thresholds.inputs.spelling import match_keys
 from thresholds.inputs.values import checked_values, times_value
 from thresholds.sources.formats.opening import Field, Source, amount_field
@@ -145,7 +145,7 @@ def _predicted_field(
 ) -> Field | None:
     """The policy's column holds whatever the scores are now called. An empty name means none."""
     name = merged.predicted_class
-    if name is None:
+    if name is None or policy.selective:  # To accept a prediction takes only its confidence.
         return None
     if given.predicted_class is None and source.find(name) is None:
         raise InputError(
@@ -294,36 +294,13 @@ class Applier:
     @cached_property
     def _predicted_sides(self) -> list[bool]:
         """For each predicted class, this says whether it is the positive one."""
-        field, positive = self._columns.predicted, self._policy.pos_label
+        field = self._columns.predicted
         assert field is not None
-        found, classes = self._codings[field].values, TwoClasses([], positive)
-        said = f"predicted classes in {listing([field.name])} are {listing(found)}"
-        if (negative := self._policy.neg_label) is not None:
-            sides = TwoClasses([negative, positive], positive).predictions(found)
-            if sides is None or len(found) > 2:
-                raise InputError(
-                    f"The {said}, but the policy is for {listing([positive, negative])}. "
-                    "Name the right column, or spell the classes alike."
-                )
-            return sides
-        # A policy of format 2 does not name the negative class.
-        if len(found) <= 2:
-            if (sides := classes.predictions(found)) is not None:
-                return sides
-            named = next(iter(classes.families(dict(enumerate(map(str, found)))).values()), {})
-            if any(named.values()):
-                return [place in named for place in range(len(found))]
-        # A name such as LABEL_1 is a class of another scheme, and may be the positive one.
-        if len(found) < 2 and TwoClasses([0], 1).predictions(found) is None:
-            self._space.note(
-                f"{self._name}: all the {said}, which is taken as the negative class, since the "
-                f"positive one is {listing([positive])}. If it is another word for that, these "
-                "decisions are wrong. Picking again settles it: a new policy names both classes."
-            )
-            return [False] * len(found)
-        raise InputError(
-            f"The {said}, but the policy is for {listing([positive])} and one other class. "
-            "Name the right column, or spell the classes alike."
+        return predicted_sides(
+            self._policy,
+            self._codings[field].values,
+            field.name,
+            lambda remark: self._space.note(f"{self._name}: {remark}"),
         )
 
     def _count_unscored(self, scores: Sequence[Array], locate: Locate) -> int:

@@ -105,6 +105,10 @@ class Applied:
             "drift": self.has_drifted,
         } | ({"classes": classes} if classes else {})
 
+    @property
+    def _verb(self) -> str:
+        return "accept" if self.policy.selective else "flag"
+
     def _comparison(self) -> str:
         now = percent(self.share.rate) + (" for the average class" if self.by_class else "")
         if self.expected is None:
@@ -118,7 +122,7 @@ class Applied:
     def drift_warning(self) -> str:
         weights = " Rows are not weighted here, which may be the cause."
         return (
-            f"The policy flags {self._comparison()}. The scores or the population may have "
+            f"The policy {self._verb}s {self._comparison()}. The scores or the population may have "
             f"changed.{weights if self.policy.weighted else ''} Label some rows, and run "
             "`thresholds check` on them."
         )
@@ -126,10 +130,11 @@ class Applied:
     def __str__(self) -> str:
         found = self.found
         if not found.n_rows:
-            return "There are no rows to flag."
+            return f"There are no rows to {self._verb}."
         rows = f"{found.n_flagged:,} of {plural(found.n_rows, 'row')}"
         scope = " for some class" if self.by_class else ""
-        lines = [f"Flagged {rows}{scope}: {self._comparison()}."]
+        done = "Accepted" if self.policy.selective else "Flagged"
+        lines = [f"{done} {rows}{scope}: {self._comparison()}."]
         if self.by_class:
             each = [
                 [shown_name(name), f"{n:,}", percent(n / found.n_rows)]

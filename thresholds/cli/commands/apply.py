@@ -54,7 +54,9 @@ _column_flag = options.section("Columns (the policy's when left out)")
 @options.output("Write the rows and their decisions, as .csv, .tsv or .parquet.")
 @options.output_flag("--only-flagged", is_flag=True, help="Write only the flagged rows.")
 @options.output_flag(
-    "--decision-column", metavar="NAME", help=f"The new column. By default {_DECISION_COLUMN}."
+    "--decision-column",
+    metavar="NAME",
+    help=f"The new column. By default {_DECISION_COLUMN}, or accepted for a selective policy.",
 )
 @options.as_json
 def command(
@@ -141,7 +143,8 @@ def _within_memory() -> Iterator[None]:
 
 
 def _new_headings(policy: Policy, name: str | None) -> list[str]:
-    name = _DECISION_COLUMN if name is None else name.strip()
+    usual = "accepted" if policy.selective else _DECISION_COLUMN
+    name = usual if name is None else name.strip()
     if not name:
         raise InputError("--decision-column is empty. Give a name.")
     return [f"{name}_{each}" for each in policy.by_class["classes"]] if policy.by_class else [name]
