@@ -64,6 +64,8 @@ def test_certified_ends_are_picks_at_half_the_risk():
     loose = SWEEP.pick(min_recall=0.98, confidence_level=0.975, maximize=lambda s: -s.flagged)
     assert (zone.strict.threshold, zone.loose.threshold) == (strict.threshold, loose.threshold)
     assert zone.check(SWEEP).status == "pass"
+    for actions in (zone.actions(SPAM), zone.actions("boosting", data=SPAM)):
+        assert (actions == "flag").sum() == strict.flagged
 
 
 @pytest.mark.parametrize("level", [None, 0.95])

@@ -80,13 +80,15 @@ class ReviewZone(Document):
         )
         return strict, loose
 
-    def actions(self, scores: Any) -> Array:
+    def actions(self, scores: Any, *, data: Any = None) -> Array:
         """Decide on new scores.
 
         Parameters
         ----------
         scores : array_like or DataFrame
             One score for each row, or a table that has the column of scores.
+        data : DataFrame, Arrow table or dict, optional
+            The table, where `scores` names a column.
 
         Returns
         -------
@@ -99,7 +101,7 @@ class ReviewZone(Document):
         >>> th.triage(s, min_precision=1, min_recall=1).actions([0.85, 0.7, 0.2, None]).tolist()
         ['flag', 'review', 'clear', 'review']
         """
-        return np.select(flagged_and_cleared(self, scores), ["flag", "clear"], "review")[()]
+        return np.select(flagged_and_cleared(self, scores, data), ["flag", "clear"], "review")[()]
 
     @takes_limits
     def check(
@@ -232,12 +234,15 @@ def _is_finite(end: Policy) -> bool:
     return end.threshold is not None and math.isfinite(end.threshold)
 
 
-def flagged_and_cleared(zone: ReviewZone, scores: Any) -> list[Array]:
+def flagged_and_cleared(zone: ReviewZone, scores: Any, data: Any = None) -> list[Array]:
     strict, loose = (replace(each, nan_policy="unflagged") for each in zone.policies)
     loosest = math.inf if loose.lower_is_positive else -math.inf
-    has_score = replace(loose, threshold=loosest).predict(scores)
+    has_score, is_flagged, is_kept = (
+        each.predict(scores, data=data)
+        for each in (replace(loose, threshold=loosest), strict, loose)
+    )
     # An infinite score would reach the infinite threshold of an end that flags nothing.
-    return [strict.predict(scores) & _is_finite(strict), has_score & ~loose.predict(scores)]
+    return [is_flagged & _is_finite(strict), has_score & ~is_kept]
 
 
 @dataclass(frozen=True, repr=False)
