@@ -12,25 +12,11 @@ from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from thresholds.api.accumulator import Accumulator
-from thresholds.api.classes import sweep_classes
-from thresholds.api.collection import SweepCollection
-from thresholds.api.example import load_example
-from thresholds.api.groups import sweep_groups
-from thresholds.api.sweep import Sweep, sweep
 from thresholds.compat import restore_old_paths as _restore_old_paths
 from thresholds.core.errors import DataWarning, InfeasibleError, InputError
 from thresholds.core.errors import import_optional as _import_optional
 from thresholds.core.stored import _blank  # noqa: F401 (pickles name it)
 from thresholds.core.version import __version__
-from thresholds.decide.bootstrap import Bootstrap
-from thresholds.decide.group_pick import GroupPick
-from thresholds.decide.group_verdict import GroupVerdict
-from thresholds.decide.point import OperatingPoint
-from thresholds.decide.policy import Policy, load_policy
-from thresholds.decide.verdict import Verdict
-from thresholds.sources.entry import sweep_table
-from thresholds.stats.binomial import Interval
 
 __all__ = [
     "Accumulator",
@@ -67,13 +53,26 @@ __all__ = [
     "triage",
 ]
 
-_restore_old_paths(globals())
+_restore_old_paths()
 
-# skops records a class's module, and only this one is sure to stay.
-Accumulator.__module__ = OperatingPoint.__module__ = Sweep.__module__ = __name__
-
-# The branches load on first use, each name from its module. Pickles hold the private names.
-_BRANCHES = {
+# Each name loads on first use, from its module. Pickles hold the private names.
+_MODULES = {
+    "Accumulator": "api.accumulator",
+    "sweep_classes": "api.classes",
+    "SweepCollection": "api.collection",
+    "load_example": "api.example",
+    "sweep_groups": "api.groups",
+    "Sweep": "api.sweep",
+    "sweep": "api.sweep",
+    "Bootstrap": "decide.bootstrap",
+    "GroupPick": "decide.group_pick",
+    "GroupVerdict": "decide.group_verdict",
+    "OperatingPoint": "decide.point",
+    "Policy": "decide.policy",
+    "load_policy": "decide.policy",
+    "Verdict": "decide.verdict",
+    "sweep_table": "sources.entry",
+    "Interval": "stats.binomial",
     "Comparison": "comparing.comparison",
     "compare": "comparing.comparison",
     "LabelPlan": "labelling.plan",
@@ -99,21 +98,36 @@ with _suppress(ImportError, ValueError):
         __all__ += ["ThresholdClassifier", "make_scorer"]
 
 if _TYPE_CHECKING:
+    from thresholds.api.accumulator import Accumulator
+    from thresholds.api.classes import sweep_classes
+    from thresholds.api.collection import SweepCollection
+    from thresholds.api.example import load_example
+    from thresholds.api.groups import sweep_groups
+    from thresholds.api.sweep import Sweep, sweep
     from thresholds.comparing.comparison import Comparison, compare
+    from thresholds.decide.bootstrap import Bootstrap
+    from thresholds.decide.group_pick import GroupPick
+    from thresholds.decide.group_verdict import GroupVerdict
+    from thresholds.decide.point import OperatingPoint
+    from thresholds.decide.policy import Policy, load_policy
+    from thresholds.decide.verdict import Verdict
     from thresholds.estimator import ThresholdClassifier, make_scorer
     from thresholds.labelling.plan import LabelPlan, load_plan, plan_labels
     from thresholds.monitoring.log import monitor
     from thresholds.monitoring.result import Monitor
+    from thresholds.sources.entry import sweep_table
+    from thresholds.stats.binomial import Interval
     from thresholds.triaging.choosing import Triage, triage
     from thresholds.triaging.zone import ReviewZone, ZoneVerdict, load_triage
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _BRANCHES:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        if _BRANCHES[name] == "estimator":
+        if _MODULES[name] == "estimator":
             _import_optional("sklearn", name)  # Its error says what to install.
-        return getattr(_import_module(f"thresholds.{_BRANCHES[name]}"), name)
+        globals()[name] = getattr(_import_module(f"thresholds.{_MODULES[name]}"), name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:

@@ -2,11 +2,12 @@
 
 The first release pickled its objects as they stood, under the paths of their modules. Its internal
 classes now serve only to carry their fields, which are rearranged here into version 1 of the plain
-state. This module imports nothing of the package, so it needs no change when the package does.
+state. This module uses only public names, so it needs no change when the package does.
 """
 
 import sys
-from collections.abc import Mapping
+from functools import partial
+from importlib import import_module
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -15,40 +16,38 @@ VERSION_KEY = "_state_version"
 
 Fields = dict[str, Any]
 
-# The estimator's two modules are not here: they load scikit-learn, and so must stay where they are.
+# The modules that are gone. Old pickles also name classes in modules that remain, which must stay
+# where they are: in `core.binning`, `core.coarse`, `core.tally`, `decide`, `stats` and `estimator`.
 _OLD_PATHS = {
     "analysis": [],
     "analysis.accumulator": ["Accumulator", "_Seen"],
     "analysis.binary": ["Sweep"],
-    "core.binning.bins": ["Bins", "Pile"],
-    "core.binning.edges": ["Cap"],
-    "core.binning.store": ["Store"],
-    "core.coarse": ["CoarseTally"],
     "core.curve": ["Origin", "Projection"],
     "core.inputs": [],
     "core.inputs.batch": ["Rules"],
-    "core.tally": ["Tally"],
-    "decide.goal": ["Goal", "Requirement"],
-    "decide.point": ["OperatingPoint"],
-    "stats.binomial": ["Side"],
-    "stats.sample": ["Sample"],
 }
 _OLD_SUMS = ("positive_rows", "negative_rows", "tp", "fp", "tp_squares", "fp_squares")
 
 
-def restore_old_paths(public: Mapping[str, Any]) -> None:
-    """Let pickle find each old name. It is called once the package's own modules are loaded."""
-
-    def old_sweep(tally: object, origin: object, projection: object) -> object:
-        sweep = object.__new__(public["Sweep"])
-        sweep.__setstate__(_sweep(vars(tally), vars(origin), projection))
-        return sweep
-
-    known = {**public, "Sweep": old_sweep}
+def restore_old_paths() -> None:
+    """Let pickle find each name in a module that is gone."""
     for path, names in _OLD_PATHS.items():
         module = sys.modules.setdefault(f"thresholds.{path}", ModuleType(f"thresholds.{path}"))
-        for name in names:
-            vars(module).setdefault(name, known.get(name, SimpleNamespace))
+        vars(module)["__getattr__"] = partial(_old_class, names)
+
+
+def _old_class(names: list[str], name: str) -> object:
+    if name not in names:
+        raise AttributeError(name)
+    if name == "Accumulator":
+        return import_module("thresholds").Accumulator
+    return _old_sweep if name == "Sweep" else SimpleNamespace
+
+
+def _old_sweep(tally: object, origin: object, projection: object) -> object:
+    sweep = object.__new__(import_module("thresholds").Sweep)
+    sweep.__setstate__(_sweep(vars(tally), vars(origin), projection))
+    return sweep
 
 
 def upgrade(state: Fields) -> Fields:

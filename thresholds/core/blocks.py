@@ -7,7 +7,6 @@ They last only as long as one call, so a fork inherits none. No result depends o
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
 from typing import TypeVar
 
@@ -62,6 +61,8 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], n_rows: i
     n_threads = min(threads_for(n_rows), len(items))
     if n_threads <= 1:
         return [work(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor  # It loads `logging`, which is slow.
+
     # Each thread takes one run of neighbouring items, since the pool is slow to hand out many.
     ends = [len(items) * each // n_threads for each in range(n_threads + 1)]
     shares = [items[start:stop] for start, stop in pairwise(ends)]

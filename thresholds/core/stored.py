@@ -16,6 +16,12 @@ class Stored:
     To change what they hold, raise `compat.VERSION` and add an upgrade there.
     """
 
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        # skops records a class's module, and only the package itself is sure to stay.
+        if cls.__module__.startswith("thresholds."):
+            cls.__module__ = "thresholds"
+
     def _to_state(self) -> State:
         return vars(self)
 

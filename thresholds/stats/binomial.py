@@ -13,6 +13,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ from thresholds.core.text import percent
 NEVER = 2.0**53  # more rows than any sample has
 _MOST_PLANNED = 1e10  # of the rarer outcome, in a sample that anyone might label
 _MOST_SIZES_TRIED = 2000  # beyond this, a planned size may be a fraction of a percent too large
+
+Side = SimpleNamespace  # The first release's pickles name it; see `compat`.
 
 
 class Interval(NamedTuple):

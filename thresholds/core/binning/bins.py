@@ -6,6 +6,7 @@ and only the final ones become a tally.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from thresholds.core.tally import Array, amounts_of, values_of
 
 Divide = Callable[[Array], Array]
 """A function from ascending scores to the places where a bin begins. The first place is 0."""
+
+Pile = SimpleNamespace  # The first release's pickles name it; see `compat`.
 
 # A row without a weight weighs 1, so its count serves as its weight and as its square.
 _IF_UNWEIGHTED = {
