@@ -1,16 +1,19 @@
-"""How often each 95% interval holds the true value.
+"""How often each 95% interval holds the true value, and how often an advised sample passes.
 
-    python benchmarks/coverage_of_intervals.py [points] [areas] [bands] [picks]
+    python benchmarks/coverage_of_intervals.py [points] [ratios] [areas] [bands] [picks] [advice]
 
 Every figure is seeded, so it is the same on any machine.
 """
 
 import sys
+import warnings
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 from harness import print_table
 from populations import Part, mixed, normal, projected, random_rows, seeded
+from scipy.stats import binom
 
 import thresholds as th
 
@@ -62,6 +65,31 @@ def points(samples=1500):
                 found[:] = [holds(point.interval(metric), rate) for metric, rate in truth.items()]
         worst = np.nanmean(held, axis=0).min(axis=0)
         yield {"Sample": name} | {m: f"{c:.1%}" for m, c in zip(truths[0], worst, strict=True)}
+
+
+def point_with(tp, positives, fp, negatives):
+    counts = [tp, fp, positives - tp, negatives - fp]
+    with warnings.catch_warnings(action="ignore", category=th.DataWarning):  # only two scores
+        s = th.sweep([1, 0, 1, 0], [1, 1, 0, 0], sample_weight=counts, weight_kind="frequency")
+    return s.at(1)
+
+
+def ratios():
+    """Every outcome is enumerated, and weighed by its chance under each pair of true rates."""
+    rates = np.linspace(0.01, 0.99, 50)
+    recall, fpr = (each.reshape(-1, 1) for each in np.meshgrid(rates, rates))
+    truths = {"LR+": recall / fpr, "LR-": (1 - recall) / (1 - fpr)}
+    for positives, negatives in [(3, 3), (8, 30), (25, 6), (20, 100), (80, 80), (3, 600), (600, 8)]:
+        outcomes = list(product(range(positives + 1), range(negatives + 1)))
+        points = [point_with(tp, positives, fp, negatives) for tp, fp in outcomes]
+        tp, fp = np.transpose(outcomes)
+        chance = binom.pmf(tp, positives, recall) * binom.pmf(fp, negatives, fpr)
+        line = {"Sample": f"{positives} positives, {negatives} negatives"}
+        for name, truth in truths.items():
+            low, high = np.transpose([point.interval(name) for point in points])
+            under, over = (chance.sum(axis=1, where=side) for side in (truth < low, truth > high))
+            line[name] = f"{max(under + over):.1%} ({max(under.max(), over.max()):.1%})"
+        yield line
 
 
 def true_areas(population, prevalence):
@@ -176,14 +204,63 @@ def picks(samples=150):
             }
 
 
+def pilots():
+    """Name, a function from some units of a pilot sample to their sweep, and how many it has."""
+    rng = seeded("pilots")
+    labels, scores = normal(0.3, 3).draw(rng, 2000)
+    yield "Independent rows", lambda rows: th.sweep(labels[rows], scores[rows]), 2000
+
+    def weighted(weights):
+        return lambda rows: th.sweep(
+            labels[rows], scores[rows], sample_weight=weights[rows], weight_kind="sampling"
+        )
+
+    yield "Lognormal sampling weights", weighted(rng.lognormal(0, 0.7, 2000)), 2000
+    yield "1 row in 5 weighs 10", weighted(np.where(np.arange(2000) % 5, 1, 10)), 2000
+    yield "1 row in 100 weighs 50", weighted(np.where(np.arange(2000) % 100, 1, 50)), 2000
+
+    shifted = scores.reshape(400, 5) + rng.normal(0, 0.5, (400, 1))
+
+    def clustered(clusters):
+        ids = np.arange(len(clusters)).repeat(5)
+        return th.sweep(
+            labels.reshape(400, 5)[clusters].ravel(), shifted[clusters].ravel(), cluster=ids
+        )
+
+    yield "400 clusters of 5 rows", clustered, 400
+
+
+def advice(samples=400):
+    """Fresh samples are drawn from the pilot itself, so its observed rate is the true one."""
+    for name, sweep_of, n_units in pilots():
+        rng, pilot = seeded(name), sweep_of(np.arange(n_units))
+        line = {"Pilot": name}
+        for metric in ("precision", "recall"):
+            point = pilot.at(1.5)
+            # Halfway to the pilot's own lower bound, so that its check is inconclusive.
+            floor = (getattr(point, metric) + point.interval(metric, 0.9).low) / 2
+            goal = {f"min_{metric}": floor, "confidence_level": 0.95}
+            (evidence,) = pilot.check(1.5, **goal).evidence
+            size = evidence.clusters_needed or evidence.rows_needed
+            fresh = (sweep_of(rng.integers(n_units, size=size)) for _ in range(samples))
+            passes = np.mean([each.check(1.5, **goal).passed for each in fresh])
+            line[metric] = f"{passes:.0%} ({size:,})"
+        yield line
+
+
 TABLES = {
     "points": (
         "Intervals at a point: the lowest coverage of four thresholds, 1,500 samples",
         points,
     ),
+    "ratios": ("Likelihood ratios: the worst error rate (and on one side), enumerated", ratios),
     "areas": ("Areas: coverage (and mean width), 300 samples", areas),
     "bands": ("Bands: coverage at four places, 150 samples", bands),
     "picks": ("The spread of a pick: coverage (and mean width), 150 samples", picks),
+    "advice": (
+        "Samples of the advised size: the share that pass (and the size), 400 samples",
+        advice,
+    ),
 }
 
 if __name__ == "__main__":
