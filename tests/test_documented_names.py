@@ -41,7 +41,7 @@ def test_every_flag_in_the_manual_is_taken_by_some_command():
     }
     shown = set(re.findall(r"(?<![\w-])--[a-z][a-z-]*[a-z]", MANUAL))
     assert len(shown) > 40
-    assert shown - taken - FLAGS_OF_OTHER_PROGRAMS == {"--help"}
+    assert shown - taken - FLAGS_OF_OTHER_PROGRAMS == set()
 
 
 def keys_in(value):

@@ -52,7 +52,7 @@ def trials(s, limits):
 
 
 def walk_from_one_end(pvalues, starts, alpha):
-    """The walks as docs/evidence.md describes them, one step at a time."""
+    """The walks as docs/methods.md describes them, one step at a time."""
     passed, shares = np.zeros(len(pvalues), bool), np.zeros(len(pvalues) + 1)
     if starts is None:
         shares[0] = 1
