@@ -13,6 +13,7 @@ from PIL import Image
 
 import thresholds as th
 from thresholds.api.example import EXAMPLE_FILE
+from thresholds.monitoring.example import made_up_log
 
 GALLERY = Path(__file__).parent
 MODELS = ("boosting", "logistic", "naive_bayes")
@@ -83,6 +84,10 @@ def plots():
     while len(rows := plan.next_rows()):
         plan.record(rows, spam["label"][rows])
     yield "label_plan", plan.plot()
+    yield "triage", th.triage(s, min_precision=0.97, min_recall=0.98, confidence_level=0.95).plot()
+    certified = s.pick(min_precision=0.9, confidence_level=0.95)
+    log = made_up_log()
+    yield "monitor", th.monitor("label", "boosting", "date", data=log, policy=certified).plot()
 
 
 def photograph_report(picture):

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from thresholds.cli import main
+from thresholds.cli.outputs import write_table
+from thresholds.monitoring.example import made_up_log
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,6 +28,7 @@ def page_name(page):
 def test_examples(page, tmp_path, monkeypatch, capsys, spam_csv):
     monkeypatch.chdir(tmp_path)
     shutil.copy(spam_csv, tmp_path)
+    write_table("spam_log.csv", made_up_log())
     names = {}
     for kind, body in BLOCK.findall(page.read_text("utf-8")):
         if kind == "pycon":

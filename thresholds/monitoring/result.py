@@ -91,6 +91,8 @@ class Monitor(Document):
         if (alarm := self._first_alarm) is None:
             span = plural(periods.n_finished or 1, periods.unit)
             return f"{self._rule} raised no alarm on {required} in {span}."
+        if not any(each.requirement.is_rate for each in own if each.alarm == alarm):
+            return f"{self._rule} misses {required}, first {periods.when(alarm.at)}."
         return f"{self._rule} misses {required}, since about {periods.phrase(alarm.since)}."
 
     def to_frame(self, library: Library = "pandas") -> Any:

@@ -5,8 +5,10 @@ import click
 
 from thresholds.api.example import EXAMPLE_FILE
 from thresholds.cli import options
+from thresholds.cli.outputs import write_table
 from thresholds.core.errors import InputError
 from thresholds.core.output import expanded, whole_file, writing
+from thresholds.monitoring.example import made_up_log
 
 _FLOOR = ("--min-precision", "90%")
 _CERTIFIED = (*_FLOOR, "--confidence", "95%")
@@ -22,7 +24,8 @@ _CREDIT = (
 def command(context: click.Context, output: str) -> None:
     """Do the whole job on real spam scores.
 
-    Each step shows its command, so that you can run it again on your own file.
+    Each step shows its command, so that you can run it again on your own file. It also leaves a
+    made-up log, spam_log.csv, to try `monitor` on.
 
     \b
     Example:
@@ -39,6 +42,7 @@ def command(context: click.Context, output: str) -> None:
 
     with EXAMPLE_FILE.open("rb") as source, whole_file(path(EXAMPLE_FILE.name)) as copy:
         shutil.copyfileobj(source, copy)
+    write_table(path("spam_log.csv"), made_up_log())
 
     def run(name: str, *flags: str) -> None:
         arguments = [name, path(EXAMPLE_FILE.name), "--score", "boosting", *flags]
