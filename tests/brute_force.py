@@ -33,6 +33,7 @@ def metrics(tp, fp, fn, tn):
         return math.inf if top and not bottom else over(top, bottom)
 
     size, covariance = tp + fp + fn + tn, tp * tn - fp * fn
+    by_chance = (tp + fp) * (tp + fn) + (tn + fn) * (tn + fp)
     return {
         "precision": over(tp, tp + fp),
         "recall": over(tp, tp + fn),
@@ -50,6 +51,7 @@ def metrics(tp, fp, fn, tn):
         "flagged_rate": over(tp + fp, size),
         "positive_likelihood_ratio": quotient(over(tp, tp + fn), over(fp, fp + tn)),
         "negative_likelihood_ratio": quotient(over(fn, tp + fn), over(tn, fp + tn)),
+        "kappa": over((tp + tn) * size - by_chance, size * size - by_chance),
     }
 
 

@@ -1,6 +1,7 @@
 """A sweep or a collection in a screenful: its summary scores, and a short table."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 
 import numpy as np
@@ -13,6 +14,7 @@ from thresholds.decide.context import Context
 from thresholds.decide.contexts import Contexts
 from thresholds.decide.group_pick import MOST_LINES, one_class_notes, rest_note
 from thresholds.decide.point import point_at_cut
+from thresholds.decide.table import notes_on_models
 from thresholds.decide.wording import grid
 from thresholds.inputs.groups import shown_name
 from thresholds.inputs.labels import Label
@@ -20,26 +22,63 @@ from thresholds.inputs.spelling import group_key
 
 AREAS = ("roc_auc", "average_precision")
 AVERAGES = ("macro", "weighted", "micro")
+_MOST_FOR_INTERVAL = 1_000_000  # thresholds, or rows in clusters
 _RECALL_STEPS = np.array([0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 1])
 
 
 def summarize(context: Context) -> str:
-    scores = [
-        f"ROC AUC {decimal(context.roc_auc)}",
-        f"average precision {decimal(context.average_precision)}",
-    ]
+    scores = _areas(context.roc_auc, context.average_precision, _auc_span(context))
     if not math.isnan(context.log_loss):
-        scores.append(f"log loss {decimal(context.log_loss)}")
+        scores += f", log loss {decimal(context.log_loss)}"
     lines = [
-        f"{context.provenance.score_name}: {', '.join(scores)}",
-        f"{_size(context)}, {count(context.n_positives)} positive ({percent(context.prevalence)}); "
-        f"{plural(len(context), 'threshold')}",
+        f"{context.provenance.score_name}: {scores}",
+        f"{_size(context)}, {_positives(context)}; {plural(len(context), 'threshold')}",
         "",
         _trade_off_table(context),
     ]
-    if not math.isnan(context.equal_error_rate):
-        lines.append(f"Equal error rate {percent(context.equal_error_rate)}, by interpolation.")
     return "\n".join([*lines, *context.data.notes(), *_area_bounds(context)])
+
+
+def summarize_models(models: Mapping[str, Context]) -> str:
+    """Put the summary scores of several models in one table."""
+    columns = [
+        ("model", True),
+        ("size", False),
+        ("positives", False),
+        ("ROC AUC", False),
+        ("95% interval", True),
+        ("average precision", False),
+        ("log loss", False),
+    ]
+    sizes = {f"{_size(context)}, {_positives(context)}" for context in models.values()}
+    differ = len(sizes) > 1  # as when each lacks the scores of other rows
+    body = [
+        [
+            shown_name(name),
+            count(context.n_samples) if differ else "",
+            count(context.n_positives) if differ else "",
+            decimal(context.roc_auc),
+            _auc_span(context),
+            decimal(context.average_precision),
+            "" if math.isnan(context.log_loss) else decimal(context.log_loss),
+        ]
+        for name, context in models.items()
+    ]
+    lead = plural(len(models), "model")
+    lead += ", each on its own rows" if differ else f": {sizes.pop()}"
+    return "\n".join([lead, "", grid(columns, body), *notes_on_models(models)])
+
+
+def _auc_span(context: Context) -> str:
+    """Write the 95% interval of ROC AUC, unless it is withheld or would make printing slow."""
+    work = context.n_rows if context.data.is_clustered else len(context)
+    if work > _MOST_FOR_INTERVAL or math.isnan(context.roc_auc) or not context.can_bound_roc_auc:
+        return ""
+    return " to ".join(map(decimal, context.roc_auc_interval()))
+
+
+def _positives(context: Context) -> str:
+    return f"{count(context.n_positives)} positive ({percent(context.prevalence)})"
 
 
 def _area_bounds(context: Context) -> list[str]:
@@ -54,7 +93,6 @@ def _area_bounds(context: Context) -> list[str]:
     return [
         f"Exact ROC AUC is {span(*context.roc_auc_bounds)}, "
         f"and average precision {span(*context.average_precision_bounds)}.",
-        "Log loss and Brier score need an exact sweep.",
     ]
 
 
@@ -151,16 +189,17 @@ def summarize_collection(contexts: Contexts, top_one: TopOne | None) -> str:
     return "\n".join([*lines, *contexts.summary.notes(), *bounds])
 
 
-def _areas(roc_auc: float, average_precision: float) -> str:
-    return f"ROC AUC {decimal(roc_auc)}, average precision {decimal(average_precision)}"
+def _areas(roc_auc: float, average_precision: float, auc_span: str = "") -> str:
+    interval = f" (95% interval {auc_span})" if auc_span else ""
+    return f"ROC AUC {decimal(roc_auc)}{interval}, average precision {decimal(average_precision)}"
 
 
 def _group_lead(contexts: Contexts) -> list[str]:
     overall, split, whole = contexts.overall, contexts.split, contexts.population
-    positives = f"{count(overall.n_positives)} positive ({percent(overall.prevalence)})"
+    scores = _areas(overall.roc_auc, overall.average_precision, _auc_span(overall))
     return [
-        f"{whole.provenance.score_name}: {_areas(overall.roc_auc, overall.average_precision)}",
-        f"{_size(whole)}, {positives}; {split.counted(len(contexts))}",
+        f"{whole.provenance.score_name}: {scores}",
+        f"{_size(whole)}, {_positives(overall)}; {split.counted(len(contexts))}",
     ]
 
 

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Self
+from typing import Self, cast
 
 import click
 
 from thresholds.api.collection import SweepCollection
-from thresholds.api.diagnostics import refuse_own_prediction, warn_about
-from thresholds.api.sweep import Sweep
+from thresholds.api.diagnostics import refuse_own_prediction, warn_about, warn_about_each
+from thresholds.api.groups import group_rows
+from thresholds.api.sweep import Sweep, sweep_rows
 from thresholds.cli.options import Flags
 from thresholds.cli.outputs import check_outputs
 from thresholds.cli.printing import printed_notes, warn
 from thresholds.comparing.comparison import Comparison, compare_rows
+from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.text import listing, printable
@@ -286,14 +288,7 @@ def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> 
 def read_comparison(
     inputs: Inputs, outputs: Iterable[str | None], keywords: Flags, *, uses_ids: bool = False
 ) -> tuple[Comparison, Reading, Columns]:
-    if keywords.get("lower_is_positive_for") and (
-        inputs.request.lower_is_positive or inputs.request.predicted_class
-    ):
-        other = "--lower-is-positive" if inputs.request.lower_is_positive else "--predicted-class"
-        raise InputError(
-            f"{other} sets every model's direction, and --lower-is-positive-for sets one's. "
-            "Leave out either."
-        )
+    _require_one_direction(inputs, keywords.get("lower_is_positive_for") or ())
     with inputs.open(outputs, uses_ids=uses_ids) as table:
         columns = table.read()
         rows = rows_of(columns, inputs.request)
@@ -303,10 +298,58 @@ def read_comparison(
     return comparison_of(rows, inputs, keywords), reading, columns
 
 
+def _require_one_direction(inputs: Inputs, lower_for: Collection[str]) -> None:
+    request = inputs.request
+    if lower_for and (request.lower_is_positive or request.predicted_class):
+        other = "--lower-is-positive" if request.lower_is_positive else "--predicted-class"
+        raise InputError(
+            f"{other} sets every model's direction, and --lower-is-positive-for sets one's. "
+            "Leave out either."
+        )
+
+
 def comparison_of(rows: Rows, inputs: Inputs, keywords: Flags) -> Comparison:
     if inputs.max_thresholds is not None:
         raise InputError("Comparing models needs every row. Leave out --max-thresholds.")
     return compare_rows(rows, projection=inputs.projection, **keywords)
+
+
+def read_models(
+    inputs: Inputs, outputs: Iterable[str | None], lower_for: Collection[str]
+) -> tuple[dict[str, Sweep], Reading]:
+    """Read each of several models' sweeps. Those named in `lower_for` flag low scores."""
+    _require_one_direction(inputs, lower_for)
+    if inputs.request.by is not None or inputs.max_thresholds is not None:
+        flag = "--max-thresholds" if inputs.request.by is None else "--by"
+        raise InputError(f"{flag} is for one model. Leave it out, or give one FILE and --score.")
+    turned = replace(inputs, request=replace(inputs.request, lower_is_positive=True))
+    with inputs.open(outputs) as table:
+        columns = table.read()
+        for name in lower_for:
+            choice("lower_is_positive_for", name, list(columns.scores))
+        models = {
+            name: cast(Sweep, sweep_alone(columns, name, turned if name in lower_for else inputs))
+            for name in columns.scores
+        }
+    contexts = [model.context for model in models.values()]
+    if table.chosen.label_in_doubt:
+        for context in contexts:
+            refuse_own_prediction(context)
+    warn_about_each(contexts, are_models=True)
+    return models, reading_of(table, inputs, next(iter(models.values())))
+
+
+def columns_alone(columns: Columns, name: str) -> Columns:
+    """Take one model's columns, with the rows that only its rivals lack, as `check` would."""
+    chosen = replace(columns.chosen, scores=(name,))
+    return replace(columns, chosen=chosen, scores={name: columns.scores[name]})
+
+
+def sweep_alone(columns: Columns, name: str, inputs: Inputs) -> Subject:
+    rows = rows_of(columns_alone(columns, name), inputs.request)
+    if columns.groups is None:
+        return inputs.project(sweep_rows(rows))
+    return inputs.project(group_rows(rows, columns.groups, columns.chosen.by))
 
 
 def whole(subject: Subject) -> Sweep | None:

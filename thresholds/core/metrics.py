@@ -108,6 +108,7 @@ class Metric:
     # What a pick maximises under a limit that wants a loose threshold (F1 if None). Under one
     # that wants a strict threshold, it is recall.
     traded_for: str | None = None
+    made_of: tuple[str, ...] = ()  # the rates that a pick by it shows too
     format: Literal["percent", "decimal", "count", "amount"] = "percent"
     of_value: bool = False  # it totals amounts and not rows, so nothing is claimed of it
     label: str = ""  # in plots and the report, if not its name
@@ -245,6 +246,13 @@ def _matthews(counts: "Confusion") -> Numbers:
         return counts.youden * np.sqrt(flagged * unflagged)
 
 
+def _cohens_kappa(counts: "Confusion") -> Numbers:
+    # Scaling by a power of two keeps the products from overflowing, and rounds nothing.
+    _, exponent = np.frexp(counts.n_samples)
+    tp, fp, fn, tn = (np.ldexp(getattr(counts, cell), -exponent) for cell in CELLS)
+    return ratio(2 * (tp * tn - fn * fp), (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn))
+
+
 class Confusion(Generic[Values]):
     """The metrics of a confusion matrix, or of an array of them. Undefined ones are NaN."""
 
@@ -307,25 +315,36 @@ class Confusion(Generic[Values]):
     accuracy = Metric(
         "The share of right decisions. Read it beside `baseline_accuracy`.",
         Share(("tp", "tn"), ALL_ROWS),
+        made_of=("recall", "specificity"),
     )
     balanced_accuracy = Metric(
-        "The mean of recall and specificity.", lambda c: (c.recall + c.specificity) / 2
+        "The mean of recall and specificity.",
+        lambda c: (c.recall + c.specificity) / 2,
+        made_of=("recall", "specificity"),
     )
     f1 = Metric(
         "The harmonic mean of precision and recall: 2 tp / (2 tp + fp + fn).",
         FScore(),
+        made_of=("precision", "recall"),
         format="decimal",
         label="F1",
     )
     mcc = Metric(
         "Matthews' correlation between the decisions and the labels, from -1 to 1.",
         _matthews,
+        made_of=("precision", "recall", "specificity", "npv"),
         format="decimal",
     )
-    youden = Metric("Youden's J: recall - fpr.", lambda c: c.recall - c.fpr, format="decimal")
+    youden = Metric(
+        "Youden's J: recall - fpr.",
+        lambda c: c.recall - c.fpr,
+        made_of=("recall", "specificity"),
+        format="decimal",
+    )
     lift = Metric(
         "How many times better than chance: precision / prevalence.",
         lambda c: ratio(c.precision, c.prevalence),
+        made_of=("precision",),
         format="decimal",
     )
     flagged = Metric(
@@ -348,6 +367,7 @@ class Confusion(Generic[Values]):
     positive_likelihood_ratio = Metric(
         "The factor by which a flag raises the odds of a positive: recall / fpr.",
         Quotient(recall.share, fpr.share),
+        made_of=("recall", "fpr"),
         format="decimal",
         label="positive likelihood ratio",
         symbol="LR+",
@@ -359,6 +379,13 @@ class Confusion(Generic[Values]):
         format="decimal",
         label="negative likelihood ratio",
         symbol="LR-",
+    )
+    kappa = Metric(
+        "Cohen's kappa: how far accuracy is from chance agreement, at 0, to perfect, at 1.",
+        _cohens_kappa,
+        made_of=("accuracy",),
+        format="decimal",
+        label="Cohen's kappa",
     )
 
     def _value(self) -> ValueTotals:

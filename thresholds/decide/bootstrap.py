@@ -103,15 +103,18 @@ class PickSpread(Readable):
         level, short = text.stated_percent(self.confidence_level), self.point.short_threshold
         # The span is of scores, and a short threshold may lie in the gap beside them.
         is_inside = float(f"{low:.6g}") <= short <= float(f"{high:.6g}")
-        pick = repr(short) if is_inside else f"{self.point.threshold:.6g}"
+        pick = short if is_inside else self.point.threshold
         lines = [
-            f"The pick, {pick}, moves between {low:.6g} and {high:.6g} in {level} of resamples.",
+            f"The pick, {pick!r}, moves between {low:.6g} and {high:.6g} in {level} of resamples.",
             f"  precision  {show_interval(self.precision)}",
             f"  recall     {show_interval(self.recall)}",
         ]
-        feasible = f"Some threshold qualifies in {text.percent(self.feasible_rate)} of resamples"
-        caveats = self.point.context.data.design.caveats()
-        return "\n".join([*(lines if self.feasible_rate else []), f"{feasible}.", *caveats])
+        if not self.feasible_rate:
+            lines = []
+        if self.feasible_rate < 1:
+            share = text.percent(self.feasible_rate)
+            lines.append(f"Some threshold qualifies in {share} of resamples.")
+        return "\n".join([*lines, *self.point.context.data.design.caveats()])
 
 
 class Bootstrap(Readable):

@@ -144,17 +144,14 @@ class DataSummary:
         return notes + self.value_notes()
 
     def value_notes(self) -> list[str]:
-        if not self.has_value:
+        few = self.concentration
+        if few is None:
             return []
-        verb = "describe" if self.projection is None else "are projected from"
-        notes = [f"Totals of value {verb} this data, and no guarantee covers them."]
-        if few := self.concentration:
-            notes.append(
-                f"A few rows hold most of the value: {percent(few['share'])} is in "
-                f"{few['rows']} of the {plural(self.positive_rows, 'positive')}. "
-                "New data may differ widely."
-            )
-        return notes
+        return [
+            f"A few rows hold most of the value: {percent(few['share'])} is in "
+            f"{few['rows']} of the {plural(self.positive_rows, 'positive')}. "
+            "New data may differ widely."
+        ]
 
 
 class LeftOut(NamedTuple):
@@ -284,6 +281,12 @@ class Context(Confusion[Array]):
         if isinstance(self.tally, coarse.CoarseTally):
             return coarse.average_precision_bounds(self.tally, *self.ranked)
         return self.average_precision, self.average_precision
+
+    @property
+    def can_bound_roc_auc(self) -> bool:
+        """Whether its interval holds for all the rows, of which it knows none that were dropped."""
+        is_known = self.design.allows_inference and self.design.why_withheld() is None
+        return is_known and self.provenance.dropped.is_at_random
 
     def roc_auc_interval(self, level: float = 0.95, method: AucMethod = "widened") -> Interval:
         self.design.require_inference()

@@ -432,9 +432,9 @@ class Goal:
     def shown_metrics(self, *, with_objective: bool) -> list[Metric]:
         """List precision and recall, and whatever else the goal is about."""
         names = ["precision", "recall", *(each.metric.name for each in self.requirements)]
-        if with_objective:
-            names.append(self.objective)
-        shown = [METRICS[name] for name in dict.fromkeys(names) if name in METRICS]
+        if with_objective and self.objective in METRICS:
+            names += [*METRICS[self.objective].made_of, self.objective]
+        shown = [METRICS[name] for name in dict.fromkeys(names)]
         # The share of value is shown with the amounts behind it.
         of_rows = [each for each in shown if not each.of_value]
         return [*of_rows, Confusion.value_recall] if self.has_value else of_rows
@@ -478,6 +478,12 @@ class Goal:
         if too_few is not None:
             return f"{chosen}\nThe labels are too few for a guarantee: {too_few}."
         return f"{chosen} Add {remedy} for a threshold that holds."
+
+    def value_caveats(self) -> list[str]:
+        """Keep a total of value from being taken for certified, where rates beside it are."""
+        if self.has_value and self.confidence_level is not None:
+            return ["The confidence level does not cover totals of value."]
+        return []
 
     def __str__(self) -> str:
         return all_of(self.requirements)

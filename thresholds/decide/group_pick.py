@@ -221,6 +221,7 @@ class GroupPick(Document):
         if goal.confidence_level is not None:
             chosen += f" That covers all {split.counted(len(self.points))} together."
         lines = [lead, self._table(), *rest_note(split, len(self.points)), chosen]
+        lines += goal.value_caveats()
         lines += group_notes(self.context, self.points, shows_bounds=goal.alpha is not None)
         costliest = self.point or max(self.points.values(), key=lambda p: p.max_recall_given_up)
         return [*lines, *given_up(costliest)]

@@ -132,7 +132,7 @@ class GroupVerdict(Outcome):
         if rest := rest_note(split, len(self.verdicts)):
             tally = Counter(each.status for each in self.verdicts.values())
             lines += [*rest, f"In all: {', '.join(f'{n:,} {s}' for s, n in tally.items())}."]
-        if self.confidence_level is not None and len(self.verdicts) > 1:
+        if self.confidence_level is not None and len(self.verdicts) > 1 and not self.passed:
             lines.append(
                 f"A failure is corrected for {split.counted(len(self.verdicts))}, "
                 "which widens the bound on that side."
@@ -149,6 +149,7 @@ class GroupVerdict(Outcome):
             lines += [f"In {shown_name(name)}: {line}" for line in advice]
         if self._absent:
             lines.append(f"Not checked, for want of rows: {name_list(self._absent)}.")
+        lines += self._goal.value_caveats()
         points = {name: own.point for name, own in self.verdicts.items()}
         lines += group_notes(self.context, points, shows_bounds=True, above=self.reason)
         return [*lines, *given_up(self.point or worst.point)]
@@ -180,7 +181,7 @@ class GroupVerdict(Outcome):
 def check_groups(
     contexts: Contexts, threshold: object, goal: Goal, *, per_group: bool | None
 ) -> GroupVerdict:
-    verdict.require_requirements(goal)
+    verdict.require_requirements(goal, threshold)
     given = GroupThresholds.of(contexts, threshold)
     goal = goal_for(contexts, goal, given.absent)
     if threshold is None and not contexts.split.wants_own_thresholds(per_group):

@@ -127,7 +127,8 @@ class OperatingPoint(Stored, Document, Confusion[float]):
     threshold : float
         Rows that score this much or more are flagged; or less, if `lower_is_positive`.
     short_threshold : float
-        A decimal of few digits that makes the same decisions on this data.
+        The threshold as printed. That of a pick is a decimal of few digits that makes the same
+        decisions on this data; one that was given stays as it was.
     tp, fp, fn, tn : float
         The positives caught, false alarms, positives missed, and negatives left alone.
     n_positives, n_negatives : float
@@ -320,9 +321,10 @@ def point_at_threshold(
     coarse.require_counts_at(context.scored, given, cut, context.lower_is_positive)
     around = coarse.scores_around(context.scored, cut)
     plain = cuts.portable(given, *around, context.lower_is_positive)
-    # A threshold that someone typed is already short, and should be shown as typed.
-    short = plain if float(f"{plain:.6g}") == plain else context.shorten(plain, cut, groups)
-    return point_at(context, cut, plain, short)
+    # A threshold that was typed or saved is printed in full, so that it reads alike on any data.
+    if isinstance(given, int | float) and plain == given:
+        return point_at(context, cut, plain, plain)
+    return point_at(context, cut, plain, context.shorten(plain, cut, groups))
 
 
 def point_at_cut(
@@ -387,6 +389,11 @@ def goal_of(point: OperatingPoint) -> Goal:
 def stored_threshold(point: OperatingPoint) -> float:
     score_type = point.context.data.score_type
     return cuts.surviving_text(point.threshold, score_type, point.lower_is_positive)
+
+
+def as_saved(point: Point) -> Point:
+    """Make a pick print the threshold that its policy holds, as every later command will."""
+    return replace(point, short_threshold=stored_threshold(point))
 
 
 def policy_of(point: OperatingPoint) -> Policy:
@@ -506,6 +513,7 @@ def with_notes(
     """Finish the text of a result that is about one point."""
     above = "\n".join(lines)
     own = [*effective_size_notes(point, goal), *thin_evidence(point), *flags_every_row(point)]
+    own += goal.value_caveats()
     below = notes(point.context.data, shows_bounds=shows_bounds, on_points=own, above=above)
     return [*lines, *below, *given_up(point)]
 

@@ -1,71 +1,134 @@
 """Chosen metrics at chosen thresholds, with intervals: as columns of numbers, and in words."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from thresholds.core import markdown, text
 from thresholds.core.arguments import confidence
 from thresholds.core.errors import InputError, warn
-from thresholds.core.metrics import CELLS, Metric, metric_named
+from thresholds.core.metrics import CELLS, METRICS, Metric, name_among
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Array
-from thresholds.core.text import count, listing, option, stated_percent
+from thresholds.core.text import count, decimal, listing, option, printable, stated_percent
+from thresholds.decide.best_cut import best_cut
 from thresholds.decide.context import Context, DataSummary
-from thresholds.decide.contexts import Contexts, SetSummary
+from thresholds.decide.contexts import Contexts
 from thresholds.decide.fixed_rate import FixedRate, intervals_at
+from thresholds.decide.goal import OBJECTIVES, Goal
 from thresholds.decide.point import OperatingPoint, point_at_cut, point_at_threshold, reading, rule
 from thresholds.decide.policy_use import GroupThresholds, as_policy, is_reused, single_threshold
 from thresholds.decide.wording import Cell, Reading, Row, in_brackets, metric_table, notes
-from thresholds.inputs.groups import shown_name
+from thresholds.inputs.groups import name_list, shown_name
 from thresholds.inputs.labels import Label
 from thresholds.inputs.spelling import group_key
 from thresholds.stats.binomial import Interval
+from thresholds.stats.delong import AucMethod
 
 USUAL_METRICS = ("precision", "recall", "specificity", "npv")
 _NO_INTERVAL = Interval(np.nan, np.nan)
+_FLATTERED = (
+    "A threshold in this table was picked on the same data, so its rates and their intervals "
+    "flatter it. Say so where you report them, or use fresh data."
+)
+
+
+class RocAuc(NamedTuple):
+    """ROC AUC as a column of the table. It is the same at every threshold of a sweep."""
+
+    method: AucMethod
+    has_interval: bool = True
+
+
+_AREAS = {"roc_auc": RocAuc("widened"), "auc": RocAuc("widened"), "auc_delong": RocAuc("delong")}
+Shown = Mapping[str, Metric | RocAuc]  # under the names that the user gave
 
 
 @dataclass(frozen=True)
 class Line:
-    """One threshold of a table, in one group."""
+    """One threshold of a table, in one group or for one model."""
 
-    group: Label
+    name: Label
     point: OperatingPoint
-    intervals: Mapping[Metric, Interval]
-    fixed: FixedRate | None = None  # the rate that chose the threshold
+    values: Mapping[str, float]
+    intervals: Mapping[str, Interval]
+    chosen_for: FixedRate | Goal | None  # None if the threshold was given
 
     @classmethod
     def of(
-        cls, group: Label, context: Context, at: object, metrics: list[Metric], level: float | None
+        cls, name: Label, context: Context, at: object, shown: Shown, level: float | None
     ) -> Self:
-        if isinstance(at, FixedRate):
-            point = point_at_cut(context, at.cut_in(context))
-            free = [metric for metric in metrics if not at.settles(metric)]
-            return cls(group, point, intervals_at(context, free, at, level) if level else {}, at)
-        point = point_at_threshold(context, at)
-        intervals = {each: point.interval(each.name, level) for each in metrics} if level else {}
-        return cls(group, point, intervals)
+        point = _point_for(name, context, at)
+        values = {
+            heading: each.of(point) if isinstance(each, Metric) else context.roc_auc
+            for heading, each in shown.items()
+        }
+        intervals = {} if level is None else _intervals(context, point, at, shown, level)
+        return cls(name, point, values, intervals, at if isinstance(at, FixedRate | Goal) else None)
 
-    def reading(self, metric: Metric) -> Reading:
-        is_defined = not np.isnan(metric.of(self.point))
-        interval = self.intervals.get(metric) if is_defined else None
-        return reading(self.point, metric, interval=interval)
+    def reading(self, heading: str, shown: Metric | RocAuc) -> Reading:
+        value = self.values[heading]
+        interval = None if np.isnan(value) else self.intervals.get(heading)
+        if isinstance(shown, Metric):
+            return reading(self.point, shown, interval=interval)._replace(name=heading)
+        ends = " to ".join(decimal(end, 3) for end in interval or ())
+        return Reading(heading, decimal(value, 3), "", "", ends)
+
+    @property
+    def purpose(self) -> str:
+        """What the threshold was chosen for, such as "specificity 90%" or "the best youden"."""
+        if isinstance(self.chosen_for, Goal):
+            return self.chosen_for.aim
+        return str(self.chosen_for or "")
 
     def named(self, threshold: str) -> str:
-        return threshold if self.fixed is None else f"{threshold} (for {self.fixed})"
+        return f"{threshold} (for {self.purpose})" if self.purpose else threshold
+
+
+def _point_for(name: Label, context: Context, at: object) -> OperatingPoint:
+    if isinstance(at, FixedRate):
+        return point_at_cut(context, at.cut_in(context))
+    if not isinstance(at, Goal):
+        return point_at_threshold(context, at)
+    cut = best_cut(context, at.on(context))
+    if cut is None:
+        where = "" if name is None else f" in {name_list([name])}"
+        raise InputError(
+            f"{at.objective} is undefined{where} at every threshold. Give a number instead."
+        )
+    return point_at_cut(context, cut)
+
+
+def _intervals(
+    context: Context, point: OperatingPoint, at: object, shown: Shown, level: float
+) -> dict[str, Interval]:
+    metrics = [each for each in shown.values() if isinstance(each, Metric) and each.has_interval]
+    found: dict[Metric | RocAuc, Interval] = {}
+    if isinstance(at, FixedRate):
+        free = [each for each in metrics if not at.settles(each)]
+        found.update(intervals_at(context, free, at, level).items())
+    else:
+        found.update((each, point.interval(each.name, level)) for each in metrics)
+    for each in shown.values():
+        if isinstance(each, RocAuc) and context.can_bound_roc_auc:
+            found[each] = context.roc_auc_interval(level, each.method)
+    return {heading: found[each] for heading, each in shown.items() if each in found}
 
 
 @dataclass(frozen=True)
 class MetricTable:
-    """A line for each threshold, or with `groups` for each group and threshold."""
+    """A line for each threshold, or for each threshold of each group, class or model."""
 
     lines: Sequence[Line]
-    metrics: Mapping[str, Metric]  # under the names that the user gave
+    shown: Shown
     confidence_level: float | None
     data: DataSummary
-    groups: SetSummary | None
+    row_notes: Sequence[str]
+    is_flattered: bool  # whether it has intervals at a threshold that these rows chose
+    kind: str = ""  # what the lines' names are: "group", "class" or "model"
+    heading: str = ""  # of the column of those names
 
     @classmethod
     def of(
@@ -75,49 +138,75 @@ class MetricTable:
         metrics: object,
         confidence_level: object,
     ) -> Self:
-        named, given = parse_metrics(metrics), _several(thresholds)
+        given = [parse_objective(t) if isinstance(t, str) else t for t in _several(thresholds)]
         if not given:
             raise InputError("A table needs a threshold. Give one or more, as in [0.3, 0.5].")
+        shown = parse_metrics(USUAL_METRICS if metrics is None else metrics)
         if isinstance(subject, Contexts):
-            whole, groups = subject.population, subject.summary
+            whole = subject.population
             by_group: list[Mapping[Label, object]] = [
                 dict.fromkeys(subject, each)
-                if isinstance(each, FixedRate)
+                if isinstance(each, FixedRate | Goal)
                 else GroupThresholds.of(subject, each).own
                 for each in given
             ]
             places = [(name, part, own[name]) for name, part in subject.items() for own in by_group]
         else:
-            whole, groups, places = subject, None, []
+            whole, places = subject, []
             for each in given:
                 threshold = single_threshold(policy, whole) if (policy := as_policy(each)) else each
                 places.append((None, whole, threshold))
         level = None if confidence_level is None else confidence(confidence_level)
         if level is not None:
             whole.design.require_inference()
-        bounded = [metric for metric in named.values() if metric.has_interval]
-        lines = [Line.of(name, part, at, bounded, level) for name, part, at in places]
-        if level is not None and any(is_reused(as_policy(each), whole) for each in given):
-            warn(
-                "A threshold in this table was picked on the same data, so its rates and their "
-                "intervals flatter it. Say so where you report them, or use fresh data."
-            )
-        return cls(lines, named, level, whole.data, groups)
+        lines = [Line.of(name, part, at, shown, level) for name, part, at in places]
+        is_flattered = level is not None and any(
+            isinstance(each, Goal) or is_reused(as_policy(each), whole) for each in given
+        )
+        if is_flattered:
+            warn(_FLATTERED)
+        if not isinstance(subject, Contexts):
+            return cls(lines, shown, level, whole.data, whole.data.notes(), is_flattered)
+        split, row_notes = subject.split, subject.summary.notes()
+        return cls(
+            lines, shown, level, whole.data, row_notes, is_flattered, split.kind, split.heading
+        )
+
+    @classmethod
+    def of_models(
+        cls,
+        models: Mapping[str, Context],
+        thresholds: Sequence[object],
+        metrics: object,
+        confidence_level: object,
+    ) -> Self:
+        """Put several models' tables one under another, by default with their ROC AUC."""
+        metrics = ["roc_auc", *USUAL_METRICS] if metrics is None else metrics
+        tables = {
+            name: cls.of(context, thresholds, metrics, confidence_level)
+            for name, context in models.items()
+        }
+        lines = [replace(line, name=name) for name, own in tables.items() for line in own.lines]
+        first, *_ = tables.values()
+        return replace(
+            first, lines=lines, row_notes=notes_on_models(models), kind="model", heading="model"
+        )
+
+    def _has_interval(self, heading: str) -> bool:
+        return self.confidence_level is not None and self.shown[heading].has_interval
 
     def columns(self) -> dict[str, Array]:
-        points = [line.point for line in self.lines]
         columns: dict[str, Array] = {}
-        if self.groups is not None:
-            columns[self.groups.split.kind] = np.array(
-                [group_key(line.group) for line in self.lines], object
-            )
-        if any(line.fixed for line in self.lines):
-            columns["for"] = np.array([str(line.fixed or "") for line in self.lines], object)
+        if self.kind:
+            columns[self.kind] = np.array([group_key(line.name) for line in self.lines], object)
+        if any(line.purpose for line in self.lines):
+            columns["for"] = np.array([line.purpose for line in self.lines], object)
+        points = [line.point for line in self.lines]
         values = {name: [getattr(at, name) for at in points] for name in ("threshold", *CELLS)}
-        for name, metric in self.metrics.items():
-            values[name] = [metric.of(point) for point in points]
-            if self.confidence_level is not None and metric.has_interval:
-                intervals = [line.intervals.get(metric, _NO_INTERVAL) for line in self.lines]
+        for name in self.shown:
+            values[name] = [line.values[name] for line in self.lines]
+            if self._has_interval(name):
+                intervals = [line.intervals.get(name, _NO_INTERVAL) for line in self.lines]
                 values[f"{name}_low"] = [each.low for each in intervals]
                 values[f"{name}_high"] = [each.high for each in intervals]
         return {**columns, **{name: np.array(column) for name, column in values.items()}}
@@ -135,48 +224,48 @@ class MetricTable:
     def _level(self) -> str:
         return stated_percent(self.confidence_level or 0)
 
-    def _group_cells(self, line: Line) -> list[Cell]:
-        if self.groups is None:
-            return []
-        return [Cell(self.groups.split.heading, shown_name(line.group))]
+    def to_markdown(self) -> str:
+        """Set it as a paper does, with cells such as "63.4% (46.9% to 77.9%)"."""
+        lines = [self._cells_for_print(line) for line in self.lines]
+        rows = [[cell.heading for cell in lines[0]], *([c.text for c in line] for line in lines)]
+        warnings = [_FLATTERED] if self.is_flattered else []
+        return markdown.document([text.table(rows), *warnings, *self.notes()])
 
-    def for_print(self) -> list[list[str]]:
-        """Set it as a paper does: headings, then cells such as "63.4% (46.9% to 77.9%)"."""
-        provenance, lines = self.data.provenance, []
-        flag_when = f"{provenance.score_name} {'≤' if provenance.lower_is_positive else '≥'}"
-        for line in self.lines:
-            cells = self._group_cells(line)
-            cells.append(Cell(flag_when, line.named(repr(line.point.short_threshold))))
-            cells += [Cell(cell.upper(), count(getattr(line.point, cell))) for cell in CELLS]
-            for heading, metric in self.metrics.items():
-                if self.confidence_level is not None and metric.has_interval:
-                    heading += f" ({self._level} CI)"
-                found = line.reading(metric)
-                cells.append(Cell(heading, f"{found.value} {in_brackets(found.interval)}".rstrip()))
-            lines.append(cells)
-        headings = [cell.heading for cell in lines[0]]
-        return [headings, *([cell.text for cell in cells] for cells in lines)]
+    def _cells_for_print(self, line: Line) -> list[Cell]:
+        point = line.point
+        cells = [Cell(self.heading, shown_name(line.name))] if self.kind else []
+        sign, threshold = "≤" if point.lower_is_positive else "≥", repr(point.short_threshold)
+        if self.kind == "model":
+            cells.append(Cell("threshold", line.named(f"{sign} {threshold}")))
+        else:
+            cells.append(Cell(f"{self.data.provenance.score_name} {sign}", line.named(threshold)))
+        cells += [Cell(cell.upper(), count(getattr(point, cell))) for cell in CELLS]
+        for name, each in self.shown.items():
+            found = line.reading(name, each)
+            heading = f"{name} ({self._level} CI)" if self._has_interval(name) else name
+            cells.append(Cell(heading, f"{found.value} {in_brackets(found.interval)}".rstrip()))
+        return cells
 
     def notes(self) -> list[str]:
         own, has_intervals = [], self.confidence_level is not None
         if has_intervals:
             note = "Each interval stands alone"
-            if any(line.fixed is None for line in self.lines):
+            if any(line.chosen_for is None for line in self.lines):
                 note += ", and takes a given threshold as set in advance"
-            if any(line.fixed for line in self.lines):
+            if any(isinstance(line.chosen_for, FixedRate) for line in self.lines):
                 note += ". Those for a fixed rate allow for its threshold being estimated"
             own.append(f"{note}.")
-            if lacking := [name for name, each in self.metrics.items() if not each.has_interval]:
+            if lacking := [name for name, each in self.shown.items() if not each.has_interval]:
                 own.append(f"There is no interval for {listing(lacking)}.")
-        on_rows = (self.groups or self.data).notes()
-        return notes(self.data, shows_bounds=has_intervals, on_points=own, on_rows=on_rows)
+        return notes(self.data, shows_bounds=has_intervals, on_points=own, on_rows=self.row_notes)
 
     def __str__(self) -> str:
         rows = []
         for line in self.lines:
-            before = [*self._group_cells(line), Cell("flag when", line.named(rule(line.point)))]
-            found = [line.reading(each)._replace(name=name) for name, each in self.metrics.items()]
-            rows.append(Row(before, found))
+            before = [Cell("flag when", line.named(rule(line.point)))]
+            if self.kind in ("group", "class"):  # A model's name is in its rule.
+                before.insert(0, Cell(self.heading, shown_name(line.name)))
+            rows.append(Row(before, [line.reading(*each) for each in self.shown.items()]))
         table = metric_table(
             rows,
             line_for_each="metric",  # since a terminal is narrow
@@ -186,17 +275,35 @@ class MetricTable:
         return "\n".join([table, *self.notes()])
 
 
-def parse_metrics(metrics: object) -> dict[str, Metric]:
+def notes_on_models(models: Mapping[str, Context]) -> list[str]:
+    """Give once what is true of every model's rows, and the rest under each model's name."""
+    own = {name: context.data.notes() for name, context in models.items()}
+    first, *_ = own.values()
+    shared = [note for note in first if all(note in each for each in own.values())]
+    apart = {name: [note for note in each if note not in shared] for name, each in own.items()}
+    return [
+        *(f"{printable(name)}: {' '.join(each)}" for name, each in apart.items() if each),
+        *shared,
+    ]
+
+
+def parse_objective(name: str) -> Goal:
+    """Make the goal of the pick that a word such as "youden" stands for."""
+    keyword = "at" if text.on_command_line() else "thresholds"
+    return Goal(maximize=name_among(name, keyword, OBJECTIVES.values()))
+
+
+def parse_metrics(metrics: object) -> Shown:
     """Find each metric, under the name given. The four counts are in every table anyway."""
-    names = USUAL_METRICS if metrics is None else _several(metrics)
-    named = {
-        str(name): metric_named(name, "metrics")
-        for name in names
+    known: Shown = {**METRICS, **_AREAS}
+    shown = {
+        str(name): known[name_among(name, "metrics", METRICS.values(), _AREAS)]
+        for name in _several(metrics)
         if str(name).casefold() not in CELLS
     }
-    if not named:
+    if not shown:
         raise InputError(f"{option('metrics')} names no metric. Name one, such as recall.")
-    return named
+    return shown
 
 
 def _several(given: object) -> list[object]:

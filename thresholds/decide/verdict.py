@@ -178,10 +178,17 @@ def verdict_fields(verdict: Verdict, *, with_plans: bool) -> dict[str, Json]:
     }
 
 
-def require_requirements(goal: Goal) -> None:
-    if not goal.requirements:
-        names = ", ".join(option(f"{side}_{m.name}") for m in LIMITED for side in m.limits)
-        raise InputError(f"A check needs something to check. Give at least one of {names}.")
+def require_requirements(goal: Goal, threshold: object = None) -> None:
+    if goal.requirements:
+        return
+    names = ", ".join(option(f"{side}_{m.name}") for m in LIMITED for side in m.limits)
+    message = f"A check needs something to check. Give at least one of {names}."
+    if isinstance(threshold, int | float):
+        look = f"at({threshold})"
+        if text.on_command_line():
+            look = f"`thresholds sweep` with {option('at', threshold)}"
+        message += f" To see the metrics at that threshold, use {look}."
+    raise InputError(message)
 
 
 def check(
@@ -191,7 +198,7 @@ def check(
 
     So many `groups` are checked together. If `on_own_rows`, these rows chose `threshold`.
     """
-    require_requirements(goal)
+    require_requirements(goal, threshold)
     goal = goal.on(context)
     if threshold is None:
         return _check_model(context, goal, groups)

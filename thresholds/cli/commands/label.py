@@ -21,7 +21,7 @@ from thresholds.core.output import (
     write_text,
 )
 from thresholds.core.text import listing, option, plural, printable, wrap
-from thresholds.decide.point import OperatingPoint
+from thresholds.decide.point import OperatingPoint, as_saved
 from thresholds.inputs.provenance import NanPolicy, Provenance
 from thresholds.labelling.plan import LabelPlan, label_columns, seed_from
 from thresholds.labelling.pool import pool_of
@@ -134,6 +134,8 @@ def command(
     status, result, fields, point = _outcome(plan, state)
     if save is not None and point is not None:
         point.save(save)
+        if result is point:
+            result = as_saved(point)
         written.append(f"Saved the policy to {destination(save)}.")
     elif save is not None:
         yet = " yet" if waiting else ""

@@ -14,7 +14,7 @@ from thresholds.core.output import Json, destination
 from thresholds.core.text import printable, wrap
 from thresholds.decide.goal import Goal
 from thresholds.decide.group_pick import GroupPick, group_policy_of, objective_of
-from thresholds.decide.point import OperatingPoint, policy_of
+from thresholds.decide.point import OperatingPoint, as_saved, policy_of
 from thresholds.decide.policy import Policy
 from thresholds.decide.search import Shortfall
 
@@ -78,9 +78,9 @@ def command(
         if save is not None:
             warn(f"Nothing was saved to {destination(save)}.")
         return Exit.FAIL
-    spread = None
-    if bootstrap and isinstance(subject, Sweep):
-        spread = subject.bootstrap().pick(**keywords)
+    printed, spread = picked if save is None else _as_saved(picked), None
+    if bootstrap and isinstance(subject, Sweep) and isinstance(printed, OperatingPoint):
+        spread = replace(subject.bootstrap().pick(**keywords), point=printed)
     if save is not None:
         _policy_to_save(picked, inputs, reading).save(save)
 
@@ -95,7 +95,7 @@ def command(
     if save is not None and not goal.requirements:
         warn("The policy holds no requirement, so `check --policy` will ask for one.")
     saved = f"Saved the policy to {destination(save)}." if save else None
-    show(as_json, fields, picked, spread, reading, saved)
+    show(as_json, fields, printed, spread, reading, saved)
     return Exit.DONE
 
 
@@ -109,6 +109,13 @@ def _triage_command(subject: Subject, goal: Goal) -> str | None:
     # A service that reads the policy's file could not read a zone saved in its place.
     words = options.typed_for(triage, without=["--save"])
     return printable(shlex.join(["thresholds", "triage", *words]), limit=2000)
+
+
+def _as_saved(picked: OperatingPoint | GroupPick) -> OperatingPoint | GroupPick:
+    if isinstance(picked, OperatingPoint):
+        return as_saved(picked)
+    points = {name: as_saved(point) for name, point in picked.points.items()}
+    return replace(picked, point=picked.point and as_saved(picked.point), points=points)
 
 
 def _policy_to_save(picked: OperatingPoint | GroupPick, inputs: Inputs, reading: Reading) -> Policy:
