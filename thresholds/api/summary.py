@@ -116,12 +116,17 @@ def _cuts_to_show(context: Context) -> list[int]:
 def _trade_off_table(context: Context) -> str:
     heading = f"flag at {'<=' if context.lower_is_positive else '>='}"
     headings = [heading, "precision", "recall", "fpr", "caught", "false alarms", "missed"]
+    metrics = "precision", "recall", "fpr"
+    if context.provenance.selective:
+        metrics = "precision", "flagged_rate", "recall"
+        headings = [heading.replace("flag", "accept"), "precision", "coverage", "recall"]
+        headings += ["right", "wrong", "right held back"]
     if context.data.has_value:
         headings += ["value caught", "share"]
     rows = [headings]
     for cut in _cuts_to_show(context):
         point = point_at_cut(context, cut)
-        rates = map(percent, (point.precision, point.recall, point.fpr))
+        rates = (percent(getattr(point, name)) for name in metrics)
         counts = map(count, (point.tp, point.fp, point.fn))
         row = [repr(point.short_threshold), *rates, *counts]
         if context.data.has_value:

@@ -236,6 +236,7 @@ class Reading:
             "lower_is_positive": self.inputs.request.lower_is_positive,
             "rank_by_value": self.inputs.request.rank_by_value,
             "projection": None if projection is None else asdict(projection),
+            "selective": self.inputs.request.selective,
             "n_dropped": self.n_dropped,
         }
 
@@ -243,6 +244,8 @@ class Reading:
         chosen = self.columns
         labels = listing(self.label_columns)
         positive = "" if self.pos_label is None else f" ({listing([self.pos_label])} is positive)"
+        if self.inputs.request.selective:
+            positive = " (a right prediction is positive)"
         parts = [f"labels from {labels}{positive}", f"scores from {listing(chosen.scores)}"]
         if self.inputs.request.ignore_label:
             parts[0] += f" less the rows labelled {listing(self.inputs.request.ignore_label)}"
@@ -300,7 +303,8 @@ def read_comparison(
 
 def _require_one_direction(inputs: Inputs, lower_for: Collection[str]) -> None:
     request = inputs.request
-    if lower_for and (request.lower_is_positive or request.predicted_class):
+    is_from_confidence = request.predicted_class and not request.selective
+    if lower_for and (request.lower_is_positive or is_from_confidence):
         other = "--lower-is-positive" if request.lower_is_positive else "--predicted-class"
         raise InputError(
             f"{other} sets every model's direction, and --lower-is-positive-for sets one's. "

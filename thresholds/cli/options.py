@@ -277,6 +277,11 @@ def inputs(*, one_model: bool = True, classes: bool = True) -> Decorator:
             metavar="COL",
             help="Column of predicted classes, if the score is the confidence in that class.",
         ),
+        _column_flag(
+            "--selective",
+            is_flag=True,
+            help="Accept confident predictions: a row is positive if --predicted-class is right.",
+        ),
         _column_flag("--pos-label", metavar="VALUE", help="The label that counts as positive."),
         _sampling_flag(
             "--ignore-label", metavar="VALUE", multiple=True, help="Leave out rows with this label."

@@ -19,7 +19,9 @@ def best_cut(context: Context, goal: Goal, allowed: Qualifying | None = None) ->
     """Choose by the objective, then the fewest errors, then strictness. None if no cut will do."""
     allowed = allowed or qualifying(context, goal)
     cuts = np.flatnonzero(allowed.cuts)
-    if callable(goal.maximize):
+    if not context.n_positives and goal.objective in ("recall", "value_caught", "value_recall"):
+        merits = cuts.astype(float)  # Whatever positives are like, the loosest catches the most.
+    elif callable(goal.maximize):
         merits = goal.merit(context)[cuts]
     else:
         merits = goal.merit(context.counts_at(slice(None) if len(cuts) == len(context) else cuts))
@@ -48,7 +50,7 @@ def _ties_for_best(values: Array, rounding: float) -> Array:
 def reported_cut(context: Context, goal: Goal, among: Array) -> int:
     """Choose the cut that a check reports: the best by the requirements' own objective."""
     cut = best_cut(context, Goal(goal.requirements), Qualifying(among))
-    # Without positives there is no recall to rank by.
+    # The objective may be undefined, as where a class is absent.
     return int(np.flatnonzero(among)[-1]) if cut is None else cut
 
 

@@ -231,6 +231,7 @@ class Goal:
     costs: tuple[Cost, Cost] | None = None  # of a false alarm, of a miss
     confidence_level: float | None = None
     has_value: bool = field(default=False, compare=False)  # whether the rows have amounts
+    selective: bool = field(default=False, compare=False)  # whether they are right and wrong
 
     @classmethod
     def parse(
@@ -290,8 +291,10 @@ class Goal:
         return self.for_provenance(context.provenance)
 
     def for_provenance(self, provenance: Provenance) -> Self:
-        has_value = provenance.value is not None
-        return self if has_value == self.has_value else replace(self, has_value=has_value)
+        has_value, selective = provenance.value is not None, provenance.selective
+        if (has_value, selective) == (self.has_value, self.selective):
+            return self
+        return replace(self, has_value=has_value, selective=selective)
 
     def validate_for_rows(self, provenance: Provenance, n_samples: float) -> None:
         """Refuse what cannot mean anything for some rows, which need not have scores yet."""
@@ -431,8 +434,10 @@ class Goal:
 
     def shown_metrics(self, *, with_objective: bool) -> list[Metric]:
         """List precision and recall, and whatever else the goal is about."""
-        names = ["precision", "recall", *(each.metric.name for each in self.requirements)]
-        if with_objective and self.objective in METRICS:
+        names = ["precision", "flagged_rate" if self.selective else "recall"]
+        names += [each.metric.name for each in self.requirements]
+        is_told_by_coverage = self.selective and self.requirements and not self.maximize
+        if with_objective and self.objective in METRICS and not is_told_by_coverage:
             names += [*METRICS[self.objective].made_of, self.objective]
         shown = [METRICS[name] for name in dict.fromkeys(names)]
         # The share of value is shown with the amounts behind it.

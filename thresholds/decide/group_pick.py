@@ -28,6 +28,7 @@ from thresholds.decide.goal import Goal, Requirement, all_of
 from thresholds.decide.point import (
     HANDFUL,
     OperatingPoint,
+    action,
     given_up,
     goal_of,
     pick_row,
@@ -147,12 +148,14 @@ class GroupPick(Document):
         """The threshold of each group or class."""
         return {name: point.threshold for name, point in self.points.items()}
 
-    def predict(self, scores: Any, groups: Any = None, *, value: Any = None) -> Array:
+    def predict(
+        self, scores: Any, groups: Any = None, *, data: Any = None, value: Any = None
+    ) -> Array:
         """Decide on new scores.
 
         Parameters
         ----------
-        scores, groups, value : array_like
+        scores, groups, data, value : array_like
             As in `Policy.predict`, which raises the same errors.
 
         Returns
@@ -166,7 +169,7 @@ class GroupPick(Document):
         >>> g.pick(per_group=True).predict([0.7, 0.7], ["a", "b"])
         array([False,  True])
         """
-        return group_policy_of(self).predict(scores, groups, value=value)
+        return group_policy_of(self).predict(scores, groups, data=data, value=value)
 
     def to_dict(self) -> dict[str, Json]:
         """The points as plain values.
@@ -212,10 +215,10 @@ class GroupPick(Document):
         split, data, point = self.context.split, self.context.data, _any_point(self)
         goal = self._goal
         if self.point is not None:
-            lead = f"Flag when {rule(point)}, in every {split.kind}"
+            lead = f"{action(point)} when {rule(point)}, in every {split.kind}"
         else:
             score = data.provenance.score_name if split.kind == "group" else "a score"
-            lead = f"Flag when {score} {'<=' if point.lower_is_positive else '>='} "
+            lead = f"{action(point)} when {score} {'<=' if point.lower_is_positive else '>='} "
             lead += f"the threshold of its {split.kind}"
         chosen = goal.how_chosen(self._too_few_to_certify())
         if goal.confidence_level is not None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,14 +36,21 @@ from thresholds.decide.best_cut import recall_given_up
 from thresholds.decide.cases import Cases
 from thresholds.decide.context import Context, DataSummary, Projection
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, parse_limits
-from thresholds.decide.policy import Policy, decisions, ranked_scores
+from thresholds.decide.policy import Policy
 from thresholds.decide.wording import Cell, Reading, Row, metric_table, notes
 from thresholds.inputs.labels import Label
 from thresholds.inputs.provenance import Provenance
-from thresholds.stats.binomial import Interval
+from thresholds.stats.binomial import Interval, rows_to_pass
 from thresholds.stats.sample import Sample
 
 HANDFUL = 10  # a rate on fewer rows than this may well be luck
+# Where a right prediction is the positive: a rate's name, and what follows its counts.
+_SELECTIVE_WORDS = {
+    "precision": ("precision", "accepted are right"),
+    "flagged_rate": ("coverage", "accepted"),
+    "recall": ("recall", "right ones accepted"),
+    "fpr": ("fpr", "wrong ones accepted"),
+}
 WITH_INTERVALS = [metric for metric in METRICS.values() if metric.has_interval]
 
 
@@ -174,13 +181,15 @@ class OperatingPoint(Stored, Document, Confusion[float]):
         """The level at which a pick was certified; None if it was not."""
         return goal_of(self).confidence_level
 
-    def predict(self, scores: ArrayLike, *, value: ArrayLike | None = None) -> Array:
+    def predict(self, scores: Any, *, data: Any = None, value: ArrayLike | None = None) -> Array:
         """Decide on new scores.
 
         Parameters
         ----------
-        scores : array_like or float
-            Scores of the model that the threshold was picked for.
+        scores : array_like, float or DataFrame
+            Scores of the model that the threshold was picked for, or a table that has them.
+        data : DataFrame, Arrow table or dict, optional
+            As in `Policy.predict`.
         value : array_like or float, optional
             Each row's amount. A sweep made with `rank_by_value` needs it.
 
@@ -199,11 +208,8 @@ class OperatingPoint(Stored, Document, Confusion[float]):
         >>> th.sweep([1, 0], [0.8, 0.3]).at(0.5).predict([0.4, 0.5, 0.6])
         array([False,  True,  True])
         """
-        provenance = self.context.data.provenance
-        scores = ranked_scores(
-            scores, value, provenance.value is not None, provenance.rank_by_value
-        )
-        return decisions(scores, self.threshold, self.lower_is_positive, provenance.nan_policy)
+        policy = replace(policy_of(self), threshold=self.threshold)
+        return policy.predict(scores, data=data, value=value)
 
     def interval(self, metric: str, confidence_level: float = 0.95) -> Interval:
         """The two-sided confidence interval for a metric, from the real counts.
@@ -303,8 +309,8 @@ class OperatingPoint(Stored, Document, Confusion[float]):
     def _parts(self) -> list[str]:
         goal, was_picked = goal_of(self), self.context.goal is not None
         # A picked point meets its limits, so rounding onto one misleads nobody.
-        row = Row([], readings(self, goal.shown_metrics(with_objective=was_picked)))
-        lines = [f"Flag when {rule(self)}", metric_table([row], line_for_each="metric")]
+        row = Row([], readings(self, shown_at(self, goal, with_objective=was_picked)))
+        lines = [f"{action(self)} when {rule(self)}", metric_table([row], line_for_each="metric")]
         lines.append(f"  {outcome(self, goal)}")
         if was_picked:
             lines.append(goal.how_chosen(too_few_to_certify(self.context.data, goal)))
@@ -424,7 +430,8 @@ def policy_of(point: OperatingPoint) -> Policy:
         weight_kind=provenance.design.weight_kind,
         strata=provenance.design.strata,
         no_cluster=provenance.no_cluster,
-        neg_label=None if provenance.predicted_class is None else jsonable(provenance.neg_label),
+        neg_label=jsonable(provenance.neg_label) if provenance.is_from_confidence else None,
+        selective=provenance.selective,
         nan_policy=provenance.nan_policy,
         requirements=goal.limits,
         confidence_level=goal.confidence_level,
@@ -450,6 +457,17 @@ def cluster_fields(point: OperatingPoint, share: Share) -> dict[str, Json] | Non
 # A point in words.
 
 
+def action(point: OperatingPoint) -> str:
+    return "Accept" if point.context.data.provenance.selective else "Flag"
+
+
+def shown_at(point: OperatingPoint, goal: Goal, *, with_objective: bool) -> list[Metric]:
+    """List the metrics to show. Without positives, only false alarms can be measured."""
+    if point.n_positives:
+        return goal.shown_metrics(with_objective=with_objective)
+    return list(dict.fromkeys(each.metric for each in goal.requirements)) or [Confusion.fpr]
+
+
 def rule(point: OperatingPoint) -> str:
     name = point.context.data.provenance.score_name
     return cuts.rule(name, point.short_threshold, point.lower_is_positive)
@@ -470,7 +488,11 @@ def reading(
     ends = ""
     if interval is not None and not np.isnan(interval).any():
         ends = " to ".join(metric.show(end, limit) for end in interval)
-    return Reading(metric.name, metric.show(metric.of(point), limit), fraction, counts, ends)
+    name = metric.name
+    if point.context.data.provenance.selective and fraction and metric.name in _SELECTIVE_WORDS:
+        name, after_count = _SELECTIVE_WORDS[metric.name]
+        counts = f"{metric.fraction(point)} {after_count}{real}"
+    return Reading(name, metric.show(metric.of(point), limit), fraction, counts, ends)
 
 
 def readings(
@@ -501,9 +523,12 @@ def pick_row(
 def outcome(point: OperatingPoint, goal: Goal) -> str:
     """Write the mistakes as counts, at the production volume if there is one."""
     alarms, missed = plural(point.fp, "false alarm"), f"{count(point.fn)} missed"
-    line = f"{alarms}, {missed}"
+    line = f"{alarms}, {missed}" if point.n_positives else alarms
+    expected = f"{count(point.tp)} caught, {missed}, {alarms}"
+    if point.context.data.provenance.selective:
+        line = expected = f"{count(point.fp)} wrong accepted, {count(point.fn)} right held back"
     if (conditions := point.context.data.expected_in) is not None:
-        line = f"Expected in {conditions}: {count(point.tp)} caught, {missed}, {alarms}"
+        line = f"Expected in {conditions}: {expected}"
     return line if goal.costs is None else f"{line}, total cost {count(goal.cost(point))}"
 
 
@@ -560,6 +585,8 @@ def needs_no_model(point: OperatingPoint, goal: Goal) -> list[str]:
     verb = "would" if goal.alpha is None else "may"
     doubt = f"Flagging every row {verb} pass too, as {percent(point.prevalence)} are positive."
     provenance = point.context.data.provenance
+    if provenance.selective:
+        return [f"Accepting every row {verb} pass too, as {percent(point.prevalence)} are right."]
     if point.prevalence <= 0.5 or provenance.neg_label is None:
         return [doubt]
     remedy = f"set {option('pos_label', provenance.neg_label)}"
@@ -588,10 +615,12 @@ def too_few_to_certify(data: DataSummary, goal: Goal, groups: int = 1) -> str | 
             side, seen = NEGATIVES, data.n_rows - data.positive_rows
         else:
             side, seen = ALL_ROWS, data.n_rows
-        needed = math.ceil(math.log(alpha, floor) - 1e-9)
+        needed, who = math.ceil(math.log(alpha, floor) - 1e-9), "even a perfect model needs"
+        if side is NEGATIVES and not data.positive_rows:  # Even the strictest cut flags one.
+            needed, who = int(rows_to_pass(1, floor, alpha)), "it takes"
         if seen < needed:
             return (
-                f"even a perfect model needs {count(needed)} {side.noun} to show {each} at "
+                f"{who} {count(needed)} {side.noun} to show {each} at "
                 f"{goal.level} confidence, and the data has {count(seen)}"
             )
     return None
@@ -615,6 +644,8 @@ def thin_evidence(point: OperatingPoint) -> list[str]:
     sample, rows = context.sample, context.rows_flagged
     if rows == 0:
         return ["Nothing is flagged at this threshold."]
+    if not point.n_positives:  # The rate of false alarms rests on every row.
+        return []
     if rows < HANDFUL:
         return [f"This rests on only {plural(rows, 'flagged row')} in the data."]
     if not context.data.design.allows_inference:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from thresholds.core.errors import InfeasibleError
+from thresholds.core.metrics import ALL_ROWS, NEGATIVES
 from thresholds.core.tally import Array
 from thresholds.core.text import count, option, plural
 from thresholds.decide.best_cut import best_cut, reported_cut
@@ -77,6 +78,11 @@ class UndefinedObjective(Shortfall):
     where: str = ""  # such as " in 'few'"
 
     def reason(self, *, keywords: bool = True) -> str:
+        if not self.closest.n_positives:
+            return (
+                f"The objective, {self.goal.objective}, cannot be measured{self.where}, because "
+                f"the data has no positives. {_limit_false_alarms()}"
+            )
         return (
             f"The objective, {self.goal.objective}, is undefined{self.where} at every threshold "
             f"that qualifies{_absent_class(self.closest)}. "
@@ -142,6 +148,8 @@ class OutOfReach(Shortfall):
         return "fail" if self.is_certain else "inconclusive"
 
     def reason(self, *, keywords: bool = True) -> str:
+        if not self.closest.n_positives and not self.binding.is_rows_flagged:
+            return self._without_positives()
         binding, *kept = (
             f"{each} ({option(each.keyword)})" if keywords else str(each)
             for each in (self.binding, *self.kept)
@@ -160,6 +168,19 @@ class OutOfReach(Shortfall):
         if self.goal.confidence_level is None:
             return reason
         return f"No threshold {self.goal.reached}: {self._cause()}. {reason}"
+
+    def _without_positives(self) -> str:
+        """No model is at fault here: the limit is of the wrong kind, or the rows are too few."""
+        lead = f"No threshold {self.goal.reached}"
+        if any(each.metric.share.of not in (NEGATIVES, ALL_ROWS) for each in self.goal.rates):
+            return f"{lead}, because the data has no positives. {_limit_false_alarms()}"
+        reason = f"{lead}. The nearest is {_at(self.closest, self.binding)}."
+        if self.tie is not None:
+            return f"{reason} {self._about(self.tie)}"
+        too_few = too_few_to_certify(self.closest.context.data, self.goal)
+        if self.goal.alpha is not None and too_few is not None:
+            return f"{reason} The rows are too few: {too_few}."
+        return reason if self.kept else f"{reason} So low a rate needs more normal rows."
 
     def _cause(self) -> str:
         too_few = too_few_to_certify(self.closest.context.data, self.goal)
@@ -184,7 +205,9 @@ def search(context: Context, goal: Goal) -> OperatingPoint | Shortfall:
     """Find the best point that meets the goal, or why there is none."""
     goal = goal.on(context)
     allowed = qualifying(context, goal)
-    cut = best_cut(context, goal, allowed)
+    # Without positives F1 is zero at every cut, so it would choose nothing.
+    has_no_aim = goal.objective == "f1" and not context.n_positives
+    cut = None if has_no_aim else best_cut(context, goal, allowed)
     if cut is not None:
         return point_at_cut(context, cut, goal)
     if allowed.cuts.any():
@@ -317,6 +340,10 @@ def _at(point: OperatingPoint, requirement: Requirement) -> str:
         return f"{rule(point)}, with {count(point.flagged)} flagged"
     counts = in_brackets(reading(point, requirement.metric).counts)
     return f"{rule(point)}, with {requirement.observed(point)} {counts}".rstrip()
+
+
+def _limit_false_alarms() -> str:
+    return f"For a threshold from normal rows alone, give only {option('max_fpr')}."
 
 
 def _absent_class(point: OperatingPoint) -> str:
