@@ -8,6 +8,7 @@ from scipy.stats import norm, t
 
 import thresholds as th
 from benchmarks.populations import normal
+from thresholds.stats.delong import student_quantile
 
 LABELS, SCORES = normal(0.4, 1).tied(0.3).draw(np.random.default_rng(0), 200)
 
@@ -50,3 +51,10 @@ def test_too_little_data():
     assert th.sweep([1, 0, 0], [2, 1, 3]).roc_auc_interval() == (0, 1)
     low, high = th.sweep([1, 0] * 20, [5] * 40).roc_auc_interval()
     assert low < 0.5 < high
+
+
+@pytest.mark.parametrize("probability", [0.6, 0.9, 0.975, 0.9995, 1 - 1e-9])
+def test_students_quantile_is_that_of_scipy(probability):
+    for freedom in (1, 7.5, 30, 31, 87, 300, 1e4, 1e200, np.inf):
+        expected = t.ppf(probability, freedom)
+        assert student_quantile(probability, freedom) == pytest.approx(expected, rel=1e-7)

@@ -24,6 +24,7 @@ AREAS = ("roc_auc", "average_precision")
 AVERAGES = ("macro", "weighted", "micro")
 _MOST_FOR_INTERVAL = 1_000_000  # thresholds, or rows in clusters
 _RECALL_STEPS = np.array([0.1, 0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 1])
+_FPR_STEPS = np.array([0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5])  # where none is positive
 
 
 def summarize(context: Context) -> str:
@@ -78,7 +79,8 @@ def _auc_span(context: Context) -> str:
 
 
 def _positives(context: Context) -> str:
-    return f"{count(context.n_positives)} positive ({percent(context.prevalence)})"
+    noun = "right" if context.provenance.selective else "positive"
+    return f"{count(context.n_positives)} {noun} ({percent(context.prevalence)})"
 
 
 def _area_bounds(context: Context) -> list[str]:
@@ -109,27 +111,29 @@ def _cuts_to_show(context: Context) -> list[int]:
     """Choose a dozen cuts at most, spread over recall, where the trade-off is made."""
     if len(context) <= len(_RECALL_STEPS) + 1:
         return list(range(len(context)))
-    totals = context.tp if context.n_positives else context.fp
-    return np.unique(np.searchsorted(totals, _RECALL_STEPS * totals[-1])).tolist()
+    totals, steps = (context.tp, _RECALL_STEPS) if context.n_positives else (context.fp, _FPR_STEPS)
+    return np.unique(np.searchsorted(totals, steps * totals[-1])).tolist()
 
 
 def _trade_off_table(context: Context) -> str:
-    heading = f"flag at {'<=' if context.lower_is_positive else '>='}"
-    headings = [heading, "precision", "recall", "fpr", "caught", "false alarms", "missed"]
-    metrics = "precision", "recall", "fpr"
+    # Each heading, with the attribute of a point that it shows.
+    verb, rates = "flag", {"precision": "precision", "recall": "recall", "fpr": "fpr"}
+    counts = {"caught": "tp", "false alarms": "fp", "missed": "fn"}
     if context.provenance.selective:
-        metrics = "precision", "flagged_rate", "recall"
-        headings = [heading.replace("flag", "accept"), "precision", "coverage", "recall"]
-        headings += ["right", "wrong", "right held back"]
-    if context.data.has_value:
-        headings += ["value caught", "share"]
-    rows = [headings]
+        verb = "accept"
+        rates = {"precision": "precision", "coverage": "flagged_rate", "recall": "recall"}
+        counts = {"right": "tp", "wrong": "fp", "right held back": "fn"}
+    elif not context.n_positives:
+        rates, counts = {"fpr": "fpr"}, {"false alarms": "fp"}
+    shows_value = context.data.has_value and context.n_positives
+    headings = [f"{verb} at {'<=' if context.lower_is_positive else '>='}", *rates, *counts]
+    rows = [[*headings, "value caught", "share"] if shows_value else headings]
     for cut in _cuts_to_show(context):
         point = point_at_cut(context, cut)
-        rates = (percent(getattr(point, name)) for name in metrics)
-        counts = map(count, (point.tp, point.fp, point.fn))
-        row = [repr(point.short_threshold), *rates, *counts]
-        if context.data.has_value:
+        row = [repr(point.short_threshold)]
+        row += [percent(getattr(point, name)) for name in rates.values()]
+        row += [count(getattr(point, name)) for name in counts.values()]
+        if shows_value:
             row += [count(point.value_caught), percent(point.value_recall)]
         rows.append(row)
     return text.table(rows, indent="  ")

@@ -249,7 +249,7 @@ def _matthews(counts: "Confusion") -> Numbers:
 def _cohens_kappa(counts: "Confusion") -> Numbers:
     # Scaling by a power of two keeps the products from overflowing, and rounds nothing.
     _, exponent = np.frexp(counts.n_samples)
-    tp, fp, fn, tn = (np.ldexp(getattr(counts, cell), -exponent) for cell in CELLS)
+    tp, fp, fn, tn = (np.ldexp(1.0 * getattr(counts, cell), -exponent) for cell in CELLS)
     return ratio(2 * (tp * tn - fn * fp), (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn))
 
 

@@ -104,13 +104,13 @@ class PickSpread(Readable):
         # The span is of scores, and a short threshold may lie in the gap beside them.
         is_inside = float(f"{low:.6g}") <= short <= float(f"{high:.6g}")
         pick = short if is_inside else self.point.threshold
-        lines = [
-            f"The pick, {pick!r}, moves between {low:.6g} and {high:.6g} in {level} of resamples.",
-            f"  precision  {show_interval(self.precision)}",
-            f"  recall     {show_interval(self.recall)}",
-        ]
-        if not self.feasible_rate:
-            lines = []
+        lines = []
+        if self.feasible_rate:
+            span = f"between {low:.6g} and {high:.6g}"
+            lines.append(f"The pick, {pick!r}, moves {span} in {level} of resamples.")
+        if self.feasible_rate and self.point.n_positives:
+            lines.append(f"  precision  {show_interval(self.precision)}")
+            lines.append(f"  recall     {show_interval(self.recall)}")
         if self.feasible_rate < 1:
             share = text.percent(self.feasible_rate)
             lines.append(f"Some threshold qualifies in {share} of resamples.")

@@ -20,7 +20,7 @@ Read from `certified_cuts` down:
 
 It assumes that the rows are a random sample, by the sweep's design, of the population to come, and
 that the scores were not fitted to their labels. The choice of the stretch reads only labels that
-come after it, which the proof in docs/evidence.md needs. That page also says where the guarantee is
+come after it, which the proof in docs/methods.md needs. That page also says where the guarantee is
 approximate, as it is with sampling weights and clusters.
 """
 

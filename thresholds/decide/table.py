@@ -138,7 +138,10 @@ class MetricTable:
         metrics: object,
         confidence_level: object,
     ) -> Self:
-        given = [parse_objective(t) if isinstance(t, str) else t for t in _several(thresholds)]
+        given = [
+            parse_objective(each) if isinstance(each, str) and each[:1].isalpha() else each
+            for each in _several(thresholds)
+        ]
         if not given:
             raise InputError("A table needs a threshold. Give one or more, as in [0.3, 0.5].")
         shown = parse_metrics(USUAL_METRICS if metrics is None else metrics)

@@ -36,17 +36,34 @@ class Spread(NamedTuple):
 
     def margin(self, alpha: float) -> float:
         """Return half the width of a two-sided interval."""
-        if math.isinf(self.freedom):  # which spares the usual case SciPy's slow import
-            return NormalDist().inv_cdf(1 - alpha / 2) * math.sqrt(self.variance)
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.freedom, 1 - alpha / 2)) * math.sqrt(self.variance)
+        return student_quantile(1 - alpha / 2, self.freedom) * math.sqrt(self.variance)
 
     def pvalue(self, estimate: float) -> float:
         """Return the two-sided p-value of the hypothesis that the true value is zero."""
         from scipy.special import stdtr
 
         return 2 * float(stdtr(self.freedom, -abs(estimate) / math.sqrt(self.variance)))
+
+
+def student_quantile(probability: float, freedom: float) -> float:
+    """Return a quantile of Student's t.
+
+    Every summary needs one, and SciPy takes longer to import than a summary takes to make. With
+    enough degrees of freedom the Cornish-Fisher expansion is right to seven digits.
+    """
+    z = NormalDist().inv_cdf(probability)
+    if freedom < max(8 * z**2, 30):
+        from scipy.special import stdtrit
+
+        return float(stdtrit(freedom, probability))
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return sum(term * (1 / freedom) ** power for power, term in enumerate(terms))
 
 
 def placements(tp: Array, fp: Array) -> tuple[Array, Array]:
