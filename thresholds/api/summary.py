@@ -19,6 +19,7 @@ from thresholds.decide.wording import grid
 from thresholds.inputs.groups import shown_name
 from thresholds.inputs.labels import Label
 from thresholds.inputs.spelling import group_key
+from thresholds.stats.binomial import Interval
 
 AREAS = ("roc_auc", "average_precision")
 AVERAGES = ("macro", "weighted", "micro")
@@ -70,12 +71,16 @@ def summarize_models(models: Mapping[str, Context]) -> str:
     return "\n".join([lead, "", grid(columns, body), *notes_on_models(models)])
 
 
-def _auc_span(context: Context) -> str:
-    """Write the 95% interval of ROC AUC, unless it is withheld or would make printing slow."""
+def quick_auc_interval(context: Context) -> Interval | None:
+    """Find the 95% interval of ROC AUC, unless it is withheld or would make a summary slow."""
     work = context.n_rows if context.data.is_clustered else len(context)
     if work > _MOST_FOR_INTERVAL or math.isnan(context.roc_auc) or not context.can_bound_roc_auc:
-        return ""
-    return " to ".join(map(decimal, context.roc_auc_interval()))
+        return None
+    return context.roc_auc_interval()
+
+
+def _auc_span(context: Context) -> str:
+    return " to ".join(map(decimal, quick_auc_interval(context) or ()))
 
 
 def _positives(context: Context) -> str:
