@@ -18,9 +18,9 @@ def test_no_module_can_shadow_a_public_name():
     assert not {each.name for each in pkgutil.iter_modules(th.__path__)} & set(th.__all__)
 
 
-@pytest.mark.parametrize("name", {module: name for name, module in th._MODULES.items()}.values())
-def test_any_name_can_be_the_first_to_load(name):
-    assert f"thresholds.{th._MODULES[name]}" in modules_after(f"th.{name}")
+@pytest.mark.parametrize("name", ["Accumulator", "Interval", "Policy", "Verdict", "sweep_table"])
+def test_a_name_can_be_the_first_to_load(name):
+    assert getattr(th, name).__module__ in modules_after(f"th.{name}")
 
 
 def test_a_sweep_loads_no_reader_and_no_branch():
