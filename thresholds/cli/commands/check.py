@@ -53,7 +53,7 @@ def command(
       thresholds check scores.csv --by lang --min-precision en=95% --min-precision de=90%
     """
     settings = Settings.of(flags, limits_by_group=True, takes_zone=True)
-    require_requirements(settings.goal())
+    require_requirements(settings.goal(), None if settings.policy else settings.threshold)
     grouping = settings.inputs.grouping(per_group)
     subject, reading = read_sweep(settings.inputs, [junit, markdown], settings.named_thresholds)
     verdict: Verdict | GroupVerdict | ZoneVerdict

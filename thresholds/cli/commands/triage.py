@@ -11,6 +11,7 @@ from thresholds.cli.settings import Settings
 from thresholds.core.errors import InfeasibleError
 from thresholds.core.output import destination
 from thresholds.core.text import wrap
+from thresholds.decide.point import as_saved
 from thresholds.plotting.saving import image_format, save_figure
 from thresholds.triaging.choosing import triage
 from thresholds.triaging.ends import split
@@ -77,6 +78,8 @@ def command(
         for path in filter(None, [save, output]):
             warn(f"Nothing was saved to {destination(path)}.")
         return Exit.FAIL
+    if save is not None:
+        zone = replace(zone, strict=as_saved(zone.strict), loose=as_saved(zone.loose))
     written = []
     if output is not None:
         save_figure(zone.plot, output)
