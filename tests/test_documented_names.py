@@ -20,6 +20,8 @@ RUNS = {
     "pick": [FLOOR, f"{FLOOR} --min-recall 1"],
     "check": [FLOOR],
     "apply": ["spam.csv --policy policy.json -o flags.csv"],
+    "monitor": ["spam.csv --policy policy.json --time id --every 1000"],
+    "triage": [f"{FLOOR} --min-recall 99%"],
     "compare": [f"{FLOOR} --score logistic --policy policy.json"],
     "plot": [f"{FLOOR} --kind confusion", f"{FLOOR} --kind pr --at 0.3"],
 }
