@@ -168,7 +168,7 @@ def test_a_row_that_does_not_count_needs_no_amount():
             "1 minus",
         ),
         (lambda: th.sweep([1, 0], [1, 0], value=[1]), "each of the 2 rows"),
-        (lambda: th.sweep([1, 0], [1, 0], value="amount"), "sweep_table"),
+        (lambda: th.sweep([1, 0], [1, 0], value="amount"), "data=df"),
         (lambda: th.sweep([1, 0], [1, 0]).value_caught, "no amounts"),
         (lambda: th.sweep([1, 0], [1, 0]).pick(cost_fp=1, cost_fn="value"), "with value"),
         (lambda: th.sweep([1, 0], [1, 0]).pick(maximize="value_caught"), "with value"),

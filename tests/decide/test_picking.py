@@ -53,6 +53,10 @@ def picked(s, wanted, **keywords):
 def test_a_pick_matches_exact_arithmetic(drawn, unit, lower, objective, wanted):
     s, table = both_ways(drawn, unit, lower)
     expected = brute_force.pick(table, lambda cells: brute_force.metrics(*cells)[objective], wanted)
+    if not s.n_positives and objective == "recall":  # The loosest would catch the most.
+        expected = brute_force.pick(table, lambda cells: cells[1], wanted)
+    if not s.n_positives and objective == "f1":  # It is zero throughout, and chooses nothing.
+        expected = None
     assert picked(s, wanted, maximize=objective) == expected
 
 

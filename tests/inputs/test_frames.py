@@ -148,3 +148,68 @@ def test_named_columns_in_different_orders_are_refused():
     df = {"y": pd.Series(Y), "p": pd.Series(P).sort_values()}
     with pytest.raises(th.InputError, match="same keys in different orders"):
         th.sweep("y", "p", data=df)
+
+
+def test_groups_and_models_take_names(df, tmp_path):
+    groups = th.sweep_groups("y", "p", "region", data=df)
+    north = np.array(COLUMNS["region"]) == "north"
+    assert groups["north"].roc_auc == pytest.approx(roc_auc_score(Y[north], P[north]))
+    assert saved(groups.pick(), tmp_path).columns["by"] == "region"
+    assert len(th.sweep_groups("y", "p", ["region", "w"], data=df)) == 6
+    assert th.compare("y", ["q", "p"], data=df, maximize="roc_auc").winner == "p"
+    with pytest.raises(TypeError, match=r"th.sweep_groups\('y', 'p', 'region', data=df\)"):
+        th.sweep_groups(df, "y", "p", by="region")
+    with pytest.raises(TypeError, match=r"th.sweep_groups\('y', 'p', 'region', data=df\)"):
+        th.sweep(data=df, x="p", y="y", hue="region")
+    with pytest.raises(TypeError, match=r"th.compare\('y', \['p', 'q'\], data=df\)"):
+        th.compare(df, "y", ["p", "q"])
+
+
+def test_names_reach_errors_and_plots(make):
+    with pytest.raises(th.InputError, match=r"Missing values .* in y and p on 2 rows"):
+        th.sweep("y", "p", data=make({"y": [1, None, 0], "p": [0.5, 0.4, None]}))
+    assert " p " in th.sweep("y", "p", data=make(COLUMNS)).plot.tradeoff().get_xlabel()
+
+
+def test_a_pick_and_its_policy_find_scores_and_amounts(df, tmp_path):
+    point = th.sweep("y", "p", data=df, value="amount", rank_by_value=True).at(100.5)
+    for rule in (point, saved(point, tmp_path)):
+        np.testing.assert_array_equal(rule.predict(df), P * COLUMNS["amount"] >= 100.5)
+        other = rule.predict("q", data=df, value="customer")
+        np.testing.assert_array_equal(other, COLUMNS["q"] * COLUMNS["customer"] >= 100.5)
+
+
+@pytest.mark.parametrize("by", ["region", ["region", "w"]])
+def test_a_pick_and_its_policy_find_groups(df, tmp_path, by):
+    picked = th.sweep_groups("y", "p", by, data=df).pick(min_recall=0.8, per_group=True)
+    names = COLUMNS["region"]
+    if by != "region":
+        names = zip(names, COLUMNS["w"], strict=True)
+    expected = np.greater_equal(P, [picked.thresholds[name] for name in names])
+    for rule in (picked, saved(picked, tmp_path)):
+        np.testing.assert_array_equal(rule.predict(df), expected)
+
+
+def test_a_policy_finds_each_class(df, tmp_path):
+    picked = th.sweep_classes("y", ["p_yes", "p_no"], data=df).pick()
+    expected = np.column_stack([COLUMNS[f"p_{c}"] >= t for c, t in picked.thresholds.items()])
+    policy = saved(picked, tmp_path)
+    np.testing.assert_array_equal(policy.predict(df), expected)
+    np.testing.assert_array_equal(policy.predict(["p_no", "p_yes"], data=df), expected)
+
+
+def test_a_policy_turns_confidence_into_the_probability_that_it_is_on(make, tmp_path):
+    predicted, confidence = np.where(P >= 0.5, "yes", "no").tolist(), np.maximum(P, 1 - P).round(3)
+    df = make({"label": COLUMNS["y"], "pred": predicted, "confidence": confidence})
+    policy = saved(th.sweep_table(df, predicted_class="pred").at(0.3), tmp_path)
+    np.testing.assert_array_equal(policy.predict(df), P >= 0.3)
+    np.testing.assert_array_equal(policy.predict(P), P >= 0.3)
+
+
+def test_a_table_that_lacks_the_scores_is_refused_but_one_column_is_taken_as_it_is(make):
+    point = th.sweep("y", "p", data=COLUMNS).at(0.5)
+    with pytest.raises(th.InputError, match="no column 'p' for scores"):
+        point.predict(make({"y": Y, "q": P}))
+    with pytest.raises(th.InputError, match=r"had no name.* The columns are 'y', 'p'"):
+        th.sweep(Y, P).at(0.5).predict(make(COLUMNS))
+    np.testing.assert_array_equal(point.predict(make({"q": P})), P >= 0.5)

@@ -111,7 +111,7 @@ def _remedy_for_backwards(context: Context, among_models: bool) -> str:
 def refuse_own_prediction(subject: Context | Contexts) -> None:
     """Refuse labels that are the scores cut at one point, where the user did not name them."""
     for context in overall_or_classes(subject):
-        if _perfect_cut(context) is not None:
+        if _perfect_cut(context) is not None and not context.provenance.selective:
             provenance = context.provenance
             raise InputError(
                 f"{provenance.label_name} is just {provenance.score_name} cut at one point, so it "

@@ -13,11 +13,12 @@ P = ParamSpec("P")
 Result = TypeVar("Result")
 
 # What seaborn and `sweep_table` call these arguments. They serve only to word the right call.
+_FOR_GROUPS = ("by", "hue", "group")
 _OTHER_KEYWORDS = {
     "y_true": ("y", "label", "target", "truth"),
     "y_score": ("x", "score", "y_pred"),
     "scores": ("x", "score", "y_score"),
-    "groups": ("by", "hue", "group"),
+    "groups": _FOR_GROUPS,
     "sample_weight": ("weight", "weights"),
 }
 
@@ -26,14 +27,15 @@ def takes_names(*arguments: str) -> Callable[[Callable[P, Result]], Callable[P, 
     """Look up these arguments of a function in its keyword `data`, which it need not read."""
 
     def decorate(function: Callable[P, Result]) -> Callable[P, Result]:
-        parameters = inspect.signature(function).parameters
-        positional = [
-            name for name, each in parameters.items() if each.kind is each.POSITIONAL_OR_KEYWORD
-        ]
+        positional = _positional(function)
+        others = {other for name in arguments for other in _OTHER_KEYWORDS.get(name, ())}
+        if function.__name__ == "sweep":
+            others.update(_FOR_GROUPS)
+        others -= inspect.signature(function).parameters.keys()
 
         @wraps(function)
         def call(*args: Any, **keywords: Any) -> Result:
-            if _puts_table_first(args, keywords) or _has_other_keywords(keywords, arguments):
+            if _puts_table_first(args, keywords) or not others.isdisjoint(keywords):
                 raise TypeError(_right_call(function, arguments, args, keywords))
             data, given = keywords.get("data"), list(args)
             for place, name in enumerate(positional[: len(given)]):
@@ -117,9 +119,9 @@ def _is_among(name: object, names: Sequence[object]) -> bool:
     return isinstance(name, str) and name in names
 
 
-def _has_other_keywords(keywords: Mapping[str, Any], arguments: Sequence[str]) -> bool:
-    others = (other for name in arguments for other in _OTHER_KEYWORDS.get(name, ()))
-    return bool(keywords) and any(other in keywords for other in others)
+def _positional(function: Callable[..., object]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
 
 
 def _right_call(
@@ -129,12 +131,10 @@ def _right_call(
     keywords: Mapping[str, Any],
 ) -> str:
     """Write the call that was meant. What was not given, or is too long to show, is in capitals."""
-    parameters = inspect.signature(function).parameters
-    required = [
-        name
-        for name, each in parameters.items()
-        if each.kind is each.POSITIONAL_OR_KEYWORD and each.default is each.empty
-    ]
+    called, required = function.__name__, _positional(function)
+    if called == "sweep" and keywords.keys() & {"groups", *_FOR_GROUPS}:
+        called, required = "sweep_groups", [*required, "groups"]
+        arguments = [*arguments, "groups"]
     is_first = _puts_table_first(args, keywords)
     meant = {other: name for name in arguments for other in _OTHER_KEYWORDS.get(name, ())}
     given = dict(zip(required, args[1:] if is_first else args, strict=False))
@@ -146,7 +146,7 @@ def _right_call(
         is_short = isinstance(value, list | tuple) and len(value) < 10
         return repr(value) if is_short or isinstance(value, str | int | float) else name.upper()
 
-    parts = [written(name) for name in required]
+    parts = [written(name) for name in required if name in given or name in arguments]
     if has_data:
         parts.append("data=df")
     parts += [f"{name}={written(name)}" for name in given if name not in required]
@@ -154,5 +154,4 @@ def _right_call(
         problem = "takes the columns first, and their table as data"
     else:
         problem = f"has no keyword {listing([each for each in keywords if each in meant])}"
-    name = function.__name__
-    return f"{name} {problem}. Write th.{name}({', '.join(parts)})."
+    return f"{function.__name__} {problem}. Write th.{called}({', '.join(parts)})."

@@ -258,29 +258,32 @@ def read_batch(
     The result may share the user's memory. Its scores may still be the two columns of
     `predict_proba`, if they have no telling names.
     """
-    label_name = provenance.label_name
+    first, *others = scores
+    provenance = replace(
+        provenance,
+        label=provenance.label or column_name(y_true),
+        score=provenance.score or column_name(scores[first]),
+        weight=provenance.weight or column_name(weights),
+    )
+    label_name, titles = provenance.label_name, {name: printable(name) for name in scores}
+    if not others:  # One model's key is only the name of its argument.
+        titles[first] = printable(column_name(scores[first]) or first)
     check_indexes({label_name: y_true, **scores, provenance.weight_name: weights})
     labels, labels_missing = as_labels(y_true, label_name)
     tables = {name: named_columns(values) for name, values in scores.items()}
     given = {
-        name: _as_scores(values, tables[name], printable(name), locate)
+        name: _as_scores(values, tables[name], titles[name], locate)
         for name, values in scores.items()
     }
     columns = [Gaps(label_name, len(labels), labels_missing)]
-    columns += [Gaps(printable(name), len(a), gaps, True) for name, (a, gaps) in given.items()]
+    columns += [Gaps(titles[name], len(a), gaps, True) for name, (a, gaps) in given.items()]
     ignored = provenance.ignored_rows(labels, labels_missing)
     rows = select_rows(provenance, columns, weights, locate, ignored).with_scores(given)
     for name, array in rows.scores.items():
         if array.ndim == 2:
             sums = np.where(rows.unscored.get(name, False), 1, array.sum(axis=1, dtype=np.float64))
             check_probability_sums(sums, name, rows.locate)
-    named = replace(
-        rows.provenance,
-        label=provenance.label or column_name(y_true),
-        score=provenance.score or column_name(next(iter(scores.values()))),
-        weight=provenance.weight or column_name(weights),
-    )
-    rows = replace(rows, provenance=named).labelled(labels, labels_missing, label_name)
+    rows = rows.labelled(labels, labels_missing, label_name)
     for name, table in tables.items():
         column = rows.classes.named_column([*table]) if table and len(table) == 2 else None
         if column is not None:

@@ -12,7 +12,7 @@ An *audit* is a group-sequential test of one threshold. It looks up to four time
 random sample of the flagged rows, and the risks of its looks add up to the whole.
 
 Both assume only that the labels are right. Their claims are about the pool, and not about later
-data. docs/labelling.md gives the argument in full.
+data. docs/methods.md gives the argument in full.
 """
 
 from __future__ import annotations

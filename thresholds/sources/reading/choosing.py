@@ -91,6 +91,11 @@ def make_plan(
     models: list[Source], truth: Source | None, request: Request, space: Workspace
 ) -> Plan:
     """Find what the request names first, so that the rest is chosen among what remains."""
+    if request.selective and len(models) > 1:
+        raise InputError(
+            f"{option('selective')} is for one model, since each is right on different rows. "
+            "Give one file at a time."
+        )
     plan = Plan([*models, truth] if truth else models)
     plan.ids = [Field(s, s.require(name), "text") for s in plan.sources for name in request.ids]
     if request.predicted_class is not None:
@@ -117,11 +122,6 @@ def make_plan(
     scores = [field for fields in named for field in fields]
     plan.scores = {field.alias: field for field in scores}
     _plan_labels(plan, [truth] if truth else models, request)
-    if request.selective and len(models) > 1:
-        raise InputError(
-            f"{option('selective')} is for one model, since each is right on different rows. "
-            "Give one file at a time."
-        )
     if not (request.selective or plan.multilabel or len(models) > 1 or len(named) > 1):
         _offer_selective(plan, models[0], [field.column for field in scores], request)
     if plan.multilabel:
@@ -158,16 +158,16 @@ def _offer_selective(plan: Plan, source: Source, scores: list[int], request: Req
     """Ask, where several classes have a column of predictions and no score of their own."""
     label, taken = plan.labels[0], plan.taken(source)
     columns = [field.column for field in plan.predicted]
-    if not columns and request.pos_label is None:
+    if not columns:
         names = enumerate(source.headings)
         columns = [i for i, name in names if i not in taken and _may_name_a_prediction(name)]
     if not columns:
         return
     truth = Profile(label.source, label.column, request)
     profiles = (Profile(source, column, request) for column in columns)
-    found = [each for each in profiles if len(each.labels & truth.labels) > 2]
+    found = [each for each in profiles if len(each.labels & truth.labels - cells.MAYBE_MISSING) > 2]
     if not found or (
-        not plan.predicted and _class_families(source, taken - {*scores}, scores, truth.written)
+        not plan.predicted and _class_families(source, taken - {*scores}, (), truth.written)
     ):
         return
     settings: dict[str, object] = {} if plan.predicted else {"predicted_class": found[0].spelling}
