@@ -204,6 +204,8 @@ def test_a_policy_turns_confidence_into_the_probability_that_it_is_on(make, tmp_
     policy = saved(th.sweep_table(df, predicted_class="pred").at(0.3), tmp_path)
     np.testing.assert_array_equal(policy.predict(df), P >= 0.3)
     np.testing.assert_array_equal(policy.predict(P), P >= 0.3)
+    with pytest.warns(th.DataWarning, match="pass the whole table"):
+        policy.predict(pd.Series(confidence, name="confidence"))
 
 
 def test_a_table_that_lacks_the_scores_is_refused_but_one_column_is_taken_as_it_is(make):

@@ -215,7 +215,7 @@ class SweepCollection(Readable, Mapping[Label, Sweep]):
 
     def table(
         self,
-        thresholds: GivenThreshold | Iterable[GivenThreshold],
+        thresholds: GivenThreshold | str | Iterable[GivenThreshold | str],
         *,
         metrics: str | Iterable[str] | None = None,
         confidence_level: float | None = None,
@@ -225,8 +225,9 @@ class SweepCollection(Readable, Mapping[Label, Sweep]):
 
         Parameters
         ----------
-        thresholds : float, mapping, pick or Policy, or a list of them
-            Each is one number, or one for each name, as in `check`.
+        thresholds : float, str, mapping, pick or Policy, or a list of them
+            Each is one number, or one for each name, as in `check`. An objective's name, such as
+            "youden", stands for each group's own pick by it.
         metrics, confidence_level, library : optional
             As in `Sweep.table`. The intervals are not corrected for the number of groups.
 

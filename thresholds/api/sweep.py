@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, get_args
 from numpy.typing import ArrayLike
 
 from thresholds.api.diagnostics import diagnose, warn_about
-from thresholds.api.summary import summarize
+from thresholds.api.summary import quick_auc_interval, summarize
 from thresholds.core import areas
 from thresholds.core.arguments import amount, boolean, choice, confidence, rate, whole_number
 from thresholds.core.errors import import_optional
@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from thresholds.report.page import Embedded
 
 Library = Literal["pandas", "polars"]
+TableThreshold = float | str | OperatingPoint | Policy
 
 
 class Sweep(Stored, Readable, Confusion[Array]):
@@ -300,7 +301,7 @@ class Sweep(Stored, Readable, Confusion[Array]):
 
     def table(
         self,
-        thresholds: float | OperatingPoint | Policy | Iterable[float | OperatingPoint | Policy],
+        thresholds: TableThreshold | Iterable[TableThreshold],
         *,
         metrics: str | Iterable[str] | None = None,
         confidence_level: float | None = None,
@@ -310,11 +311,13 @@ class Sweep(Stored, Readable, Confusion[Array]):
 
         Parameters
         ----------
-        thresholds : float, OperatingPoint or Policy, or a list of them
-            Of a pick or a policy, only the threshold is used.
+        thresholds : float, str, OperatingPoint or Policy, or a list of them
+            An objective's name, such as "youden", stands for the pick by it. Of a pick or a
+            policy, only the threshold is used.
         metrics : str or list of str, optional
             Names or aliases in any case, such as "sensitivity", "PPV" and "LR+". Left out, they
-            are precision, recall, specificity and npv.
+            are precision, recall, specificity and npv. "AUC" adds ROC AUC, and "AUC_DeLong" adds
+            it with the plain interval of R's pROC.
         confidence_level : float, optional
             With it, each metric that has an `OperatingPoint.interval` gets two more columns,
             such as `PPV_low` and `PPV_high`.
@@ -637,6 +640,7 @@ class Sweep(Stored, Readable, Confusion[Array]):
             "lower_is_positive is_coarse roc_auc_bounds average_precision_bounds"
         )
         values = {name: getattr(self, name) for name in names.split()}
+        values["roc_auc_interval"] = quick_auc_interval(self.context)
         data = self.context.data
         if self._values is not None:
             values.update(

@@ -25,7 +25,13 @@ from thresholds.decide.json_files import (
     refuse_replacing_plan,
     write_json,
 )
-from thresholds.inputs.arrays import as_numbers, check_indexes, column_names, row_number
+from thresholds.inputs.arrays import (
+    as_numbers,
+    check_indexes,
+    column_name,
+    column_names,
+    row_number,
+)
 from thresholds.inputs.class_columns import columns_for
 from thresholds.inputs.frames import look_up
 from thresholds.inputs.groups import cross, group_columns
@@ -160,10 +166,14 @@ class Policy(Readable, Options):
             groups = self.columns["by"]
         if data is not None and value is None and self.rank_by_value:
             value = self.columns["value"]
-        predicted = self.columns.get("predicted_class")
-        is_confidence = isinstance(scores, str) and predicted and not self.selective
-        scores = look_up(data, scores, "scores")
-        if is_confidence:
+        predicted = None if self.selective else self.columns.get("predicted_class")
+        is_named, scores = isinstance(scores, str), look_up(data, scores, "scores")
+        if predicted and not is_named and column_name(scores) == self.columns["score"]:
+            warn(
+                f"The threshold is on P({printable(self.pos_label)}), and these scores are taken "
+                "as that. If they are confidence in the predicted class, pass the whole table."
+            )
+        if predicted and is_named:
             classes = encode(look_up(data, predicted, "the predicted class"), printable(predicted))
             sides = predicted_sides(self, classes.values, predicted, warn)
             array, missing = _as_vector(scores)
