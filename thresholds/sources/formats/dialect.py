@@ -145,7 +145,8 @@ def find_dialect(lines: list[str], name: str, request: Request) -> Dialect:
             return _one_column(records, delimiter, escape, request.header)
         raise InputError(
             f"{name} seems to have one column, starting {listing(records[0].cells)}. "
-            f"It needs a label and a score; name what separates them with {option('delimiter')}."
+            f"It needs a label and a score; name what separates them with {option('delimiter')}. "
+            "If these are the scores of normal rows, add a column of zeros as their labels."
         )
     search = _HeaderSearch(records, width, name, request)
     start, header = search.find()

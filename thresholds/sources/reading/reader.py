@@ -323,7 +323,8 @@ class Table:
         scores = {name: arrays[field] for name, field in plan.scores.items()}
         if self.request.selective:
             predicted = coded[plan.predicted[0]]
-            labels = {name: self._right_or_wrong(own, predicted) for name, own in labels.items()}
+            truths = [field for field in plan.labels if field in coded]
+            labels = {f.name: self._right_or_wrong(coded[f], predicted) for f in truths}
         elif plan.predicted:
             scores = {n: self._probabilities(f, arrays, locate) for n, f in plan.scores.items()}
         return Columns(
