@@ -48,7 +48,7 @@ def test_an_infeasible_goal_is_still_shown(run, line):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        (f"plot {SPAM} -o a.gif", ".png, .svg or .pdf"),
+        (f"plot {SPAM} -o a.doc", ".png, .svg or .pdf"),
         (f"plot {SPAM} --kind rock", "Did you mean 'roc'"),
         (f"plot {SPAM} --kind pr --log-fpr", "cannot use --log-fpr"),
         (f"plot {SPAM} --threshold 0.5 --maximize f1", "Leave out either"),

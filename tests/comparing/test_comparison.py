@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 import thresholds as th
 from tests import brute_force
@@ -460,3 +461,37 @@ def test_a_lucky_top_row_does_not_put_a_poor_model_first_and_each_says_why_it_fa
     assert second.split()[0] == "lucky" and second.endswith("infeasible: too few rows")
     c = th.compare(y, {"lucky": lucky, "near": near}, min_precision=0.96, confidence_level=0.95)
     assert "infeasible: too few labels to certify" in str(c).splitlines()[2]
+
+
+@pytest.mark.parametrize("at_policy", [False, True])
+def test_markdown_has_the_answer_first_real_tables_and_names_as_text(at_policy):
+    y, scores = noisy(np.random.default_rng(3), 1200, (3, 1))
+    models = {"a|*b*": scores["a"][600:], "<i>c": scores["b"][600:]}
+    goal = {"min_precision": 0.6}
+    if at_policy:
+        goal = {"policy": th.sweep(y[:600], scores["a"][:600]).pick(**goal)}
+    c = th.compare(y[600:], models, baseline="a|*b*", **goal, **QUICK)
+    page = MarkdownIt().enable("table").render(c.to_markdown())
+    assert page.startswith("<p><strong>FAIL") and page.count("<table>") == 3
+    assert "<td>a|*b*</td>" in page and "<td>&lt;i&gt;c</td>" in page and "<em>" not in page
+    assert f"<td>{c.points['a|*b*'].recall:.1%} (" in page
+
+
+def test_by_roc_auc_a_difference_has_one_interval_and_the_text_says_to_cite_it():
+    y, scores = noisy(np.random.default_rng(4), 300, (2, 1, 0.5))
+    c = th.compare(y, scores, maximize="roc_auc", **QUICK)
+    for pair in c.to_dict()["pairs"]:
+        low, high = pair["difference"]["interval"]
+        assert pair["roc_auc_interval"] == pytest.approx([low, high])
+        assert str(c).count(f"({low:+.4f} to {high:+.4f})") == 1
+    assert str(c).count(" to +") == 2 and "Cite the interval of the difference" in str(c)
+
+
+def test_notes_on_the_method_appear_only_where_they_bear_on_the_result(at_floor):
+    assert str(at_floor).splitlines()[-2:] == [
+        "",
+        "Intervals are at 95%. Those of the tested differences allow for 3 models.",
+    ]
+    for separations, has_winner in (((3, 0.5), True), ((1, 1), False)):
+        c = th.compare(*noisy(np.random.default_rng(0), 400, separations), **QUICK)
+        assert (c.winner is not None) == has_winner == ("assumes" in str(c))

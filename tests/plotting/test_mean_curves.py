@@ -89,7 +89,8 @@ def test_two_models_means_share_an_axes():
     ax = new_axes()
     for name, scores in {"fine": LOGITS, "rounded": LOGITS.round()}.items():
         g = th.sweep_groups(LABELS, scores, FOLDS)
-        g.plot.roc(ax=ax, mean=True, legend="label", curve_kwargs={"label": name})
+        g.plot.roc(ax=ax, mean=True, legend="label", label=name)
+    assert ax.get_legend().get_title().get_text() == "mean of 10 groups"
     assert legend(ax) == ["fine", "rounded", "± 1 standard deviation"] and not drawn(ax, "each")
 
 

@@ -44,7 +44,7 @@ def test_saving_leaves_pyplot_and_its_settings_alone(tmp_path, name, start):
     ("kind", "name", "keywords", "message"),
     [
         ("rock", "a.png", {}, "Did you mean 'roc'"),
-        ("pr", "a.jpg", {}, r"End it in \.png"),
+        ("pr", "a.doc", {}, r"End it in \.png"),
         ("pr", "absent/a.png", {}, "folder does not exist"),
         ("det", "a.png", {"bands": True}, "cannot use --bands.*overview, pr, roc, tradeoff"),
         ("cost", "a.png", {}, "needs --cost-fp and --cost-fn"),

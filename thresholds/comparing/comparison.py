@@ -27,10 +27,11 @@ from thresholds.comparing.ranking import (
 from thresholds.core.arguments import boolean, choice, confidence, whole_number
 from thresholds.core.errors import InputError
 from thresholds.core.kernel import counting
+from thresholds.core.markdown import Document
 from thresholds.core.metrics import Cost
 from thresholds.core.output import Json, jsonable
 from thresholds.core.tally import Array
-from thresholds.core.text import Readable, listing, on_command_line, option, stated_percent
+from thresholds.core.text import listing, on_command_line, option, stated_percent
 from thresholds.decide.context import Projection
 from thresholds.decide.contexts import ReadOnly
 from thresholds.decide.evidence import Status
@@ -53,7 +54,7 @@ _USUAL_RESAMPLES = 2000
 _RESAMPLES_IN_A_TAIL = 5
 
 
-class Comparison(Readable):
+class Comparison(Document):
     """Models judged on the same rows, each at its own operating point. Make one with `compare`.
 
     It is true only if it `passed`, so `assert comparison, comparison` works as a gate.
@@ -287,7 +288,9 @@ class Comparison(Readable):
 
     def _contrasts(self) -> list[Contrast]:
         ranking, contrasts = self.context, []
-        alpha = (1 - ranking.confidence_level) / 2
+        # Judged by ROC AUC, a difference in it has one interval: the one that was tested.
+        is_tested = judged_by(ranking.goal) == ROC_AUC
+        alpha = ranking.alpha() if is_tested else (1 - ranking.confidence_level) / 2
         for pair in ranking.reported_pairs:
             one, other = (ranking.models[name] for name in pair)
             span = pairs.widened_auc_interval(ranking.rows, one, other, alpha)
@@ -300,7 +303,7 @@ class Comparison(Readable):
         """The models' curves overlaid, as `plot.pr()`, `plot.roc()` and `plot.overview()`."""
         from thresholds.comparing.plots import ComparisonPlots
 
-        return ComparisonPlots(self.context, self.reason)
+        return ComparisonPlots(self.context)
 
     def to_dict(self) -> dict[str, Json]:
         """The comparison as plain values.
@@ -372,7 +375,7 @@ class Comparison(Readable):
     def _brief(self) -> str:
         return " ".join([*text.gate(self.context), self.reason])
 
-    def __str__(self) -> str:
+    def _parts(self) -> list[str]:
         return text.describe(self.context, self._intervals, self._contrasts())
 
 

@@ -23,6 +23,7 @@ from thresholds.decide.point import pick_row, rule, thin_evidence
 from thresholds.decide.search import BECAUSE_DROPPED
 from thresholds.decide.wording import Cell, Reading, Row, metric_table, notes
 from thresholds.inputs.provenance import keep_unscored, label_the_rest
+from thresholds.plotting.terms import capitalised
 from thresholds.stats.binomial import Interval
 
 AreaIntervals = Mapping[str, Mapping[str, Interval]]  # by model, and then by area
@@ -30,39 +31,36 @@ AreaIntervals = Mapping[str, Mapping[str, Interval]]  # by model, and then by ar
 _BECAUSE_VALUE = "because amounts carry no guarantee"
 
 
-def describe(ranking: Ranking, areas: AreaIntervals, contrasts: Sequence[Contrast]) -> str:
-    """Write the whole comparison."""
-    lines = [*gate(ranking), wrap(reason(ranking)), _points_table(ranking)]
+def describe(ranking: Ranking, areas: AreaIntervals, contrasts: Sequence[Contrast]) -> list[str]:
+    """List the sentences and the tables of the whole comparison, starting with the answer."""
+    parts = [*gate(ranking), wrap(reason(ranking)), _points_table(ranking)]
     if isinstance(ranking, Deployed):
-        lines += [_matching(ranking, name) for name in ranking.candidates]
-    lines += ["", _areas_table(ranking, areas)]
+        parts += [_matching(ranking, name) for name in ranking.candidates]
+    parts += ["", _areas_table(ranking, areas)]
     for contrast in contrasts:
-        lines += ["", _pair_table(ranking, contrast)]
-    return "\n".join([*lines, "", *map(wrap, _method(ranking)), *_notes(ranking)])
+        heading = f"{shown(contrast.first)} against {shown(contrast.second)}"
+        parts += ["", heading, _pair_table(ranking, contrast)]
+    return [*parts, "", *map(wrap, _method(ranking)), *_notes(ranking)]
 
 
 # Names and numbers.
 
 
-def _shown(name: str) -> str:
+def shown(name: str) -> str:
     return printable(name, 60)
 
 
 def _names(names: Iterable[str]) -> str:
-    *most, last = map(_shown, names)
+    *most, last = map(shown, names)
     return f"{', '.join(most)} and {last}" if most else last
 
 
 def _baseline(ranking: Ranking) -> str:
-    return f"the baseline, {_shown(ranking.reference)}"
+    return f"the baseline, {shown(ranking.reference)}"
 
 
 def _level(ranking: Ranking) -> str:
     return stated_percent(ranking.confidence_level)
-
-
-def _capitalised(sentence: str) -> str:
-    return sentence[0].upper() + sentence[1:]
 
 
 def measure(goal: Goal, criterion: Criterion = None) -> str:
@@ -147,12 +145,12 @@ def _shares_ahead(ranking: Ranking, first: str, second: str) -> str | None:
     for able, unable, share in ((first, second, found.ahead), (second, first, found.behind)):
         if ranking.meets(able) and not ranking.meets(unable):
             return (
-                f"{_shown(unable)} is infeasible; "
-                f"{_shown(able)} is ahead in {percent(share)} of resamples"
+                f"{shown(unable)} is infeasible; "
+                f"{shown(able)} is ahead in {percent(share)} of resamples"
             )
     if all(map(math.isfinite, (found.estimate, *found.interval))):
         return None
-    return f"{_shown(first)} is ahead in {percent(found.ahead)} of resamples"
+    return f"{shown(first)} is ahead in {percent(found.ahead)} of resamples"
 
 
 # The gate.
@@ -203,7 +201,7 @@ def _failure(ranking: Ranking) -> str:
     if not isinstance(ranking, Deployed):
         return f"no model is feasible, not even {_baseline(ranking)}"
     return ", and ".join(
-        f"{_shown(name)} is shown to miss {all_of(missed)}"
+        f"{shown(name)} is shown to miss {all_of(missed)}"
         for name in (*ranking.candidates, ranking.reference)
         if (missed := ranking.shown_to_miss(name))
     )
@@ -229,16 +227,16 @@ def _doubt(ranking: Ranking) -> str:
             )
         case "uncertified":
             return (
-                f"{_shown(name)} is not shown to meet {all_of(ranking.uncertified(name))} at "
+                f"{shown(name)} is not shown to meet {all_of(ranking.uncertified(name))} at "
                 f"{_level(ranking)} confidence. Label more {noun}s to settle it."
             )
         case "unproven":
             assert isinstance(ranking, Deployed)
             limits = ranking.unproven(name)
             return (
-                f"{_shown(name)} is not shown to meet {all_of(limits)}, and is worse there than "
+                f"{shown(name)} is not shown to meet {all_of(limits)}, and is worse there than "
                 f"{baseline}: {_against(ranking, limits, name, ranking.reference)}. "
-                f"Label more {noun}s, or pick a threshold for {_shown(name)}."
+                f"Label more {noun}s, or pick a threshold for {shown(name)}."
             )
         case "undefined":
             start = f"{_names(names)} cannot be tested against {baseline}, because"
@@ -305,15 +303,15 @@ def _outcome_of_picks(ranking: Ranking) -> str:
     second, level = ranking.order[1], f"{_level(ranking)} confidence"
     if not ranking.meets(second):
         if ranking.winner is not None:
-            return f"{_shown(leader)} wins: it is the only model that {reaches}."
+            return f"{shown(leader)} wins: it is the only model that {reaches}."
         return (
-            f"No winner: only {_shown(leader)} {reaches} {ranking.data.basis}, but it and "
+            f"No winner: only {shown(leader)} {reaches} {ranking.data.basis}, but it and "
             f"{_names(ranking.rivals)} are too close to call at {level}."
         )
     if ranking.winner is not None:
         return (
-            f"{_shown(leader)} wins on {_aim(goal)}: {_observed(ranking, leader)} against "
-            f"{_observed(ranking, second)} for {_shown(second)}."
+            f"{shown(leader)} wins on {_aim(goal)}: {_observed(ranking, leader)} against "
+            f"{_observed(ranking, second)} for {shown(second)}."
         )
     close = [leader, *ranking.rivals]
     who = f"all {len(close)} models" if len(close) == len(ranking.models) > 2 else _names(close)
@@ -324,15 +322,15 @@ def _outcome_at_threshold(ranking: Deployed) -> str:
     best, second = ranking.order[:2]
     if ranking.winner is not None:
         gaps = _against(ranking, ranking.worse_in(second, best, to_win=True), best, second)
-        return f"{_shown(best)} wins at the deployed threshold: {gaps} for {_shown(second)}."
+        return f"{shown(best)} wins at the deployed threshold: {gaps} for {shown(second)}."
     if ranking.regressed:
         name, baseline = ranking.regressed[0], ranking.reference
         gaps = _against(ranking, ranking.worse_in(name, baseline), name, baseline)
-        return f"No winner, but {_shown(name)} does worse than {_shown(baseline)}: {gaps}."
+        return f"No winner, but {shown(name)} does worse than {shown(baseline)}: {gaps}."
     if ranking.goal.asks_for_value:
         return f"No winner, {_BECAUSE_VALUE}."
     if not ranking.rivals:
-        return f"No winner: {_shown(best)} leads, but is not shown to meet {ranking.goal}."
+        return f"No winner: {shown(best)} leads, but is not shown to meet {ranking.goal}."
     level = f"{_level(ranking)} confidence"
     return f"No winner: no model is shown to be the best at that threshold, at {level}."
 
@@ -350,8 +348,8 @@ def _lead_in_value(ranking: Ranking) -> str | None:
         return None
     feat = "costs the least" if by_cost else "catches the most value"
     return (
-        f"{_capitalised(ranking.data.basis)} {_shown(best)} {feat}: "
-        f"{count(totals[best])} against {count(totals[second])} for {_shown(second)}."
+        f"{capitalised(ranking.data.basis)} {shown(best)} {feat}: "
+        f"{count(totals[best])} against {count(totals[second])} for {shown(second)}."
     )
 
 
@@ -364,14 +362,14 @@ def finding(ranking: Ranking, name: str) -> str:
         return _finding_at_threshold(ranking, name)
     if (own_reason := ranking.models[name].reason) is not None:
         return own_reason
-    line = f"{_capitalised(_aim(ranking.goal))} is {_observed(ranking, name)}"
+    line = f"{capitalised(_aim(ranking.goal))} is {_observed(ranking, name)}"
     if name == ranking.baseline:
         return f"{line} (the baseline)."
     if name == (other := ranking.reference):
         return f"{line}, the best {ranking.data.basis}."
     links = {"better": "better than", "worse": "worse than"}
     link = links.get(relation(ranking, name, other), "not shown to differ from")
-    return f"{line}, {link} {_shown(other)}: {_difference(ranking, name, other)}."
+    return f"{line}, {link} {shown(other)}: {_difference(ranking, name, other)}."
 
 
 def relation(ranking: Ranking, name: str, other: str) -> str:
@@ -387,7 +385,7 @@ def _finding_at_threshold(ranking: Deployed, name: str) -> str:
     worse = ranking.worse_in(name, baseline)
     link = "Worse than" if worse else "Not shown to be worse than"
     gaps = _against(ranking, worse or ranking.criteria, name, baseline)
-    sentences = [f"{link} {_shown(baseline)} at the deployed threshold: {gaps}."]
+    sentences = [f"{link} {shown(baseline)} at the deployed threshold: {gaps}."]
     if ranking.missed(name):
         sentences.append(f"{_misses(ranking, [name])}.")
     return " ".join([*sentences, _matching(ranking, name)])
@@ -397,7 +395,7 @@ def _matching(ranking: Deployed, name: str) -> str:
     point, baseline = ranking.matching[name], ranking.models[ranking.reference].point
     as_many = "as many" if math.isclose(point.flagged, baseline.flagged) else "about as many"
     return (
-        f"To flag {as_many} rows as {_shown(ranking.reference)} does, use "
+        f"To flag {as_many} rows as {shown(ranking.reference)} does, use "
         f"{rule(point)}: precision {percent(point.precision)}, recall {percent(point.recall)}."
     )
 
@@ -406,7 +404,7 @@ def _points_table(ranking: Ranking) -> str:
     is_deployed, rows = isinstance(ranking, Deployed), []
     directions = {model.point.lower_is_positive for model in ranking.models.values()}
     for name in ranking.models if is_deployed else ranking.order:
-        point, before = ranking.models[name].point, [Cell("model", _shown(name))]
+        point, before = ranking.models[name].point, [Cell("model", shown(name))]
         if not is_deployed:
             threshold = repr(point.short_threshold)
             if len(directions) > 1:
@@ -455,7 +453,7 @@ def _areas_table(ranking: Ranking, intervals: AreaIntervals) -> str:
     return metric_table(
         [
             Row(
-                [Cell("model", _shown(name))],
+                [Cell("model", shown(name))],
                 [reading(name, ROC_AUC), reading(name, AVERAGE_PRECISION)],
             )
             for name in ranking.order
@@ -479,15 +477,20 @@ def _pair_table(ranking: Ranking, contrast: Contrast) -> str:
         one, other = (ranking.models[name].point.value_caught for name in (first, second))
         lines.setdefault("value caught", f"{_signed(one - other, 'amount')} {ranking.data.basis}")
     lines["plain test" if judged_by(goal) == ROC_AUC else "ROC AUC"] = _auc_test(ranking, contrast)
-    first, second = _shown(first), _shown(second)
+    first, second = shown(first), shown(second)
     lines["curves"] = _crossings(contrast.crossings, first, second)
     if contrast.flips is not None:
         lines["decisions"] = _flips(ranking, contrast.flips, first, second)
-    return f"{first} against {second}\n{table(list(lines.items()), left=(0, 1), indent='  ')}"
+    rows = list(lines.items())
+    return table(rows, left=(0, 1), indent="  ", cells=[("measure", "difference"), *rows])
+
+
+def _author(ranking: Ranking) -> str:
+    return "Obuchowski" if ranking.data.is_clustered else "DeLong"
 
 
 def _auc_test(ranking: Ranking, contrast: Contrast) -> str:
-    test, author = contrast.auc_test, "Obuchowski" if ranking.data.is_clustered else "DeLong"
+    test, author = contrast.auc_test, _author(ranking)
     if math.isnan(test.difference):
         return "undefined"
     if math.isnan(test.pvalue):
@@ -501,7 +504,7 @@ def _auc_test(ranking: Ranking, contrast: Contrast) -> str:
 
 def _crossings(found: Crossings, first: str, second: str) -> str:
     if found.dominant is not None:
-        return f"{_shown(found.dominant)} dominates: it is at least as precise at every recall"
+        return f"{shown(found.dominant)} dominates: it is at least as precise at every recall"
     if not found.recalls:
         return "the same"
     start, end = percent(found.recalls[0]), percent(found.recalls[-1])
@@ -528,33 +531,35 @@ def _flips(ranking: Ranking, flips: Flips, first: str, second: str) -> str:
 
 
 def _method(ranking: Ranking) -> list[str]:
-    goal, objective = ranking.goal, judged_by(ranking.goal)
-    start = f"Intervals are at {_level(ranking)}."
-    of_many = []
-    if len(ranking.models) > 2:  # which is why a winner's interval may reach past zero
-        of_many.append(
-            f"The intervals for what is tested allow for {len(ranking.models)} models. A winner "
-            "must beat every rival, and so needs no such allowance."
-        )
+    """List what a reader needs in order to act on the numbers, or to cite them."""
+    goal, objective, winner = ranking.goal, judged_by(ranking.goal), ranking.winner
+    lines = [f"Intervals are at {_level(ranking)}."]
+    if goal.asks_for_value and not isinstance(ranking, Deployed):
+        remedy = "For a winner that holds on new data, compare by an objective in rows"
+        return [*lines, f"{remedy}, such as recall."]
+    if len(ranking.models) > 2 and ranking.leader is not None:
+        lines[0] += f" Those of the tested differences allow for {len(ranking.models)} models."
+        others = [name for name in ranking.models if name != winner]
+        if winner is not None and not all(ranking.beats(winner, name) for name in others):
+            lines.append("A winner must beat every rival, and so needs no such allowance.")
     if isinstance(ranking, Deployed):
-        return [f"{start} Those at the threshold come from paired tests.", *of_many]
-    if goal.asks_for_value:
-        return [
-            f"{start} For a winner that holds on new data, compare by an objective in rows, such "
-            "as recall."
-        ]
-    source = f"come from {ranking.n_resamples:,} paired resamples"
-    picks = "In each resample a model picks on half of the rows and must be ahead on the others."
+        return lines
     if objective == ROC_AUC:
-        source = "allow for rare mistakes, which the plain test does not"
-        picks = "Thresholds are those of the best Youden's J, and play no part in who wins."
+        lines += [
+            f"Cite the interval of the difference, which is {_author(ranking)}'s, widened for rare "
+            "mistakes. The plain test allows for none, so its p can be too small.",
+            "Thresholds are those of the best Youden's J, and play no part in who wins.",
+        ]
     elif objective == AVERAGE_PRECISION:
-        picks = (
+        lines.append(
             "Thresholds are those of the best F1. To compare where it counts, add a requirement "
-            f"such as {option('min_precision')}. Comparing by average precision assumes that "
-            "no model ranks negatives far higher than it does in these rows."
+            f"such as {option('min_precision')}."
         )
-    lines = [f"{start} Those for the difference in {measure(goal)} {source}.", *of_many, picks]
+        if winner is not None or ranking.regressed:
+            lines.append(
+                "Comparing by average precision assumes that no model ranks negatives far higher "
+                "than it does in these rows."
+            )
     if goal.confidence_level is not None and ranking.leader is not None:
         lines.append(goal.how_chosen())
     return lines
@@ -563,7 +568,7 @@ def _method(ranking: Ranking) -> list[str]:
 def _notes(ranking: Ranking) -> list[str]:
     data = ranking.data
     on_points = [
-        f"{_shown(name)}: {each}"
+        f"{shown(name)}: {each}"
         for name, model in ranking.models.items()
         if model.is_feasible
         for each in thin_evidence(model.point)
@@ -589,12 +594,12 @@ def data_notes(ranking: Ranking) -> list[str]:
         dropped = data.provenance.dropped
         if data.unscored_rows:
             rows = plural(data.unscored_rows, "row")
-            lines.append(f"Counted {rows} that {_shown(name)} did not score as never flagged.")
+            lines.append(f"Counted {rows} that {shown(name)} did not score as never flagged.")
         if unscored := dropped.unscored():
-            lines.append(f"{_shown(name)} has no score for {unscored}.")
+            lines.append(f"{shown(name)} has no score for {unscored}.")
             remedy = keep_unscored()
         if not dropped.is_at_random:
-            signs.append(f"{_shown(name)}: {dropped.dependence()}.")
+            signs.append(f"{shown(name)}: {dropped.dependence()}.")
     if signs:
         lines += ["The dropped rows are not missing at random.", *signs, remedy]
     elif n_dropped:

@@ -17,12 +17,14 @@ from thresholds.core.text import on_command_line, option, plural
 from thresholds.decide.bootstrap import Bootstrap
 from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal
-from thresholds.decide.point import goal_of
+from thresholds.decide.point import OperatingPoint, goal_of
 from thresholds.decide.search import Shortfall, search
 from thresholds.plotting import by_threshold, curves, outcomes, style
+from thresholds.plotting.docstrings import documented
 from thresholds.plotting.layer import CurveKwargs, Layer, LegendKind, Look, Point, Scale
 from thresholds.plotting.overlay import MOST_IN_OVERVIEW, draw_overview
 from thresholds.plotting.style import axes_or_new
+from thresholds.plotting.terms import Terms
 
 
 class PlotMethods:
@@ -52,6 +54,8 @@ class Plots(PlotMethods):
     - `point`: a threshold, or an `OperatingPoint`, whose requirements are drawn too; or a list.
     - `color`: any matplotlib colour.
     - `title`: text in place of the title and the line under it; `""` for none.
+    - `terms`: `"clinical"` for the words of a paper on a diagnostic test, such as sensitivity,
+      1 - specificity and PPV. An overlay keeps the terms of the first plot on its Axes.
     - `marks`: whether to mark thresholds along the curve. Left out, only while it is the only one.
     - `legend`: what follows the label: the `"area"` under the curve, the area with its confidence
       `"interval"`, or nothing but the `"label"`.
@@ -70,6 +74,7 @@ class Plots(PlotMethods):
         self._context = context
         self._layer = partial(Layer.of, context)
 
+    @documented
     def overview(
         self,
         *,
@@ -80,6 +85,7 @@ class Plots(PlotMethods):
         bands: bool | Bootstrap = False,
         log_fpr: bool = False,
         title: str | None = None,
+        terms: Terms = None,
         marks: bool | None = None,
         legend: LegendKind = "area",
         scale: Scale | None = None,
@@ -89,32 +95,17 @@ class Plots(PlotMethods):
         Without a point it shows the pick for `min_precision`, or else the best F1. With several
         points, the plot of `scores` with `counts` takes the place of the matrix.
 
-        Parameters
-        ----------
-        label, point, color, title, marks, legend, scale : optional
-            As for every plot; see `Plots`.
-        min_precision : float, optional
-            Draws a floor.
-        bands : bool or Bootstrap, default False
-            Adds pointwise bands.
-        log_fpr : bool, default False
-            Opens up the small false positive rates that matter for a rare class.
-
-        Returns
-        -------
-        Figure
-            The four plots.
-
         Examples
         --------
         >>> figure = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.overview(min_precision=0.6)
         """
-        look = Look(title, marks=marks, legend=legend, scale=scale)
+        look = Look(title, terms, marks=marks, legend=legend, scale=scale)
         layer = self._layer(label, point, color, look, min_precision=min_precision, bands=bands)
         log_fpr = boolean("log_fpr", log_fpr)
         layer, remark = _with_point(layer, "overview", MOST_IN_OVERVIEW)
         return draw_overview(layer, remark, log_fpr)
 
+    @documented
     def pr(
         self,
         *,
@@ -125,36 +116,24 @@ class Plots(PlotMethods):
         min_precision: float | None = None,
         bands: bool | Bootstrap = False,
         title: str | None = None,
+        terms: Terms = None,
         marks: bool | None = None,
         legend: LegendKind = "area",
         curve_kwargs: CurveKwargs = None,
     ) -> Axes:
         """Precision against recall, as steps, with thresholds marked along the curve.
 
-        Parameters
-        ----------
-        ax, label, point, color, title, marks, legend, curve_kwargs : optional
-            As for every plot; see `Plots`.
-        min_precision : float, optional
-            Draws a floor.
-        bands : bool or Bootstrap, default False
-            Adds pointwise bands.
-
-        Returns
-        -------
-        Axes
-            The plot.
-
         Examples
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.pr(point=0.5)
         """
-        look = Look(title, marks=marks, legend=legend)
+        look = Look(title, terms, marks=marks, legend=legend)
         layer = self._layer(
             label, point, color, look, curve_kwargs, min_precision=min_precision, bands=bands
         )
         return curves.draw_pr(axes_or_new(ax), layer).ax
 
+    @documented
     def roc(
         self,
         *,
@@ -165,35 +144,23 @@ class Plots(PlotMethods):
         bands: bool | Bootstrap = False,
         log_fpr: bool = False,
         title: str | None = None,
+        terms: Terms = None,
         marks: bool | None = None,
         legend: LegendKind = "area",
         curve_kwargs: CurveKwargs = None,
     ) -> Axes:
         """Recall against the false positive rate, with thresholds marked along the curve.
 
-        Parameters
-        ----------
-        ax, label, point, color, title, marks, legend, curve_kwargs : optional
-            As for every plot; see `Plots`.
-        bands : bool or Bootstrap, default False
-            Adds pointwise bands.
-        log_fpr : bool, default False
-            Opens up the small false positive rates that matter for a rare class.
-
-        Returns
-        -------
-        Axes
-            The plot.
-
         Examples
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.roc(log_fpr=True)
         """
-        look = Look(title, marks=marks, legend=legend)
+        look = Look(title, terms, marks=marks, legend=legend)
         layer = self._layer(label, point, color, look, curve_kwargs, bands=bands)
         log_fpr = boolean("log_fpr", log_fpr)
         return curves.draw_roc(axes_or_new(ax), layer, log_fpr).ax
 
+    @documented
     def tradeoff(
         self,
         *,
@@ -204,35 +171,23 @@ class Plots(PlotMethods):
         min_precision: float | None = None,
         bands: bool | Bootstrap = False,
         title: str | None = None,
+        terms: Terms = None,
         scale: Scale | None = None,
         curve_kwargs: CurveKwargs = None,
     ) -> Axes:
         """Precision and recall against the threshold, on a scale that suits the scores.
 
-        Parameters
-        ----------
-        ax, label, point, color, title, scale, curve_kwargs : optional
-            As for every plot; see `Plots`.
-        min_precision : float, optional
-            Draws a floor.
-        bands : bool or Bootstrap, default False
-            Adds pointwise bands.
-
-        Returns
-        -------
-        Axes
-            The plot.
-
         Examples
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.tradeoff(min_precision=0.9)
         """
-        look = Look(title, scale=scale)
+        look = Look(title, terms, scale=scale)
         layer = self._layer(
             label, point, color, look, curve_kwargs, min_precision=min_precision, bands=bands
         )
         return by_threshold.draw_tradeoff(axes_or_new(ax), layer).ax
 
+    @documented
     def scores(
         self,
         *,
@@ -242,6 +197,7 @@ class Plots(PlotMethods):
         color: ColorType | None = None,
         counts: bool = False,
         title: str | None = None,
+        terms: Terms = None,
         scale: Scale | None = None,
         curve_kwargs: CurveKwargs = None,
     ) -> Axes:
@@ -249,28 +205,22 @@ class Plots(PlotMethods):
 
         Parameters
         ----------
-        ax, label, point, color, title, scale, curve_kwargs : optional
-            As for every plot; see `Plots`.
         counts : bool, default False
             Draws rows in place of shares of each class, and names the four outcomes of `point`, or
             else of the best F1. Each of several points gets a strip of its own.
-
-        Returns
-        -------
-        Axes
-            The plot.
 
         Examples
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.scores(point=0.5)
         """
-        look = Look(title, scale=scale)
+        look = Look(title, terms, scale=scale)
         layer = self._layer(label, point, color, look, curve_kwargs)
         if not boolean("counts", counts):
             return by_threshold.draw_scores(axes_or_new(ax), layer).ax
         layer, _ = _with_point(layer, "scores", outcomes.MOST_STRIPS)
         return outcomes.draw_counts(axes_or_new(ax, outcomes.counts_size(layer)), layer).ax
 
+    @documented
     def confusion(
         self,
         *,
@@ -279,26 +229,18 @@ class Plots(PlotMethods):
         point: Point = None,
         color: ColorType | None = None,
         title: str | None = None,
+        terms: Terms = None,
     ) -> Axes:
         """The confusion matrix at `point`, or else at the best F1.
-
-        Parameters
-        ----------
-        ax, label, point, color, title : optional
-            As for every plot; see `Plots`.
-
-        Returns
-        -------
-        Axes
-            The plot.
 
         Examples
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.confusion(point=0.5)
         """
-        layer, _ = _with_point(self._layer(label, point, color, Look(title)), "confusion", 1)
+        layer, _ = _with_point(self._layer(label, point, color, Look(title, terms)), "confusion", 1)
         return outcomes.draw_confusion(axes_or_new(ax), layer).ax
 
+    @documented
     def det(
         self,
         *,
@@ -307,30 +249,22 @@ class Plots(PlotMethods):
         point: Point = None,
         color: ColorType | None = None,
         title: str | None = None,
+        terms: Terms = None,
         marks: bool | None = None,
         legend: LegendKind = "area",
         curve_kwargs: CurveKwargs = None,
     ) -> Axes:
         """The miss rate against the false positive rate, on normal-deviate axes.
 
-        Parameters
-        ----------
-        ax, label, point, color, title, marks, legend, curve_kwargs : optional
-            As for every plot; see `Plots`.
-
-        Returns
-        -------
-        Axes
-            The plot.
-
         Examples
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.det()
         """
-        look = Look(title, marks=marks, legend=legend)
+        look = Look(title, terms, marks=marks, legend=legend)
         layer = self._layer(label, point, color, look, curve_kwargs)
         return curves.draw_det(axes_or_new(ax), layer).ax
 
+    @documented
     def gain(
         self,
         *,
@@ -339,6 +273,7 @@ class Plots(PlotMethods):
         point: Point = None,
         color: ColorType | None = None,
         title: str | None = None,
+        terms: Terms = None,
         marks: bool | None = None,
         curve_kwargs: CurveKwargs = None,
     ) -> Axes:
@@ -346,24 +281,15 @@ class Plots(PlotMethods):
 
         A sweep with `value` also gets the share of value caught.
 
-        Parameters
-        ----------
-        ax, label, point, color, title, marks, curve_kwargs : optional
-            As for every plot; see `Plots`.
-
-        Returns
-        -------
-        Axes
-            The plot.
-
         Examples
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.gain()
         """
-        look = Look(title, marks=marks)
+        look = Look(title, terms, marks=marks)
         layer = self._layer(label, point, color, look, curve_kwargs)
         return curves.draw_gain(axes_or_new(ax), layer).ax
 
+    @documented
     def cost(
         self,
         *,
@@ -374,6 +300,7 @@ class Plots(PlotMethods):
         cost_fp: Cost | None = None,
         cost_fn: Cost | None = None,
         title: str | None = None,
+        terms: Terms = None,
         scale: Scale | None = None,
         curve_kwargs: CurveKwargs = None,
     ) -> Axes:
@@ -381,15 +308,8 @@ class Plots(PlotMethods):
 
         Parameters
         ----------
-        ax, label, point, color, title, scale, curve_kwargs : optional
-            As for every plot; see `Plots`.
         cost_fp, cost_fn : float or "value", optional
             The cost of one false alarm and of one miss; else those that `point` was picked with.
-
-        Returns
-        -------
-        Axes
-            The plot.
 
         Raises
         ------
@@ -400,7 +320,7 @@ class Plots(PlotMethods):
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.cost(cost_fp=1, cost_fn=5)
         """
-        look = Look(title, scale=scale)
+        look = Look(title, terms, scale=scale)
         layer = self._layer(label, point, color, look, curve_kwargs)
         costs = Goal.parse(cost_fp=cost_fp, cost_fn=cost_fn).costs or layer.goal.costs
         if costs is None:
@@ -411,6 +331,7 @@ class Plots(PlotMethods):
         layer, _ = _with_point(replace(layer, goal=Goal(costs=costs).on(self._context)), "cost")
         return by_threshold.draw_cost(axes_or_new(ax), layer).ax
 
+    @documented
     def net_benefit(
         self,
         *,
@@ -419,19 +340,10 @@ class Plots(PlotMethods):
         point: Point = None,
         color: ColorType | None = None,
         title: str | None = None,
+        terms: Terms = None,
         curve_kwargs: CurveKwargs = None,
     ) -> Axes:
         """The decision curve, against flagging everything or nothing. It needs probabilities.
-
-        Parameters
-        ----------
-        ax, label, point, color, title, curve_kwargs : optional
-            As for every plot; see `Plots`.
-
-        Returns
-        -------
-        Axes
-            The plot.
 
         Raises
         ------
@@ -446,10 +358,11 @@ class Plots(PlotMethods):
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.net_benefit()
         """
-        layer = self._layer(label, point, color, Look(title), curve_kwargs)
+        layer = self._layer(label, point, color, Look(title, terms), curve_kwargs)
         by_threshold.require_probabilities(self._context, "net_benefit")
         return by_threshold.draw_net_benefit(axes_or_new(ax), layer).ax
 
+    @documented
     def calibration(
         self,
         *,
@@ -459,21 +372,15 @@ class Plots(PlotMethods):
         color: ColorType | None = None,
         n_bins: int = 10,
         title: str | None = None,
+        terms: Terms = None,
         curve_kwargs: CurveKwargs = None,
     ) -> Axes:
         """The share of positives against the mean probability, in bins of equal width.
 
         Parameters
         ----------
-        ax, label, point, color, title, curve_kwargs : optional
-            As for every plot; see `Plots`.
         n_bins : int, default 10
             The number of bins.
-
-        Returns
-        -------
-        Axes
-            The plot.
 
         Raises
         ------
@@ -484,7 +391,7 @@ class Plots(PlotMethods):
         --------
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.calibration(n_bins=2)
         """
-        layer = self._layer(label, point, color, Look(title), curve_kwargs)
+        layer = self._layer(label, point, color, Look(title, terms), curve_kwargs)
         n_bins = whole_number("n_bins", n_bins, at_least=1)
         by_threshold.require_probabilities(self._context, "calibration")
         return by_threshold.draw_calibration(axes_or_new(ax), layer, n_bins).ax
@@ -503,17 +410,21 @@ def _with_point(layer: Layer, kind: str, most: float = math.inf) -> tuple[Layer,
             f"{table} lists any number."
         )
     if layer.points:
-        goal = layer.points[0].context.goal
-        return layer, "" if goal is None or len(layer.points) > 1 else _how_chosen(goal)
+        is_one_pick = len(layer.points) == 1 and layer.points[0].context.goal is not None
+        return layer, _how_chosen(layer.points[0]) if is_one_pick else ""
     found = search(layer.context, layer.goal)
     if isinstance(found, Shortfall):
         remark = f"No threshold reaches {style.with_signs(layer.goal)}; this is the nearest."
         return replace(layer, points=(found.closest,)), remark
-    return replace(layer, points=(found,)), _how_chosen(goal_of(found))
+    return replace(layer, points=(found,)), _how_chosen(found)
 
 
-def _how_chosen(goal: Goal) -> str:
-    aim = {"custom": "a custom objective", "f1": "the best F1"}.get(goal.objective, goal.aim)
+def _how_chosen(point: OperatingPoint) -> str:
+    goal = goal_of(point)
+    aims = {"custom": "a custom objective", "f1": "the best F1", "youden": "the best Youden's J"}
+    aim = aims.get(goal.objective, goal.aim)
+    if goal.requirements and goal.objective == "recall" and not point.n_positives:
+        aim = "the loosest threshold"
     within = f" with {style.with_signs(goal)}" if goal.requirements else ""
     if goal.confidence_level is None:
         return f"Picked for {aim}{within} on this data."

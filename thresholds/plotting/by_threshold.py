@@ -38,7 +38,7 @@ def draw_tradeoff(ax: Axes, layer: Layer) -> Panel:
     x, counts = axis.x(context.thresholds[cuts]), context.counts_at(cuts)
     for metric, pen in _pens(panel, layer, "precision", "recall").items():
         if metric == "recall" and not context.n_positives:
-            pen["label"] += " is undefined: no positives"
+            pen["label"] += panel.worded(" is undefined: no positives")
         _draw_steps(ax, x, getattr(counts, metric), gid=metric, **pen)
         if layer.bootstrap is not None:
             at, low, high = layer.bootstrap.band(metric)
@@ -48,7 +48,7 @@ def draw_tradeoff(ax: Axes, layer: Layer) -> Panel:
             panel.dot(point, across, getattr(point, metric), color=pen["color"])
     for point in layer.points:
         spots = _draw_cut(panel, layer, axis.x(point.threshold), (0.45, 0.3, 0.6, 0.15, 0.75))
-        panel.explain(point, spots, style.rates(point, "precision", "recall"))
+        panel.explain(point, spots, style.rates(point, "precision", "recall", terms=panel.terms))
     panel.show_legend()
     return panel
 
@@ -74,7 +74,7 @@ def draw_cost(ax: Axes, layer: Layer) -> Panel:
     style.plain_steps(ax.yaxis)
     ax.yaxis.set_major_formatter("{x:,.10g}")
     for name, level in (("flag nothing", nothing), ("flag everything", y[-1])):
-        panel.guide(f"{name}: {count(level)}", ax.get_xlim(), (level, level))
+        panel.guide(f"{panel.worded(name)}: {count(level)}", ax.get_xlim(), (level, level))
     name = layer.named(f"lowest cost {count(min(nothing, y.min()))}")
     _draw_steps(ax, x, y, label=name, gid="curve", **panel.pen)
     for point in layer.points:
@@ -111,11 +111,11 @@ def draw_scores(ax: Axes, layer: Layer) -> Panel:
         cut, lower = axis.x(point.threshold), context.lower_is_positive
         text = f"{style.sign(context)} {style.written(point.short_threshold)}"
         spots = _draw_cut(panel, layer, cut, (0.94, 0.8, 0.6))
-        panel.caption(f"flagged: {text}" if panel.n_points == 1 else text, spots)
+        panel.caption(panel.worded(f"flagged: {text}") if panel.n_points == 1 else text, spots)
         if panel.n_layers == 1:
             end = ax.get_xlim()[0 if lower else 1]
-            shade = ax.axvspan(float(cut), end, color=style.MUTED, alpha=0.08, lw=0, gid="flagged")
-            panel.while_alone(shade)
+            shade: Pen = {"color": style.MUTED, "alpha": 0.08, "lw": 0, "zorder": 0.4}
+            panel.while_alone(ax.axvspan(float(cut), end, gid="flagged", **shade))
     panel.show_legend()
     return panel
 
@@ -188,7 +188,7 @@ def _threshold_axis(panel: Panel, layer: Layer) -> ScoreAxis:
     context = layer.context
     of_several = style.any_score(context.provenance)
     name = style.score_name(context) if panel.n_layers == 1 else of_several
-    rule = f"Flag when {name} {style.sign(context)} threshold"
+    rule = f"{panel.worded('Flag when')} {name} {style.sign(context)} threshold"
     return ScoreAxis.on(panel, layer, rule if len(panel.signs) == 1 else "Threshold")
 
 
@@ -205,7 +205,8 @@ def _pens(panel: Panel, layer: Layer, first: str, second: str) -> dict[str, Pen]
         other = {"linestyle": style.DASHED} | pen
     if other == pen:
         other = pen | {"alpha": 0.4 * pen.get("alpha", 1)}
-    return {first: pen | {"label": prefix + first}, second: other | {"label": prefix + second}}
+    pens = {first: pen, second: other}
+    return {name: each | {"label": prefix + panel.worded(name)} for name, each in pens.items()}
 
 
 def _draw_steps(ax: Axes, x: Array, y: Array, **pen: Setting) -> None:
@@ -269,10 +270,10 @@ def draw_net_benefit(ax: Axes, layer: Layer) -> Panel:
     right = min(1.5 * max(useful), 1) if prevalence else 1
     right = max(right, 0 if panel.n_layers == 1 else ax.get_xlim()[1] / 1.02)
     ax.set(xlim=(-0.02 * right, 1.02 * right), ylim=(-0.15 * top, top))
-    panel.guide("flag nothing", (0, 1), (0, 0), linestyle="-")
+    panel.guide(panel.worded("flag nothing"), (0, 1), (0, 0), linestyle="-")
     everything = benefit(context.n_positives, context.n_negatives, grid).clip(-top)
-    panel.guide("flag everything", grid, everything)
-    name = layer.label or "flag by score"
+    panel.guide(panel.worded("flag everything"), grid, everything)
+    name = layer.label or panel.worded("flag by score")
     ax.plot(risks, benefits.clip(-top), label=name, gid="curve", **panel.pen)
     for point in layer.points:
         risk = _risk(context, point.threshold).clip(0, 1)

@@ -29,6 +29,7 @@ from thresholds.inputs.spelling import group_key
 from thresholds.plotting import style
 from thresholds.plotting.accessor import PlotMethods, Plots
 from thresholds.plotting.curves import Mean
+from thresholds.plotting.docstrings import documented
 from thresholds.plotting.layer import (
     CurveKwargs,
     CurvesKwargs,
@@ -41,6 +42,7 @@ from thresholds.plotting.layer import (
 )
 from thresholds.plotting.overlay import Estimate, Overlay, draw_in_order, draw_listed, span_of
 from thresholds.plotting.panel import Panel
+from thresholds.plotting.terms import Terms, capitalised, in_terms
 
 Points = GivenThreshold | Iterable[GivenThreshold]
 Floor = float | Mapping[Label, float | None] | None
@@ -159,9 +161,8 @@ class GroupRates:
         own = self._requirement_of(name)
         return math.nan if own is None else own.limit
 
-    @property
-    def ranked_by(self) -> str:
-        return self.metric.label if self.points else "ROC AUC"
+    def ranked_by(self, terms: Terms) -> str:
+        return in_terms(terms, self.metric.label if self.points else "ROC AUC")
 
     @property
     def is_in_order(self) -> bool:
@@ -183,15 +184,14 @@ class GroupRates:
         cut = style.written(self.common.short_threshold)
         return f"at {style.score_name(overall)} {style.sign(overall)} {cut}"
 
-    @property
-    def heading(self) -> str:
+    def heading(self, terms: Terms) -> str:
         name = self.worst(_MOST_LISTED)[0]
         worst = percent(self.metric.of(self.points[name]))
         lead = "at worst"
         if self.common is not None:
             lead = f"{percent(self.metric.of(self.common))} overall,"
         group = style.as_text(group_key(name))
-        return f"{_capital(self.ranked_by)} {self._where}: {lead} {worst} in {group}"
+        return f"{capitalised(self.ranked_by(terms))} {self._where}: {lead} {worst} in {group}"
 
     @cached_property
     def colors(self) -> dict[Label, ColorType | None]:
@@ -207,9 +207,9 @@ class GroupRates:
             for name, shade in zip(names, shades, strict=True)
         }
 
-    def draw(self, ax: Axes, title: str | None = None, beside_curves: bool = False) -> Axes:
+    def draw(self, ax: Axes, look: Look, beside_curves: bool = False) -> Axes:
         """Draw the rates in the colours of the curves beside them, or else by meets and misses."""
-        split, rate = self._summary.split, _capital(self.ranked_by)
+        split, rate = self._summary.split, capitalised(self.ranked_by(look.terms))
         by = style.as_text(split.column or split.kind)
         estimates = [self._estimate(name, beside_curves) for name in self.shown]
         level = stated_percent(USUAL_CONFIDENCE)
@@ -224,7 +224,7 @@ class GroupRates:
             draw_in_order(ax, estimates, sum(name is not None for name in self.shown))
         else:
             draw_listed(ax, estimates)
-        low, high = span_of(estimates, *self._draw_guides(ax))
+        low, high = span_of(estimates, *self._draw_guides(ax, look.terms))
         if not beside_curves and self._requirement is not None:
             _name_colors(ax, estimates)
         panel.show_legend(below=True)
@@ -236,8 +236,8 @@ class GroupRates:
             ax.set_xlim(limits)
             style.show_percents(ax.xaxis)
         panel.heading.say(self._subtitle())
-        if title is not None:
-            panel.heading.replace(title)
+        if look.title is not None:
+            panel.heading.replace(look.title)
         return ax
 
     def _estimate(self, name: Label, beside_curves: bool) -> Estimate:
@@ -255,7 +255,7 @@ class GroupRates:
         remark = f"{percent(value)} {in_brackets(reading(point, self.metric).fraction)}"
         return Estimate(style.as_text(group_key(name), 28), value, low, high, color, remark)
 
-    def _draw_guides(self, ax: Axes) -> list[float]:
+    def _draw_guides(self, ax: Axes, terms: Terms) -> list[float]:
         """Draw the limit and the overall rate as lines that the legend names, and return them."""
         line = ax.axhline if self.is_in_order else ax.axvline
         marks: list[float] = []
@@ -266,7 +266,7 @@ class GroupRates:
             pen: style.Pen = {"ms": style.scaled(13), "mew": 1.3, "zorder": 4}
             ax.plot(x, y, tick, color=style.ink(), label=name, gid="limit", **pen)
         elif (requirement := self._requirement) is not None:
-            name, limit = style.with_signs(requirement), requirement.limit
+            name, limit = in_terms(terms, style.with_signs(requirement)), requirement.limit
             line(limit, color=style.ink(), ls=(0, (1, 2)), lw=1, label=name, gid="limit")
             marks.append(limit)
         if self.common is not None and not math.isnan(value := self.metric.of(self.common)):
@@ -277,7 +277,7 @@ class GroupRates:
 
     def _subtitle(self) -> str:
         split, total = self._summary.split, len(self.contexts)
-        parts = [_capital(self._where)]
+        parts = [capitalised(self._where)]
         if len(self.shown) < total:
             worst = f"the {len(self.shown)} worst of {split.counted(total)}"
             parts.append(f"{worst} against their limits" if self.limits_differ else worst)
@@ -315,18 +315,15 @@ def _common(overall: Context, threshold: object, given: GivenThreshold) -> Opera
     return point_at_threshold(overall, threshold)
 
 
-def _capital(words: str) -> str:
-    return words[0].upper() + words[1:]
-
-
 class CollectionPlots(PlotMethods):
     """The plots of groups or classes. Each returns its Axes, and `overview` its Figure.
 
     Notes
     -----
     `plot()` itself draws the overview. Of many, the plots show the worst few. `ax`, `title`,
-    `marks`, `legend` and `scale` are as in `Plots`.
+    `terms`, `marks`, `legend` and `scale` are as in `Plots`.
 
+    - `label`: the name of a mean curve, such as that of its model.
     - `point`: a threshold, a mapping from each name to one, a pick or a `Policy`. `pr`, `roc` and
       `tradeoff` also take a list of these.
     - `curve_kwargs`: properties of matplotlib's `Line2D` for every curve, or a list with those of
@@ -349,6 +346,7 @@ class CollectionPlots(PlotMethods):
             remedy = f" Draw that of one sweep: [name].plot.{name}(), or .overall.plot.{name}()."
         raise AttributeError(f"A collection has no plot named {name!r}.{remedy}")
 
+    @documented
     def overview(
         self,
         *,
@@ -356,112 +354,80 @@ class CollectionPlots(PlotMethods):
         min_precision: Floor = None,
         log_fpr: bool = False,
         title: str | None = None,
+        terms: Terms = None,
         marks: bool | None = None,
         legend: LegendKind = "area",
         scale: Scale | None = None,
     ) -> Figure:
         """The PR, ROC and trade-off curves, and the plot of `groups`.
 
-        Parameters
-        ----------
-        point, title, marks, legend, scale : optional
-            As for every plot; see `CollectionPlots`.
-        min_precision : float or mapping, optional
-            Draws a floor, or one for each name.
-        log_fpr : bool, default False
-            Opens up the small false positive rates that matter for a rare class.
-
-        Returns
-        -------
-        Figure
-            The four plots.
-
         Examples
         --------
         >>> g = th.sweep_groups([1, 0, 1, 0], [0.9, 0.6, 0.5, 0.1], ["a", "a", "b", "b"])
         >>> figure = g.plot.overview(point=0.5)
         """
-        look = Look(title, marks=marks, legend=legend, scale=scale)
+        look = Look(title, terms, marks=marks, legend=legend, scale=scale)
         rates = GroupRates.of(self._contexts, point, min_precision, pick_if_none=True)
-        last = partial(rates.draw, beside_curves=True)
-        return _MarkedCurves([rates]).overlay(look).overview(last, rates.heading, log_fpr)
+        last = partial(rates.draw, look=Look(terms=terms), beside_curves=True)
+        return _MarkedCurves([rates]).overlay(look).overview(last, rates.heading(terms), log_fpr)
 
+    @documented
     def pr(
         self,
         *,
         ax: Axes | None = None,
+        label: str | None = None,
         point: Points = None,
         min_precision: Floor = None,
         mean: bool = False,
         title: str | None = None,
+        terms: Terms = None,
         marks: bool | None = None,
         legend: LegendKind = "area",
         curve_kwargs: CurvesKwargs = None,
     ) -> Axes:
         """Precision against recall for each.
 
-        Parameters
-        ----------
-        ax, point, title, marks, legend, curve_kwargs : optional
-            As for every plot; see `CollectionPlots`.
-        min_precision : float or mapping, optional
-            Draws a floor, or one for each name.
-        mean : bool, default False
-            Draws the mean of all the curves and their standard deviation, as for folds.
-
-        Returns
-        -------
-        Axes
-            The plot.
-
         Examples
         --------
         >>> ax = th.sweep_groups([1, 0, 1, 0], [4, 3, 2, 1], list("aabb")).plot.pr(point=2)
         """
-        look = Look(title, marks=marks, legend=legend)
+        look = Look(title, terms, marks=marks, legend=legend)
         marked = _MarkedCurves.of(self._contexts, point, min_precision)
-        if boolean("mean", mean):
-            return marked.mean("pr", look, curve_kwargs).draw(ax)
+        if _is_mean(mean, label):
+            return marked.mean("pr", label, look, curve_kwargs).draw(ax)
         return marked.overlay(look, curve_kwargs).pr(ax).ax
 
+    @documented
     def roc(
         self,
         *,
         ax: Axes | None = None,
+        label: str | None = None,
         point: Points = None,
         log_fpr: bool = False,
         mean: bool = False,
         title: str | None = None,
+        terms: Terms = None,
         marks: bool | None = None,
         legend: LegendKind = "area",
         curve_kwargs: CurvesKwargs = None,
     ) -> Axes:
         """Recall against the false positive rate for each.
 
-        Parameters
-        ----------
-        ax, point, title, marks, legend, curve_kwargs : optional
-            As for every plot; see `CollectionPlots`.
-        log_fpr : bool, default False
-            Opens up the small false positive rates that matter for a rare class.
-        mean : bool, default False
-            Draws the mean of all the curves and their standard deviation, as for folds.
-
-        Returns
-        -------
-        Axes
-            The plot.
-
         Examples
         --------
         >>> ax = th.sweep_groups([1, 0, 1, 0], [4, 3, 2, 1], list("aabb")).plot.roc()
         """
-        look = Look(title, marks=marks, legend=legend)
+        look = Look(title, terms, marks=marks, legend=legend)
         marked = _MarkedCurves.of(self._contexts, point, None)
-        if boolean("mean", mean):
-            return marked.mean("roc", look, curve_kwargs).draw(ax, boolean("log_fpr", log_fpr))
+        if _is_mean(mean, label):
+            return marked.mean("roc", label, look, curve_kwargs).draw(
+                ax, boolean("log_fpr", log_fpr)
+            )
         return marked.overlay(look, curve_kwargs).roc(ax, log_fpr).ax
 
+    @documented
     def tradeoff(
         self,
         *,
@@ -469,31 +435,21 @@ class CollectionPlots(PlotMethods):
         point: Points = None,
         min_precision: Floor = None,
         title: str | None = None,
+        terms: Terms = None,
         scale: Scale | None = None,
         curve_kwargs: CurvesKwargs = None,
     ) -> Axes:
         """Precision and recall against the threshold for each.
 
-        Parameters
-        ----------
-        ax, point, title, scale, curve_kwargs : optional
-            As for every plot; see `CollectionPlots`.
-        min_precision : float or mapping, optional
-            Draws a floor, or one for each name.
-
-        Returns
-        -------
-        Axes
-            The plot.
-
         Examples
         --------
         >>> ax = th.sweep_groups([1, 0, 1, 0], [4, 3, 2, 1], list("aabb")).plot.tradeoff()
         """
-        look = Look(title, scale=scale)
+        look = Look(title, terms, scale=scale)
         marked = _MarkedCurves.of(self._contexts, point, min_precision)
         return marked.overlay(look, curve_kwargs).tradeoff(ax).ax
 
+    @documented
     def groups(
         self,
         point: GivenThreshold = None,
@@ -502,6 +458,7 @@ class CollectionPlots(PlotMethods):
         metric: str | None = None,
         min_precision: Floor = None,
         title: str | None = None,
+        terms: Terms = None,
     ) -> Axes:
         """One rate in each group or class, with its interval: worst first, or in date order.
 
@@ -510,27 +467,27 @@ class CollectionPlots(PlotMethods):
 
         Parameters
         ----------
-        point, ax, title : optional
-            As for every plot; see `CollectionPlots`.
         metric : str, optional
             Any rate that has an interval. Left out, it follows the requirements.
-        min_precision : float or mapping, optional
-            Draws a floor, or one for each name.
-
-        Returns
-        -------
-        Axes
-            The plot.
 
         Examples
         --------
         >>> g = th.sweep_groups([1, 0, 1, 0], [4, 3, 2, 1], [2024, 2024, 2025, 2025])
         >>> ax = g.plot.groups(3, metric="recall")
         """
-        look = Look(title)
+        look = Look(title, terms)
         rates = GroupRates.of(self._contexts, point, min_precision, metric, pick_if_none=True)
         height = style.SINGLE_SIZE[1] if rates.is_in_order else 1.9 + 0.24 * len(rates.shown)
-        return rates.draw(style.axes_or_new(ax, (7.2, height)), look.title)
+        return rates.draw(style.axes_or_new(ax, (7.2, height)), look)
+
+
+def _is_mean(mean: bool, label: str | None) -> bool:
+    if not boolean("mean", mean) and label is not None:
+        raise InputError(
+            "label names a mean curve, and these curves have names of their own. "
+            "Add mean=True, or leave it out."
+        )
+    return bool(mean)
 
 
 @dataclass(frozen=True)
@@ -544,12 +501,11 @@ class _MarkedCurves:
         given = each_point(point) or [None]
         return cls([GroupRates.of(contexts, each, min_precision) for each in given])
 
-    @property
-    def _subtitle(self) -> str:
+    def _subtitle(self, terms: Terms) -> str:
         contexts = self.rates[0].contexts
         split = contexts.split
         if split.kind == "group":
-            return f"{style.population(contexts.overall)}; {split.counted(len(contexts))}"
+            return f"{style.population(contexts.overall, terms)}; {split.counted(len(contexts))}"
         return f"{split.counted(len(contexts))}, each against the rest"
 
     def _layer(self, name: Label, color: ColorType | None, look: Look, pen: CurveKwargs) -> Layer:
@@ -567,9 +523,9 @@ class _MarkedCurves:
 
     def overlay(self, look: Look, curve_kwargs: CurvesKwargs = None) -> Overlay:
         """Overlay the curves. Of many, keep those that are worst at the first threshold."""
-        first, subtitle = self.rates[0], self._subtitle
+        first, subtitle = self.rates[0], self._subtitle(look.terms)
         if len(first.colors) < len(first.contexts):
-            subtitle += f": the {len(first.colors)} worst by {first.ranked_by}"
+            subtitle += f": the {len(first.colors)} worst by {first.ranked_by(look.terms)}"
             if first.limits_differ:
                 subtitle += " against their limits"
         pens = dict(
@@ -580,7 +536,9 @@ class _MarkedCurves:
         ]
         return Overlay(layers, subtitle)
 
-    def mean(self, kind: Literal["pr", "roc"], look: Look, curve_kwargs: CurvesKwargs) -> Mean:
+    def mean(
+        self, kind: Literal["pr", "roc"], label: str | None, look: Look, curve_kwargs: CurvesKwargs
+    ) -> Mean:
         contexts = self.rates[0].contexts
         split = contexts.split
         if any(rates.goal.by_group for rates in self.rates):
@@ -592,5 +550,5 @@ class _MarkedCurves:
         parts = [self._layer(name, None, Look(), None) for name in contexts]
         # The curve with the most negatives reaches farthest along a logarithmic axis.
         longest = max(contexts.values(), key=lambda context: context.n_negatives)
-        whole = replace(Layer.of(longest, None, None, None, look, pen), goal=self._goal)
-        return Mean.of(kind, whole, parts, split, self._subtitle)
+        whole = replace(Layer.of(longest, label, None, None, look, pen), goal=self._goal)
+        return Mean.of(kind, whole, parts, split, self._subtitle(look.terms))

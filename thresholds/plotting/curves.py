@@ -25,6 +25,7 @@ from thresholds.plotting.layer import Layer, can_show
 from thresholds.plotting.panel import Panel
 from thresholds.plotting.placement import Spot, walk
 from thresholds.plotting.style import Setting
+from thresholds.plotting.terms import CLINICAL_COMPLEMENTS
 from thresholds.plotting.thinning import FEW, RESOLUTION, cuts_at_shares, visible_cuts
 
 _RECALL = "Recall (share of positives caught)"
@@ -127,7 +128,7 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
     gains = dict(zip(_TOP_SHARES, heights, strict=True))
     detail = f"lift {gains[0.1] / 0.1:.3g} in the top 10%"
     if shows_value:
-        detail = f"positives, {detail}"
+        detail = f"{panel.worded('positives')}, {detail}"
     _draw_from_nothing(panel, layer, "flagged_rate", "recall", layer.named(detail))
     if shows_value:
         _draw_value_gain(panel, layer)
@@ -142,7 +143,7 @@ def draw_gain(ax: Axes, layer: Layer) -> Panel:
             panel.mark(layer, share, gain, f"lift {gain / share:.3g}")
             last = share, gain
     for point in layer.points:
-        details = style.rates(point, "flagged_rate", "recall")
+        details = style.rates(point, "flagged_rate", "recall", terms=panel.terms)
         if shows_value:
             details.append(f"value caught {percent(point.value_recall)}")
         elif point.flagged:
@@ -164,7 +165,7 @@ def _draw_value_gain(panel: Panel, layer: Layer) -> None:
     top = np.interp(0.1, counts.flagged_rate, counts.value_recall)
     name = layer.named(f"value, {percent(top)} in the top 10%")
     panel.ax.plot(counts.flagged_rate, counts.value_recall, label=name, gid="value", **pen)
-    panel.name_axes(y="Share of positives, or of their value, caught")
+    panel.name_axes(y=panel.worded("Share of positives, or of their value, caught"))
     for point in layer.points:
         panel.dot(point, point.flagged_rate, point.value_recall)
 
@@ -176,7 +177,7 @@ def _entry(panel: Panel, layer: Layer, area: str) -> str | None:
     if layer.look.legend == "label":
         return layer.label
     if layer.look.legend == "area":
-        return layer.named(f"{name} {decimal(value, 3)}")
+        return layer.named(f"{panel.worded(name)} {decimal(value, 3)}")
     digits, span = 2, "no interval"
     if can_show(context, "interval"):
         resamples = layer.bootstrap or Bootstrap(context, *layer.resampling)
@@ -216,7 +217,7 @@ def _log_fpr_axis(panel: Panel, smallest: float) -> None:
     ax.set_xlim(-0.15 * 10.0**-decades, 1.25)
     exponents = np.arange(0, decades + 1, 2 if decades > 5 else 1)
     ax.set_xticks([0, *10.0 ** -exponents[::-1]])
-    panel.name_axes(x="False positive rate (log scale)")
+    panel.name_axes(x=panel.worded("False positive rate (log scale)"))
     ax.minorticks_off()
     style.show_percents(ax.xaxis)
 
@@ -259,7 +260,11 @@ def _draw_limits(panel: Panel, layer: Layer, across: str, up: str) -> None:
                 shown = each
                 if each.metric is not metric:
                     shown = Requirement(metric, not each.is_floor, 1 - each.limit)
-                panel.require(layer, each, f"{metric.label} {shown.bound}", **{axis: shown.limit})
+                named = shown
+                if panel.terms == "clinical" and name in CLINICAL_COMPLEMENTS:
+                    named = Requirement(METRICS[CLINICAL_COMPLEMENTS[name]], True, 1 - shown.limit)
+                words = f"{named.metric.label} {named.bound}"
+                panel.require(layer, each, words, **{axis: shown.limit})
 
 
 def _draw_from_nothing(panel: Panel, layer: Layer, across: str, up: str, name: str | None) -> Array:
@@ -294,8 +299,8 @@ def _draw_band(panel: Panel, layer: Layer, metric: str, along: str, **step: Sett
 
 
 def _undefined(panel: Panel, layer: Layer, metric: str) -> Panel:
-    absent = "negatives" if layer.context.n_positives else "positives"
-    panel.note(f"The data has no {absent},\nso {METRICS[metric].label} is undefined.")
+    absent = panel.worded("negatives" if layer.context.n_positives else "positives")
+    panel.note(f"The data has no {absent},\nso {panel.worded(METRICS[metric].label)} is undefined.")
     if layer.label is not None:
         panel.ax.plot([], [], label=layer.named(f"no {absent}"), **panel.pen)
     panel.show_legend()
@@ -313,9 +318,10 @@ def _annotate(panel: Panel, layer: Layer, cuts: Array, across: str, up: str) -> 
         avoid = [spot for spot in spots if not np.isnan(spot).any()]
         _mark_thresholds(panel, layer, cuts, across, up, avoid)
     for point, spot in zip(layer.points, spots, strict=True):
-        panel.point(point, *spot, *style.rates(point, up, across))
+        panel.point(point, *spot, *style.rates(point, up, across, terms=panel.terms))
         if np.isnan(spot).any():
-            panel.note(f"Threshold {style.written(point.short_threshold)} flags nothing.")
+            threshold = style.written(point.short_threshold)
+            panel.note(panel.worded(f"Threshold {threshold} flags nothing."))
     panel.show_legend()
     return panel
 
@@ -466,11 +472,16 @@ class Mean:
 
     def draw(self, ax: Axes | None, log_fpr: bool = False) -> Axes:
         ax, whole, is_roc = style.axes_or_new(ax), self.whole, self.kind == "roc"
+        before = [text.get_text() for text in ax.texts if text.get_gid() == "subtitle"]
         panel = roc_panel(ax, whole, log_fpr) if is_roc else pr_panel(ax, whole)
         if not is_roc:
             chance = np.mean([each.context.prevalence for each in self.parts])
             draw_chance_precision(panel, float(chance))
-        panel.heading.say(self.subtitle if panel.n_layers == 1 else "")
+        panel.heading.say(self.subtitle if before in ([], [self.subtitle]) else "")
+        if whole.label is not None:  # the entry then no longer says that it is a mean
+            title = f"mean of {self.split.counted(len(self.parts))}"
+            is_shared = panel.legend_title in (None, title)
+            panel.legend_title = title if is_shared else f"means of {self.split.kinds}"
         corners = [self._corners(each.context) for each in self.parts]
         x = self._places(corners, log_fpr)
         heights = np.array([self._read(*each, x) for each in corners])
@@ -479,7 +490,7 @@ class Mean:
         if len(heights) <= _MOST_FAINT and panel.n_layers == 1:
             faint: style.Pen = {"color": color, "lw": 0.6, "alpha": 0.3, "drawstyle": steps}
             panel.while_alone(*ax.plot(x, heights.T, gid="each", **faint))
-        ax.plot(x, mean, label=self._entry(), gid="curve", **{"drawstyle": steps, **panel.pen})
+        ax.plot(x, mean, label=self._entry(panel), gid="curve", **{"drawstyle": steps, **panel.pen})
         low, high = (mean - spread).clip(0), (mean + spread).clip(max=1)
         band = ax.fill_between(
             x, low, high, step=None if is_roc else "pre", color=color, gid="band"
@@ -513,14 +524,14 @@ class Mean:
         first, after = np.searchsorted(x, places), np.interp(places, x, y)
         return np.column_stack([np.where(x[first] == places, y[first], after), after]).ravel()
 
-    def _entry(self) -> str:
+    def _entry(self, panel: Panel) -> str:
         whole, area = self.whole, "roc_auc" if self.kind == "roc" else "average_precision"
         name = whole.label or f"mean of {self.split.counted(len(self.parts))}"
         if whole.look.legend == "label":
             return name
         areas = np.array([getattr(each.context, area) for each in self.parts])
         spread = f"{decimal(areas.mean(), 3)} ± {decimal(areas.std(ddof=1), 3)}"
-        return replace(whole, label=name).named(f"{AREAS[area][0]} {spread}")
+        return replace(whole, label=name).named(f"{panel.worded(AREAS[area][0])} {spread}")
 
     def _draw_points(self, panel: Panel) -> None:
         """Draw each group's own point, since a threshold has no one place on the mean."""

@@ -22,6 +22,7 @@ from thresholds.decide.point import OperatingPoint, goal_of, picked_for, point_a
 from thresholds.decide.policy_use import require_same_ranking
 from thresholds.plotting import style
 from thresholds.plotting.style import Pen, Setting
+from thresholds.plotting.terms import Terms, Vocabulary
 
 Point = OperatingPoint | float | Iterable[OperatingPoint | float] | None
 Scale = Literal["linear", "logit", "log"]
@@ -37,6 +38,7 @@ class Look:
     """The keywords that change how a curve is shown, and not what it is."""
 
     title: str | None = None
+    terms: Terms = None
     marks: bool | None = None
     legend: LegendKind = "area"
     scale: Scale | None = None
@@ -46,6 +48,8 @@ class Look:
             raise InputError(f'title must be text, not {listing([self.title])}. For none, give "".')
         if self.marks is not None:
             object.__setattr__(self, "marks", boolean("marks", self.marks))
+        if self.terms is not None:
+            choice("terms", self.terms, ["clinical"])
         if self.scale is not None:
             choice("scale", self.scale, get_args(Scale))
         choice("legend", self.legend, get_args(LegendKind))
@@ -104,6 +108,10 @@ class Layer:
     @property
     def requirements(self) -> tuple[Requirement, ...]:
         return *self.goal.requirements, *self.own_limits
+
+    @property
+    def terms(self) -> Vocabulary:
+        return self.look.terms or ("selective" if self.context.provenance.selective else None)
 
     def named(self, detail: str) -> str:
         """Write a legend entry: the label, if there is one, and a detail."""

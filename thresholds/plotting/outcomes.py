@@ -1,5 +1,6 @@
 """The four outcomes of a threshold: as a matrix, and as regions of the classes' scores."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +41,7 @@ def draw_confusion(ax: Axes, layer: Layer) -> Panel:
     ax.clear()  # two matrices cannot share an Axes
     panel = Panel.on(ax, "confusion", layer, title, "", "")
     if layer.label is not None:
-        panel.heading.say(f"{layer.label}: {style.population(layer.context)}")
+        panel.heading.say(f"{layer.label}: {style.population(layer.context, panel.terms)}")
     right, wrong = style.two_colors()
     wholes = (point.n_positives, "positives"), (point.n_negatives, "negatives")
     for row, (whole, noun) in enumerate(wholes):
@@ -60,11 +61,20 @@ def draw_confusion(ax: Axes, layer: Layer) -> Panel:
             for text, lift, points, font in lines:
                 spot, offset = ((column + 0.5) / 2, row + 0.5), (0, style.scaled(lift))
                 panel.write(
-                    text, spot, offset, 0.45, ha="center", size=style.scaled(points), **font
+                    panel.worded(text),
+                    spot,
+                    offset,
+                    0.45,
+                    ha="center",
+                    size=style.scaled(points),
+                    **font,
                 )
     ax.set(xlim=(0, 2), ylim=(2, 0))
-    ax.set_xticks([0.5, 1.5], ["Flagged", "Not flagged"])
-    ax.set_yticks([0.5, 1.5], ["Positive", "Negative"], rotation=90, va="center")
+    ax.set_xticks([0.5, 1.5], [panel.worded("Flagged"), panel.worded("Not flagged")])
+    classes = [panel.worded("Positive"), panel.worded("Negative")]
+    if panel.terms == "clinical":  # where those words are for the result of the test
+        classes = ["Cases", "Controls"]
+    ax.set_yticks([0.5, 1.5], classes, rotation=90, va="center")
     ax.tick_params(**style.unless_styled(labelsize=style.TEXT_SIZE, labelcolor=style.ink()))
     ax.grid(visible=False)
     return panel
@@ -97,7 +107,7 @@ class _Strips:
 def draw_counts(ax: Axes, layer: Layer) -> Panel:
     """Draw a strip for each point, divided in four by its cut and by the classes."""
     context, n_strips = layer.context, len(layer.points)
-    panel = Panel.of(ax, "counts", "Outcomes by score", "", "")
+    panel = Panel.of(ax, "counts", "Outcomes by score", "", "", layer.terms)
     if panel.n_layers:
         raise InputError(
             "Two plots of counts cannot share an Axes. Pass another, or clear this one."
@@ -239,16 +249,18 @@ def _name_regions(
         middle = height + strips.line * (0.55 if height == bottom else -0.55)
         for cell, is_right in zip(cells, (not lower, lower), strict=True):
             number_of = count(getattr(point, cell))
-            name = _NAMES[cell].replace("alarms", "alarm") if number_of == "1" else _NAMES[cell]
+            name = panel.worded(_NAMES[cell])
+            if number_of == "1":
+                name = re.sub(r"s\b", "", name)  # each name has one plural at most
             x, shift, align = (1, -4, "right") if is_right else (0, 4, "left")
             font: Pen = {"ha": align, "va": "center", "size": size, "color": pen["color"]}
             share = 0.53 if cell == "tn" else 0.42
             panel.write(f"{number_of} {name}", (x, middle), (shift, 0), share, gid="region", **font)
-    precision, recall = style.rates(point, "precision", "recall")
+    precision, recall = style.rates(point, "precision", "recall", terms=panel.terms)
     rule = f"{'≤' if lower else '≥'} {style.written(point.short_threshold)}"
     of_flagged, of_positives = (
         f"({count(point.tp)} of {count(whole)})" for whole in (point.flagged, point.n_positives)
     )
-    full = f"Flag {rule}: {precision} {of_flagged}, {recall} {of_positives}"
+    full = f"{panel.worded('Flag')} {rule}: {precision} {of_flagged}, {recall} {of_positives}"
     shorter = f"{rule}: {precision}, {recall}"
     panel.write(full, (0, top), (1, 0.25 * line), 0.99, shorter, size=size, gid="rule")

@@ -22,23 +22,31 @@ from thresholds.plotting.layer import Layer
 from thresholds.plotting.outcomes import draw_confusion, draw_counts
 from thresholds.plotting.panel import Panel
 from thresholds.plotting.placement import FittedLines
+from thresholds.plotting.terms import Vocabulary, in_terms
 
 MOST_IN_OVERVIEW = 4
 _MOST_CHANCE_LINES = 3
 _MOST_ERROR_BARS = 60
+_HEADLINE_RATES: dict[Vocabulary, tuple[str, ...]] = {
+    None: ("precision", "recall"),
+    "clinical": ("recall", "specificity", "precision"),
+    "selective": ("precision", "flagged_rate"),
+}
 _SIZE = np.array([11, 8.6])  # where a single plot has matplotlib's default size
 
 
 def draw_overview(layer: Layer, remark: str, log_fpr: bool) -> Figure:
     """Draw the overview of one sweep. `remark` says how its point was chosen."""
-    points, context = layer.points, layer.context
+    points, context, terms = layer.points, layer.context, layer.terms
     cuts = ", ".join(style.written(point.short_threshold) for point in points)
-    heading = f"Flag when {layer.label or style.score_name(context)} {style.sign(context)} {cuts}"
+    name = layer.label or style.score_name(context)
+    heading = f"{in_terms(terms, 'Flag when')} {name} {style.sign(context)} {cuts}"
     if len(points) == 1:
-        heading += f": precision {percent(points[0].precision)}, recall {percent(points[0].recall)}"
+        rates = _HEADLINE_RATES[terms] if context.n_positives else ("fpr",)
+        heading += f": {', '.join(style.rates(points[0], *rates, terms=terms))}"
         if context.data.has_value:
             heading += f", value caught {percent(points[0].value_recall)}"
-    subtitle = f"{style.population(context)}. {remark}"
+    subtitle = f"{style.population(context, terms)}. {in_terms(terms, remark)}"
     figure, (pr, roc, tradeoff, fourth) = _four_axes(layer.look.title, heading, subtitle)
     layer = replace(_untitled(layer), label=None)
     for panel in (
@@ -107,7 +115,7 @@ class Overlay:
         for line in recalls:
             line.set_label("_recall")
         for line, layer in zip(precisions[-len(self.layers) :], self.layers, strict=True):
-            side = f"flags {style.sign(layer.context)}"
+            side = panel.worded(f"flags {style.sign(layer.context)}")
             line.set_label(layer.named(side) if len(panel.signs) > 1 else layer.label)
         thresholds = {tuple(each.threshold for each in layer.points) for layer in self.layers}
         if len(self.layers) > 1 and len(thresholds) == 1:
@@ -116,7 +124,7 @@ class Overlay:
         pairs = zip(precisions, recalls, strict=True)
         looks = {"dashed" if a.get_alpha() == b.get_alpha() else "faint" for a, b in pairs}
         precision = "Precision (solid)" if looks == {"dashed"} else "Precision"
-        panel.name_axes(y=f"{precision} and recall ({' or '.join(sorted(looks))})")
+        panel.name_axes(y=panel.worded(f"{precision} and recall ({' or '.join(sorted(looks))})"))
         panel.show_legend()
         return panel
 
@@ -154,7 +162,7 @@ class Estimate:
 
 
 def draw_listed(ax: Axes, estimates: Sequence[Estimate]) -> None:
-    """Draw estimates one under another, each with its remark at the right."""
+    """Draw estimates one under another, with any remark at the right."""
     places = range(len(estimates))
     for place, each in enumerate(estimates):
         pen: style.Pen = {"color": each.color, "solid_capstyle": "round"}

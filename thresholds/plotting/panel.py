@@ -31,6 +31,7 @@ from thresholds.plotting.placement import (
     walk,
 )
 from thresholds.plotting.style import Pen, Setting
+from thresholds.plotting.terms import Vocabulary, in_terms
 
 _UNTOUCHED: Final = "bottom"  # an alignment of the middle title that `ax.set_title` resets
 _ALONG_A_GUIDE = (0.14, 0.86, 0.24, 0.76, 0.35, 0.65, 0.5)
@@ -106,9 +107,9 @@ class Panel(Artist):
 
     zorder = -100  # drawn first, so that labels are in place when their turn comes
 
-    def __init__(self, ax: Axes, kind: str, title: str) -> None:
+    def __init__(self, ax: Axes, kind: str, title: str, terms: Vocabulary) -> None:
         super().__init__()
-        self.ax, self.kind = ax, kind
+        self.ax, self.kind, self.terms = ax, kind, terms
         self.n_layers = self.n_points = 0
         self.pen: Pen = {}  # how the current layer's line is drawn
         self.signs: set[str] = set()  # the directions in which its layers flag
@@ -117,7 +118,7 @@ class Panel(Artist):
         self.scale: Scale | None = None  # the user's choice for that axis
         self.legend_title: str | None = None
         self.fitting = Fitting()
-        self.heading = Heading(ax, title, self.fitting)
+        self.heading = Heading(ax, self.worded(title), self.fitting)
         self.subtitle = self.heading.subtitle
         self._score_label = ("", "", "")  # its name, its remark, and the scale remarked on
         self._callouts: list[Callout] = []
@@ -131,23 +132,30 @@ class Panel(Artist):
         ax.add_artist(self)
 
     @classmethod
-    def of(cls, ax: Axes, kind: str, title: str, xlabel: str, ylabel: str) -> Self:
+    def of(
+        cls, ax: Axes, kind: str, title: str, xlabel: str, ylabel: str, terms: Vocabulary = None
+    ) -> Self:
         """Return the panel of `ax`, which is made if there is none."""
         panel = next((each for each in ax.artists if isinstance(each, cls)), None)
         if panel is None:
-            panel = cls(ax, kind, title)
-            panel.name_axes(xlabel, ylabel)
+            panel = cls(ax, kind, title, terms)
+            panel.name_axes(panel.worded(xlabel), panel.worded(ylabel))
         elif panel.kind != kind:
             raise InputError(
                 f"This Axes holds a {panel.kind} plot, whose axes do not suit a {kind} plot. "
                 "Pass another Axes, or clear this one."
+            )
+        elif terms == "clinical" and panel.terms != terms:
+            raise InputError(
+                f"This Axes holds a plot in other terms. Give terms={terms!r} to the first plot "
+                "on it."
             )
         return panel
 
     @classmethod
     def on(cls, ax: Axes, kind: str, layer: Layer, title: str, xlabel: str, ylabel: str) -> Self:
         """Return the panel of `ax`, ready for one more layer."""
-        panel = cls.of(ax, kind, title, xlabel, ylabel)
+        panel = cls.of(ax, kind, title, xlabel, ylabel, layer.terms)
         panel.begin(layer)
         return panel
 
@@ -155,7 +163,7 @@ class Panel(Artist):
         """Make ready for one more layer."""
         layer.require_scale(layer.look.scale or self.scale)
         self.scale = layer.look.scale or self.scale
-        population = style.population(layer.context)
+        population = style.population(layer.context, self.terms)
         shared = not self.n_layers or population == self.subtitle.get_text()
         self.heading.say(population if shared else "")
         if layer.look.title is not None:
@@ -171,13 +179,17 @@ class Panel(Artist):
         self._callouts = [each for each in self._callouts if each.text not in self._while_alone]
         self._while_alone = []
 
+    def worded(self, text: str) -> str:
+        """Put text, which must hold no name of the user's, in the terms of this plot."""
+        return in_terms(self.terms, text)
+
     def name_axes(self, x: str | None = None, y: str | None = None) -> None:
         """Label the axes. On a short axis, a label loses its explanation."""
         for axis, name, share in ((self.ax.xaxis, x, 1), (self.ax.yaxis, y, 1.08)):
             if name is not None:
                 axis.set_label_text(name)
                 shorter = re.sub(r" \(share of .*\)$", "", name)
-                shorter = re.sub(r"^Flag when .* threshold", "Threshold", shorter)
+                shorter = re.sub(rf"^{self.worded('Flag when')} .* threshold", "Threshold", shorter)
                 self.fitting.keep_within(axis.label, share, shorter)
 
     def name_score_axis(self, name: str, remark: str) -> None:
@@ -276,13 +288,14 @@ class Panel(Artist):
 
     def require(self, layer: Layer, requirement: Requirement, name: str, **at: float) -> None:
         """Draw a requirement. One that holds for one curve alone has its name and colour."""
+        name = self.worded(style.with_signs(name))
         if requirement in layer.own_limits:
-            self.limit(f"{layer.label}: {style.with_signs(name)}", color=self.pen["color"], **at)
+            self.limit(f"{layer.label}: {name}", color=self.pen["color"], **at)
             key = "limit for the curve of its colour"  # in case the name has no room
             if self.is_new(key):
                 self.ax.plot([], [], color=style.MUTED, ls=_DOTTED, lw=1, label=key, gid="key")
         else:
-            self.limit(style.with_signs(name), **at)
+            self.limit(name, **at)
 
     def dot(
         self, point: OperatingPoint, x: float, y: float, color: ColorType | None = None

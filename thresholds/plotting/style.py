@@ -12,21 +12,27 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cbook import normalize_kwargs
-from matplotlib.colors import same_color
+from matplotlib.collections import Collection
+from matplotlib.colors import same_color, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.typing import ColorType
 
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS
+from thresholds.core.tally import Array
 from thresholds.core.text import count, percent, plural, printable
 from thresholds.decide.context import Context
 from thresholds.decide.point import OperatingPoint
 from thresholds.inputs.provenance import Provenance
+from thresholds.plotting.terms import CLINICAL_COMPLEMENTS, Vocabulary, in_terms
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, darkest first.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b6b6b")
@@ -122,8 +128,14 @@ def sign(context: Context) -> str:
     return "≤" if context.lower_is_positive else "≥"
 
 
-def rates(point: OperatingPoint, *metrics: str) -> list[str]:
-    return [f"{METRICS[metric].label} {percent(getattr(point, metric))}" for metric in metrics]
+def rates(point: OperatingPoint, *metrics: str, terms: Vocabulary = None) -> list[str]:
+    """Write some rates at a point."""
+    if terms == "clinical":
+        metrics = tuple(CLINICAL_COMPLEMENTS.get(each, each) for each in metrics)
+    return [
+        f"{in_terms(terms, METRICS[metric].label)} {percent(getattr(point, metric))}"
+        for metric in metrics
+    ]
 
 
 def with_signs(requirements: object) -> str:
@@ -135,7 +147,7 @@ def if_approximate(name: str, context: Context) -> str:
     return f"{name}, approximate" if context.design.is_approximate else name
 
 
-def population(context: Context) -> str:
+def population(context: Context, terms: Vocabulary = None) -> str:
     """Say what rows the counts are of, for the line under a title."""
     data = context.data
     notes = ", coarse sweep" if context.is_coarse else ""
@@ -149,7 +161,12 @@ def population(context: Context) -> str:
         return f"Expected in {data.expected_in}{basis}{notes}"
     if data.design.is_weighted:
         sample = f"Total weight {count(context.n_samples)}{data.from_clusters}"
-    return f"{sample}, {percent(context.prevalence)} positive{notes}"
+    elif terms == "clinical":
+        sample = f"n = {count(data.n_rows)}{data.from_clusters}"
+    if terms == "clinical":
+        return f"{sample}, prevalence {percent(context.prevalence)}{notes}"
+    noun = "right" if data.provenance.selective else "positive"
+    return f"{sample}, {percent(context.prevalence)} {noun}{notes}"
 
 
 def dress(ax: Axes) -> None:
@@ -164,6 +181,28 @@ def dress(ax: Axes) -> None:
 def paper(ax: Axes) -> dict[str, Setting]:
     """Return the properties of a box behind text that may have to lie on a line."""
     return {"facecolor": ax.get_facecolor(), "alpha": 0.7, "linewidth": 0, "pad": 1}
+
+
+def make_opaque(figure: Figure) -> None:
+    """Mix each see-through colour with the paper's, for a format that has no transparency.
+
+    PostScript would paint a band as dark as its curve, and so hide the curve.
+    """
+    paper = to_rgba_array(figure.axes[0].get_facecolor())[:, :3]
+
+    def mixed(colors: Setting, alpha: float | None = None) -> Array:
+        rgba = to_rgba_array(colors, alpha)
+        solid = paper + rgba[:, 3:] * (rgba[:, :3] - paper)
+        return np.c_[solid, rgba[:, 3] > 0]  # what is not painted at all stays so
+
+    for artist in figure.findobj():
+        if isinstance(artist, Text):
+            artist.set_bbox(None)  # an opaque box behind it would hide data
+        if isinstance(artist, Line2D | Text):
+            artist.set(color=tuple(mixed(artist.get_color(), artist.get_alpha())[0]), alpha=None)
+        elif isinstance(artist, Patch | Collection):
+            face, edge = mixed(artist.get_facecolor()), mixed(artist.get_edgecolor())
+            artist.set(alpha=None, facecolor=face, edgecolor=edge)
 
 
 def plain_steps(axis: Axis) -> None:

@@ -32,7 +32,10 @@ from thresholds.sources.reading.reader import Columns
 )
 @options.goal_flag("--rng", type=int, default=0, metavar="SEED", help="Seed for the resamples.")
 @options.inputs(one_model=False)
-@options.output("Also draw the models' curves, as .png, .svg or .pdf.")
+@options.output("Also draw the models' curves, in any format of matplotlib's.")
+@options.output_flag(
+    "--terms", metavar="TERMS", help="clinical: the picture says sensitivity, specificity and PPV."
+)
 @options.output_flag(
     "--flips", metavar="FILE", help="Write the rows whose decision changes, as CSV."
 )
@@ -40,6 +43,7 @@ from thresholds.sources.reading.reader import Columns
 @options.as_json
 def command(
     output: str | None,
+    terms: str | None,
     flips: str | None,
     junit: str | None,
     markdown: str | None,
@@ -86,6 +90,8 @@ def command(
         )
     if output is not None:
         image_format(output)
+    elif terms is not None:
+        raise InputError("--terms words the picture. Add -o FILE, or leave it out.")
     if flips is not None:
         delimiter_for(flips)
     outputs = [output, flips, junit, markdown]
@@ -93,7 +99,7 @@ def command(
     if flips is not None:
         write_table(flips, _flipped(comparison, columns))
     if output is not None:
-        save_plot(comparison, "overview", output)
+        save_plot(comparison, "overview", output, terms=terms)
     if junit is not None or markdown is not None:
         details = f"{comparison}\n{reading}"
         GateResult(

@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import click
 
+from thresholds.api.diagnostics import warn_about
+from thresholds.api.groups import group_rows
 from thresholds.cli import options
-from thresholds.cli.inputs import Inputs, read_comparison, read_sweep
+from thresholds.cli.inputs import Inputs, read_comparison, read_sweep, reading_of
 from thresholds.cli.options import Flags
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
 from thresholds.cli.settings import Mark, Settings, mark
@@ -12,11 +14,19 @@ from thresholds.comparing.text import data_notes
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.text import listing, printable
-from thresholds.plotting.saving import KINDS, accepts, image_format, save_plot
+from thresholds.plotting.saving import (
+    KINDS,
+    accepts,
+    image_format,
+    plot_call,
+    save_figure,
+    save_plot,
+)
+from thresholds.sources.tables import rows_of
 
 _NEED_A_POINT = ("overview", "confusion", "groups")
 _SWITCHES = ("bands", "log_fpr", "counts", "mean")
-_OF_THE_LOOK = ("title", "marks", "legend", "scale")
+_OF_THE_LOOK = ("title", "terms", "marks", "legend", "scale")
 
 
 @click.command("plot", cls=options.Command, first="--label --score --min-precision --kind --output")
@@ -31,7 +41,7 @@ _OF_THE_LOOK = ("title", "marks", "legend", "scale")
 @options.objective
 @options.lower_for_one
 @options.inputs()
-@options.output("The image to write: .png, .svg or .pdf.  [default: KIND.png]")
+@options.output("The image to write, in any format of matplotlib's.  [default: KIND.png]")
 @options.output_flag(
     "--kind", default="overview", metavar="KIND", help=f"One of {', '.join(KINDS)}."
 )
@@ -43,6 +53,9 @@ _OF_THE_LOOK = ("title", "marks", "legend", "scale")
 @options.output_flag("--mean", is_flag=True, help="With --by, draw the mean curve and its spread.")
 @options.output_flag("--scale", metavar="SCALE", help="The score axis: linear, logit or log.")
 @options.output_flag("--title", metavar="TEXT", help='Replace the title; "" leaves it out.')
+@options.output_flag(
+    "--terms", metavar="TERMS", help="clinical: say sensitivity, specificity and PPV."
+)
 @options.output_flag("--marks/--no-marks", default=None, help="Mark thresholds along the curves.")
 @options.output_flag(
     "--legend", metavar="KIND", help="What follows a curve's name: area, interval or label."
@@ -67,6 +80,7 @@ def command(
       thresholds plot scores.csv --kind roc --log-fpr --bands -o roc.svg
       thresholds plot scores.csv --kind scores --counts --at 0.3 --at 0.5 --at 0.7
       thresholds plot scores.csv --kind groups --by month --threshold 0.5
+      thresholds plot scores.csv --score a --score b --kind roc --by fold --mean --terms clinical
     """
     look = {name: flags.pop(name) or None for name in _SWITCHES}
     look |= {name: flags.pop(name) for name in _OF_THE_LOOK}
@@ -83,7 +97,8 @@ def command(
     image_format(output)
     if settings.inputs.has_several_models:
         settings = replace(settings, keywords=settings.keywords | of_models)
-        fields, account, status = _draw_models(settings, kind, output, look)
+        draw = _draw_means if look["mean"] and settings.inputs.request.by else _draw_models
+        fields, account, status = draw(settings, kind, output, look)
     elif of_models["lower_is_positive_for"]:
         raise InputError(
             "--lower-is-positive-for names one of several models. For a single one, use "
@@ -132,10 +147,44 @@ def _draw_models(settings: Settings, kind: str, output: str, look: Flags) -> Out
         raise InputError(
             "Several models are each drawn at their own pick, over all the rows. "
             "Leave out --at, --threshold, --policy and --by, or give one --score. To draw them "
-            "at a policy's threshold, use `compare --policy -o`."
+            "at a policy's threshold, use `compare --policy -o`. For the mean of each one's "
+            "folds, add --mean to --by."
         )
     comparison, reading, _ = read_comparison(settings.inputs, [output], settings.keywords)
     save_plot(comparison, kind, output, **look)
     notes = data_notes(comparison.context)
     fields = {"feasible": comparison.passed, "status": None, "point": None} | reading.fields()
     return fields, [comparison.reason, *notes, reading], EXIT_BY_STATUS[comparison.status]
+
+
+def _draw_means(settings: Settings, kind: str, output: str, look: Flags) -> Outcome:
+    """Draw the mean curve of each model's groups, such as its folds, under the model's name."""
+    from thresholds.plotting.layer import kwargs_of_each  # which loads matplotlib
+
+    inputs = settings.inputs
+    if settings.is_fixed or any(settings.keywords.values()) or inputs.max_thresholds is not None:
+        raise InputError(
+            "The means of several models are whole curves, each flagging the same side. Leave out "
+            "any threshold, policy, requirement, objective, --lower-is-positive-for and "
+            "--max-thresholds, or give one --score."
+        )
+    with inputs.open([output]) as table:
+        columns = table.read()
+        rows = rows_of(columns, inputs.request)
+    assert columns.groups is not None
+    pens, calls = kwargs_of_each(look.pop("curve_kwargs"), len(rows.scores)), []
+    for name, pen in zip(rows.scores, pens, strict=True):
+        folds = group_rows(rows.of_model(name), columns.groups, table.chosen.by)
+        folds = inputs.project(warn_about(folds))
+        calls.append(plot_call(folds, kind, **look, label=name, curve_kwargs=pen))
+
+    def draw() -> object:
+        ax = None
+        for call in calls:
+            ax = call(ax=ax)
+        return ax
+
+    save_figure(draw, output)
+    reading = reading_of(table, inputs, folds)
+    account = mark(folds, replace(settings, keywords={}), always=False).account
+    return Mark().fields() | reading.fields(), [*account, reading], Exit.DONE
