@@ -174,8 +174,8 @@ def _draw_means(settings: Settings, kind: str, output: str, look: Flags) -> Outc
     assert columns.groups is not None
     pens, calls = kwargs_of_each(look.pop("curve_kwargs"), len(rows.scores)), []
     for name, pen in zip(rows.scores, pens, strict=True):
-        folds = group_rows(rows.of_model(name), columns.groups, table.chosen.by)
-        folds = inputs.project(warn_about(folds))
+        own = group_rows(rows.of_model(name), columns.groups, table.chosen.by)
+        folds = inputs.project(warn_about(own))
         calls.append(plot_call(folds, kind, **look, label=name, curve_kwargs=pen))
 
     def draw() -> object:
