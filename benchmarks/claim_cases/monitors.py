@@ -73,14 +73,29 @@ def several_requirements(rng):
 
 def poor_nights(rng):
     """Each night is at 70% and each day as a whole at 90%. It is run twice a day, for ten days."""
-    hours = np.repeat(24 * np.arange(10)[:, None] + [3, 15], [300, 1200], axis=1).ravel()
-    labels = rng.random(len(hours)) < np.where(hours % 24 == 3, 0.7, 0.95)
+    hours = np.repeat(24 * np.arange(10)[:, None] + [0, 15], [300, 1200], axis=1).ravel()
+    labels = rng.random(len(hours)) < np.where(hours % 24 == 0, 0.7, 0.95)
     times = np.datetime64("2026-01-01T00") + hours
     for end in np.flatnonzero(np.diff(hours, append=-1)) + 1:
         found = th.monitor(labels[:end], np.ones(end), times[:end], threshold=1, min_precision=0.9)
         if found.status == "fail":
             return True, np.nan
     return False, np.nan
+
+
+def unlabelled_catches(recall):
+    """One row in 100 is positive, and only 40% of the flagged rows have labels."""
+
+    def trial(rng):
+        is_positive = rng.random(200 * DAYS) < 0.01
+        is_flagged = rng.random(200 * DAYS) < np.where(is_positive, recall, 0.001)
+        labels = np.where(is_flagged & (rng.random(200 * DAYS) < 0.6), np.nan, is_positive)
+        days = np.arange(200 * DAYS) // 200
+        found = th.monitor(labels, is_flagged * 1.0, days, threshold=1, min_recall=0.8)
+        is_alarm = found.status == "fail"
+        return (is_alarm, np.nan) if recall >= 0.8 else (False, is_alarm)
+
+    return trial
 
 
 def late_labels(delay_of_hits, delay_of_misses):
@@ -118,6 +133,10 @@ CASES = [
     Case("No false alarm, three limits", "Each at its limit, 100 rows a day", several_requirements),
     Case(
         "No false alarm, run at midday too", "Poor nights, days at the floor", poor_nights, quick=20
+    ),
+    Case("No false alarm, recall 80%", "At the floor, catches unlabelled", unlabelled_catches(0.8)),
+    Case(
+        "Alarm on recall", "At 70%, catches unlabelled", unlabelled_catches(0.7), "{:.0%} noticed"
     ),
     Case("No false alarm, late labels", "A week late, whatever the label", late_labels(7, 7)),
     *(

@@ -133,6 +133,88 @@ def test_complaints_are_not_taken_for_a_sample():
     log = make_log(falls_on=60)
     complaints = log.assign(y=log.y.where((log.p >= 0.5) != (log.y == 1)))
     assert watch(complaints, **RULE, min_npv=0.8).status == "inconclusive"
+    # They may also be a model that is always wrong, so another limit cannot make it a pass.
+    assert watch(complaints, **RULE, max_flagged=500).status == "inconclusive"
+
+
+@pytest.mark.parametrize("labelled", [0, 0.4, 0.8])
+def test_rare_positives_whose_catches_lack_labels_raise_no_false_alarm(labelled):
+    def status(seed, recall):
+        rng = np.random.default_rng(seed)
+        is_positive = rng.random(365 * 200) < 0.01
+        is_flagged = rng.random(365 * 200) < np.where(is_positive, recall, 0.001)
+        labels = np.where(is_flagged & (rng.random(365 * 200) >= labelled), np.nan, is_positive)
+        days = np.arange(365 * 200) // 200
+        found = th.monitor(labels, is_flagged * 1.0, days, threshold=1, min_recall=0.8)
+        return str(found).partition(":")[0]
+
+    assert sum(status(seed, 0.8) == "FAIL" for seed in range(20)) <= 1
+    assert status(0, 0.6) == "FAIL"
+
+
+def poor_weekends(first, last):
+    """Each week is at 92%, with weekdays at 96% and weekends at 82%."""
+    days = pd.date_range(first, last).repeat(500)
+    is_hit = np.arange(len(days)) % 50 < np.where(days.dayofweek < 5, 48, 41)
+    return pd.DataFrame({"y": is_hit, "p": 1.0, "t": days})
+
+
+def test_a_part_of_a_first_period_is_shown_and_not_judged():
+    log, weekly = poor_weekends("2026-02-02", "2026-03-15"), RULE | {"every": "week"}
+    for found in (
+        watch(log, **weekly, since="2026-03-01"),
+        watch(log[log.t > "2026-02-27"], **weekly),
+    ):
+        assert found.status == "pass" and "2026-02-23 in part" in str(found)
+        assert "in 2 weeks" in found.reason
+    assert watch(log, **weekly | {"min_precision": 0.95}, since="2026-03-02").alarm_at == date(
+        2026, 3, 2
+    )
+    monday = poor_weekends("2026-03-02", "2026-03-02")
+    assert watch(monday, **weekly | {"min_precision": 0.99}).status == "inconclusive"
+
+
+def test_until_shows_that_a_period_is_over():
+    log = make_log(days=70, falls_on=31)
+    log["t"] += pd.Timedelta(hours=12)
+    monthly = RULE | {"every": "month", "since": "2026-02-01"}
+    for rows in log, log[log.t < "2026-03-01"]:
+        assert watch(rows, **monthly, until="2026-03-01").status == "fail"
+    assert watch(log, **monthly, until="2026-02-20").status == "inconclusive"
+    assert watch(log[log.t < "2026-02-20"], **monthly, until="2026-03-01").status == "inconclusive"
+
+
+def test_the_headline_counts_only_the_periods_that_were_judged():
+    log = make_log(falls_on=60)
+    found = watch(log.assign(y=log.y.where(log.t < "2026-01-11")))
+    assert "in the 10 of 60 days that could be judged" in found.reason
+    assert th.monitor(None, log.p, log.t, threshold=0.5, max_flagged=20).status == "fail"
+
+
+def test_a_zones_queue_is_not_taken_for_all_the_rows():
+    spam = pd.DataFrame(th.load_example()).sample(frac=1, random_state=0)
+    zone = th.triage(th.sweep("label", "boosting", data=spam), max_fpr=0.02, min_recall=0.99)
+    queue = spam[zone.actions(spam) != "clear"]
+    found = th.monitor(queue.label, queue.boosting, np.arange(len(queue)) // 100, policy=zone)
+    assert found.status == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("written", "hour"),
+    [
+        ("2026-01-01 08:24 PM", 20),
+        ("2026-01-01 08:24:10 PM", 20),
+        ("2026-01-01 08:24:10,123", 8),
+        ("2026-01-01T08:24:10.123Z", 8),
+        ("2026-01-01 08:24:10 UTC", 8),
+        ("2026-01-01 08:24:10-05", 13),
+        ("2026-01-01 08:24-05:00", 13),
+        ("2026-01-01 08:24:10 America/New_York", 13),
+    ],
+)
+def test_nothing_after_the_time_of_day_is_ignored(written, hour):
+    found = th.monitor([1], [1], [written], **RULE, every="hour")
+    assert found.to_frame().period[0] == datetime(2026, 1, 1, hour)
 
 
 def test_a_few_missing_labels_cannot_raise_an_alarm_on_recall():
@@ -241,6 +323,17 @@ def test_numbers_are_periods_in_their_own_order():
         ([1.5, 2], {}, "neither a date nor a whole number"),
         ([1, math.nan], {}, "missing"),
         ([1_800_000_000] * 2, {}, "could be Unix times"),
+        ([1_800_000_000, 0], {"every": "day"}, "no Unix time.*row 1"),
+        ([5, 900_000], {"every": "day"}, "have no days"),
+        ([2026010120, 2026010121], {"every": "day"}, "look like dates.*%Y%m%d%H"),
+        ([20260101, 20260102], {"every": 7}, "look like dates"),
+        (["26.01.01", "26.01.02"], {}, "the day first or the year first"),
+        (["2026-01-01 10:00:00 BST"] * 2, {}, "zone as an offset"),
+        (["13/01/2026"] * 2, {"time_format": "%Y/%m/%d"}, "No time in"),
+        *(
+            (["13/01/2026"] * 2, {"time_format": slip}, "spells no date")
+            for slip in ("%d/%M/%Y", "%d/%m/%Q", "DD/MM/YYYY", "%d/%d/%Y")
+        ),
         ([1, 2], {"every": "week"}, "have no weeks"),
         ([1, 2], {"every": "daily"}, "Choose from"),
         ([1, 2], {"every": 0}, "1 or more"),
@@ -264,6 +357,9 @@ def test_policies_that_a_monitor_cannot_watch_are_refused():
         "weighted": th.sweep(log.y, log.p, sample_weight=log.g + 1).pick(),
         "clustered": th.sweep(log.y, log.p, cluster=log.c).pick(),
         "no amounts": th.sweep(log.y, log.p, value=log.c, rank_by_value=True).pick(),
+        "predicted classes": th.sweep_table(
+            {"y": [1, 0], "p": [0.9, 0.8], "c": [1, 0]}, label="y", score="p", predicted_class="c"
+        ).pick(),
     }
     for message, pick in picks.items():
         with pytest.raises(th.InputError, match=message):

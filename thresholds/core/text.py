@@ -75,6 +75,10 @@ def count(value: float) -> str:
     return f"{value:.3g}"
 
 
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
 def plural(value: float, one: str, many: str | None = None) -> str:
     written = count(value)
     return f"{written} {one if written == '1' else many or one + 's'}"

@@ -1,8 +1,9 @@
 """`monitor`: check a log's columns and what is asked of it, and count each period."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, Self, Unpack, runtime_checkable
+from typing import Any, NoReturn, Protocol, Self, Unpack, runtime_checkable
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from thresholds.inputs.frames import takes_names
 from thresholds.inputs.labels import Label, as_labels, mark_positives
 from thresholds.inputs.provenance import Ignored, NanPolicy, Options, Provenance, fields_of
 from thresholds.inputs.rows import Gaps, select_rows
-from thresholds.monitoring.periods import Every, checked_times, divide, read_times, rows_between
+from thresholds.monitoring.periods import Every, Span, checked_times, divide, read_times
 from thresholds.monitoring.result import Monitor
 from thresholds.monitoring.watches import PeriodCounts, watch_count, watch_rate
 
@@ -67,8 +68,8 @@ class Terms:
         ends = [] if policy is None else _ends_of(policy)
         stored: dict[str, Any] = {}
         for end in ends:
-            # An end that decides nothing has nothing to break.
-            if len(ends) == 1 or np.isfinite(end.threshold or 0):
+            decides_nothing = len(ends) == 2 and end.threshold in (math.inf, -math.inf)
+            if not decides_nothing:
                 stored |= end.requirements
         goal = Goal.parse(**stored | given.limits)
         if not goal.requirements:
@@ -81,10 +82,14 @@ class Terms:
             confidence_level = max(own or 0, USUAL_CONFIDENCE)
         level = confidence(confidence_level)
         stored_counts = (r for r in goal.count_limits.requirements if r.keyword not in given.limits)
-        thresholds: list[object] = [end.threshold for end in ends] or [threshold]
-        strict, *loose = map(cuts.as_threshold, thresholds)
         first = ends[0] if ends else None
-        return cls(strict, next(iter(loose), None), goal, tuple(stored_counts), level, first)
+        strict = cuts.as_threshold(threshold if first is None else first.threshold)
+        loose = ends[1].threshold if len(ends) == 2 else None
+        return cls(strict, loose, goal, tuple(stored_counts), level, first)
+
+    @property
+    def clears(self) -> bool:
+        return self.loose is not None and math.isfinite(self.loose)
 
 
 def _ends_of(given: object) -> list[Policy]:
@@ -140,7 +145,7 @@ def monitor(
     Parameters
     ----------
     y_true : array_like or str
-        The labels, missing (None or NaN) where a row has none.
+        The labels, missing (None or NaN) where a row has none. It may be None if no row has one.
     y_score : array_like or str
         The scores.
     time : array_like or str
@@ -193,6 +198,8 @@ def monitor(
         pos_label, lower_is_positive, nan_policy, weighted=False, ignore_label=ignore_label
     )
     if terms.policy is not None:
+        if "predicted_class" in terms.policy.columns:
+            _refuse_predicted_class(terms.policy)
         if given.lower_is_positive and not terms.policy.lower_is_positive:
             raise InputError("The policy flags high scores. Leave out lower_is_positive.")
         own, blank = fields_of(Options, given), fields_of(Options, Options())
@@ -203,6 +210,16 @@ def monitor(
     times = read_times(time, time_format)
     log = Log(provenance, y_true, y_score, times, column_name(time) or "time")
     return watch_log(log, terms, every, since, until)
+
+
+def _refuse_predicted_class(policy: Policy) -> NoReturn:
+    needed = "the positive label's probability as the scores"
+    if policy.selective:
+        needed = "whether each prediction is right as the labels, missing where that is not known"
+    raise InputError(
+        "This policy reads a column of predicted classes, which only the command `thresholds "
+        f"monitor` takes. Here, give {needed}, with threshold and the requirements."
+    )
 
 
 @dataclass(frozen=True)
@@ -222,7 +239,9 @@ def watch_log(log: Log, terms: Terms, every: Every, since: object, until: object
     scores, unscored = as_numbers(log.scores, provenance.score_name, locate)
     if scores.ndim != 1:
         raise InputError(f"y_score has shape {scores.shape}. Give one score for each row.")
-    labels, provenance = _label_codes(log.labels, provenance, locate)
+    labels = np.full(len(scores), _UNLABELLED, np.int8)
+    if log.labels is not None:
+        labels, provenance = _label_codes(log.labels, provenance, locate)
     columns = [
         Gaps(provenance.label_name, len(labels), None),
         Gaps(provenance.score_name, len(scores), unscored, may_stay=True),
@@ -231,11 +250,12 @@ def watch_log(log: Log, terms: Terms, every: Every, since: object, until: object
     rows = select_rows(provenance, columns, None, locate)
     rows.require_some()
     times = checked_times(log.times, every, time_name, locate)
+    span = Span.of(times, since, until, time_name)
     if since is not None or until is not None:
-        watched = rows_between(times, since, until, time_name)
+        watched = span.holds(times, time_name)
         rows = replace(rows, kept=watched if rows.kept is None else rows.kept & watched)
         rows.require_some()
-    periods, of_row = divide(rows.keep(times), every)
+    periods, of_row = divide(rows.keep(times), every, span)
 
     def counted_at(threshold: cuts.Threshold, *, flags_unscored: bool) -> PeriodCounts:
         is_flagged = cuts.flags(scores, threshold, provenance.lower_is_positive)
@@ -247,12 +267,16 @@ def watch_log(log: Log, terms: Terms, every: Every, since: object, until: object
     loose = None if terms.loose is None else counted_at(terms.loose, flags_unscored=True)
     # Every rate takes its share of the risk, even one that only later labels could judge.
     alpha = (1 - terms.confidence_level) / max(len(terms.goal.rates), 1)
-    watches = [
-        watch_rate(each, loose if loose and each.wants_loose else strict, periods, alpha)
-        if each.is_rate
-        else watch_count(each, strict, is_stored=each in terms.stored_counts)
-        for each in terms.goal.requirements
-    ]
+    # A log of alerts alone would look like a threshold that flags everything.
+    widest = loose if loose and terms.clears else strict
+    has_every_row = widest.unflagged.cumsum() > 0
+    watches = []
+    for each in terms.goal.requirements:
+        if each.is_rate:
+            counts = loose if loose and each.wants_loose else strict
+            watches.append(watch_rate(each, counts, periods, alpha, has_every_row))
+        else:
+            watches.append(watch_count(each, strict, is_stored=each in terms.stored_counts))
     return Monitor(
         periods,
         tuple(watches),
@@ -266,10 +290,13 @@ def watch_log(log: Log, terms: Terms, every: Every, since: object, until: object
 
 
 def _rule(terms: Terms, provenance: Provenance) -> str:
-    rule = (
-        f"{provenance.score_name} {'<=' if provenance.lower_is_positive else '>='} {terms.strict}"
-    )
-    return rule if terms.loose is None else f"{rule} (review from {terms.loose})"
+    name, is_lower = provenance.score_name, provenance.lower_is_positive
+    flag = f"{name} {'<=' if is_lower else '>='} {terms.strict}"
+    if terms.loose is None or not terms.clears:
+        return flag
+    if math.isinf(terms.strict):
+        return f"clearing {name} {'>' if is_lower else '<'} {terms.loose}"
+    return f"{flag} (review from {terms.loose})"
 
 
 def _label_codes(given: Any, provenance: Provenance, locate: Locate) -> tuple[Array, Provenance]:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,7 +18,16 @@ UNITS = ("hour", "day", "week", "month")
 MOST_PERIODS = 100_000
 _EARLIEST, _LATEST = np.datetime64("1900", "us"), np.datetime64("2200", "us")
 _UNIX_TIMES_FROM = 1e9  # which is September 2001, in seconds
+_DIGITS_OF_DATES = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _MONDAY = np.datetime64("1970-01-05")
+_LONGEST = {"hour": 1, "day": 1, "week": 7, "month": 31}  # in hours for an hour, else in days
+_DAY = np.timedelta64(1, "D")
+_TICKS = {
+    "hour": np.timedelta64(1, "m"),
+    "day": np.timedelta64(1, "h"),
+    "week": _DAY,
+    "month": _DAY,
+}
 _HOUR = 3600 * 10**6  # in microseconds
 
 Every = str | int | None
@@ -31,6 +40,7 @@ class Periods:
 
     starts: Array
     unit: str  # one of `UNITS`, or "period" for numbers
+    begins_late: bool  # whether the times show that the start of the first is missing
     ends_unfinished: bool  # whether the times show that the last may still gain rows
 
     def __len__(self) -> int:
@@ -39,6 +49,11 @@ class Periods:
     @property
     def n_finished(self) -> int:
         return len(self) - 1 if self.ends_unfinished else len(self)
+
+    @property
+    def is_whole(self) -> Array:
+        places = np.arange(len(self))
+        return (places >= self.begins_late) & (places < self.n_finished)
 
     def start(self, period: int) -> Start:
         return self.starts[period].item()
@@ -90,8 +105,10 @@ def checked_times(times: Array, every: Every, name: str, locate: Locate) -> Arra
         choice("every", every, UNITS)
     if times.dtype.kind != "M":
         _refuse_rows(~np.isfinite(times), "is missing or is no number", name, locate)
-        if not (isinstance(every, str) and times.min() >= _UNIX_TIMES_FROM):
+        _refuse_dates_as_numbers(times, every, name)
+        if not (isinstance(every, str) and times.max() >= _UNIX_TIMES_FROM):
             return _whole_numbers(times, every, name, locate)
+        _refuse_rows(times < _UNIX_TIMES_FROM, "is no Unix time from 2001 on", name, locate)
         # Seconds, milliseconds, microseconds and nanoseconds are a thousand times apart.
         thousands = int(np.log10(times.min() / _UNIX_TIMES_FROM) // 3)
         microseconds = np.minimum(times * (1e6 / 1000**thousands), 2.0**62)
@@ -99,10 +116,32 @@ def checked_times(times: Array, every: Every, name: str, locate: Locate) -> Arra
     elif isinstance(every, Integral):
         raise InputError(f"{name} holds dates, so {option('every')} is one of {listing(UNITS)}.")
     if not (times.min() >= _EARLIEST and times.max() < _LATEST):  # The least is NaT if any is.
+        if np.isnat(times).all():
+            raise InputError(
+                f"No time in {name} can be read. Write them like 2026-03-01 14:30, with any zone "
+                f"as an offset, or give their spelling, as in {option('time_format', '%d/%m/%Y')}."
+            )
         _refuse_rows(np.isnat(times), "is missing or spelled unlike the others", name, locate)
         is_outside = (times < _EARLIEST) | (times >= _LATEST)
         _refuse_rows(is_outside, "is outside the years 1900 to 2199", name, locate)
     return times
+
+
+def _refuse_dates_as_numbers(times: Array, every: Every, name: str) -> None:
+    """Ask about numbers such as 20260301, unless each is to be a period, which reads alike."""
+    sample = [f"{number:.0f}" for number in times[:: max(len(times) // 50, 1)]]
+    spelling = _DIGITS_OF_DATES.get(len(sample[0]))
+    if spelling is None or every == 1 or (spelling == "%Y%m%d" and every in (None, "day")):
+        return
+    try:
+        years = [datetime.strptime(number, spelling).year for number in sample]
+    except ValueError:
+        return
+    if min(years) >= 1900 and max(years) < 2200:
+        raise InputError(
+            f"The numbers in {name}, such as {sample[0]}, look like dates. Read them so with "
+            f"{option('time_format', spelling)}, or make each a period with {option('every', 1)}."
+        )
 
 
 def _whole_numbers(times: Array, every: Every, name: str, locate: Locate) -> Array:
@@ -112,10 +151,11 @@ def _whole_numbers(times: Array, every: Every, name: str, locate: Locate) -> Arr
             f"the periods. For the first give {option('every', 'day')}, and for the second "
             f"{option('every', 1)}."
         )
-    if every not in (None, "day") and isinstance(every, str):
+    may_be_days = every == "day" and np.ptp(times) <= MOST_PERIODS
+    if isinstance(every, str) and not may_be_days:
         raise InputError(
             f"{name} holds numbers, which have no {every}s. Give how many make a period, as in "
-            f"{option('every', 7)}, or read them as dates, as in {option('time_format', '%Y%m%d')}."
+            f"{option('every', 7)}."
         )
     is_unfit = (times != np.floor(times)) | (np.abs(times) > 2**53)
     _refuse_rows(is_unfit, "is neither a date nor a whole number of up to 15 digits", name, locate)
@@ -130,20 +170,43 @@ def _refuse_rows(is_bad: Array, fault: str, name: str, locate: Locate) -> None:
         )
 
 
-def rows_between(times: Array, since: object, until: object, name: str) -> Array:
-    """Mark the rows from `since` on, and before `until`. Either may be None."""
-    kept = np.ones(len(times), bool)
-    if since is not None:
-        kept &= times >= _moment("since", since, times, name)
-    if until is not None:
-        kept &= times < _moment("until", until, times, name)
-    if not kept.any():
-        ends = np.array([times.min(), times.max()])
-        first, last = np.datetime_as_string(ends, "auto") if ends.dtype.kind == "M" else ends
-        asked = {"since": since, "until": until}
-        given = " ".join(option(key, str(time)) for key, time in asked.items() if time is not None)
-        raise InputError(f"No row is left by {given}: {name} runs from {first} to {last}.")
-    return kept
+@dataclass(frozen=True)
+class Span:
+    """The times that a log runs over, and the part of them that is watched."""
+
+    earliest: Any
+    latest: Any
+    since: Any
+    until: Any
+
+    @classmethod
+    def of(cls, times: Array, since: object, until: object, name: str) -> Self:
+        return cls(
+            times.min(),
+            times.max(),
+            None if since is None else _moment("since", since, times, name),
+            None if until is None else _moment("until", until, times, name),
+        )
+
+    def holds(self, times: Array, name: str) -> Array:
+        """Mark the rows from `since` on, and before `until`."""
+        kept = np.ones(len(times), bool)
+        if self.since is not None:
+            kept &= times >= self.since
+        if self.until is not None:
+            kept &= times < self.until
+        if not kept.any():
+            asked = {"since": self.since, "until": self.until}
+            given = " ".join(
+                option(key, _written(at)) for key, at in asked.items() if at is not None
+            )
+            first, last = _written(self.earliest), _written(self.latest)
+            raise InputError(f"No row is left by {given}: {name} runs from {first} to {last}.")
+        return kept
+
+
+def _written(time: object) -> str:
+    return str(np.datetime_as_string(time, "auto") if isinstance(time, np.datetime64) else time)
 
 
 def _moment(keyword: str, given: object, times: Array, name: str) -> np.datetime64 | int:
@@ -161,22 +224,33 @@ def _as_time(written: str) -> np.datetime64:
     return np.datetime64(time, "us")
 
 
-def divide(times: Array, every: Every) -> tuple[Periods, Array]:
-    """Return the periods, and the number of each row's."""
+def divide(times: Array, every: Every, span: Span) -> tuple[Periods, Array]:
+    """Return the periods of the watched times, and the number of each row's."""
+    tick: np.timedelta64 | int  # the least that may be missing from a period that is not whole
     if times.dtype.kind == "M":
         unit = str(every or "day")
         step, hours = ("h", 1) if unit == "hour" else ("D", 24)
         whole, rest = np.divmod(times.view(np.int64), hours * _HOUR)
         steps, of_row = _distinct(whole)
         steps, has_clock = steps.view(f"datetime64[{step}]"), bool(rest.any())
-        starts, next_start = _calendar_starts(steps, unit), _calendar_starts(steps[-1] + 1, unit)
+        starts, tick = _calendar_starts(steps, unit), _TICKS[unit]
+        end = _calendar_starts(starts[-1] + _LONGEST[unit], unit)
     else:
         length = whole_number("every", every, at_least=1) if isinstance(every, Integral) else 1
-        unit, has_clock = "period", False
+        unit, has_clock, tick = "period", False, 1
         steps, of_row = _distinct(times)
-        starts, next_start = steps // length * length, (steps[-1] + 1) // length * length
-    # Times that are all starts of periods cannot show that the last is still running.
-    is_unfinished = has_clock or ((starts != steps).any() and next_start == starts[-1])
+        starts = steps // length * length
+        end = starts[-1] + length
+    begin = span.earliest if span.since is None else max(span.earliest, span.since)
+    if span.until is not None and span.until < end:
+        is_finished = False
+    elif span.latest >= end:
+        is_finished = True
+    elif has_clock:
+        is_finished = span.until == end and span.latest >= end - tick
+    else:
+        # Several times that are all starts of periods are the periods' names.
+        is_finished = steps[-1] + 1 == end or (len(steps) > 1 and (starts == steps).all())
     starts, of_step = np.unique(starts, return_inverse=True)
     if len(starts) > MOST_PERIODS:
         longer = option("every", 1000 if unit == "period" else "month")
@@ -184,7 +258,7 @@ def divide(times: Array, every: Every) -> tuple[Periods, Array]:
             f"The log has {len(starts):,} periods, and the most is {MOST_PERIODS:,}. "
             f"Make them longer, as with {longer}."
         )
-    periods = Periods(starts, unit, bool(is_unfinished))
+    periods = Periods(starts, unit, bool(begin >= starts[0] + tick), not is_finished)
     return periods, of_row if len(starts) == len(steps) else of_step[of_row]
 
 

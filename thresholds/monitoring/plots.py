@@ -1,6 +1,7 @@
 """A monitor's chart: each rate by period, above the share that is flagged."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,9 +10,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from thresholds.core.tally import Array
-from thresholds.core.text import plural
+from thresholds.core.text import capitalised, plural
 from thresholds.monitoring.periods import Periods
-from thresholds.monitoring.watches import Watch
+from thresholds.monitoring.watches import Watch, judged_span
 from thresholds.plotting import style
 from thresholds.plotting.panel import Heading
 from thresholds.plotting.placement import Fitting
@@ -22,7 +23,7 @@ _WIDTH, _RATE_HEIGHT, _SHARE_HEIGHT = 7.6, 2.6, 1.3
 def draw_monitor(
     periods: Periods, watches: Sequence[Watch], columns: Mapping[str, Array], rule: str
 ) -> Figure:
-    rates = [each for each in watches if each.needs_labels and each.whole.any()]
+    rates = [each for each in watches if each.needs_labels and (each.is_seen.any() or each.alarm)]
     others = [each for each in watches if not each.needs_labels and each.status != "not judged"]
     by_count = [each for each in others if not each.requirement.is_rate]
     heights = [_RATE_HEIGHT] * len(rates) + [_SHARE_HEIGHT] * (len(by_count) + 1)
@@ -72,12 +73,14 @@ def _title(periods: Periods, watches: Sequence[Watch]) -> str:
         return f"Alarm {periods.when(min(alarms).at)}"
     if all(each.status == "not judged" for each in watches):
         return "No requirement could be judged"
-    return f"No alarm in {plural(periods.n_finished or 1, periods.unit)}"
+    return f"No alarm in {judged_span(watches, periods)}"
 
 
 def _draw_rate(ax: Axes, periods: Periods, watch: Watch) -> None:
     """Draw a dot and a bar for each period, so that one with no labels is a gap."""
-    color, is_seen = style.pen(0)["color"], watch.whole > 0
+    if not watch.is_seen.any():  # The alarm rests on the rate at its best.
+        watch = replace(watch, is_seen=watch.whole > 0)
+    color, is_seen = style.pen(0)["color"], watch.is_seen
     x, (low, high) = periods.starts[is_seen], watch.intervals()
     width = float(np.clip(330 / len(periods), 0.6, 5))
     bars = ax.vlines(x, low[is_seen], high[is_seen], color=color, alpha=0.22, linewidth=width)
@@ -85,11 +88,15 @@ def _draw_rate(ax: Axes, periods: Periods, watch: Watch) -> None:
     dots: style.Pen = {"markersize": np.clip(1.6 * width, 2, 5), "markeredgewidth": 0}
     name = f"each {periods.unit}"
     ax.plot(x, watch.values[is_seen], "o", color=color, label=name, gid="rate", **dots)
+    if (is_partial := is_seen & ~periods.is_whole).any():
+        rings: style.Pen = {"markersize": 5, "markerfacecolor": "white", "color": color}
+        spots = periods.starts[is_partial], watch.values[is_partial]
+        ax.plot(*spots, "o", label=f"part of one {periods.unit}, not judged", **rings)
     label = watch.requirement.metric.label
-    ax.set_ylabel(label[0].upper() + label[1:])
+    ax.set_ylabel(capitalised(label) + (", at best" if watch.n_in_favour else ""))
     style.show_percents(ax.yaxis)
     # A period of one or two labels should not squeeze all the others.
-    is_usual = watch.whole >= np.median(watch.whole[is_seen]) / 2
+    is_usual = is_seen & (watch.whole >= np.median(watch.whole[is_seen]) / 2)
     shown = np.r_[low[is_usual], high[is_usual], watch.values[is_seen], watch.requirement.limit]
     bottom, top = shown.min(), shown.max()
     ax.set_ylim(bottom - 0.04 * (top - bottom), top + 0.04 * (top - bottom))

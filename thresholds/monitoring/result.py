@@ -17,7 +17,7 @@ from thresholds.decide.goal import USUAL_CONFIDENCE, all_of
 from thresholds.inputs.labels import Label
 from thresholds.monitoring.detector import Alarm
 from thresholds.monitoring.periods import Periods, Start
-from thresholds.monitoring.watches import PeriodCounts, Watch
+from thresholds.monitoring.watches import PeriodCounts, Watch, judged_span
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,7 +60,8 @@ class Monitor(Document):
         found = {each.status for each in self._watches}
         if "fail" in found:
             return "fail"
-        return "pass" if "pass" in found else "inconclusive"
+        is_withheld = any(each.would_alarm and each.why_not_judged for each in self._watches)
+        return "pass" if "pass" in found and not is_withheld else "inconclusive"
 
     def __bool__(self) -> bool:
         return self.status == "pass"
@@ -85,12 +86,13 @@ class Monitor(Document):
     def reason(self) -> str:
         """The status in a sentence."""
         if self.status == "inconclusive":
+            if doubted := [each.requirement for each in self._watches if each.would_alarm]:
+                return f"{self._rule} seems to miss {all_of(doubted)}, but this log cannot show it."
             return f"No requirement on {self._rule} can be judged from this log."
         own = [each for each in self._watches if each.status == self.status]
         required, periods = all_of(each.requirement for each in own), self._periods
         if (alarm := self._first_alarm) is None:
-            span = plural(periods.n_finished or 1, periods.unit)
-            return f"{self._rule} raised no alarm on {required} in {span}."
+            return f"{self._rule} raised no alarm on {required} in {judged_span(own, periods)}."
         if not any(each.requirement.is_rate for each in own if each.alarm == alarm):
             return f"{self._rule} misses {required}, first {periods.when(alarm.at)}."
         return f"{self._rule} misses {required}, since about {periods.phrase(alarm.since)}."
@@ -135,7 +137,7 @@ class Monitor(Document):
             if watch.requirement.is_rate:
                 name = watch.requirement.metric.name
                 columns.setdefault(name, watch.values)
-                columns[f"{name}_rows"] = watch.whole
+                columns[f"{name}_rows"] = watch.whole * watch.is_seen
                 columns[f"{name}_low"], columns[f"{name}_high"] = watch.intervals()
         columns["finished"] = places < self._periods.n_finished
         columns["alarm"] = places >= (len(places) if alarm is None else alarm.at)
@@ -208,7 +210,7 @@ class Monitor(Document):
             lines.append(text.wrap(f"{each.requirement}: {finding(each, self._periods)}"))
         lines += self._assumptions()
         if self.status == "fail":
-            lines.append(f"The alarm stays until {option('since')} starts a new watch.")
+            lines.append(f"The alarm stays raised. To start a new watch, give {option('since')}.")
         if self.confidence_level != USUAL_CONFIDENCE:
             risk = stated_percent(round(1 - self.confidence_level, 12))
             lines.append(f"The chance of ever raising a false alarm is at most {risk}.")
@@ -220,14 +222,16 @@ class Monitor(Document):
         periods, counts = self._periods, self._strict
         shown = range(max(len(periods) - _SHOWN, 0), len(periods))
 
+        def name(i: int) -> str:
+            if periods.is_whole[i]:
+                return periods.name(i)
+            return f"{periods.name(i)} {'in part' if i < periods.n_finished else 'so far'}"
+
         def shares(parts: Array) -> list[str]:
             return [f"{count(parts[i])} ({percent(parts[i] / counts.rows[i])})" for i in shown]
 
         columns = {
-            periods.unit: [
-                periods.name(i) if i < periods.n_finished else f"{periods.name(i)} so far"
-                for i in shown
-            ],
+            periods.unit: [name(i) for i in shown],
             "rows": [count(counts.rows[i]) for i in shown],
             "flagged": shares(counts.flagged),
         }
@@ -235,8 +239,8 @@ class Monitor(Document):
             columns["reviewed"] = shares(self._loose.flagged - counts.flagged)
         columns["labelled"] = [count(counts.labelled[i]) for i in shown]
         for each in self._watches:
-            if each.needs_labels and each.whole.any():
-                rates = [each.reading(slice(i, i + 1)) if each.whole[i] else "" for i in shown]
+            if each.needs_labels and each.is_seen.any():
+                rates = [each.reading(slice(i, i + 1)) if each.is_seen[i] else "" for i in shown]
                 columns[each.requirement.metric.name] = rates
         return text.table([list(columns), *zip(*columns.values(), strict=True)], indent="  ")
 
@@ -246,6 +250,12 @@ class Monitor(Document):
         for watch in self._watches:
             if watch.status == "not judged" or not watch.needs_labels:
                 continue
+            if watch.n_in_favour:
+                rows_counted = plural(watch.n_in_favour, "row")
+                lines.append(
+                    f"For {watch.requirement.metric.label}, {rows_counted} without a label count "
+                    "in its favour."
+                )
             side, counts = watch.requirement.share.of, self._strict
             if side is UNFLAGGED:
                 counts = self._loose or counts
@@ -266,20 +276,21 @@ def finding(watch: Watch, periods: Periods) -> str:
     """Say what the log shows of one requirement."""
     if not watch.requirement.is_rate and watch.why_not_judged is None:
         return _count_finding(watch, periods)
+    at_best = " at best" if watch.n_in_favour else ""
     if watch.why_not_judged is not None:
         said = f"not judged, as {watch.why_not_judged}."
     elif (alarm := watch.alarm) is not None:
         fall = watch.reading(slice(alarm.since, alarm.at + 1))
-        said = f"alarm {periods.when(alarm.at)}, at {fall}"
+        said = f"alarm {periods.when(alarm.at)}, at {fall}{at_best}"
         said += "." if alarm.since == alarm.at else f" since {periods.phrase(alarm.since)}."
         if watch.whole[alarm.at + 1 :].any():
-            said += f" After that it is {watch.reading(slice(alarm.at + 1, None))}."
+            said += f" After that it is {watch.reading(slice(alarm.at + 1, None))}{at_best}."
     else:
-        judged = np.flatnonzero(watch.whole[: periods.n_finished])
-        said = f"no alarm, at {watch.reading(slice(periods.n_finished))} in all."
+        judged = np.flatnonzero(watch.is_seen & periods.is_whole)
+        said = f"no alarm, at {watch.reading(periods.is_whole)}{at_best or ' in all'}."
         if judged[-1] < periods.n_finished - _SHOWN:
             said += f" No {periods.unit} after {periods.phrase(judged[-1])} could be judged."
-    if watch.would_alarm:
+    if watch.would_alarm and watch.is_seen.any():
         said += f" The unfinished {periods.unit} would raise the alarm if it ended now."
     return said
 

@@ -1,20 +1,22 @@
 """Judge each requirement over the periods of a log, from the rows that can speak for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from thresholds.core.metrics import ALL_ROWS, FLAGGED, UNFLAGGED, Cell, Share, ratio
 from thresholds.core.tally import Array
-from thresholds.core.text import count, option, percent, stated_percent
+from thresholds.core.text import count, option, percent, plural, stated_percent
 from thresholds.decide.goal import USUAL_CONFIDENCE, Requirement
 from thresholds.monitoring.detector import Alarm, first_alarm
 from thresholds.monitoring.periods import Periods
 from thresholds.stats.binomial import Proportion, WeightedCount
 
-# A rate of a class needs labels on this share of the flagged rows, and of the others.
+# To pass, a rate of a class needs labels on this share of the flagged rows, and of the others.
 NEARLY_ALL = 0.9
+_ONLY_ALERTS = "the log has only rows that were flagged or reviewed. Add the others"
 
 
 @dataclass(frozen=True)
@@ -62,15 +64,17 @@ class PeriodCounts:
 class Watch:
     """One requirement through the log.
 
-    For a rate, `part` and `whole` are its labelled rows in each period, or zero in a period that
-    cannot judge it. For a number of flagged rows, they are that number and all the rows.
+    For a rate, `part` and `whole` are the rows that it is tested on in each period. For a number of
+    flagged rows, they are that number and all the rows.
     """
 
     requirement: Requirement
     part: Array
     whole: Array
+    is_seen: Array  # whether each period has enough labels to show its rate
+    n_in_favour: int = 0  # rows without a label that were counted as hits
     alarm: Alarm | None = None
-    would_alarm: bool = False  # if the unfinished period ended now
+    would_alarm: bool = False  # on rows that are not judged
     why_not_judged: str | None = None
 
     @property
@@ -81,7 +85,9 @@ class Watch:
 
     @property
     def values(self) -> Array:
-        return ratio(self.part, self.whole) if self.requirement.is_rate else self.part
+        if not self.requirement.is_rate:
+            return self.part
+        return np.where(self.is_seen, ratio(self.part, self.whole), np.nan)
 
     @property
     def needs_labels(self) -> bool:
@@ -89,10 +95,11 @@ class Watch:
 
     def intervals(self) -> tuple[Array, Array]:
         """Find each period's own exact 95% interval, which no alarm rests on."""
-        part, rest = (WeightedCount(n, n, 1) for n in (self.part, self.whole - self.part))
+        sizes = self.part * self.is_seen, (self.whole - self.part) * self.is_seen
+        part, rest = (WeightedCount(n, n, 1) for n in sizes)
         return Proportion(part, rest).bounds((1 - USUAL_CONFIDENCE) / 2)
 
-    def reading(self, periods: slice) -> str:
+    def reading(self, periods: slice | Array) -> str:
         """Write the rate over some periods, such as "93.3% (28 of 30)"."""
         part, whole = self.part[periods].sum(), self.whole[periods].sum()
         rate = percent(part / whole, against=self.requirement.limit)
@@ -107,7 +114,7 @@ class Watch:
 
 def watch_count(requirement: Requirement, counts: PeriodCounts, *, is_stored: bool) -> Watch:
     """A count is known exactly and only grows, so even an unfinished period can break its limit."""
-    watch = Watch(requirement, counts.flagged, counts.rows)
+    watch = Watch(requirement, counts.flagged, counts.rows, counts.rows > 0)
     if is_stored:
         why = "it is for as many rows as the threshold was picked on"
         if not requirement.is_floor:
@@ -118,58 +125,101 @@ def watch_count(requirement: Requirement, counts: PeriodCounts, *, is_stored: bo
 
 
 def watch_rate(
-    requirement: Requirement, counts: PeriodCounts, periods: Periods, alpha: float
+    requirement: Requirement,
+    counts: PeriodCounts,
+    periods: Periods,
+    alpha: float,
+    has_every_row: Array,
 ) -> Watch:
-    share, finished = requirement.share, periods.n_finished
-    hits, misses, lack = _usable_rows(share, counts)
-    part = hits if requirement.is_floor else misses
-    watch = Watch(requirement, part, hits + misses)
-    if not watch.whole.any():
-        return replace(watch, why_not_judged=lack)
-    tested = hits
-    if share.of not in (FLAGGED, UNFLAGGED, ALL_ROWS):
-        # The few rows with no label count in the requirement's favour, whatever the cause.
-        tested = hits + np.where(watch.whole > 0, counts.unlabelled_beside(share.hits[0]), 0)
-    alarm = first_alarm(tested, misses, requirement.floor, alpha)
-    if alarm is not None and alarm.at < finished:
-        return replace(watch, alarm=alarm)
-    # The start of a period need not be like the whole of it, as a night is not like a day.
+    """Test a rate. `has_every_row` marks the periods in which the log is more than its alerts.
+
+    No hit is left out on account of any label or score, since that would raise false alarms.
+    """
+    share = requirement.share
+    if share.of in (FLAGGED, UNFLAGGED):
+        rows = _of_one_side(share, counts)
+    elif share.of is ALL_ROWS:
+        rows = _of_all_rows(share, counts, has_every_row)
+    else:
+        rows = _of_one_class(share, counts, has_every_row)
+    part = rows.hits if requirement.is_floor else rows.misses
+    watch = Watch(requirement, part, rows.hits + rows.misses, rows.is_seen, rows.n_in_favour)
+
+    # A part of a period need not be like the whole of it, as a night is not like a day.
+    is_tested = np.arange(len(periods)) >= periods.begins_late
+    alarm = first_alarm(rows.hits * is_tested, rows.misses * is_tested, requirement.floor, alpha)
+    if alarm is not None and periods.is_whole[alarm.at] and not rows.are_complaints:
+        since = max(alarm.since, int(is_tested.argmax()))
+        return replace(watch, alarm=Alarm(alarm.at, since))
     watch = replace(watch, would_alarm=alarm is not None)
-    if not watch.whole[:finished].any():
-        why = f"no {periods.unit} that could judge it has finished yet"
+    if not rows.is_seen.any():
+        return replace(watch, why_not_judged=rows.lack)
+    if not (rows.is_seen & periods.is_whole).any():
+        why = f"the log has no whole {periods.unit} that could judge it"
         return replace(watch, why_not_judged=why)
     return watch
 
 
-def _usable_rows(share: Share, counts: PeriodCounts) -> tuple[Array, Array, str]:
-    """Count a rate's hits and misses in the periods that can judge it, and say why none could.
+class _Rows(NamedTuple):
+    """A rate's hits and misses in each period, and what the log lacks if no period shows it."""
 
-    Whether a period can depends on no later one, so that a longer log has the same past.
-    """
+    hits: Array
+    misses: Array
+    is_seen: Array
+    lack: str
+    n_in_favour: int = 0
+    are_complaints: bool = False
+
+
+def _of_one_side(share: Share, counts: PeriodCounts) -> _Rows:
+    """Take the labelled rows for a random sample of the flagged rows, or of the others."""
     hits, misses = counts.total(share.hits), counts.total(share.misses)
-    # A log of alerts alone would look like a threshold that flags everything.
-    is_usable = counts.unflagged.cumsum() > 0
-    lack = "the log has only flagged rows. Add the others"
-    if share.of in (FLAGGED, UNFLAGGED):
-        unlabelled = counts.unlabelled_beside(share.hits[0])
-        # Labels that are all mistakes, on only some rows, are complaints and not a sample.
-        is_usable = (hits.cumsum() > 0) | (unlabelled == 0)
-        lack = f"no {share.of.noun} have labels"
-        if misses.any():
-            lack = f"only the mistakes among the {share.of.noun} have labels"
-        lack += ". Label a random sample of them"
-    elif share.of is ALL_ROWS:
-        hits, misses = (
-            counts.flagged if cells[0] in FLAGGED.cells else counts.unflagged
-            for cells in (share.hits, share.misses)
-        )
-    elif is_usable.any():
-        is_usable &= counts.tp + counts.fp >= NEARLY_ALL * counts.flagged
-        is_usable &= counts.tn + counts.fn >= NEARLY_ALL * counts.unflagged
+    remedy = "Label a random sample of them"
+    if misses.any() and not hits.any() and counts.unlabelled_beside(share.hits[0]).any():
+        lack = f"every label on the {share.of.noun} is a mistake, as if only those were reported"
+        return _Rows(hits, misses, hits > 0, f"{lack}. {remedy}", are_complaints=True)
+    return _Rows(hits, misses, hits + misses > 0, f"no {share.of.noun} have labels. {remedy}")
+
+
+def _of_all_rows(share: Share, counts: PeriodCounts, has_every_row: Array) -> _Rows:
+    hits, misses = counts.flagged, counts.unflagged
+    if share.hits[0] not in FLAGGED.cells:
+        hits, misses = misses, hits
+    return _Rows(hits, misses * has_every_row, has_every_row, _ONLY_ALERTS)
+
+
+def _of_one_class(share: Share, counts: PeriodCounts, has_every_row: Array) -> _Rows:
+    """Count each row without a label in the rate's favour, which holds whatever the cause."""
+    unlabelled = counts.unlabelled_beside(share.hits[0])
+    hits, misses = counts.total(share.hits) + unlabelled, counts.total(share.misses) * has_every_row
+    is_seen = has_every_row.copy()
+    sides = [(counts.total(FLAGGED.cells), counts.flagged)]
+    sides.append((counts.total(UNFLAGGED.cells), counts.unflagged))
+    for labelled, rows in sides:
+        is_seen &= labelled >= NEARLY_ALL * rows
+    # A period with no rows on one side says nothing of how that side is labelled.
+    if any(rows.any() and not labelled[is_seen].any() for labelled, rows in sides):
+        is_seen[:] = False
+    if not has_every_row.any():
+        lack = _ONLY_ALERTS
+    elif is_seen.any():
+        lack = f"the log has no {share.of.noun}"
+    else:
         lack = (
             f"it needs labels on {stated_percent(NEARLY_ALL)} of a period's rows, flagged or not. "
             "Label every row of a random sample, and monitor that sample"
         )
-        if is_usable.any():
-            lack = f"the log has no {share.of.noun}"
-    return hits * is_usable, misses * is_usable, lack
+    return _Rows(hits, misses, is_seen & (hits + misses > 0), lack, int(unlabelled.sum()))
+
+
+def judged_span(watches: Sequence[Watch], periods: Periods) -> str:
+    """Say how many periods some requirement was judged in, such as "10 of 30 days"."""
+    judged = [
+        each.is_seen & periods.is_whole if each.requirement.is_rate else each.is_seen
+        for each in watches
+        if each.status != "not judged"
+    ]
+    n_judged, n_whole = int(np.any(judged, axis=0).sum()), int(periods.is_whole.sum())
+    if n_judged >= n_whole:
+        return plural(n_judged, periods.unit)
+    return f"the {n_judged:,} of {plural(n_whole, periods.unit)} that could be judged"

@@ -15,7 +15,7 @@ from matplotlib.typing import ColorType
 from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import Metric, Quotient, metric_named
-from thresholds.core.text import option, percent, stated_percent
+from thresholds.core.text import capitalised, option, percent, stated_percent
 from thresholds.decide.context import Context
 from thresholds.decide.contexts import Contexts, SetSummary
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
@@ -42,7 +42,7 @@ from thresholds.plotting.layer import (
 )
 from thresholds.plotting.overlay import Estimate, Overlay, draw_in_order, draw_listed, span_of
 from thresholds.plotting.panel import Panel
-from thresholds.plotting.terms import Terms, capitalised, in_terms
+from thresholds.plotting.terms import Terms, in_terms
 
 Points = GivenThreshold | Iterable[GivenThreshold]
 Floor = float | Mapping[Label, float | None] | None

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
+from thresholds.core.text import capitalised
+
 Terms = Literal["clinical"] | None  # what a user can ask for
 Vocabulary = Terms | Literal["selective"]
 
@@ -78,7 +80,3 @@ def in_terms(terms: Vocabulary, text: str, names: Iterable[str] = ()) -> str:
     phrases |= {name: name for name in names if name}
     any_phrase = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True)))
     return re.sub(rf"(?<!\w)(?:{any_phrase})(?!\w)", lambda found: phrases[found[0]], text)
-
-
-def capitalised(words: str) -> str:
-    return words[0].upper() + words[1:]

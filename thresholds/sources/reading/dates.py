@@ -7,7 +7,7 @@ with a zone becomes UTC. A spelling that can be read in two ways is asked about.
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
@@ -23,11 +23,14 @@ _TIME_OF_DAY = re.compile(r"[ T,]+\d\d?:\d\d.*")
 _DATES = [
     *(mark.join(order) for mark in "/.-" for order in (["%d", "%m", "%Y"], ["%m", "%d", "%Y"])),
     *(mark.join(order) for mark in "/.-" for order in (["%d", "%m", "%y"], ["%m", "%d", "%y"])),
-    *("%y/%m/%d", "%y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m"),
+    *("%y/%m/%d", "%y-%m-%d", "%y.%m.%d", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m"),
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
 ]
 _CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"]
 _CLOCKS += ["%H:%MZ", "%H:%M%z", "%H:%M:%S %z"]
+_PARTS = {"%d": "day", "%m": "month", "%y": "year"}
+# Short names of zones are left out, since BST, CST and IST each stand for several.
+_CLOCK_AND_ZONE = r"[^:]*:[\d:.,]+ ?(Z|UTC|GMT|[+-][\d:]+|\w+/[\w/]+)?"
 _NOT_A_TIME = np.iinfo(np.int64).min  # as NumPy stores NaT
 
 
@@ -38,7 +41,7 @@ def time_field(source: Source, column: int, time_format: str | None) -> Field:
     """
     sample = [cell.strip() for cell in source.sample[column] if not cells.is_missing(cell)]
     if time_format is not None:
-        formats = [time_format]
+        formats = [_checked_format(time_format)]
     elif 2 * sum(cells.number(cell) is not None for cell in sample) >= len(sample):
         return Field(source, column, "time", parse=_as_number)
     elif 2 * sum(bool(_ISO.match(cell)) for cell in sample) > len(sample):
@@ -51,6 +54,18 @@ def time_field(source: Source, column: int, time_format: str | None) -> Field:
 
 def as_times(loaded: np.ndarray) -> np.ndarray:
     return loaded.view("datetime64[us]") if loaded.dtype == np.int64 else loaded
+
+
+def _checked_format(spelling: str) -> str:
+    """Refuse a format that cannot read back the year and the month that it writes."""
+    with suppress(ValueError, re.error):
+        read = datetime.strptime(datetime(2026, 3, 4, tzinfo=UTC).strftime(spelling), spelling)
+        if (read.year, read.month) == (2026, 3):
+            return spelling
+    raise InputError(
+        f"{option('time_format', spelling)} spells no date. Write it like %d/%m/%Y %H:%M, where "
+        "%m is the month and %M the minute."
+    )
 
 
 def _date_format(sample: Sequence[str], where: str) -> str:
@@ -66,9 +81,9 @@ def _date_format(sample: Sequence[str], where: str) -> str:
         )
     if len(best) > 1 and "%m" in best[0]:  # The name of a month leaves no doubt.
         answers = " or ".join(option("time_format", each) for each in best)
+        firsts = " or ".join(f"the {_PARTS[each[:2]]} first" for each in best)
         raise InputError(
-            f"{where}, such as {example}, could have the day first or the month first. "
-            f"Say which, with {answers}."
+            f"{where}, such as {example}, could have {firsts}. Say which, with {answers}."
         )
     return best[0]
 
@@ -94,11 +109,12 @@ def _as_iso_time(cell: str, stored: str) -> str:
     if stored.startswith(("DATE", "TIMESTAMP")):
         return _microseconds(cell)
     text = f"CAST({cell} AS VARCHAR)"
-    # The quick cast takes offsets differently from one DuckDB release to another.
-    has_no_offset = f"strlen({text}) <= 19 OR NOT regexp_matches({text}, ':.*[+-]')"
+    # The quick cast ignores what follows a time, such as PM, and in some releases an offset.
+    is_bare = f"strlen({text}) <= 10 OR regexp_full_match({text}, '[^:]*(:[0-9:.]+Z?)?')"
+    is_plain = f"regexp_full_match(trim({text}), {literal(_CLOCK_AND_ZONE)})"
     return _microseconds(
-        f"CASE WHEN {has_no_offset} THEN TRY_CAST({text} AS TIMESTAMP) END",
-        f"TRY_CAST(trim({text}) AS TIMESTAMPTZ)",
+        f"CASE WHEN {is_bare} THEN TRY_CAST({text} AS TIMESTAMP) END",
+        f"CASE WHEN {is_plain} THEN TRY_CAST(replace(trim({text}), ',', '.') AS TIMESTAMPTZ) END",
         _parsed(text, _with_clocks("%Y-%m-%d")),
     )
 
