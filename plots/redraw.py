@@ -50,7 +50,9 @@ def journal_figure(labels, scores):
     lines = [{"color": "black", "linestyle": dashes} for dashes in ("-", "--", ":")]
     with pyplot.style.context(JOURNAL):
         comparison = th.compare(labels, scores)
-        return comparison.plot.roc(marks=False, title="", legend="interval", curve_kwargs=lines)
+        return comparison.plot.roc(
+            terms="clinical", marks=False, title="", legend="interval", curve_kwargs=lines
+        )
 
 
 def plots():

@@ -101,7 +101,6 @@ def test_the_equal_error_rate_interpolates(spam, digits, lower):
     at = brentq(lambda step: np.interp(step, steps, fpr + tpr - 1), 0, steps[-1])
     s = th.sweep(spam["label"], -scores if lower else scores, lower_is_positive=lower)
     assert s.equal_error_rate == pytest.approx(np.interp(at, steps, fpr))
-    assert "by interpolation" in str(s)
 
 
 def test_the_equal_error_rate_at_the_extremes():

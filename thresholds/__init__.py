@@ -55,7 +55,7 @@ __all__ = [
 
 _restore_old_paths()
 
-# Each name loads on first use, from its module. Pickles hold the private names.
+# Each name loads on first use, from its module. Pickles hold those that `__all__` lacks.
 _MODULES = {
     "Accumulator": "api.accumulator",
     "sweep_classes": "api.classes",
@@ -76,6 +76,7 @@ _MODULES = {
     "Comparison": "comparing.comparison",
     "compare": "comparing.comparison",
     "LabelPlan": "labelling.plan",
+    "PoolPoint": "labelling.plan",
     "load_plan": "labelling.plan",
     "plan_labels": "labelling.plan",
     "Monitor": "monitoring.result",

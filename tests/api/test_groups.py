@@ -49,7 +49,13 @@ def only(rows, group):
 
 def objective_for(limits):
     name = "precision" if list(limits) == ["min_recall"] else "recall"
-    return lambda cells: brute_force.metrics(*cells)[name]
+
+    def objective(cells):
+        tp, fp, fn, _ = cells
+        # Among normal rows alone, the loosest threshold would catch the most.
+        return fp if name == "recall" and not tp + fn else brute_force.metrics(*cells)[name]
+
+    return objective
 
 
 @given(ROWS, st.booleans())

@@ -74,3 +74,19 @@ def test_its_policy_is_checked_and_applied_where_there_are_anomalies(run, write)
     checked = run("check later.csv --policy p.json --json").json
     assert (checked["status"], checked["point"]["recall"]) == ("pass", 1)
     assert run("apply later.csv --policy p.json --json").json["flagged"] == flagged
+
+
+@pytest.mark.parametrize("objective", ["f1", "kappa"])
+def test_an_objective_that_needs_positives_picks_nothing(objective):
+    s = th.sweep(NORMAL, SCORES)
+    with pytest.raises(th.InfeasibleError, match="give only max_fpr"):
+        s.pick(maximize=objective, max_fpr=0.05)
+    with pytest.raises(th.InputError, match="undefined"):
+        s.table(objective)
+
+
+def test_groups_of_normal_rows_show_only_their_false_alarms():
+    groups = th.sweep_groups(NORMAL, SCORES, np.arange(400) % 2)
+    picked = groups.pick(max_fpr=0.05)
+    for shown in map(str, (picked, groups.check(picked))):
+        assert "fpr" in shown and "precision" not in shown and "undefined" not in shown

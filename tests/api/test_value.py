@@ -92,7 +92,7 @@ def test_guarantees_are_those_of_the_rows(fraud):
     )
     assert valued.threshold == plain.threshold
     assert valued.interval("precision") == plain.interval("precision")
-    assert "no guarantee" in str(valued) and "no guarantee" not in str(plain)
+    assert "does not cover" in str(valued) and "does not cover" not in str(plain)
     with pytest.raises(th.InputError):
         valued.interval("value_recall")
 

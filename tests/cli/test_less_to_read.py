@@ -71,3 +71,12 @@ def test_without_positives_only_false_alarms_are_shown():
     assert heading.split() == ["flag", "at", ">=", "fpr", "false", "alarms"]
     assert first.split() == ["999", "0.1%", "1"]
     assert "recall" not in str(s.bootstrap(50).pick(max_fpr=0.05))
+
+
+def test_a_model_card_has_the_saved_threshold_and_a_sum_has_no_float_noise():
+    s = th.sweep([1, 0, 1, 0], [0.91, 0.62, 0.4371812345678912, 0.2])
+    point = s.pick(min_recall=1)
+    assert "0.4371812345678912" in point.to_markdown() and "0.4371812" not in str(point)
+    assert str(s.at(0.1 + 0.2)).startswith("Flag when score >= 0.3\n")
+    ax = s.plot.confusion(point=0.4371812345678912)
+    assert ax.get_title("left").endswith("0.437181\N{HORIZONTAL ELLIPSIS}")

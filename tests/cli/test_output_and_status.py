@@ -71,7 +71,8 @@ def test_a_summary_is_added_to(run, shell, name):
 @on_linux
 def test_the_step_in_the_manual_s_workflow(run, shell):
     manual = (Path(__file__).parents[2] / "docs" / "ci.md").read_text("utf-8")
-    step = "GITHUB_STEP_SUMMARY=summary; " + re.findall("run: (thresholds .*)", manual)[0]
+    [folded] = re.findall("run: >-\n(.*?)```", manual, re.S)
+    step = "GITHUB_STEP_SUMMARY=summary; " + " ".join(folded.split())
     run(f"pick {SPAM} --min-precision 90% --save policy.json")
     assert (shell(step).returncode, Path("summary").read_bytes()) == (2, b"")
     Path("spam.csv").rename("holdout.csv")
@@ -261,7 +262,8 @@ def test_a_command_is_suggested_only_if_it_can_be_pasted(run, monkeypatch, argum
         error.settings = {"score": "a b"}
         raise error
 
-    monkeypatch.setattr("thresholds.cli.commands.sweep.read_sweep", ask)
+    for reader in ("read_sweep", "read_models"):
+        monkeypatch.setattr(f"thresholds.cli.commands.sweep.{reader}", ask)
     assert run("sweep", *arguments).err == f"Error: Which?\nFor instance{hint}"
 
 

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -155,6 +155,7 @@ def test_frequency_weights_and_direction_change_nothing():
 @given(ROWS)
 def test_flips_and_dominance_match_the_rows(rows):
     y, a, b, weights = zip(*rows, strict=True)
+    assume(any(y))  # or else there is no best F1
     c = th.compare(
         y, {"a": a, "b": b}, maximize="f1", sample_weight=weights, weight_kind="sampling"
     )

@@ -206,6 +206,8 @@ def test_a_policy_turns_confidence_into_the_probability_that_it_is_on(make, tmp_
     np.testing.assert_array_equal(policy.predict(P), P >= 0.3)
     with pytest.warns(th.DataWarning, match="pass the whole table"):
         policy.predict(pd.Series(confidence, name="confidence"))
+    with pytest.warns(th.DataWarning, match="pass the whole table"):
+        policy.predict(make({"confidence": confidence}))
 
 
 def test_a_table_that_lacks_the_scores_is_refused_but_one_column_is_taken_as_it_is(make):
@@ -215,3 +217,23 @@ def test_a_table_that_lacks_the_scores_is_refused_but_one_column_is_taken_as_it_
     with pytest.raises(th.InputError, match=r"had no name.* The columns are 'y', 'p'"):
         th.sweep(Y, P).at(0.5).predict(make(COLUMNS))
     np.testing.assert_array_equal(point.predict(make({"q": P})), P >= 0.5)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_series_made_from_a_column_does_not_pass_for_it(frame):
+    df = frame(COLUMNS)
+    assert th.sweep("y", df["p"], data=df).at(0.5).predict(df).sum() == (P >= 0.5).sum()
+    with pytest.raises(th.InputError, match="had no name"):
+        th.sweep("y", df["p"] * 0.99, data=df).at(0.5).predict(df)
+    with pytest.warns(th.DataWarning, match="something made from it"):
+        th.sweep(df["y"], df["p"] / 2).at(0.25).predict(df)
+
+
+def test_names_may_come_from_the_frame_or_under_the_models_own():
+    df = pd.DataFrame(COLUMNS)
+    expected = th.compare("y", ["p", "q"], data=df).to_dict()
+    assert th.compare("y", df.columns[1:3], data=df).to_dict() == expected
+    renamed = th.compare("y", {"old": "p", "new": "q"}, data=df)
+    assert renamed.points["old"].tp == th.sweep(Y, P).pick().tp
+    with pytest.raises(TypeError, match=r"Write th.sweep_groups\('y', 'p', 'region', data=df\)"):
+        th.sweep("y", "p", data=df, groups="region")

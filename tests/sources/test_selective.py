@@ -141,3 +141,11 @@ def test_spellings_gaps_and_ignored_labels():
 def test_classes_of_another_scheme_are_refused(df):
     with pytest.raises(th.InputError, match="spell the classes alike"):
         th.sweep_table(df.assign(pred="LABEL_" + df["pred"]), **KEYWORDS)
+
+
+def test_a_table_is_of_accuracy_and_coverage(run, df):
+    accepted = df[df.confidence >= 0.8]
+    [line] = run(f"sweep top.csv {FLAGS} --at 0.8 --json").json["table"]
+    assert line["precision"] == pytest.approx((accepted.label == accepted.pred).mean())
+    assert line["coverage"] == pytest.approx(len(accepted) / len(df))
+    assert "accept when" in run(f"sweep top.csv {FLAGS} --at 0.8").out

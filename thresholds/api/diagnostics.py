@@ -86,10 +86,8 @@ def _about_one_class(context: Context) -> str:
     provenance, some = context.provenance, "Every" if context.n_positives else "No"
     if provenance.selective:
         return f"{some} prediction is right, so some metrics are undefined."
-    found = (
-        f"{some} row has the positive label {listing([provenance.pos_label])}, so some metrics "
-        "are undefined."
-    )
+    so = "some metrics are undefined" if context.n_positives else "only false alarms can be counted"
+    found = f"{some} row has the positive label {listing([provenance.pos_label])}, so {so}."
     if context.n_positives and provenance.pos_label == 1:  # as scikit-learn marks inliers
         found += f" If they are the normal rows, give {option('pos_label', 0)}."
     return found

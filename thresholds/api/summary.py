@@ -218,7 +218,8 @@ def _group_lead(contexts: Contexts) -> list[str]:
 
 
 def _class_lead(contexts: Contexts, top_one: TopOne | None) -> list[str]:
-    macro = _areas(*(averaged(contexts, area, "macro") for area in AREAS))
+    roc_auc, average_precision = (averaged(contexts, area, "macro") for area in AREAS)
+    macro = _areas(roc_auc, average_precision)
     lines = [f"{contexts.split.counted(len(contexts))}, each against the rest: macro {macro}"]
     if top_one is not None:
         lines.append(

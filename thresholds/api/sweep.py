@@ -26,7 +26,7 @@ from thresholds.decide.context import Context
 from thresholds.decide.fixed_rate import FixedRate, intervals_at
 from thresholds.decide.goal import Goal, Limits, Objective, takes_limits
 from thresholds.decide.incomplete import Incomplete, context_for
-from thresholds.decide.point import OperatingPoint, point_at_threshold
+from thresholds.decide.point import OperatingPoint, point_at_threshold, without_float_noise
 from thresholds.decide.policy import Policy
 from thresholds.decide.policy_use import (
     as_policy,
@@ -297,7 +297,7 @@ class Sweep(Stored, Readable, Confusion[Array]):
         >>> th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).at(0.5).recall
         0.5
         """
-        return point_at_threshold(self.context, threshold)
+        return without_float_noise(self.context, point_at_threshold(self.context, threshold))
 
     def table(
         self,

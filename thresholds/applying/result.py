@@ -1,66 +1,15 @@
-"""Report how much a policy flagged, and whether that share has drifted since it was picked.
-
-The share needs no labels, so it is the first sign that the scores have moved. It has drifted if
-the odds of a flag differ by a wide margin, and the exact binomial intervals of the two shares do
-not overlap. The intervals assume independent rows.
-"""
+"""Report how much a policy flagged, and whether that share has drifted since it was picked."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 from thresholds.applying.deciding import Decisions
 from thresholds.core.output import Json
 from thresholds.core.text import percent, plural, stated_percent, table
+from thresholds.decide.flagged_share import FlaggedShare
 from thresholds.decide.policy import Policy
 from thresholds.inputs.groups import shown_name
-from thresholds.stats.binomial import Proportion, WeightedCount
-from thresholds.stats.designs import design_for
-
-WIDE_MARGIN = 1.5  # as a ratio of odds, which suits shares near 100% as well as rare flags
-ALPHA = 0.005  # at each end of each share's interval
-
-
-@dataclass(frozen=True)
-class FlaggedShare:
-    """The share mixes samples, each given as its part of the whole, flagged rows and others."""
-
-    samples: list[tuple[float, float, float]]
-    counts_rows: bool = True  # sums of other weights tell nothing of how sure the share is
-
-    @classmethod
-    def expected_by(cls, policy: Policy) -> Self | None:
-        """Return the share when the policy was picked. One from a label plan gives None."""
-        tp, fp, fn, tn = (policy.counts[cell] for cell in ("tp", "fp", "fn", "tn"))
-        if None in (tp, fp, fn, tn):
-            return None
-        samples = [(1.0, tp + fp, fn + tn)]
-        if policy.prevalence is not None:
-            samples = [(policy.prevalence, tp, fn), (1 - policy.prevalence, fp, tn)]
-        if any(hits + misses == 0 for _, hits, misses in samples):
-            return None
-        return cls(samples, design_for(policy.weight_kind, weighted=policy.weighted).counts_rows)
-
-    @property
-    def rate(self) -> float:
-        return sum(part * hits / (hits + misses) for part, hits, misses in self.samples)
-
-    def differs_from(self, other: Self) -> bool:
-        """Tell whether two shares differ by a wide margin, and by more than chance explains."""
-        low, high = sorted((self, other), key=lambda share: share.rate)
-        is_wide = high.rate * (1 - low.rate) >= WIDE_MARGIN * low.rate * (1 - high.rate)
-        return is_wide and low.bounds()[1] < high.bounds()[0]
-
-    def bounds(self) -> tuple[float, float]:
-        if not self.counts_rows:
-            return self.rate, self.rate
-        low = high = 0.0
-        for part, *counts in self.samples:
-            hits, misses = (WeightedCount(n, n, 1) for n in counts)
-            ends = Proportion(hits, misses).bounds(ALPHA)
-            low, high = low + part * float(ends[0]), high + part * float(ends[1])
-        return low, high
 
 
 @dataclass(frozen=True)
@@ -73,7 +22,7 @@ class Applied:
     @cached_property
     def share(self) -> FlaggedShare:
         flags = self.found.flagged_by_score
-        return FlaggedShare([(1.0, sum(flags), len(flags) * self.found.n_rows - sum(flags))])
+        return FlaggedShare.of(sum(flags), len(flags) * self.found.n_rows)
 
     @cached_property
     def expected(self) -> FlaggedShare | None:
@@ -120,12 +69,7 @@ class Applied:
         return f"{now}, against {then}{how} when it was picked"
 
     def drift_warning(self) -> str:
-        weights = " Rows are not weighted here, which may be the cause."
-        return (
-            f"The policy {self._verb}s {self._comparison()}. The scores or the population may have "
-            f"changed.{weights if self.policy.weighted else ''} Label some rows, and run "
-            "`thresholds check` on them."
-        )
+        return f"The policy {self._verb}s {self._comparison()}. {_causes(self.policy)}"
 
     def __str__(self) -> str:
         found = self.found
@@ -179,10 +123,7 @@ class AppliedZone:
         return self._ends[0].fields() | {"drift": self.has_drifted} | actions
 
     def drift_warning(self) -> str:
-        return (
-            "The shares of the actions are far from those expected. The scores or the population "
-            "may have changed. Label some rows, and run `thresholds check` on them."
-        )
+        return f"The shares of the actions are far from those expected. {_causes(self.strict)}"
 
     def __str__(self) -> str:
         n_rows, n_unscored = self.found.n_rows, self.found.n_unscored
@@ -197,3 +138,11 @@ class AppliedZone:
         if n_unscored:
             lines.append(f"The review includes {plural(n_unscored, 'row')} with no score.")
         return "\n".join(lines)
+
+
+def _causes(policy: Policy) -> str:
+    weights = " Rows are not weighted here, which may be the cause." if policy.weighted else ""
+    return (
+        f"The scores or the population may have changed.{weights} Label some rows, and run "
+        "`thresholds check` on them."
+    )

@@ -312,6 +312,14 @@ def _require_one_direction(inputs: Inputs, lower_for: Collection[str]) -> None:
         )
 
 
+def refuse_direction_by_model(lower_for: object) -> None:
+    if lower_for:
+        raise InputError(
+            "--lower-is-positive-for names one of several models. For a single one, use "
+            "--lower-is-positive."
+        )
+
+
 def comparison_of(rows: Rows, inputs: Inputs, keywords: Flags) -> Comparison:
     if inputs.max_thresholds is not None:
         raise InputError("Comparing models needs every row. Leave out --max-thresholds.")

@@ -211,8 +211,7 @@ objective = _together(
 policy = goal_flag(
     "--policy",
     metavar="FILE",
-    help="Take the threshold, columns and requirements from a file saved by pick or triage. "
-    "Other flags override it.",
+    help="Take the threshold, columns and requirements from a saved file. Other flags override it.",
 )
 fixed_threshold = _together(
     goal_flag("--threshold", type=THRESHOLD, help="The threshold to judge, such as 0.62."),

@@ -8,6 +8,7 @@ from thresholds.comparing.pairs import Contrast, Crossings, Flips, reversed_diff
 from thresholds.comparing.ranking import AREAS, AVERAGE_PRECISION, ROC_AUC, Ranking, judged_by
 from thresholds.core.metrics import METRICS
 from thresholds.core.text import (
+    capitalised,
     count,
     decimal,
     option,
@@ -23,7 +24,6 @@ from thresholds.decide.point import pick_row, rule, thin_evidence
 from thresholds.decide.search import BECAUSE_DROPPED
 from thresholds.decide.wording import Cell, Reading, Row, metric_table, notes
 from thresholds.inputs.provenance import keep_unscored, label_the_rest
-from thresholds.plotting.terms import capitalised
 from thresholds.stats.binomial import Interval
 
 AreaIntervals = Mapping[str, Mapping[str, Interval]]  # by model, and then by area
@@ -162,7 +162,7 @@ def gate(ranking: Ranking) -> list[str]:
         return []
     start = f"{ranking.status.upper()}:"
     if isinstance(ranking, Deployed):
-        start += f" at the deployed threshold, {ranking.threshold:.7g},"
+        start += f" at the deployed threshold, {ranking.threshold!r},"
     if ranking.status == "fail":
         return [f"{start} {_failure(ranking)}."]
     if ranking.status == "inconclusive":

@@ -248,7 +248,9 @@ class GroupPick(Document):
                 Cell(self.context.split.heading, name),
                 Cell("threshold", threshold, is_number=True),
             ]
-            rows.append(pick_row(point, goal, before, [Cell("required", limits)]))
+            rows.append(
+                pick_row(point, goal, before, [Cell("required", limits)], among=points.values())
+            )
         return metric_table(rows)
 
     def _shown(self) -> list[Label]:

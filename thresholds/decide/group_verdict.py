@@ -42,6 +42,7 @@ from thresholds.decide.point import (
     point_at_threshold,
     readings,
     rule,
+    shown_at,
 )
 from thresholds.decide.policy_use import GroupThresholds, as_policy, warn_if_reused
 from thresholds.decide.search import BECAUSE_DROPPED
@@ -155,7 +156,8 @@ class GroupVerdict(Outcome):
         return [*lines, *given_up(self.point or worst.point)]
 
     def _table(self) -> str:
-        goal, metrics = self._goal, self._goal.shown_metrics(with_objective=False)
+        goal, points = self._goal, [own.point for own in self.verdicts.values()]
+        metrics = shown_at(points, goal, with_objective=False)
 
         def lead(name: str, status: str, point: OperatingPoint) -> list[Cell]:
             threshold = repr(point.short_threshold) if self.point is None else ""

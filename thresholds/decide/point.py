@@ -1,7 +1,7 @@
 """One threshold, with its confusion matrix and all that follows from it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self, TypeVar
 
@@ -297,6 +297,13 @@ class OperatingPoint(Stored, Document, Confusion[float]):
         """
         policy_of(self).save(path)
 
+    def to_markdown(self) -> str:
+        # A model card states the threshold that is deployed, and not a rounding of it.
+        is_picked = self.context.goal is not None
+        return Document.to_markdown(as_saved(self) if is_picked else self)
+
+    to_markdown.__doc__ = Document.to_markdown.__doc__
+
     def _to_state(self) -> State:
         state = {each.name: getattr(self, each.name) for each in fields(self)}
         state["_context"] = state.pop("context").to_state()
@@ -309,7 +316,7 @@ class OperatingPoint(Stored, Document, Confusion[float]):
     def _parts(self) -> list[str]:
         goal, was_picked = goal_of(self), self.context.goal is not None
         # A picked point meets its limits, so rounding onto one misleads nobody.
-        row = Row([], readings(self, shown_at(self, goal, with_objective=was_picked)))
+        row = Row([], readings(self, shown_at([self], goal, with_objective=was_picked)))
         lines = [f"{action(self)} when {rule(self)}", metric_table([row], line_for_each="metric")]
         lines.append(f"  {outcome(self, goal)}")
         if was_picked:
@@ -331,6 +338,14 @@ def point_at_threshold(
     if isinstance(given, int | float) and plain == given:
         return point_at(context, cut, plain, plain)
     return point_at(context, cut, plain, context.shorten(plain, cut, groups))
+
+
+def without_float_noise(context: Context, point: OperatingPoint) -> OperatingPoint:
+    """Print 0.1 + 0.2 as 0.3, if that flags the same rows."""
+    tidy = float(f"{point.threshold:.15g}")
+    if tidy == point.threshold or context.cut_at(tidy) != context.cut_at(point.threshold):
+        return point
+    return replace(point, short_threshold=tidy) if tidy == float(f"{tidy:.10g}") else point
 
 
 def point_at_cut(
@@ -461,9 +476,9 @@ def action(point: OperatingPoint) -> str:
     return "Accept" if point.context.data.provenance.selective else "Flag"
 
 
-def shown_at(point: OperatingPoint, goal: Goal, *, with_objective: bool) -> list[Metric]:
+def shown_at(points: Iterable[OperatingPoint], goal: Goal, *, with_objective: bool) -> list[Metric]:
     """List the metrics to show. Without positives, only false alarms can be measured."""
-    if point.n_positives:
+    if any(point.n_positives for point in points):
         return goal.shown_metrics(with_objective=with_objective)
     return list(dict.fromkeys(each.metric for each in goal.requirements)) or [Confusion.fpr]
 
@@ -512,10 +527,12 @@ def pick_row(
     before: Sequence[Cell],
     after: Sequence[Cell] = (),
     *,
+    among: Iterable[OperatingPoint] = (),
     may_miss: bool = False,
 ) -> Row:
     """Make a table's row of precision, recall, and whatever else a pick is limited or judged by."""
-    found = readings(point, goal.shown_metrics(with_objective=True), goal if may_miss else None)
+    metrics = shown_at([point, *among], goal, with_objective=True)
+    found = readings(point, metrics, goal if may_miss else None)
     cost = "" if goal.costs is None else count(goal.cost(point))
     return Row(before, found, [Cell("cost", cost, is_number=True), *after])
 

@@ -17,6 +17,7 @@ from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array
 from thresholds.core.text import Readable, listing, option, plural, printable
 from thresholds.decide.context import Projection
+from thresholds.decide.flagged_share import FlaggedShare
 from thresholds.decide.goal import LIMIT_KEYWORDS, Goal
 from thresholds.decide.json_files import (
     POLICY_FILE,
@@ -125,7 +126,9 @@ class Policy(Readable, Options):
         1950
         """
         if data is None and self.by_class is None and len(column_names(scores) or ()) > 1:
-            data, scores = scores, self._score_name(scores)
+            flagged = self.predict(self._score_name(scores), groups, data=scores, value=value)
+            self._question_column(flagged)
+            return flagged
         scores, groups, value = self._columns_in(data, scores, groups, value)
         check_indexes({"scores": scores, "groups": groups, "value": value})
         scores = ranked_scores(scores, value, "value" in self.columns, self.rank_by_value)
@@ -160,6 +163,19 @@ class Policy(Readable, Options):
             )
         return name
 
+    def _question_column(self, flagged: Array) -> None:
+        """A Series keeps its name through arithmetic, so `1 - df.p` is swept as "p" too."""
+        expected, found = (
+            FlaggedShare.expected_by(self),
+            FlaggedShare.of(flagged.sum(), len(flagged)),
+        )
+        if len(flagged) and expected is not None and found.differs_from(expected):
+            warn(
+                f"The column {listing([self.columns['score']])} flags {text.percent(found.rate)} "
+                f"of these rows, against {text.percent(expected.rate)} when picked. If the sweep "
+                "was of something made from it, such as 1 minus it, pass that and not the table."
+            )
+
     def _columns_in(self, data: Any, scores: Any, groups: Any, value: Any) -> tuple[Any, Any, Any]:
         """Look up the names that were given, and the policy's own for what was left out."""
         if data is not None and groups is None and self.threshold is None:
@@ -168,7 +184,8 @@ class Policy(Readable, Options):
             value = self.columns["value"]
         predicted = None if self.selective else self.columns.get("predicted_class")
         is_named, scores = isinstance(scores, str), look_up(data, scores, "scores")
-        if predicted and not is_named and column_name(scores) == self.columns["score"]:
+        names = column_names(scores) or [column_name(scores)]
+        if predicted and not is_named and names == [self.columns["score"]]:
             warn(
                 f"The threshold is on P({printable(self.pos_label)}), and these scores are taken "
                 "as that. If they are confidence in the predicted class, pass the whole table."

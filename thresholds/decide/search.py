@@ -205,14 +205,17 @@ def search(context: Context, goal: Goal) -> OperatingPoint | Shortfall:
     """Find the best point that meets the goal, or why there is none."""
     goal = goal.on(context)
     allowed = qualifying(context, goal)
-    # Without positives F1 is zero at every cut, so it would choose nothing.
-    has_no_aim = goal.objective == "f1" and not context.n_positives
-    cut = None if has_no_aim else best_cut(context, goal, allowed)
+    cut = None if has_no_aim(context, goal) else best_cut(context, goal, allowed)
     if cut is not None:
         return point_at_cut(context, cut, goal)
     if allowed.cuts.any():
         return UndefinedObjective(goal, point_at_cut(context, int(allowed.cuts.argmax())))
     return explain(context, goal)
+
+
+def has_no_aim(context: Context, goal: Goal) -> bool:
+    """Tell whether the objective is zero at every cut for want of positives."""
+    return goal.objective in ("f1", "kappa") and not context.n_positives
 
 
 def explain(context: Context, goal: Goal, groups: int = 1) -> Shortfall:

@@ -18,8 +18,16 @@ from thresholds.decide.context import Context, DataSummary
 from thresholds.decide.contexts import Contexts
 from thresholds.decide.fixed_rate import FixedRate, intervals_at
 from thresholds.decide.goal import OBJECTIVES, Goal
-from thresholds.decide.point import OperatingPoint, point_at_cut, point_at_threshold, reading, rule
+from thresholds.decide.point import (
+    OperatingPoint,
+    action,
+    point_at_cut,
+    point_at_threshold,
+    reading,
+    rule,
+)
 from thresholds.decide.policy_use import GroupThresholds, as_policy, is_reused, single_threshold
+from thresholds.decide.search import has_no_aim
 from thresholds.decide.wording import Cell, Reading, Row, in_brackets, metric_table, notes
 from thresholds.inputs.groups import name_list, shown_name
 from thresholds.inputs.labels import Label
@@ -42,7 +50,12 @@ class RocAuc(NamedTuple):
     has_interval: bool = True
 
 
-_AREAS = {"roc_auc": RocAuc("widened"), "auc": RocAuc("widened"), "auc_delong": RocAuc("delong")}
+_OTHER_NAMES: dict[str, Metric | RocAuc] = {
+    "roc_auc": RocAuc("widened"),
+    "auc": RocAuc("widened"),
+    "auc_delong": RocAuc("delong"),
+    "coverage": METRICS["flagged_rate"],
+}
 Shown = Mapping[str, Metric | RocAuc]  # under the names that the user gave
 
 
@@ -92,7 +105,7 @@ def _point_for(name: Label, context: Context, at: object) -> OperatingPoint:
         return point_at_cut(context, at.cut_in(context))
     if not isinstance(at, Goal):
         return point_at_threshold(context, at)
-    cut = best_cut(context, at.on(context))
+    cut = None if has_no_aim(context, at) else best_cut(context, at.on(context))
     if cut is None:
         where = "" if name is None else f" in {name_list([name])}"
         raise InputError(
@@ -144,9 +157,9 @@ class MetricTable:
         ]
         if not given:
             raise InputError("A table needs a threshold. Give one or more, as in [0.3, 0.5].")
-        shown = parse_metrics(USUAL_METRICS if metrics is None else metrics)
+        whole = subject.population if isinstance(subject, Contexts) else subject
+        shown = parse_metrics(_usual_metrics(whole) if metrics is None else metrics)
         if isinstance(subject, Contexts):
-            whole = subject.population
             by_group: list[Mapping[Label, object]] = [
                 dict.fromkeys(subject, each)
                 if isinstance(each, FixedRate | Goal)
@@ -155,7 +168,7 @@ class MetricTable:
             ]
             places = [(name, part, own[name]) for name, part in subject.items() for own in by_group]
         else:
-            whole, places = subject, []
+            places = []
             for each in given:
                 threshold = single_threshold(policy, whole) if (policy := as_policy(each)) else each
                 places.append((None, whole, threshold))
@@ -184,7 +197,8 @@ class MetricTable:
         confidence_level: object,
     ) -> Self:
         """Put several models' tables one under another, by default with their ROC AUC."""
-        metrics = ["roc_auc", *USUAL_METRICS] if metrics is None else metrics
+        if metrics is None:
+            metrics = ["roc_auc", *_usual_metrics(next(iter(models.values())))]
         tables = {
             name: cls.of(context, thresholds, metrics, confidence_level)
             for name, context in models.items()
@@ -231,21 +245,31 @@ class MetricTable:
         """Set it as a paper does, with cells such as "63.4% (46.9% to 77.9%)"."""
         lines = [self._cells_for_print(line) for line in self.lines]
         rows = [[cell.heading for cell in lines[0]], *([c.text for c in line] for line in lines)]
-        warnings = [_FLATTERED] if self.is_flattered else []
-        return markdown.document([text.table(rows), *warnings, *self.notes()])
+        below = [_FLATTERED] if self.is_flattered else []
+        if self._common_purpose:
+            below.insert(0, f"Each threshold is that for {self._common_purpose}.")
+        return markdown.document([text.table(rows), *below, *self.notes()])
+
+    @property
+    def _common_purpose(self) -> str:
+        purposes = {line.purpose for line in self.lines}
+        return purposes.pop() if len(purposes) == 1 < len(self.lines) else ""
 
     def _cells_for_print(self, line: Line) -> list[Cell]:
         point = line.point
         cells = [Cell(self.heading, shown_name(line.name))] if self.kind else []
         sign, threshold = "≤" if point.lower_is_positive else "≥", repr(point.short_threshold)
+        threshold = threshold if self._common_purpose else line.named(threshold)
         if self.kind == "model":
-            cells.append(Cell("threshold", line.named(f"{sign} {threshold}")))
+            cells.append(Cell("threshold", f"{sign} {threshold}"))
         else:
-            cells.append(Cell(f"{self.data.provenance.score_name} {sign}", line.named(threshold)))
+            cells.append(Cell(f"{self.data.provenance.score_name} {sign}", threshold))
         cells += [Cell(cell.upper(), count(getattr(point, cell))) for cell in CELLS]
         for name, each in self.shown.items():
             found = line.reading(name, each)
             heading = f"{name} ({self._level} CI)" if self._has_interval(name) else name
+            if each == RocAuc("delong"):
+                heading = heading.replace(name, "AUC").replace("CI", "CI, DeLong")
             cells.append(Cell(heading, f"{found.value} {in_brackets(found.interval)}".rstrip()))
         return cells
 
@@ -260,12 +284,17 @@ class MetricTable:
             own.append(f"{note}.")
             if lacking := [name for name, each in self.shown.items() if not each.has_interval]:
                 own.append(f"There is no interval for {listing(lacking)}.")
+            areas = [name for name, each in self.shown.items() if isinstance(each, RocAuc)]
+            if any(name not in line.intervals for name in areas for line in self.lines):
+                own.append("The AUC has no interval, as rows that are not here could change it.")
+        if self.data.provenance.selective and METRICS["accuracy"] in self.shown.values():
+            own.append("The accuracy of what is accepted is precision. Accuracy scores the choice.")
         return notes(self.data, shows_bounds=has_intervals, on_points=own, on_rows=self.row_notes)
 
     def __str__(self) -> str:
         rows = []
         for line in self.lines:
-            before = [Cell("flag when", line.named(rule(line.point)))]
+            before = [Cell(f"{action(line.point).lower()} when", line.named(rule(line.point)))]
             if self.kind in ("group", "class"):  # A model's name is in its rule.
                 before.insert(0, Cell(self.heading, shown_name(line.name)))
             rows.append(Row(before, [line.reading(*each) for each in self.shown.items()]))
@@ -290,6 +319,10 @@ def notes_on_models(models: Mapping[str, Context]) -> list[str]:
     ]
 
 
+def _usual_metrics(context: Context) -> Sequence[str]:
+    return ("precision", "coverage") if context.provenance.selective else USUAL_METRICS
+
+
 def parse_objective(name: str) -> Goal:
     """Make the goal of the pick that a word such as "youden" stands for."""
     keyword = "at" if text.on_command_line() else "thresholds"
@@ -298,9 +331,9 @@ def parse_objective(name: str) -> Goal:
 
 def parse_metrics(metrics: object) -> Shown:
     """Find each metric, under the name given. The four counts are in every table anyway."""
-    known: Shown = {**METRICS, **_AREAS}
+    known: Shown = {**METRICS, **_OTHER_NAMES}
     shown = {
-        str(name): known[name_among(name, "metrics", METRICS.values(), _AREAS)]
+        str(name): known[name_among(name, "metrics", METRICS.values(), _OTHER_NAMES)]
         for name in _several(metrics)
         if str(name).casefold() not in CELLS
     }

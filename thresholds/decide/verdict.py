@@ -136,7 +136,7 @@ class Verdict(Outcome):
     def _table(self) -> str:
         goal, point, readings = self._goal, self.point, []
         alpha = goal.alpha or (1 - USUAL_CONFIDENCE) / 2
-        for metric in shown_at(point, goal, with_objective=False):
+        for metric in shown_at([point], goal, with_objective=False):
             judged = [each for each in self.evidence if requirement_of(each).metric is metric]
             interval = judged[0].interval if judged else interval_at(point, metric, alpha)
             found = reading(point, metric, goal.limit_on(metric), interval)

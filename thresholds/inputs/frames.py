@@ -30,7 +30,7 @@ def takes_names(*arguments: str) -> Callable[[Callable[P, Result]], Callable[P, 
         positional = _positional(function)
         others = {other for name in arguments for other in _OTHER_KEYWORDS.get(name, ())}
         if function.__name__ == "sweep":
-            others.update(_FOR_GROUPS)
+            others.update(_FOR_GROUPS, ["groups"])
         others -= inspect.signature(function).parameters.keys()
 
         @wraps(function)
@@ -63,6 +63,17 @@ def look_up(data: Any, given: Any, argument: str) -> Any:
     names = _names_in(data)
     if isinstance(given, str) or type(given) is int:
         return _column(data, given, argument)
+    if (own := column_name(given)) in names and library_of(given) in ("pandas", "polars"):
+        # A Series keeps its name through arithmetic, and would pass for the column later on.
+        is_same = type(data[own]) is type(given) and given.equals(data[own])
+        return given if is_same else Named("", given)
+    if isinstance(given, Mapping):
+        return {
+            key: look_up(data, each, argument) if isinstance(each, str) else each
+            for key, each in given.items()
+        }
+    if library_of(given) == "pandas" and type(given).__name__ == "Index":  # part of df.columns
+        given = list(given) if set(given) <= set(names) else given
     if not (isinstance(given, list | tuple) and given and all(isinstance(x, str) for x in given)):
         return given
     are_distinct = len(set(given)) == len(given)
@@ -137,6 +148,8 @@ def _right_call(
         arguments = [*arguments, "groups"]
     is_first = _puts_table_first(args, keywords)
     meant = {other: name for name in arguments for other in _OTHER_KEYWORDS.get(name, ())}
+    if called != function.__name__:
+        meant["groups"] = "groups"
     given = dict(zip(required, args[1:] if is_first else args, strict=False))
     given |= {meant.get(keyword, keyword): value for keyword, value in keywords.items()}
     has_data = given.pop("data", None) is not None or is_first

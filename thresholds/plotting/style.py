@@ -246,13 +246,14 @@ def roundest(low: float, high: float) -> float:
 
 
 def written(value: float) -> str:
-    """Write a threshold with all its digits and no others."""
+    """Write a threshold with all its digits, unless they are too many for a label."""
     if math.isinf(value):
         return "∞" if value > 0 else "\N{MINUS SIGN}∞"
     if abs(value) >= 1e7 and float(f"{value:.3g}") == value:
         text = f"{value:.3g}"
     else:
-        text = f"{value:,}".removesuffix(".0")
+        text = f"{value if isinstance(value, int) else float(f'{value:.15g}'):,}".removesuffix(".0")
+        text = re.sub(r"(\.(?:9++|0++)?+\d{6})\d{5,}", "\\1\N{HORIZONTAL ELLIPSIS}", text)
     text = re.sub(r"e\+?(-?)0?", r"e\1", text)
     return text.replace("-", "\N{MINUS SIGN}")
 

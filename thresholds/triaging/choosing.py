@@ -95,6 +95,19 @@ class Triage(ReviewZone):
         return draw_zone(ax, self._context, self.strict, self.loose)
 
     def to_dict(self) -> dict[str, Json]:
+        """The zone with its counts, as plain values.
+
+        Returns
+        -------
+        dict
+            What `thresholds triage --json` prints of it.
+
+        Examples
+        --------
+        >>> s = th.sweep([1, 1, 0, 1, 0, 0], [0.9, 0.8, 0.6, 0.5, 0.3, 0.1])
+        >>> th.triage(s, min_precision=1, min_recall=1).to_dict()["zones"]["review"]["rows"]
+        2
+        """
         goal = goal_of_zone(self)
         mistakes = {"flag": self.strict.fp, "review": 0, "clear": self.loose.fn}
         zones = {

@@ -79,14 +79,18 @@ def _draw_bars(ax: Axes, context: Context, axis: ScoreAxis, pens: list[Pen]) -> 
 
 
 def _cut_position(context: Context, axis: ScoreAxis, point: OperatingPoint) -> float:
-    """Place a cut between the scores on each side of it, as a share of the axis."""
+    """Place a cut between the scores on each side of it, as a share of the axis.
+
+    It stays near its threshold, but off the dot of a row that is at it.
+    """
     cut, (first, last) = context.cut_at(point.threshold), axis.ruler.span
     if np.isinf(point.threshold):
         return float(point.threshold > 0)
     if cut == len(context) - 1:
         return float(context.lower_is_positive)
-    middle = axis.ruler.position(axis.x(context.thresholds[cut : cut + 2])).mean()
-    return float((middle - first) / (last - first))
+    sides = axis.ruler.position(axis.x(context.thresholds[cut : cut + 2]))
+    own, other = (sides - first) / (last - first)
+    return float(own + np.clip((other - own) / 2, -0.02, 0.02))
 
 
 def _draw_zones(

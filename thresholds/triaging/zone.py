@@ -37,6 +37,7 @@ from thresholds.decide.policy_use import (
 )
 from thresholds.decide.verdict import Outcome, Verdict
 from thresholds.decide.wording import Cell, Row, metric_table, notes
+from thresholds.inputs.arrays import column_names
 from thresholds.triaging.ends import End, context_of, ends_at_risk, split
 
 REVIEWERS_ARE_RIGHT = "A reviewed positive counts as caught, which assumes the reviewers are right."
@@ -157,19 +158,19 @@ class ReviewZone(Document):
         return ZoneVerdict(status, " ".join(reasons), goal, verdicts, kept - flagged, self)
 
     def to_dict(self) -> dict[str, Json]:
-        """The zone as plain values.
+        """The content of the file.
 
         Returns
         -------
         dict
-            Of a loaded zone, the content of its file. The result of `triage` gives what
-            `thresholds triage --json` prints of it.
+            Its format, what was asked for, and the two policies.
 
         Examples
         --------
         >>> s = th.sweep([1, 1, 0, 1, 0, 0], [0.9, 0.8, 0.6, 0.5, 0.3, 0.1])
-        >>> th.triage(s, min_precision=1, min_recall=1).to_dict()["zones"]["review"]["rows"]
-        2
+        >>> th.triage(s, min_precision=1, min_recall=1).save("triage.json")
+        >>> th.load_triage("triage.json").to_dict()["loose"]["threshold"]
+        0.5
         """
         strict, loose = (policy.to_dict() for policy in self.policies)
         content = {key: getattr(self, key) for key in _File.__struct_fields__}
@@ -237,9 +238,11 @@ def _is_finite(end: Policy) -> bool:
 def flagged_and_cleared(zone: ReviewZone, scores: Any, data: Any = None) -> list[Array]:
     strict, loose = (replace(each, nan_policy="unflagged") for each in zone.policies)
     loosest = math.inf if loose.lower_is_positive else -math.inf
-    has_score, is_flagged, is_kept = (
-        each.predict(scores, data=data)
-        for each in (replace(loose, threshold=loosest), strict, loose)
+    is_flagged = strict.predict(scores, data=data)
+    if data is None and len(column_names(scores) or ()) > 1:  # whose column has been questioned
+        data, scores = scores, loose.columns["score"]
+    has_score, is_kept = (
+        each.predict(scores, data=data) for each in (replace(loose, threshold=loosest), loose)
     )
     # An infinite score would reach the infinite threshold of an end that flags nothing.
     return [is_flagged & _is_finite(strict), has_score & ~is_kept]
@@ -325,11 +328,12 @@ class ZoneVerdict(Outcome):
                 for required in [requirement_of(each)]
             ]
             rows.append(Row([Cell("end", action)], readings))
+        data = next(iter(self.verdicts.values())).point.context.data
         kind = "interval" if self.confidence_level is None else "one-sided bounds"
         return metric_table(
             rows,
             line_for_each="metric",
-            value_heading="observed" if end.point.context.data.projection is None else "projected",
+            value_heading="observed" if data.projection is None else "projected",
             interval_heading=f"{self._goal.level} {kind}",
         )
 

@@ -21,7 +21,8 @@ _WAYS_ON = (
 @click.command(
     "check",
     cls=options.Command,
-    first="--policy --label --score --threshold --min-precision --confidence --allow-inconclusive",
+    first="--policy --label --pos-label --score --threshold --min-precision --confidence "
+    "--allow-inconclusive",
 )
 @options.fixed_threshold
 @options.requirements

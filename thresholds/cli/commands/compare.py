@@ -20,7 +20,9 @@ from thresholds.sources.reading.reader import Columns
 
 
 @click.command(
-    "compare", cls=options.Command, first="--label --score --min-precision --baseline --policy"
+    "compare",
+    cls=options.Command,
+    first="--label --pos-label --score --min-precision --baseline --policy",
 )
 @options.policy
 @options.requirements

@@ -22,7 +22,7 @@ from thresholds.decide.search import Shortfall
 @click.command(
     "pick",
     cls=options.Command,
-    first="--label --score --min-precision --min-recall --max-fpr --confidence --save",
+    first="--label --pos-label --score --min-precision --min-recall --max-fpr --confidence --save",
 )
 @options.requirements
 @options.objective

@@ -6,7 +6,14 @@ import click
 from thresholds.api.diagnostics import warn_about
 from thresholds.api.groups import group_rows
 from thresholds.cli import options
-from thresholds.cli.inputs import Inputs, read_comparison, read_sweep, reading_of
+from thresholds.cli.inputs import (
+    Inputs,
+    read_comparison,
+    read_sweep,
+    reading_of,
+    refuse_direction_by_model,
+    whole,
+)
 from thresholds.cli.options import Flags
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
 from thresholds.cli.settings import Mark, Settings, mark
@@ -29,11 +36,13 @@ _SWITCHES = ("bands", "log_fpr", "counts", "mean")
 _OF_THE_LOOK = ("title", "terms", "marks", "legend", "scale")
 
 
-@click.command("plot", cls=options.Command, first="--label --score --min-precision --kind --output")
+@click.command(
+    "plot", cls=options.Command, first="--label --pos-label --score --min-precision --kind --output"
+)
 @options.fixed_threshold
 @options.goal_flag(
     "--at",
-    type=options.THRESHOLD,
+    type=options.Number("t", "0.62, or mark a pick with --maximize youden", percent=True),
     multiple=True,
     help="Mark this threshold. Repeat it for several.",
 )
@@ -99,12 +108,8 @@ def command(
         settings = replace(settings, keywords=settings.keywords | of_models)
         draw = _draw_means if look["mean"] and settings.inputs.request.by else _draw_models
         fields, account, status = draw(settings, kind, output, look)
-    elif of_models["lower_is_positive_for"]:
-        raise InputError(
-            "--lower-is-positive-for names one of several models. For a single one, use "
-            "--lower-is-positive."
-        )
     else:
+        refuse_direction_by_model(of_models["lower_is_positive_for"])
         fields, account, status = _draw_model(settings, kind, output, look, at)
     show(as_json, lambda: {"output": output} | fields, *account, f"Wrote {printable(output)}.")
     return status
@@ -128,6 +133,11 @@ def _draw_model(
 ) -> Outcome:
     subject, reading = read_sweep(settings.inputs, [output], list(at) or settings.named_thresholds)
     settings.reuse_warnings(subject)
+    if kind == "overview" and (every := whole(subject)) is not None and not every.n_positives:
+        raise InputError(
+            "An overview is of precision and recall, and the data has no positives. Draw the "
+            "normal rows' scores with --kind scores."
+        )
     always = kind in _NEED_A_POINT or bool(look["counts"])
     each = [replace(settings, threshold=threshold) for threshold in at] or [settings]
     marks = [mark(subject, one, always=always) for one in each]

@@ -5,11 +5,17 @@ from collections.abc import Mapping
 import click
 import numpy as np
 
-from thresholds.api.collection import stacked_columns
+from thresholds.api.collection import SweepCollection, stacked_columns
 from thresholds.api.summary import summarize_models
 from thresholds.api.sweep import Sweep, columns_of
 from thresholds.cli import options
-from thresholds.cli.inputs import Inputs, Subject, read_models, read_sweep
+from thresholds.cli.inputs import (
+    Inputs,
+    Subject,
+    read_models,
+    read_sweep,
+    refuse_direction_by_model,
+)
 from thresholds.cli.outputs import delimiter_for, write_table
 from thresholds.cli.printing import show
 from thresholds.core.arguments import confidence
@@ -51,7 +57,7 @@ def _lead_to_at(ctx: click.Context, param: click.Parameter, typed: str | None) -
         )
 
 
-@click.command("sweep", cls=options.Command, first="--label --score --by --at --output")
+@click.command("sweep", cls=options.Command, first="--label --pos-label --score --by --at --output")
 @options.goal_flag(
     "--at",
     type=_Place(),
@@ -114,12 +120,8 @@ def command(
     subject: Subject | Models
     if inputs.has_several_models:
         subject, reading = read_models(inputs, outputs, lower_is_positive_for)
-    elif lower_is_positive_for:
-        raise InputError(
-            "--lower-is-positive-for names one of several models. For a single one, use "
-            "--lower-is-positive."
-        )
     else:
+        refuse_direction_by_model(lower_is_positive_for)
         given = [each for each in at if not isinstance(each, FixedRate | Goal)]
         subject, reading = read_sweep(inputs, outputs, given)
     if not at:
@@ -160,7 +162,7 @@ def _fields(subject: Subject | Models) -> dict[str, Json]:
 def _every_threshold(subject: Subject | Models) -> dict[str, Array]:
     if isinstance(subject, Sweep):
         return columns_of(subject.context)
-    if isinstance(subject, Subject):
+    if isinstance(subject, SweepCollection):
         return stacked_columns(subject.context)
     tables = [columns_of(model.context) for model in subject.values()]
     return {

@@ -467,7 +467,10 @@ def _choose_label(source: Source, taken: Collection[int], request: Request) -> i
     problem = _problem(source, "the true labels", candidates)
     if not candidates:
         problem += f" If they are in another file, give {option('labels')} and {option('id')}."
-        problem += " If every row is normal, add a column of zeros."
+        if request.time is None:
+            problem += " If every row is normal, add a column of zeros."
+        else:
+            problem += " If no row has one, add an empty column and name it."
     shown = candidates or [c for c in _profiles(source, taken, request) if not c.has_fractions]
     raise _doubt(source, problem, [(option("label", c.spelling), c) for c in shown])
 
@@ -641,7 +644,8 @@ class _ScoreChoice:
             f"{self.source.name}: {listing([score.name])} {'looks like' if is_sure else 'may be'} "
             f"confidence in the class that {listing([predicted.name])} predicts, since it is high "
             "for both classes. If so, get the probability of the positive class with "
-            f"{option('predicted_class', predicted.spelling)}."
+            f"{option('predicted_class', predicted.spelling)}. To accept the confident "
+            f"predictions of either class, add {option('selective', True)} too."
         )
 
     def _remedy_for_other_class(self, score: Profile) -> str | None:
