@@ -52,6 +52,16 @@ def assert_exact(positive, scores, lower):
     assert columns == brute_force(positive, scores, weights, lower)
     assert (weighted.tp.dtype, weighted.rows.dtype.kind) == (np.float64, "i")
 
+    values = guarded(np.arange(len(scores)) % 5 * 1.5, -1)
+    for own, without, amounts in ((None, plain, values), (weights, weighted, weights * values)):
+        valued = count(positive, scores, own, values, lower_is_positive=lower, squares=True).sums
+        totals = brute_force(positive, scores, amounts, lower)
+        assert valued.pop("tp_value").tolist() == totals["tp"]
+        assert valued.pop("fp_value").tolist() == totals["fp"]
+        assert valued.keys() == without.sums.keys()
+        for name, column in valued.items():
+            np.testing.assert_array_equal(column, without.sums[name], strict=True)
+
     distinct, row_index = rank(scores, lower_is_positive=lower)
     assert distinct.tolist() == expected["thresholds"]
     assert row_index.tolist() == [expected["thresholds"].index(s) for s in scores.tolist()]
@@ -236,3 +246,18 @@ def test_the_estimate_of_distinct_scores_is_near(n_distinct, dtype):
     scores = (scores if dtype == "i8" else scores / n_distinct).astype(dtype)
     found = repeats.about_how_many(np.array_split(scores, 7))
     assert found == pytest.approx(len(np.unique(scores)), rel=0.3)
+
+
+@pytest.mark.parametrize("n_groups", [1, 3, 40, 700])
+@pytest.mark.parametrize("n_rows", [0, 1, 2000])
+def test_each_group_gets_its_own_rows_in_order(monkeypatch, n_rows, n_groups):
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 50)
+    monkeypatch.setattr(blocks, "ROWS_FOR_A_THREAD", 1)
+    rng = np.random.default_rng(n_groups)
+    numbers = guarded(2 * rng.integers(n_groups, size=n_rows, dtype=np.uint16))
+    columns = guarded(rng.random(n_rows), -1), guarded(rng.random(n_rows) < 0.5, 2)
+    found = sorting.split_by_group(numbers, *columns)
+    assert list(found) == sorted(set(numbers.tolist()))
+    for number, own in found.items():
+        for some, column in zip(own, columns, strict=True):
+            np.testing.assert_array_equal(some, column[numbers == number], strict=True)

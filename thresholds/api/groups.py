@@ -15,6 +15,8 @@ from thresholds.core.binning.bins import Bins, Divide, at_edges, merge
 from thresholds.core.binning.edges import Cap, choose_edges
 from thresholds.core.blocks import BLOCK_SIZE, in_parallel
 from thresholds.core.coarse import tally_of
+from thresholds.core.kernel.counting import count
+from thresholds.core.kernel.sorting import split_by_group
 from thresholds.core.tally import Array, Members, Tally
 from thresholds.decide.contexts import Contexts, Split
 from thresholds.decide.incomplete import Incomplete, context_for
@@ -123,15 +125,29 @@ def group_rows(rows: Rows, groups: Coded, by: By) -> SweepCollection:
         for number, some in _rows_by_group(rows.keep(given)):
             members[number] = everyone.take(some)
     largest, rows = largest_by_group(rows, given), rows.scored()
-    places = dict(_rows_by_group(rows.keep(given)))
-    # Small groups take little but the interpreter's time, which threads cannot share.
-    large = sum(len(some) for some in places.values() if len(some) >= BLOCK_SIZE)
-    counted = in_parallel(lambda some: tally_rows(rows.take(some)), list(places.values()), large)
-    tallies = dict(zip(places, counted, strict=True))
+    tallies = _tally_groups(rows, rows.keep(given))
     names, incomplete = [None, *groups.values], Incomplete.of(rows, given)
     return collect_groups(
         tallies, tally_rows(rows), rows.provenance, incomplete, names, dropped, by, largest, members
     )
+
+
+def _tally_groups(rows: Rows, numbers: Array) -> dict[int, Tally]:
+    columns = {"positive": rows.positive, "scores": rows.score}
+    optional = {"weights": rows.weights, "values": rows.values}
+    columns |= {name: each for name, each in optional.items() if each is not None}
+    groups, provenance = split_by_group(numbers, *columns.values()), rows.provenance
+
+    def tally(own: list[Array]) -> Tally:
+        return count(
+            **dict(zip(columns, own, strict=True)),
+            lower_is_positive=provenance.lower_is_positive,
+            squares=provenance.design.needs_squares,
+        )
+
+    # Small groups take little but the interpreter's time, which threads cannot share.
+    large = sum(len(labels) for labels, *_ in groups.values() if len(labels) >= BLOCK_SIZE)
+    return dict(zip(groups, in_parallel(tally, list(groups.values()), large), strict=True))
 
 
 def largest_by_group(rows: Rows, numbers: Array) -> Largest:
@@ -145,10 +161,8 @@ def largest_by_group(rows: Rows, numbers: Array) -> Largest:
 
 def _rows_by_group(numbers: Array) -> Iterator[tuple[int, Array]]:
     """Yield each group's number, and where its rows are."""
-    order = np.argsort(numbers, kind="stable")
-    every = np.arange(numbers.max(initial=0), dtype=numbers.dtype)
-    places = np.split(order, numbers.searchsorted(every, "right", sorter=order))
-    return ((number, some) for number, some in enumerate(places) if len(some))
+    for number, [places] in split_by_group(numbers, np.arange(len(numbers))).items():
+        yield number, places
 
 
 def collect_groups(

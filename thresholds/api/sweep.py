@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, get_args
 
 from numpy.typing import ArrayLike
@@ -825,14 +823,11 @@ def sweep_rows(rows: Rows) -> Sweep:
 
 
 def tally_rows(rows: Rows) -> Tally:
-    count = partial(
-        counting.count,
+    return counting.count(
         rows.positive,
         rows.score,
+        rows.weights,
+        rows.values,
         lower_is_positive=rows.provenance.lower_is_positive,
+        squares=rows.provenance.design.needs_squares,
     )
-    tally = count(rows.weights, squares=rows.provenance.design.needs_squares)
-    if rows.values is None:
-        return tally
-    amounts = count(rows.values if rows.weights is None else rows.values * rows.weights)
-    return replace(tally, tp_value=amounts.tp, fp_value=amounts.fp)

@@ -23,10 +23,11 @@ Result = TypeVar("Result")
 _this_thread = threading.local()
 
 
-def blocks(length: int) -> Iterator[slice]:
+def blocks(length: int, least_size: int = 0) -> Iterator[slice]:
     """Yield consecutive slices that cover `range(length)` and never reach past it."""
-    for start in range(0, length, BLOCK_SIZE):
-        yield slice(start, min(start + BLOCK_SIZE, length))
+    size = max(BLOCK_SIZE, least_size)
+    for start in range(0, length, size):
+        yield slice(start, min(start + size, length))
 
 
 def gather(values: Array, indices: Array, out: Array | None = None) -> Array:

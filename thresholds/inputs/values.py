@@ -107,7 +107,7 @@ def largest_values(rows: Rows, among: Array | slice = slice(None)) -> tuple[floa
     """Return the most that single positives add to the value, among some of the kept rows."""
     if rows.values is None:
         return ()
-    positive, design = rows.positive[among], rows.provenance.design
+    positive, design = np.flatnonzero(rows.positive[among]), rows.provenance.design
     values = rows.values[among][positive]
     weights = np.ones(len(values)) if rows.weights is None else rows.weights[among][positive]
     # A frequency weight makes copies of a row. Any other weight makes the one row add more.

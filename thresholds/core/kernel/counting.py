@@ -16,13 +16,14 @@ from thresholds.core.blocks import blocks, each_block, gather, gatherable, in_pa
 from thresholds.core.cuts import cuts_at
 from thresholds.core.kernel.repeats import merge_repeats
 from thresholds.core.kernel.sorting import sort_with_labels, sort_with_rows
-from thresholds.core.tally import Array, Numbers, Tally, amounts_of
+from thresholds.core.tally import Array, Numbers, Tally, amounts_of, values_of
 
 
 def count(
     positive: Array,
     scores: Array,
     weights: Array | None = None,
+    values: Array | None = None,
     *,
     lower_is_positive: bool = False,
     squares: bool = False,
@@ -30,17 +31,23 @@ def count(
     """Total the positives and negatives flagged at each distinct score, strictest first.
 
     `weights` are float64 and not negative. With `squares`, their squares are totalled too,
-    and the heaviest at each score is kept.
+    and the heaviest at each score is kept. `values` are amounts to total beside the counts.
     """
     if merged := merge_repeats(positive, scores, weights, squares):
         thresholds, sums = running_totals(*merged, lower_is_positive=lower_is_positive)
         if squares and weights is not None:
             sums["heaviest"] = np.zeros(len(thresholds))
             np.maximum.at(sums["heaviest"], cuts_at(thresholds, scores, lower_is_positive), weights)
-    elif weights is None:
-        thresholds, sums = _count_unweighted(positive, scores, lower_is_positive)
+        if values is not None:
+            amounts = values if weights is None else values * weights
+            valued = count(positive, scores, amounts, lower_is_positive=lower_is_positive)
+            sums |= {"tp_value": valued.tp, "fp_value": valued.fp}
+    elif weights is None and values is None:
+        thresholds, sums = _count_labels(positive, scores, lower_is_positive)
     else:
-        thresholds, sums = _count_weighted(positive, scores, weights, lower_is_positive, squares)
+        thresholds, sums = _count_amounts(
+            positive, scores, weights, values, lower_is_positive, squares
+        )
     positive_rows = None if weights is None else int(np.count_nonzero(positive))
     return Tally(thresholds, positive_rows=positive_rows, **sums)
 
@@ -68,14 +75,18 @@ def rank(scores: Array, *, lower_is_positive: bool = False) -> tuple[Array, Arra
     return runs.thresholds(ordered), cut_of_row
 
 
-def _count_unweighted(
+def _count_labels(
     positive: Array, scores: Array, ascending: bool
 ) -> tuple[Array, dict[str, Numbers]]:
     ordered, labels = sort_with_labels(scores, positive, ascending)
     runs = _Runs(ordered)
     thresholds = runs.thresholds(ordered).astype(scores.dtype, copy=False)
     del ordered  # before the totals take their memory
-    tp, fp = np.empty(len(thresholds), np.int64), np.empty(len(thresholds), np.int64)
+    return thresholds, _label_totals(labels, runs)
+
+
+def _label_totals(labels: Array, runs: "_Runs") -> dict[str, Numbers]:
+    tp, fp = np.empty(runs.size, np.int64), np.empty(runs.size, np.int64)
     # With the positives before each block known, the blocks can be totalled in any order.
     hits = accumulate((int(np.count_nonzero(labels[block])) for block, _ in runs.blocks), initial=0)
     hits_before = {block.start: n for (block, _), n in zip(runs.blocks, hits, strict=False)}
@@ -88,23 +99,36 @@ def _count_unweighted(
         fp[found] += block.start + 1
 
     runs.each(total)
-    return thresholds, {"tp": tp, "fp": fp}
+    return {"tp": tp, "fp": fp}
 
 
-def _count_weighted(
-    positive: Array, scores: Array, weights: Array, ascending: bool, squares: bool
+def _count_amounts(
+    positive: Array,
+    scores: Array,
+    weights: Array | None,
+    values: Array | None,
+    ascending: bool,
+    squares: bool,
 ) -> tuple[Array, dict[str, Numbers]]:
+    """Count rows that have weights, values or both, with one sort."""
     ordered, rows = sort_with_rows(scores, ascending)
-    positive, weights, runs = gatherable(positive), gatherable(weights), _Runs(ordered)
+    runs = _Runs(ordered)
     thresholds = runs.thresholds(ordered)
     del ordered
-    # Once a block's row numbers have been read, their place can hold one of the sums.
-    first, *others = amounts_of(0, 0, squares)
-    sums = {first: rows.view(np.float64)} | {name: np.empty(len(rows)) for name in others}
+    columns = [None if each is None else gatherable(each) for each in (positive, weights, values)]
+
+    def amounts_in(some: Array) -> dict[str, Numbers]:
+        label, weight, value = (None if each is None else gather(each, some) for each in columns)
+        amounts = {"labels": label} if weight is None else amounts_of(label, weight, squares)
+        return amounts if value is None else amounts | values_of(label, weight, value)
+
+    # Once a block's row numbers have been read, their place can hold the last of the sums.
+    *others, (last, _) = amounts_in(rows[:0]).items()
+    sums = {name: np.empty(len(rows), each.dtype) for name, each in others}
+    sums[last] = rows.view(np.float64)
 
     def arrange(block: slice) -> None:
-        amounts = amounts_of(gather(positive, rows[block]), gather(weights, rows[block]), squares)
-        for name, amount in amounts.items():
+        for name, amount in amounts_in(rows[block]).items():
             sums[name][block] = amount
 
     def total(name: str) -> None:
@@ -118,14 +142,14 @@ def _count_weighted(
         sums[name] = used.copy() if runs.size <= len(amounts) // 2 else used
 
     each_block(arrange, len(rows))
-    heaviest = runs.largest(sums["tp"] + sums["fp"]) if squares else None
+    if weights is None:
+        counts = _label_totals(sums.pop("labels"), runs)
+    else:
+        counts = {"heaviest": runs.largest(sums["tp"] + sums["fp"])} if squares else {}
     in_parallel(total, list(sums), len(rows))
-    if heaviest is not None:
-        sums["heaviest"] = heaviest
-    # The narrower type keeps a weighted sweep within 32 bytes a row.
-    flagged = np.empty(runs.size, np.int32 if len(scores) < 2**30 else np.int64)
-    runs.each(lambda block, found: np.add(runs.ends(block, found), block.start + 1, flagged[found]))
-    return thresholds, sums | {"rows": flagged}
+    if weights is not None:
+        counts["rows"] = runs.rows_flagged()
+    return thresholds, sums | counts
 
 
 class _Runs:
@@ -155,6 +179,13 @@ class _Runs:
         if (length := block.stop - block.start) == found.stop - found.start:
             return self._everywhere[:length]  # No score in the block is tied.
         return np.flatnonzero(self.is_last[block])
+
+    def rows_flagged(self) -> Array:
+        """Count the rows up to the end of each run."""
+        # The narrower type keeps a weighted sweep within 32 bytes a row.
+        rows = np.empty(self.size, np.int32 if len(self.is_last) < 2**30 else np.int64)
+        self.each(lambda block, runs: np.add(self.ends(block, runs), block.start + 1, rows[runs]))
+        return rows
 
     def largest(self, values: Array) -> Array:
         """Take the largest value of each run."""

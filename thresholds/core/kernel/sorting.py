@@ -64,6 +64,35 @@ def sort_with_rows(scores: Array, ascending: bool) -> tuple[Array, Array]:
     return ordered, rows
 
 
+def split_by_group(numbers: Array, *columns: Array) -> dict[int, list[Array]]:
+    """Return each group's rows of the columns, in their order. Groups are numbered from 0.
+
+    This is a counting sort. A block is sorted in the cache, and each group's run in it is then
+    put after that group's rows from the earlier blocks.
+    """
+    n_rows, n_groups = len(numbers), int(numbers.max(initial=0)) + 1
+    parts = list(blocks(n_rows, least_size=16 * n_groups))  # so that the counts are far smaller
+    counted = in_parallel(lambda b: np.bincount(numbers[b], minlength=n_groups), parts, n_rows)
+    counts = np.array(counted, np.int64).reshape(-1, n_groups)
+    sizes = counts.sum(axis=0)
+    starts = sizes.cumsum() - sizes
+    # How far a run moves, from its place in its sorted block to its place among all the rows.
+    shifts = starts + counts.cumsum(axis=0) - counts.cumsum(axis=1)
+    arranged = [np.empty(n_rows, column.dtype) for column in columns]
+
+    def move(i: int) -> None:
+        order = numbers[parts[i]].argsort(kind="stable")
+        places = shifts[i].repeat(counts[i]) + np.arange(len(order))
+        for column, out in zip(columns, arranged, strict=True):
+            out[places] = gather(column[parts[i]], order)
+
+    in_parallel(move, range(len(parts)), n_rows)
+    return {
+        number: [each[starts[number] : starts[number] + sizes[number]] for each in arranged]
+        for number in np.flatnonzero(sizes).tolist()
+    }
+
+
 def _sort(keys: Array) -> None:
     """Sort in place. The keys are halved at their median until each thread has a part to sort."""
 
