@@ -1,4 +1,9 @@
-"""`thresholds pick FILE` as a whole process, against a script with pandas and scikit-learn."""
+"""From a file to an answer, against the scripts that one would write instead.
+
+    python benchmarks/reading.py [csv | forms | json | start ...]
+
+Other than for JSON Lines, a time is that of a whole process, with compiled bytecode.
+"""
 
 import gzip
 import json
@@ -7,26 +12,52 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
-from harness import duration, print_machine, print_table, ratio
+from harness import duration, print_machine, print_table, ratio, timed
 
 from thresholds.sources.reading.reader import open_table
 from thresholds.sources.request import Request
 
-PEER = """
+OURS = ["-m", "thresholds", "pick", "--min-precision", "0.9", "--json"]
+PANDAS = """
 import json, sys
-import numpy as np, pandas as pd
+import pandas as pd
 from sklearn.metrics import precision_recall_curve
 frame = pd.read_csv(sys.argv[1])
 precision, recall, _ = precision_recall_curve(frame["label"], frame["score"])
 print(json.dumps({"point": {"recall": recall[precision >= 0.9].max()}}))
 """
-OURS = ["-m", "thresholds", "pick", "--min-precision", "0.9", "--json"]
+POLARS = """
+import json, sys
+import polars as pl
+from rapidstats.metrics import confusion_matrix_at_thresholds
+frame = pl.read_csv(sys.argv[1], columns=["label", "score"])
+rates = confusion_matrix_at_thresholds(frame["label"], frame["score"], metrics=["precision", "tpr"])
+precision, recall = (rates.filter(metric=name)["value"] for name in ("precision", "tpr"))
+print(json.dumps({"point": {"recall": recall.filter(precision >= 0.9).max()}}))
+"""
+DUCKDB = """
+import sys, duckdb
+duckdb.sql("SET enable_progress_bar = false")
+duckdb.sql(f"SELECT label, score FROM read_csv('{sys.argv[1]}')").fetchnumpy()
+"""
+PICKS = {
+    "`thresholds pick`": OURS,
+    "polars + rapidstats": ["-c", POLARS],
+    "pandas + scikit-learn": ["-c", PANDAS],
+    "DuckDB, only reading": ["-c", DUCKDB],
+}
+STARTS = {
+    "import numpy": "import numpy",
+    "import thresholds": "import thresholds",
+    "The same, and a first sweep": "import thresholds as th; th.sweep([0, 1] * 50, range(100))",
+}
 
 # The score as SQL, and the options of COPY.
 FORMS = {
@@ -76,18 +107,27 @@ def write(folder: Path, rows: int, form: str = "CSV") -> Path:
     return path
 
 
-def run(arguments: list[str], path: Path, repeats: int) -> tuple[float, int, float]:
-    """The best wall time, the peak memory in bytes, and the recall that was printed."""
-    # Both sides keep their bytecode, as installed packages do.
+class Run(NamedTuple):
+    seconds: float
+    peak: int  # bytes
+    recall: float | None  # as printed
+
+
+def run(arguments: list[str], path: Path) -> Run:
+    # Every side keeps its bytecode, as installed packages do.
     environment = os.environ | {"PYTHONPYCACHEPREFIX": str(path.parent / "bytecode")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    best = float("inf")
-    for _ in range(repeats):
-        command = [sys.executable, "-c", _LAUNCHER, sys.executable, *arguments, str(path)]
-        lines = subprocess.check_output(command, env=environment, text=True).splitlines()
-        seconds, peak = map(float, lines[-1].split())
-        best = min(best, seconds)
-    return best, int(peak), json.loads("".join(lines[:-1]))["point"]["recall"]
+    command = [sys.executable, "-c", _LAUNCHER, sys.executable, *arguments, str(path)]
+    *answer, last = subprocess.check_output(command, env=environment, text=True).splitlines()
+    seconds, peak = map(float, last.split())
+    recall = json.loads("".join(answer))["point"]["recall"] if answer else None
+    return Run(seconds, int(peak), recall)
+
+
+def best_runs(programs: dict[str, list[str]], path: Path, repeats: int) -> dict[str, Run]:
+    """The programs take turns, so that a busy spell slows them alike."""
+    turns = [{name: run(each, path) for name, each in programs.items()} for _ in range(repeats)]
+    return {name: min(turn[name] for turn in turns) for name in programs}
 
 
 # A child starts with its parent's peak memory, so a small process stands in between.
@@ -104,47 +144,35 @@ def megabytes(size: int) -> str:
     return f"{size / 1e6:,.0f} MB"
 
 
-def against_the_script(folder: Path) -> Iterator[dict[str, object]]:
-    for rows, repeats in ((5_000, 6), (1_000_000, 3), (10_000_000, 3)):
-        path = write(folder, rows)
-        ours, our_peak, recall = run(OURS, path, repeats)
-        theirs, their_peak, their_recall = run(["-c", PEER], path, repeats)
-        if abs(recall - their_recall) > 1e-9:
-            raise SystemExit(f"The answers differ: {recall} and {their_recall}.")
-        yield {
-            "Rows": f"{rows:,}",
-            "thresholds pick": duration(ours),
-            "pandas + scikit-learn": duration(theirs),
-            "Speed-up": ratio(theirs, ours),
-            "Peak memory": megabytes(our_peak),
-            "Theirs": megabytes(their_peak),
+def against_scripts(folder: Path) -> Iterator[dict[str, object]]:
+    for rows in (5_000, 1_000_000, 10_000_000):
+        runs = best_runs(PICKS, write(folder, rows), 3)
+        ours, *peers = runs.values()
+        if any(each.recall is not None and abs(each.recall - ours.recall) > 1e-9 for each in peers):
+            raise SystemExit(f"The answers differ: {runs}.")
+        times = {
+            name: f"{duration(each.seconds)} ({each.seconds / ours.seconds:.2f}x)"
+            for name, each in runs.items()
         }
+        yield {"Rows": f"{rows:,}"} | times
+    yield {"Rows": "Peak memory"} | {name: megabytes(each.peak) for name, each in runs.items()}
+
+
+def start_up(folder: Path) -> Iterator[dict[str, object]]:
+    runs = best_runs({name: ["-c", code] for name, code in STARTS.items()}, folder / "none", 10)
+    for name, each in runs.items():
+        against = ratio(each.seconds, runs["import numpy"].seconds)
+        yield {"Program": name, "Time": duration(each.seconds), "Against NumPy": against}
 
 
 def odd_forms(folder: Path) -> Iterator[dict[str, object]]:
     recalls = set()
     for form in FORMS:
-        small, small_peak, _ = run(OURS, write(folder, 500_000, form), 1)
-        large, large_peak, recall = run(OURS, write(folder, 2_000_000, form), 1)
-        recalls.add(recall)
+        [best] = best_runs({form: OURS}, write(folder, 2_000_000, form), 2).values()
+        recalls.add(best.recall)
         if len(recalls) > 1:
             raise SystemExit(f"{form} gives another answer than CSV.")
-        yield {
-            "Form": form,
-            "500,000 rows": duration(small),
-            "2,000,000 rows": duration(large),
-            "Time for 4x the rows": ratio(large, small),
-            "Peak memory": f"{megabytes(small_peak)}, {megabytes(large_peak)}",
-        }
-
-
-def processor_time(read: Callable[[Path, str], np.ndarray], path: Path, score: str) -> float:
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        read(path, score)
-        times.append(time.process_time() - start)
-    return min(times)
+        yield {"Form": form, "Time": duration(best.seconds), "Peak memory": megabytes(best.peak)}
 
 
 def our_scores(path: Path, score: str) -> np.ndarray:
@@ -158,11 +186,11 @@ def duckdb_scores(path: Path, score: str) -> np.ndarray:
 
 def json_lines(folder: Path) -> Iterator[dict[str, object]]:
     for shape, (_, name, sql) in JSON_SHAPES.items():
-        path = write(folder, 2_000_000, shape)
-        if not np.array_equal(our_scores(path, name), duckdb_scores(path, sql)):
+        path = write(folder, 1_000_000, shape)
+        ours, scores = timed(partial(our_scores, path, name), 5)
+        theirs, their_scores = timed(partial(duckdb_scores, path, sql), 5)
+        if not np.array_equal(scores, their_scores):
             raise SystemExit(f"The scores in {shape} differ from DuckDB's.")
-        ours = processor_time(our_scores, path, name)
-        theirs = processor_time(duckdb_scores, path, sql)
         yield {
             "The score is in": shape,
             "Our reader": duration(ours),
@@ -171,9 +199,15 @@ def json_lines(folder: Path) -> Iterator[dict[str, object]]:
         }
 
 
+TABLES = {
+    "csv": ("Picking a threshold from a CSV file", against_scripts),
+    "forms": ("Two million rows in other forms", odd_forms),
+    "json": ("JSON Lines of a million rows, from the file to arrays", json_lines),
+    "start": ("Start-up", start_up),
+}
+
 if __name__ == "__main__":
-    print_machine("duckdb", "numpy", "pandas", "scikit-learn")
-    with tempfile.TemporaryDirectory() as name:
-        print_table("Picking a threshold from a CSV file", against_the_script(Path(name)))
-        print_table("The same rows in other forms", odd_forms(Path(name)))
-        print_table("JSON Lines, 2 million rows, in processor time", json_lines(Path(name)))
+    print_machine("duckdb", "numpy", "pandas", "scikit-learn", "polars", "rapidstats")
+    with tempfile.TemporaryDirectory() as scratch:
+        for title, lines in (TABLES[name] for name in sys.argv[1:] or TABLES):
+            print_table(title, lines(Path(scratch)))
