@@ -137,6 +137,38 @@ def test_complaints_are_not_taken_for_a_sample():
     assert watch(complaints, **RULE, max_flagged=500).status == "inconclusive"
 
 
+def test_old_complaints_raise_no_alarm_once_a_sample_is_labelled():
+    def sampled_from_february(log):
+        is_mistake = (log.p >= 0.5) != (log.y == 1)
+        return watch(log.assign(y=log.y.where(is_mistake | (log.t >= "2026-02-01"))))
+
+    healthy = sampled_from_february(make_log(falls_on=60))
+    assert healthy.status == "pass" and "in the 29 of 60 days" in healthy.reason
+    assert "It leaves out" in str(healthy)
+    assert sampled_from_february(make_log(falls_on=40)).broken_since == date(2026, 2, 10)
+
+
+@pytest.mark.parametrize("name", ["min_precision", "min_npv", "min_recall", "max_fpr"])
+def test_no_later_row_moves_an_alarm_whichever_rows_have_labels(name):
+    rule = {"threshold": 1, name: 0.1 if name == "max_fpr" else 0.9}
+    for seed in range(25):
+        rng, days = np.random.default_rng(seed), np.repeat(np.arange(6), 20)
+        flagged, positive, labelled = (
+            rng.random(120) < rng.choice([0, 0.5, 1], 6)[days] for _ in range(3)
+        )
+        log = pd.DataFrame({"y": np.where(labelled, positive, np.nan), "p": flagged * 1, "t": days})
+        at = watch(log, **rule).alarm_at
+        for last in range(5):
+            expected = at if at is not None and at <= last else None
+            assert watch(log[log.t <= last], **rule).alarm_at == expected
+
+
+def test_a_blank_label_is_no_negative():
+    labels = ["fraud", "", " ", "fraud"] * 30
+    found = th.monitor(labels, [1] * 120, [1] * 120, **RULE, pos_label="fraud")
+    assert (found.status, found.to_frame().labelled[0]) == ("pass", 60)
+
+
 @pytest.mark.parametrize("labelled", [0, 0.4, 0.8])
 def test_rare_positives_whose_catches_lack_labels_raise_no_false_alarm(labelled):
     def status(seed, recall):
@@ -155,7 +187,7 @@ def test_rare_positives_whose_catches_lack_labels_raise_no_false_alarm(labelled)
 def poor_weekends(first, last):
     """Each week is at 92%, with weekdays at 96% and weekends at 82%."""
     days = pd.date_range(first, last).repeat(500)
-    is_hit = np.arange(len(days)) % 50 < np.where(days.dayofweek < 5, 48, 41)
+    is_hit = np.arange(len(days)) % 50 < np.where(days.day_of_week < 5, 48, 41)
     return pd.DataFrame({"y": is_hit, "p": 1.0, "t": days})
 
 
@@ -204,6 +236,8 @@ def test_a_zones_queue_is_not_taken_for_all_the_rows():
     [
         ("2026-01-01 08:24 PM", 20),
         ("2026-01-01 08:24:10 PM", 20),
+        ("2026-01-01 8:24pm", 20),
+        ("2026/01/01 08:24:10+02:00", 6),
         ("2026-01-01 08:24:10,123", 8),
         ("2026-01-01T08:24:10.123Z", 8),
         ("2026-01-01 08:24:10 UTC", 8),
@@ -276,6 +310,11 @@ def test_rows_without_a_score_or_with_an_ignored_label():
         first = watch(log, **RULE, ignore_label=-1, nan_policy=nan_policy).to_frame().iloc[0]
         assert (first.rows, first.labelled) == (rows, rows - 5)
         assert first.flagged == (log.p[:100] >= 0.5).sum()
+    assert watch(log, **RULE, ignore_label=-1, since="2026-01-02").n_dropped == 0
+    point = th.sweep(log.y, log.p, ignore_label=-1, nan_policy="omit").pick(min_precision=0.8)
+    assert watch(log, policy=point).n_dropped == 10
+    with pytest.raises(th.InputError, match="on 10 rows"):
+        watch(log, policy=point, nan_policy="raise")
 
 
 SPELLINGS = {
@@ -332,13 +371,19 @@ def test_numbers_are_periods_in_their_own_order():
         (["13/01/2026"] * 2, {"time_format": "%Y/%m/%d"}, "No time in"),
         *(
             (["13/01/2026"] * 2, {"time_format": slip}, "spells no date")
-            for slip in ("%d/%M/%Y", "%d/%m/%Q", "DD/MM/YYYY", "%d/%d/%Y")
+            for slip in ("%d/%M/%Y", "%d/%m/%Q", "DD/MM/YYYY", "%d/%d/%Y", "%Y-%m-%M")
         ),
         ([1, 2], {"every": "week"}, "have no weeks"),
         ([1, 2], {"every": "daily"}, "Choose from"),
         ([1, 2], {"every": 0}, "1 or more"),
         (["2026-01-01"] * 2, {"every": 7}, "holds dates"),
         ([1, 2], {"since": "2026-01-01"}, "a whole number"),
+        *(
+            (["2026-01-01"] * 2, {"since": slip}, "must be a date")
+            for slip in (1770101200000, "2026-01-01+01:00", "0001-01-01T00:00+01:00")
+        ),
+        (np.ma.array([1, 2], mask=[0, 1]), {}, "missing.*row 1"),
+        (np.array([], int), {}, "no rows"),
         ([1, 2, 3], {}, "Lengths differ"),
         ([1, 2], {"min_flagged": 3}, "no floor"),
         ([1, 2], {"min_precision": None}, "something to watch"),

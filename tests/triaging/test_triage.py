@@ -82,6 +82,8 @@ def test_an_end_that_cannot_be_met_decides_nothing_even_on_new_scores(tmp_path):
     assert zone.actions(extremes).tolist() == ["review", "review", "clear", "clear"]
     assert "It flags nothing" in str(zone) and "No threshold reaches precision >= 90%" in str(zone)
     assert list(zone.check(swept).verdicts) == ["clear"]
+    assert "It reviews 50.0% of these rows, against 50.0% when picked" in str(zone.check(swept))
+    assert th.monitor(None, extremes, [1] * 4, policy=zone).to_frame().review_rate[0] == 0.5
     zone = th.triage(swept, min_precision=0.6, min_recall=1)
     assert "It clears nothing" in str(zone)
     zone.save(tmp_path / "t.json")
@@ -216,8 +218,12 @@ def test_apply_writes_the_actions(run, output):
     assert read(output).action.tolist() == ["flag"] * expected.count("flag")
 
 
-def test_check_and_monitor_judge_both_ends_and_review_unscored_rows(run):
-    run(f"triage spam.csv {FLAGS} --confidence 95% --save t.json")
+@pytest.mark.parametrize("picked_with", ["", "--drop-missing", "Python"])
+def test_check_and_monitor_judge_both_ends_and_review_unscored_rows(run, picked_with):
+    if picked_with == "Python":
+        th.triage(SWEEP, **GOAL, confidence_level=0.95).save("t.json")
+    else:
+        run(f"triage spam.csv {FLAGS} --confidence 95% --save t.json {picked_with}")
     later = SPAM.sample(frac=1, random_state=0).assign(day=np.arange(len(SPAM)) // 500)
     is_some = (later.index % 10 == 0) & (later.label == 1)
     for score, status in [(np.nan, "pass"), (0.001, "fail")]:
@@ -226,6 +232,7 @@ def test_check_and_monitor_judge_both_ends_and_review_unscored_rows(run):
             found = run(f"{command} n.csv --policy t.json --json").json
             statuses = {each["requirement"]: each["status"] for each in found["evidence"]}
             assert statuses == {"min_precision": "pass", "min_recall": status}
+            assert not found.get("n_dropped")
 
 
 def test_the_command_refuses_and_saves_nothing_when_infeasible(run):

@@ -310,7 +310,7 @@ class Applier:
             if (missing := as_numbers(column, field.name)[1]) is not None
         }
         rows = np.flatnonzero(np.any(list(gaps.values()), axis=0))
-        if len(rows) and self._policy.nan_policy != "unflagged" and self._zone is None:
+        if len(rows) and self._policy.nan_policy != "unflagged":
             predicted = self._columns.predicted
             names = [*gaps, printable(predicted.name)] if predicted else list(gaps)
             raise InputError(

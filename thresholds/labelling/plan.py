@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from thresholds.api.sweep import Library, frame
 from thresholds.core import cuts, text
 from thresholds.core.arguments import choice, confidence
-from thresholds.core.errors import InfeasibleError, InputError, import_optional
+from thresholds.core.errors import InfeasibleError, InputError
 from thresholds.core.metrics import Confusion, metric_named
 from thresholds.core.output import Json, PathLike, expanded, jsonable, locked
 from thresholds.core.stored import State
@@ -207,7 +208,7 @@ class LabelPlan(Readable):
             self._state.write(path)
             self._remember(path)
 
-    def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
+    def to_frame(self, library: Library = "pandas") -> Any:
         """The labels so far, to keep or to use elsewhere. They are no random sample of the pool.
 
         Parameters
@@ -229,8 +230,7 @@ class LabelPlan(Readable):
            position id  label  round
         0         0  a   True      1
         """
-        module = import_optional(choice("library", library, ("pandas", "polars")), "to_frame")
-        return module.DataFrame(label_columns(self._state))
+        return frame(label_columns(self._state), library, "to_frame")
 
     def plot(self) -> Figure:
         """Where the labels went, and the bound on precision at each threshold.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn, Protocol, Self, Unpack, runtime_checkable
+from typing import Any, Protocol, Self, Unpack, runtime_checkable
 
 import numpy as np
 
@@ -24,8 +24,8 @@ from thresholds.inputs.arrays import (
     row_number,
 )
 from thresholds.inputs.frames import takes_names
-from thresholds.inputs.labels import Label, as_labels, mark_positives
-from thresholds.inputs.provenance import Ignored, NanPolicy, Options, Provenance, fields_of
+from thresholds.inputs.labels import Coded, Label, as_labels, mark_positives
+from thresholds.inputs.provenance import Ignored, NanPolicy, Options, Provenance
 from thresholds.inputs.rows import Gaps, select_rows
 from thresholds.monitoring.periods import Every, Span, checked_times, divide, read_times
 from thresholds.monitoring.result import Monitor
@@ -135,7 +135,7 @@ def monitor(
     confidence_level: float | None = None,
     pos_label: Label = None,
     lower_is_positive: bool = False,
-    nan_policy: NanPolicy = "raise",
+    nan_policy: NanPolicy | None = None,
     ignore_label: Ignored = None,
     time_format: str | None = None,
     **limits: Unpack[Limits],
@@ -145,7 +145,7 @@ def monitor(
     Parameters
     ----------
     y_true : array_like or str
-        The labels, missing (None or NaN) where a row has none. It may be None if no row has one.
+        The labels, with None, NaN or "" where a row has none. It may be None if no row has one.
     y_score : array_like or str
         The scores.
     time : array_like or str
@@ -167,8 +167,8 @@ def monitor(
         The chance of never raising a false alarm. By default 0.95, or a policy's if that is higher.
     pos_label, lower_is_positive, ignore_label
         As in `sweep`.
-    nan_policy : {"raise", "omit", "unflagged"}, default "raise"
-        What to do with a row that has no score.
+    nan_policy : {"raise", "omit", "unflagged"}, optional
+        What to do with a row that has no score. By default the policy's, or else "raise".
     time_format : str, optional
         How times that are text are spelled, such as "%d/%m/%Y".
     **limits
@@ -194,17 +194,17 @@ def monitor(
     ('fail', 2)
     """
     terms = Terms.of(policy, threshold, confidence_level, limits)
+    _refuse_predicted_class(terms.policy)
+    stored = terms.policy or Options()
     given = Provenance.parse(
-        pos_label, lower_is_positive, nan_policy, weighted=False, ignore_label=ignore_label
+        stored.pos_label if pos_label is None else pos_label,
+        lower_is_positive or stored.lower_is_positive,
+        nan_policy or stored.nan_policy,
+        weighted=False,
+        ignore_label=stored.ignore_label if ignore_label is None else ignore_label,
     )
-    if terms.policy is not None:
-        if "predicted_class" in terms.policy.columns:
-            _refuse_predicted_class(terms.policy)
-        if given.lower_is_positive and not terms.policy.lower_is_positive:
-            raise InputError("The policy flags high scores. Leave out lower_is_positive.")
-        own, blank = fields_of(Options, given), fields_of(Options, Options())
-        left_out = [name for name in own if own[name] == blank[name]]
-        given = replace(given, **{name: getattr(terms.policy, name) for name in left_out})
+    if terms.policy is not None and given.lower_is_positive != stored.lower_is_positive:
+        raise InputError("The policy flags high scores. Leave out lower_is_positive.")
     check_indexes({"y_true": y_true, "y_score": y_score, "time": time})
     provenance = replace(given, label=column_name(y_true), score=column_name(y_score))
     times = read_times(time, time_format)
@@ -212,7 +212,9 @@ def monitor(
     return watch_log(log, terms, every, since, until)
 
 
-def _refuse_predicted_class(policy: Policy) -> NoReturn:
+def _refuse_predicted_class(policy: Policy | None) -> None:
+    if policy is None or "predicted_class" not in policy.columns:
+        return
     needed = "the positive label's probability as the scores"
     if policy.selective:
         needed = "whether each prediction is right as the labels, missing where that is not known"
@@ -234,8 +236,6 @@ class Log:
 
 def watch_log(log: Log, terms: Terms, every: Every, since: object, until: object) -> Monitor:
     provenance, locate, time_name = log.provenance, log.locate, printable(log.time_name)
-    if terms.loose is not None:  # A zone reviews the rows that have no score.
-        provenance = replace(provenance, nan_policy="unflagged")
     scores, unscored = as_numbers(log.scores, provenance.score_name, locate)
     if scores.ndim != 1:
         raise InputError(f"y_score has shape {scores.shape}. Give one score for each row.")
@@ -247,24 +247,23 @@ def watch_log(log: Log, terms: Terms, every: Every, since: object, until: object
         Gaps(provenance.score_name, len(scores), unscored, may_stay=True),
         Gaps(time_name, len(log.times), None),
     ]
-    rows = select_rows(provenance, columns, None, locate)
-    rows.require_some()
     times = checked_times(log.times, every, time_name, locate)
     span = Span.of(times, since, until, time_name)
-    if since is not None or until is not None:
-        watched = span.holds(times, time_name)
-        rows = replace(rows, kept=watched if rows.kept is None else rows.kept & watched)
-        rows.require_some()
+    rows = select_rows(provenance, columns, None, locate, span.outside(times, time_name))
+    rows.require_some()
     periods, of_row = divide(rows.keep(times), every, span)
 
-    def counted_at(threshold: cuts.Threshold, *, flags_unscored: bool) -> PeriodCounts:
-        is_flagged = cuts.flags(scores, threshold, provenance.lower_is_positive)
+    def counted(is_flagged: Array, *, flags_unscored: bool) -> PeriodCounts:
         if unscored is not None:
             is_flagged[unscored] = flags_unscored
         return PeriodCounts.of(of_row, len(periods), rows.keep(is_flagged), rows.keep(labels))
 
-    strict = counted_at(terms.strict, flags_unscored=False)
-    loose = None if terms.loose is None else counted_at(terms.loose, flags_unscored=True)
+    is_lower, loose = provenance.lower_is_positive, None
+    is_flagged = cuts.flags(scores, terms.strict, is_lower)
+    if terms.loose is not None:
+        is_flagged &= math.isfinite(terms.strict)  # or else the zone flags no score, however high
+        loose = counted(cuts.flags(scores, terms.loose, is_lower), flags_unscored=True)
+    strict = counted(is_flagged, flags_unscored=False)
     # Every rate takes its share of the risk, even one that only later labels could judge.
     alpha = (1 - terms.confidence_level) / max(len(terms.goal.rates), 1)
     # A log of alerts alone would look like a threshold that flags everything.
@@ -292,7 +291,7 @@ def watch_log(log: Log, terms: Terms, every: Every, since: object, until: object
 def _rule(terms: Terms, provenance: Provenance) -> str:
     name, is_lower = provenance.score_name, provenance.lower_is_positive
     flag = f"{name} {'<=' if is_lower else '>='} {terms.strict}"
-    if terms.loose is None or not terms.clears:
+    if not terms.clears:
         return flag
     if math.isinf(terms.strict):
         return f"clearing {name} {'>' if is_lower else '<'} {terms.loose}"
@@ -300,8 +299,11 @@ def _rule(terms: Terms, provenance: Provenance) -> str:
 
 
 def _label_codes(given: Any, provenance: Provenance, locate: Locate) -> tuple[Array, Provenance]:
-    """Code each label as `PeriodCounts` takes it. One that is to be ignored counts as none."""
+    """Code each label as `PeriodCounts` takes it. One that is blank or ignored counts as none."""
     labels, missing = as_labels(given, provenance.label_name)
+    if isinstance(labels, Coded):
+        is_blank = np.array([not str(value).strip() for value in labels.values] + [False])
+        missing = either(missing, is_blank[labels.codes] if is_blank.any() else None)
     missing = either(missing, provenance.ignored_rows(labels, missing))
     codes = np.full(len(labels), _UNLABELLED, np.int8)
     places = np.arange(len(labels)) if missing is None else np.flatnonzero(~missing)

@@ -12,7 +12,7 @@ from thresholds.core.arguments import choice, whole_number
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array
 from thresholds.core.text import listing, option, plural
-from thresholds.inputs.arrays import Locate, first_rows, library_of, unnamed
+from thresholds.inputs.arrays import Locate, either, first_rows, library_of, unnamed
 
 UNITS = ("hour", "day", "week", "month")
 MOST_PERIODS = 100_000
@@ -87,8 +87,8 @@ def read_times(column: Any, time_format: str | None) -> Array:
     kind = getattr(getattr(column, "dtype", None), "kind", None)
     if kind == "M" and library_of(column) == "pandas":  # which gives a zoned time in UTC
         return column.to_numpy("datetime64[us]")
-    array = column if kind in ("O", None) else np.asarray(column)
-    if isinstance(array, np.ndarray) and array.ndim == 1 and time_format is None:
+    array = column if kind in ("O", None) else np.asanyarray(column)
+    if type(array) is np.ndarray and array.ndim == 1 and time_format is None:
         if array.dtype.kind == "M":
             return array.astype("datetime64[us]")
         if array.dtype.kind in "iuf":
@@ -101,6 +101,8 @@ def read_times(column: Any, time_format: str | None) -> Array:
 
 def checked_times(times: Array, every: Every, name: str, locate: Locate) -> Array:
     """Refuse a row that cannot be placed in time. Return datetime64[us], or whole numbers."""
+    if not len(times):
+        raise InputError("The log has no rows.")
     if every is not None and not isinstance(every, Integral):
         choice("every", every, UNITS)
     if times.dtype.kind != "M":
@@ -188,21 +190,18 @@ class Span:
             None if until is None else _moment("until", until, times, name),
         )
 
-    def holds(self, times: Array, name: str) -> Array:
-        """Mark the rows from `since` on, and before `until`."""
-        kept = np.ones(len(times), bool)
-        if self.since is not None:
-            kept &= times >= self.since
-        if self.until is not None:
-            kept &= times < self.until
-        if not kept.any():
+    def outside(self, times: Array, name: str) -> Array | None:
+        """Mark the rows before `since`, and from `until` on."""
+        is_early = None if self.since is None else times < self.since
+        outside = either(is_early, None if self.until is None else times >= self.until)
+        if outside is not None and outside.all():
             asked = {"since": self.since, "until": self.until}
             given = " ".join(
                 option(key, _written(at)) for key, at in asked.items() if at is not None
             )
             first, last = _written(self.earliest), _written(self.latest)
             raise InputError(f"No row is left by {given}: {name} runs from {first} to {last}.")
-        return kept
+        return outside
 
 
 def _written(time: object) -> str:
@@ -211,13 +210,16 @@ def _written(time: object) -> str:
 
 def _moment(keyword: str, given: object, times: Array, name: str) -> np.datetime64 | int:
     has_dates = times.dtype.kind == "M"
-    with suppress(ValueError):
-        return _as_time(str(given)) if has_dates else int(str(given))
+    with suppress(ValueError, OverflowError):
+        return _as_time(str(given).strip()) if has_dates else int(str(given))
     like = "a date, such as 2026-03-01" if has_dates else "a whole number"
     raise InputError(f"{option(keyword)} must be {like}, as {name} is, not {listing([given])}.")
 
 
 def _as_time(written: str) -> np.datetime64:
+    # Python takes any character between a date and a time, so a Unix time could pass for both.
+    if written[10:11] not in ("", " ", "T"):
+        raise ValueError(written)
     time = datetime.fromisoformat(written + "-01" if len(written) == len("2026-03") else written)
     if time.tzinfo is not None:
         time = time.astimezone(UTC).replace(tzinfo=None)

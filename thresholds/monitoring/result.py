@@ -256,19 +256,29 @@ class Monitor(Document):
                     f"For {watch.requirement.metric.label}, {rows_counted} without a label count "
                     "in its favour."
                 )
-            side, counts = watch.requirement.share.of, self._strict
-            if side is UNFLAGGED:
-                counts = self._loose or counts
-            rows = {FLAGGED: counts.flagged, UNFLAGGED: counts.unflagged}.get(side)
-            if rows is None or watch.whole.sum() == rows.sum():
-                continue
-            noun = "cleared rows" if counts is self._loose else side.noun
+            if watch.requirement.share.of in (FLAGGED, UNFLAGGED):
+                lines += self._sample_of_one_side(watch)
+        return lines
+
+    def _sample_of_one_side(self, watch: Watch) -> list[str]:
+        side = watch.requirement.share.of
+        counts = self._strict if side is FLAGGED else self._loose or self._strict
+        rows = (counts.flagged if side is FLAGGED else counts.unflagged).sum()
+        labelled = counts.total(side.cells).sum()
+        if labelled == rows:
+            return []
+        noun = "cleared rows" if counts is self._loose else side.noun
+        lines = [
+            f"{count(labelled)} of {count(rows)} {noun} have labels, and are taken to be a random "
+            f"sample of each {self._periods.unit}'s."
+        ]
+        if watch.part.sum() == labelled:
+            lines.append("None is a mistake. If a blank label means one, fill those in.")
+        if early := labelled - watch.whole.sum():
             lines.append(
-                f"{count(watch.whole.sum())} of {count(rows.sum())} {noun} have labels, and are "
-                f"taken to be a random sample of each {self._periods.unit}'s."
+                f"It leaves out {plural(early, 'mistake')} from before the first correct decision "
+                "with a label, in case only mistakes were reported then."
             )
-            if (watch.part == watch.whole).all():
-                lines.append("None is a mistake. If a blank label means one, fill those in.")
         return lines
 
 
@@ -290,7 +300,7 @@ def finding(watch: Watch, periods: Periods) -> str:
         said = f"no alarm, at {watch.reading(periods.is_whole)}{at_best or ' in all'}."
         if judged[-1] < periods.n_finished - _SHOWN:
             said += f" No {periods.unit} after {periods.phrase(judged[-1])} could be judged."
-    if watch.would_alarm and watch.is_seen.any():
+    if watch.would_alarm and watch.whole[-1] and not periods.is_whole[-1]:
         said += f" The unfinished {periods.unit} would raise the alarm if it ended now."
     return said
 

@@ -133,13 +133,14 @@ def watch_rate(
 ) -> Watch:
     """Test a rate. `has_every_row` marks the periods in which the log is more than its alerts.
 
-    No hit is left out on account of any label or score, since that would raise false alarms.
+    Only misses may be left out on account of a label or a score, since leaving out hits would
+    raise false alarms. No later row has a say in that, so that a longer log has the same alarm.
     """
     share = requirement.share
     if share.of in (FLAGGED, UNFLAGGED):
         rows = _of_one_side(share, counts)
     elif share.of is ALL_ROWS:
-        rows = _of_all_rows(share, counts, has_every_row)
+        rows = _of_all_rows(counts, has_every_row)
     else:
         rows = _of_one_class(share, counts, has_every_row)
     part = rows.hits if requirement.is_floor else rows.misses
@@ -147,12 +148,15 @@ def watch_rate(
 
     # A part of a period need not be like the whole of it, as a night is not like a day.
     is_tested = np.arange(len(periods)) >= periods.begins_late
-    alarm = first_alarm(rows.hits * is_tested, rows.misses * is_tested, requirement.floor, alpha)
-    if alarm is not None and periods.is_whole[alarm.at] and not rows.are_complaints:
+    hits, misses = rows.hits * is_tested, rows.misses * is_tested
+    alarm = first_alarm(hits, misses, requirement.floor, alpha)
+    if alarm is not None and periods.is_whole[alarm.at]:
         since = max(alarm.since, int(is_tested.argmax()))
         return replace(watch, alarm=Alarm(alarm.at, since))
+    if rows.complaints is not None:  # They may as well be a model that is always wrong.
+        alarm = first_alarm(hits, rows.complaints * is_tested, requirement.floor, alpha)
     watch = replace(watch, would_alarm=alarm is not None)
-    if not rows.is_seen.any():
+    if rows.complaints is not None or not rows.is_seen.any():
         return replace(watch, why_not_judged=rows.lack)
     if not (rows.is_seen & periods.is_whole).any():
         why = f"the log has no whole {periods.unit} that could judge it"
@@ -168,24 +172,26 @@ class _Rows(NamedTuple):
     is_seen: Array
     lack: str
     n_in_favour: int = 0
-    are_complaints: bool = False
+    complaints: Array | None = None  # all the misses, if the log has nothing else
 
 
 def _of_one_side(share: Share, counts: PeriodCounts) -> _Rows:
     """Take the labelled rows for a random sample of the flagged rows, or of the others."""
     hits, misses = counts.total(share.hits), counts.total(share.misses)
-    remedy = "Label a random sample of them"
-    if misses.any() and not hits.any() and counts.unlabelled_beside(share.hits[0]).any():
+    # Until the first hit, the labels may be on only the rows that someone complained of.
+    has_gaps = counts.unlabelled_beside(share.hits[0]).cumsum() > 0
+    sampled = np.where(has_gaps & (hits.cumsum() == 0), 0, misses)
+    lack, complaints = f"no {share.of.noun} have labels", None
+    if misses.any() and not hits.any() and has_gaps.any():
         lack = f"every label on the {share.of.noun} is a mistake, as if only those were reported"
-        return _Rows(hits, misses, hits > 0, f"{lack}. {remedy}", are_complaints=True)
-    return _Rows(hits, misses, hits + misses > 0, f"no {share.of.noun} have labels. {remedy}")
+        complaints = misses
+    lack += ". Label a random sample of them"
+    return _Rows(hits, sampled, hits + sampled > 0, lack, complaints=complaints)
 
 
-def _of_all_rows(share: Share, counts: PeriodCounts, has_every_row: Array) -> _Rows:
-    hits, misses = counts.flagged, counts.unflagged
-    if share.hits[0] not in FLAGGED.cells:
-        hits, misses = misses, hits
-    return _Rows(hits, misses * has_every_row, has_every_row, _ONLY_ALERTS)
+def _of_all_rows(counts: PeriodCounts, has_every_row: Array) -> _Rows:
+    """The only limit on a share of all the rows is a ceiling on those that are flagged."""
+    return _Rows(counts.unflagged, counts.flagged * has_every_row, has_every_row, _ONLY_ALERTS)
 
 
 def _of_one_class(share: Share, counts: PeriodCounts, has_every_row: Array) -> _Rows:
@@ -193,8 +199,7 @@ def _of_one_class(share: Share, counts: PeriodCounts, has_every_row: Array) -> _
     unlabelled = counts.unlabelled_beside(share.hits[0])
     hits, misses = counts.total(share.hits) + unlabelled, counts.total(share.misses) * has_every_row
     is_seen = has_every_row.copy()
-    sides = [(counts.total(FLAGGED.cells), counts.flagged)]
-    sides.append((counts.total(UNFLAGGED.cells), counts.unflagged))
+    sides = [(counts.tp + counts.fp, counts.flagged), (counts.tn + counts.fn, counts.unflagged)]
     for labelled, rows in sides:
         is_seen &= labelled >= NEARLY_ALL * rows
     # A period with no rows on one side says nothing of how that side is labelled.

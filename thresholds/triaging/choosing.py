@@ -1,7 +1,8 @@
 """Find the review zone with the fewest rows, and put it into words."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -16,17 +17,16 @@ from thresholds.core.text import count, option, percent, plural, stated_percent
 from thresholds.decide.best_cut import reported_cut
 from thresholds.decide.cases import qualifying
 from thresholds.decide.context import Context
-from thresholds.decide.goal import Goal, Limits, takes_limits
+from thresholds.decide.goal import Goal, Limits, Requirement, takes_limits
 from thresholds.decide.point import (
     OperatingPoint,
     picked_for,
-    point_at,
     point_at_cut,
     thin_evidence,
     too_few_to_certify,
 )
 from thresholds.decide.search import explain
-from thresholds.triaging.ends import End, context_of, ends_at_risk
+from thresholds.triaging.ends import End, context_of, ends_at_risk, parts, review_share, split
 from thresholds.triaging.zone import (
     REVIEWERS_ARE_RIGHT,
     ReviewZone,
@@ -37,17 +37,6 @@ from thresholds.triaging.zone import (
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-class Part(NamedTuple):
-    """The rows that get one action."""
-
-    positives: float
-    negatives: float
-
-    @property
-    def rows(self) -> float:
-        return self.positives + self.negatives
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,78 +97,59 @@ class Triage(ReviewZone):
         >>> th.triage(s, min_precision=1, min_recall=1).to_dict()["zones"]["review"]["rows"]
         2
         """
-        goal = goal_of_zone(self)
-        mistakes = {"flag": self.strict.fp, "review": 0, "clear": self.loose.fn}
         zones = {
-            action: {"rows": part.rows, "positives": part.positives, "mistakes": mistakes[action]}
-            | {"why_closed": self._why_closed.get(action)}
-            for action, part in parts(self).items()
+            action: part._asdict() | {"why_closed": self._why_closed.get(action)}
+            for action, part in parts(self.strict, self.loose).items()
         }
-        asked = {"requirements": goal.limits, "confidence_level": self.confidence_level}
         return jsonable(
             {"review_rate": self.review_rate, "zones": zones}
             | {"strict": self.strict.to_dict(), "loose": self.loose.to_dict()}
-            | asked
+            | {"requirements": goal_of_zone(self).limits, "confidence_level": self.confidence_level}
             | {"max_review_rate": self.max_review_rate}
         )
 
     def _parts(self) -> list[str]:
         goal, data = goal_of_zone(self), self.strict.context.data
         flag, clear = rules(self)
-        found = parts(self)
         headline = f"Review {percent(self.review_rate)} of rows"
-        if not found["review"].rows:
+        if not self.review_rate:
             headline = "Review nothing: one threshold meets every requirement"
         lines = [headline, self._table(flag, clear)]
         for action, reason in self._why_closed.items():
             lines.append(text.wrap(f"It {action}s nothing. {reason}"))
-        is_open = {True: flag is not None, False: clear is not None}
-        met = tuple(each for each in goal.requirements if is_open[each.wants_strict])
+        met = tuple(each for each in goal.requirements if (flag if each.wants_strict else clear))
         if any(each.is_rate for each in met):
             promised = Goal(met, confidence_level=self.confidence_level)
             lines.append(promised.how_chosen(too_few_to_certify(data, promised, groups=2)))
         if flag is not None:
             lines += thin_evidence(self.strict)
-        if clear is not None and found["review"].rows:
+        if clear is not None and self.review_rate:
             lines.append(REVIEWERS_ARE_RIGHT)
         if data.unscored_rows:
             lines.append(f"The review includes {plural(data.unscored_rows, 'row')} with no score.")
         return lines + zone_notes(self.strict, shows_bounds=goal.alpha is not None)
 
     def _table(self, flag: str | None, clear: str | None) -> str:
-        requirements = goal_of_zone(self).requirements
-
-        def rates(point: OperatingPoint, *, is_strict: bool) -> str:
-            own = (r for r in requirements if r.is_rate and r.wants_strict == is_strict)
-            return ", ".join(each.observed(point) for each in own)
-
+        strict, loose = self.strict, self.loose
+        at_strict, at_loose = (goal.rates for goal in split(goal_of_zone(self)))
         described = {
-            "flag": (
-                flag,
-                plural(self.strict.fp, "false alarm"),
-                rates(self.strict, is_strict=True),
-            ),
+            "flag": (flag, plural(strict.fp, "false alarm"), _observed(at_strict, strict)),
             "review": ("otherwise", "", ""),
-            "clear": (clear, f"{count(self.loose.fn)} missed", rates(self.loose, is_strict=False)),
+            "clear": (clear, f"{count(loose.fn)} missed", _observed(at_loose, loose)),
         }
         lines = [["action", "when", "rows", "share", "positives", "mistakes", ""]]
-        for action, part in parts(self).items():
+        for action, part in parts(strict, loose).items():
             rule, mistakes, observed = described[action]
             if rule is None:
                 rule, mistakes, observed = "never", "", ""
-            share = percent(part.rows / self.strict.n_samples)
+            share = percent(part.rows / strict.n_samples)
             counts = [count(part.rows), share, count(part.positives)]
             lines.append([action, rule, *counts, mistakes, observed])
         return text.table(lines, left=(0, 1, 5, 6), indent="  ")
 
 
-def parts(zone: Triage) -> dict[str, Part]:
-    strict, loose = zone.strict, zone.loose
-    return {
-        "flag": Part(strict.tp, strict.fp),
-        "review": Part(max(loose.tp - strict.tp, 0), max(loose.fp - strict.fp, 0)),
-        "clear": Part(loose.fn, loose.tn),
-    }
+def _observed(rates: Iterable[Requirement], point: OperatingPoint) -> str:
+    return ", ".join(each.observed(point) for each in rates)
 
 
 @takes_limits
@@ -251,14 +221,13 @@ def _smallest_zone(context: Context, goal: Goal, max_review_rate: float | None) 
 
     points, why_closed = [], {}
     for end, own, cut, qualifies in zip(ends, goals, cuts, allowed, strict=True):
-        if cut is not None:
+        if cut is None:
+            points.append(picked_for(end.closed(), own))
+            why_closed[end.action] = _why_closed(end, own, qualifies)
+        else:
             points.append(point_at_cut(end.context, cut, own))
-            continue
-        edge = NOTHING if end.action == "flag" else len(context) - 1
-        points.append(picked_for(point_at(end.context, edge, end.closed_at, end.closed_at), own))
-        why_closed[end.action] = _why_closed(end, own, qualifies)
     strict, loose = points
-    share = max(loose.flagged - strict.flagged, 0) / strict.n_samples
+    share = review_share(strict, loose)
     return Triage(strict, loose, share, goal.confidence_level, max_review_rate, context, why_closed)
 
 

@@ -6,14 +6,16 @@ ends share the risk of a confidence level equally (Bonferroni).
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from thresholds.core.cuts import NOTHING
 from thresholds.core.errors import InputError
 from thresholds.core.text import option
 from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal, Requirement
+from thresholds.decide.point import OperatingPoint, point_at
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,30 @@ class End:
         """The threshold at which this end decides nothing."""
         beyond = self.context.unreachable_threshold
         return beyond if self.action == "flag" else -beyond
+
+    def closed(self) -> OperatingPoint:
+        cut = NOTHING if self.action == "flag" else len(self.context) - 1
+        return point_at(self.context, cut, self.closed_at, self.closed_at)
+
+
+class Part(NamedTuple):
+    """The rows that get one action."""
+
+    rows: float
+    positives: float
+    mistakes: float
+
+
+def parts(strict: OperatingPoint, loose: OperatingPoint) -> dict[str, Part]:
+    return {
+        "flag": Part(strict.flagged, strict.tp, strict.fp),
+        "review": Part(max(loose.flagged - strict.flagged, 0), max(loose.tp - strict.tp, 0), 0),
+        "clear": Part(loose.fn + loose.tn, loose.fn, loose.fn),
+    }
+
+
+def review_share(strict: OperatingPoint, loose: OperatingPoint) -> float:
+    return parts(strict, loose)["review"].rows / strict.n_samples
 
 
 def split(goal: Goal) -> tuple[Goal, Goal]:

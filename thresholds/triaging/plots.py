@@ -1,7 +1,5 @@
 """The picture of a review zone: both classes on the score axis, cut into three."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
@@ -18,6 +16,7 @@ from thresholds.plotting.outcomes import stacked
 from thresholds.plotting.panel import Panel
 from thresholds.plotting.score_axis import ScoreAxis
 from thresholds.plotting.style import Pen
+from thresholds.triaging.ends import parts, review_share
 
 _SIZE = (7.2, 4.6)
 # Each class has a height of 1. A funnel joins each zone, however narrow, to its caption above.
@@ -29,7 +28,7 @@ def draw_zone(
     ax: Axes | None, context: Context, strict: OperatingPoint, loose: OperatingPoint
 ) -> Axes:
     ax = style.axes_or_new(ax, _SIZE)
-    share = max(loose.flagged - strict.flagged, 0) / strict.n_samples
+    share = review_share(strict, loose)
     title = f"Review {percent(share)} of rows" if share else "One threshold, and no review"
     panel = Panel.of(ax, "review zone", title, "", "")
     if panel.n_layers:
@@ -119,30 +118,19 @@ def _draw_zones(
             ax.plot([cut, cut], [_BOTTOM, _ZONES_TOP], scalex=False, scaley=False, **look)
 
 
-def _captions(strict: OperatingPoint, loose: OperatingPoint) -> list[Sequence[str]]:
+def _captions(strict: OperatingPoint, loose: OperatingPoint) -> list[list[str]]:
     """Write the lines above the cleared rows, the reviewed rows and the flagged rows."""
+    flagged, reviewed, cleared = parts(strict, loose).values()
 
     def size(rows: float) -> str:
         return f"{plural(rows, 'row')} ({percent(rows / strict.n_samples)})"
 
     flag_sign, clear_sign = "≤>" if strict.lower_is_positive else "≥<"
-    clear = [
-        f"Clear {clear_sign} {style.written(loose.short_threshold)}",
-        size(loose.fn + loose.tn),
-        f"{count(loose.fn)} missed",
-    ]
-    review = [
-        "Review",
-        size(max(loose.flagged - strict.flagged, 0)),
-        plural(max(loose.tp - strict.tp, 0), "positive"),
-    ]
-    flag = [
-        f"Flag {flag_sign} {style.written(strict.short_threshold)}",
-        size(strict.flagged),
-        plural(strict.fp, "false alarm"),
-    ]
-    return [
-        clear if np.isfinite(loose.threshold) else ["Clear nothing"],
-        review,
-        flag if np.isfinite(strict.threshold) else ["Flag nothing"],
-    ]
+    flag, clear = ["Flag nothing"], ["Clear nothing"]
+    if np.isfinite(strict.threshold):
+        rule = f"Flag {flag_sign} {style.written(strict.short_threshold)}"
+        flag = [rule, size(flagged.rows), plural(flagged.mistakes, "false alarm")]
+    if np.isfinite(loose.threshold):
+        rule = f"Clear {clear_sign} {style.written(loose.short_threshold)}"
+        clear = [rule, size(cleared.rows), f"{count(cleared.mistakes)} missed"]
+    return [clear, ["Review", size(reviewed.rows), plural(reviewed.positives, "positive")], flag]

@@ -38,9 +38,10 @@ from thresholds.decide.policy_use import (
 from thresholds.decide.verdict import Outcome, Verdict
 from thresholds.decide.wording import Cell, Row, metric_table, notes
 from thresholds.inputs.arrays import column_names
-from thresholds.triaging.ends import End, context_of, ends_at_risk, split
+from thresholds.triaging.ends import End, context_of, ends_at_risk, review_share, split
 
 REVIEWERS_ARE_RIGHT = "A reviewed positive counts as caught, which assumes the reviewers are right."
+_END_NAMES = {"flag": "flagged", "clear": "cleared"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,11 +76,7 @@ class ReviewZone(Document):
     @cached_property
     def policies(self) -> tuple[Policy, Policy]:
         """The flagged end and the cleared end. The second flags whatever is not cleared."""
-        strict, loose = (
-            policy_of(end) if isinstance(end, OperatingPoint) else end
-            for end in (self.strict, self.loose)
-        )
-        return strict, loose
+        return _policy_of_end(self.strict), _policy_of_end(self.loose)
 
     def actions(self, scores: Any, *, data: Any = None) -> Array:
         """Decide on new scores.
@@ -153,9 +150,8 @@ class ReviewZone(Document):
             for action, each in verdicts.items()
             if each.status == status
         ]
-        flagged = verdicts["flag"].point.flagged_rate if "flag" in verdicts else 0
-        kept = verdicts["clear"].point.flagged_rate if "clear" in verdicts else 1
-        return ZoneVerdict(status, " ".join(reasons), goal, verdicts, kept - flagged, self)
+        points = (verdicts[e.action].point if e.action in verdicts else e.closed() for e in ends)
+        return ZoneVerdict(status, " ".join(reasons), goal, verdicts, review_share(*points), self)
 
     def to_dict(self) -> dict[str, Json]:
         """The content of the file.
@@ -195,16 +191,17 @@ class ReviewZone(Document):
 
     def _parts(self) -> list[str]:
         flag, clear = rules(self)
-        parts = [
-            f"flag when {flag}" if flag else "flag nothing",
-            f"clear when {clear}" if clear else "clear nothing",
-        ]
-        line = f"Review zone: {', '.join(parts)}, picked for {goal_of_zone(self)}"
+        flags = f"flag when {flag}" if flag else "flag nothing"
+        clears = f"clear when {clear}" if clear else "clear nothing"
+        line = f"Review zone: {flags}, {clears}, picked for {goal_of_zone(self)}"
         level = self.confidence_level
         return [line if level is None else f"{line} at {stated_percent(level)} confidence"]
 
 
-_END_NAMES = {"flag": "flagged", "clear": "cleared"}
+def _policy_of_end(end: OperatingPoint | Policy) -> Policy:
+    """A new row without a score is reviewed, whatever became of such rows in the pick."""
+    policy = policy_of(end) if isinstance(end, OperatingPoint) else end
+    return replace(policy, nan_policy="unflagged")
 
 
 def joined(zone: ReviewZone) -> Policy:
@@ -236,7 +233,7 @@ def _is_finite(end: Policy) -> bool:
 
 
 def flagged_and_cleared(zone: ReviewZone, scores: Any, data: Any = None) -> list[Array]:
-    strict, loose = (replace(each, nan_policy="unflagged") for each in zone.policies)
+    strict, loose = zone.policies
     loosest = math.inf if loose.lower_is_positive else -math.inf
     is_flagged = strict.predict(scores, data=data)
     if data is None and len(column_names(scores) or ()) > 1:  # whose column has been questioned
@@ -396,9 +393,7 @@ def parse_zone(content: dict[str, Json]) -> ReviewZone:
         raise ValueError("its ends have groups or amounts")
     if not cuts.flags(strict.threshold, loose.threshold, strict.lower_is_positive):
         raise ValueError("it would clear scores that it flags")
-    if [each.limits for each in split(goal_of_zone(zone))] != [
-        strict.requirements,
-        loose.requirements,
-    ]:
+    at_strict, at_loose = split(goal_of_zone(zone))
+    if (at_strict.limits, at_loose.limits) != (strict.requirements, loose.requirements):
         raise ValueError("a requirement is at the wrong end")
     return zone

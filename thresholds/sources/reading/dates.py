@@ -27,7 +27,7 @@ _DATES = [
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
 ]
 _CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"]
-_CLOCKS += ["%H:%MZ", "%H:%M%z", "%H:%M:%S %z"]
+_CLOCKS += ["%H:%MZ", "%H:%M%z", "%H:%M:%S%z", "%H:%M:%S %z", "%I:%M%p"]
 _PARTS = {"%d": "day", "%m": "month", "%y": "year"}
 # Short names of zones are left out, since BST, CST and IST each stand for several.
 _CLOCK_AND_ZONE = r"[^:]*:[\d:.,]+ ?(Z|UTC|GMT|[+-][\d:]+|\w+/[\w/]+)?"
@@ -57,10 +57,11 @@ def as_times(loaded: np.ndarray) -> np.ndarray:
 
 
 def _checked_format(spelling: str) -> str:
-    """Refuse a format that cannot read back the year and the month that it writes."""
+    """Refuse a format that cannot read back its own year and month, or has minutes but no hour."""
     with suppress(ValueError, re.error):
-        read = datetime.strptime(datetime(2026, 3, 4, tzinfo=UTC).strftime(spelling), spelling)
-        if (read.year, read.month) == (2026, 3):
+        written = datetime(2026, 3, 4, 5, 6, 7, tzinfo=UTC).strftime(spelling)
+        read = datetime.strptime(written, spelling)
+        if (read.year, read.month) == (2026, 3) and (read.hour or not (read.minute or read.second)):
             return spelling
     raise InputError(
         f"{option('time_format', spelling)} spells no date. Write it like %d/%m/%Y %H:%M, where "
@@ -89,7 +90,7 @@ def _date_format(sample: Sequence[str], where: str) -> str:
 
 
 def _fits(text: str, spelling: str) -> bool:
-    with suppress(ValueError):
+    with suppress(ValueError, re.error):  # The second is for a code that comes twice.
         datetime.strptime(text, spelling)
         return True
     return False
