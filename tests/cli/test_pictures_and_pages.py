@@ -60,6 +60,7 @@ def test_an_infeasible_goal_is_still_shown(run, line):
         (f"plot {SPAM} --by capitals --at 0.3 --at 0.5", "pr, roc, tradeoff"),
         (f"plot {SPAM} --lower-is-positive-for boosting", "one of several models"),
         (f"plot {THREE} --lower-is-positive-for logistic --lower-is-positive", "Leave out either"),
+        (f"plot {SPAM} --at 0.5 --cost-fp 1 --cost-fn value", "needs an amount for each row"),
         (f"plot {SPAM} --counts", "a kind that can: scores"),
         (f"plot {SPAM} --kind roc --mean", "add --by"),
         (f"plot {SPAM} --kind scores --no-marks", "cannot use --marks"),
@@ -113,10 +114,10 @@ def test_a_policy_by_class_needs_no_other_flag(run, write, labels):
     assert [each["point"]["fp"] for each in checked.json["classes"].values()] == [1, 1]
 
 
-def svg_text(run, flags):
+def svg_text(run, flags, status=0):
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         result = run(f"plot {flags} -o a.svg")
-    assert result.status == 0, result.err
+    assert result.status == status, result.err
     return result, [text.text for text in ElementTree.parse("a.svg").findall(".//{*}text")]
 
 
@@ -147,6 +148,22 @@ def test_a_plot_of_models_takes_an_area_and_a_direction_for_each(run):
     result, shown = svg_text(run, flags)
     assert "wins on ROC AUC" in result.out
     assert {"boosting (flags ≥)", "logistic (flags ≤)"} <= set(shown)
+
+
+def test_each_class_keeps_its_own_threshold_when_one_is_infeasible(run, write):
+    cat, dog = [0.9, 0.8, 0.1, 0.1] * 20, [0.3, 0.3, 0.3, 0.2] * 20
+    write("pets.csv", pet=["cat", "cat", "dog", "dog"] * 20, cat=cat, dog=dog)
+    flags = "pets.csv --label pet --classes --min-precision 90% --kind groups"
+    _, shown = svg_text(run, flags, status=1)
+    assert {"At each class's own threshold", "100.0% (40 of 40)"} <= set(shown)
+
+
+@pytest.mark.parametrize("line", ["compare", "plot", "plot --kind roc --by fold --mean"])
+def test_models_are_not_judged_on_the_predictions_of_one(run, write, line):
+    old, new = [row / 100 for row in range(100)], [row * 37 % 100 / 100 for row in range(100)]
+    write("a.csv", label=[each > 0.5 for each in old], predict=old, new=new, fold=[0, 1, 2, 3] * 25)
+    result = run(f"{line} a.csv --score new --score predict")
+    assert result.status == 2 and "is just predict cut at one point" in result.err
 
 
 def test_a_plot_by_group_has_a_mean(run):

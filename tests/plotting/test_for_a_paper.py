@@ -67,9 +67,12 @@ def test_a_clinical_roc_curve_gives_specificity_where_its_axis_has_the_complemen
 
 
 def test_the_users_names_are_not_reworded():
-    named = {"high recall": RISKS["strong"], "flag": RISKS["weak"]}
+    named = {"recall": RISKS["strong"], "precision": RISKS["weak"]}
     figure = th.compare(ILL, named, min_precision=0.6, n_resamples=100).plot(terms="clinical")
-    assert re.search("high recall wins on sensitivity at PPV ≥ 60%.* for flag", words(figure))
+    assert re.search("recall wins on sensitivity at PPV ≥ 60%.* for precision", words(figure))
+    deployed = th.compare(ILL, named, policy=S.pick(min_precision=0.6), baseline="recall")
+    found = words(deployed.plot(terms="clinical"))
+    assert re.search("(recall wins|precision does worse).*: (sensitivity|PPV) ", found)
     ax = th.sweep(ILL, pd.Series(RISKS["weak"], name="recall")).plot.tradeoff(terms="clinical")
     assert ax.get_xlabel().startswith("Positive if recall ≥")
 
@@ -138,6 +141,48 @@ def test_the_command_names_the_fold_means_of_two_models(run):
     for name, risks in RISKS.items():
         areas = [roc_auc_score(ILL[fold == FOLDS], risks[fold == FOLDS]) for fold in range(5)]
         assert f"{name} (AUC {np.mean(areas):.3f} ± {np.std(areas, ddof=1):.3f})" in picture
+
+
+def test_the_means_of_models_account_for_each_model(run):
+    gappy = np.where(np.arange(600) < 40, np.nan, RISKS["strong"])
+    table = {"label": ILL, "fold": FOLDS, "gappy": gappy, "low": -RISKS["weak"]}
+    pd.DataFrame(table).to_csv("folds.csv", index=False)
+    command = "plot folds.csv --score gappy --score low --by fold --mean --kind roc -o m.svg"
+    result = run(f"{command} --keep-unscored")
+    assert "40 rows that gappy did not score" in result.out
+    assert "--lower-is-positive-for" in result.err
+    result = run(f"{command} --drop-missing --lower-is-positive-for low")
+    assert "gappy has no score for" in result.out and "no label" not in result.out
+    ill, risks, folds = ILL[40:], RISKS["weak"][40:], FOLDS[40:]
+    areas = [roc_auc_score(ill[folds == fold], risks[folds == fold]) for fold in range(5)]
+    assert f"low (ROC AUC {np.mean(areas):.3f} ±" in Path("m.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize("kind", ["pr", "roc", "det", "gain", "net_benefit", "calibration"])
+def test_a_plot_without_a_score_axis_names_the_score_column(kind):
+    draw = getattr(
+        th.sweep("ill", "$strong$", data={"ill": ILL, "$strong$": RISKS["strong"]}).plot, kind
+    )
+    assert legend(draw())[0].startswith(r"\$strong\$")
+    assert legend(draw(label="mine"))[0].startswith("mine")
+
+
+def test_a_curve_can_still_do_without_a_legend():
+    named = th.sweep(ILL, pd.Series(RISKS["weak"], name="weak"))
+    assert named.plot.roc(legend="label", marks=False).get_legend() is None
+    assert texts(named.plot.confusion(), "subtitle")[0].startswith("weak: 600 rows")
+
+
+def test_an_overview_claims_a_pick_only_on_the_data_that_gave_it():
+    point = S.pick(min_precision=0.9)
+    assert "with precision ≥ 90% on this data" in words(S.plot(point=point))
+    for other in (th.sweep(ILL, RISKS["weak"]), S.project(prevalence=0.01)):
+        found = words(other.plot(point=point))
+        assert "Picked" not in found and "precision ≥ 90%" in found
+
+
+def test_an_overview_takes_a_title_of_two_lines():
+    assert S.plot(title="One\nTwo").texts[0].get_text() == "One\nTwo"
 
 
 def test_only_a_mean_of_groups_takes_a_label():

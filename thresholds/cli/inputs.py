@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Self, cast
@@ -16,12 +16,13 @@ from thresholds.api.sweep import Sweep, sweep_rows
 from thresholds.cli.options import Flags
 from thresholds.cli.outputs import check_outputs
 from thresholds.cli.printing import printed_notes, warn
-from thresholds.comparing.comparison import Comparison, compare_rows
+from thresholds.comparing.comparison import Comparison, compare_rows, split_by_model
 from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.text import listing, printable
-from thresholds.decide.context import Projection
+from thresholds.decide.context import Context, Projection
+from thresholds.decide.contexts import Contexts
 from thresholds.decide.policy import Policy
 from thresholds.inputs.groups import one_or_all
 from thresholds.inputs.labels import Label
@@ -283,9 +284,15 @@ def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> 
         fit_memory=True,
         notify=warn,
     )
-    if table.chosen.label_in_doubt:
-        refuse_own_prediction(subject.context)
+    _check_guessed_labels(table, [subject.context])
     return inputs.project(warn_about(subject))
+
+
+def _check_guessed_labels(table: Table, models: Iterable[Context | Contexts]) -> None:
+    """Refuse a column that was taken for the labels, if it is one of the models' predictions."""
+    if table.chosen.label_in_doubt:
+        for model in models:
+            refuse_own_prediction(model)
 
 
 def read_comparison(
@@ -295,10 +302,30 @@ def read_comparison(
     with inputs.open(outputs, uses_ids=uses_ids) as table:
         columns = table.read()
         rows = rows_of(columns, inputs.request)
-    reading = Reading(
-        table.name, table.chosen, rows.provenance.pos_label, rows.provenance.n_dropped, inputs
-    )
-    return comparison_of(rows, inputs, keywords), reading, columns
+    comparison = comparison_of(rows, inputs, keywords)
+    _check_guessed_labels(table, comparison.context.contexts.values())
+    sweep = next(iter(comparison.sweeps.values()))
+    return comparison, reading_of(table, inputs, sweep), columns
+
+
+def read_folds(
+    inputs: Inputs, outputs: Iterable[str | None], lower_for: Mapping[str, bool]
+) -> tuple[dict[str, SweepCollection], Reading]:
+    """Read each of several models' sweeps by group, on the rows that they all share."""
+    _require_one_direction(inputs, lower_for)
+    with inputs.open(outputs) as table:
+        columns = table.read()
+        rows = rows_of(columns, inputs.request)
+    assert columns.groups is not None
+    by = table.chosen.by
+    models = {
+        name: cast(SweepCollection, inputs.project(group_rows(own, columns.groups, by)))
+        for name, own in split_by_model(rows, lower_for).items()
+    }
+    contexts = [model.context.overall for model in models.values()]
+    _check_guessed_labels(table, contexts)
+    warn_about_each(contexts, are_models=True)
+    return models, reading_of(table, inputs, next(iter(models.values())))
 
 
 def _require_one_direction(inputs: Inputs, lower_for: Collection[str]) -> None:
@@ -344,9 +371,7 @@ def read_models(
             for name in columns.scores
         }
     contexts = [model.context for model in models.values()]
-    if table.chosen.label_in_doubt:
-        for context in contexts:
-            refuse_own_prediction(context)
+    _check_guessed_labels(table, contexts)
     warn_about_each(contexts, are_models=True)
     return models, reading_of(table, inputs, next(iter(models.values())))
 

@@ -21,14 +21,18 @@ _TYPED = "thresholds.typed"  # the key under which a context keeps the arguments
 
 
 class Number(click.ParamType):
-    """A number, exact if it is whole. The library checks its range."""
+    """A number, exact if it is whole, or else one special `word`. The library checks its range."""
 
-    def __init__(self, name: str, example: str, *, percent: bool = False) -> None:
-        self.name, self.example, self.percent = name, example, percent
+    def __init__(
+        self, name: str, example: str, *, percent: bool = False, word: str | None = None
+    ) -> None:
+        self.name, self.example, self.percent, self.word = name, example, percent, word
 
     def convert(
         self, value: object, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
+    ) -> Any:
+        if value == self.word:
+            return value
         typed = str(value).strip()
         try:
             if self.percent and typed.endswith("%"):
@@ -43,23 +47,6 @@ class Number(click.ParamType):
         if math.isnan(number):
             self.fail(f"cannot read {listing([typed])}. Write it like {self.example}.", param, ctx)
         return number
-
-
-class _Cost(Number):
-    def convert(
-        self, value: object, param: click.Parameter | None, ctx: click.Context | None
-    ) -> Any:
-        return value if value == "value" else super().convert(value, param, ctx)
-
-
-class _Boundary(Number):
-    def __init__(self) -> None:
-        super().__init__("score", "--strata 0.5 --strata 0.8, or --strata none", percent=True)
-
-    def convert(
-        self, value: object, param: click.Parameter | None, ctx: click.Context | None
-    ) -> Any:
-        return value if value == "none" else super().convert(value, param, ctx)
 
 
 class Limit(click.ParamType):
@@ -91,7 +78,10 @@ class Limit(click.ParamType):
 
 RATE = Number("rate", "0.9 or 90%", percent=True)
 COUNT = Number("n", "5000 or 1e6")
-COST = _Cost("cost", "2.5, or as the word value for the amount that --value names")
+COST = Number("cost", "2.5, or as the word value for the amount that --value names", word="value")
+_BOUNDARY = Number(
+    "score", "--strata 0.5 --strata 0.8, or --strata none", percent=True, word="none"
+)
 THRESHOLD = Number("t", "0.62", percent=True)
 PATH = click.Path(readable=False)  # It checks nothing, but lets the shell complete a name.
 
@@ -297,7 +287,7 @@ def inputs(*, one_model: bool = True, classes: bool = True) -> Decorator:
         ),
         _sampling_flag(
             "--strata",
-            type=_Boundary(),
+            type=_BOUNDARY,
             multiple=True,
             help="A score at which the sampling rate changes, or none. Repeat it for several.",
         ),

@@ -8,7 +8,6 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 import click
 import numpy as np
@@ -117,16 +116,12 @@ def table_text(path: str, columns: Mapping[str, Array]) -> str:
     return "".join(lines)
 
 
-def _writer(write: Callable[[str], object], path: str) -> Any:
-    # The writer quotes a cell for a carriage return only if its own lines end in one.
-    lines = SimpleNamespace(write=lambda line: write(line.removesuffix("\r\n") + "\n"))
-    return csv.writer(lines, delimiter=delimiter_for(path), lineterminator="\r\n")
-
-
 def _write_lines(write: Callable[[str], object], path: str, columns: Mapping[str, Array]) -> None:
     length = len(next(iter(columns.values())))
+    # The writer quotes a cell for a carriage return only if its own lines end in one.
+    lines = SimpleNamespace(write=lambda line: write(line.removesuffix("\r\n") + "\n"))
+    writer = csv.writer(lines, delimiter=delimiter_for(path), lineterminator="\r\n")
     with progress(f"Writing {destination(path)}", length) as advance:
-        writer = _writer(write, path)
         writer.writerow(map(defused, columns))
         for start in range(0, length, _LINES_AT_ONCE):
             block = (column[start : start + _LINES_AT_ONCE] for column in columns.values())

@@ -13,15 +13,17 @@ from thresholds.cli.printing import Exit
 from thresholds.core.errors import DataWarning, InputError
 from thresholds.core.output import Json
 from thresholds.core.text import count, wrap
+from thresholds.decide.contexts import Contexts
 from thresholds.decide.goal import Goal
-from thresholds.decide.group_pick import GroupPick, search_groups
+from thresholds.decide.group_pick import GroupPick, goal_for, search_groups
 from thresholds.decide.group_verdict import GroupVerdict
 from thresholds.decide.json_files import POLICY_FILE, ZONE_FILE, JsonFormat, read_json
 from thresholds.decide.point import OperatingPoint
 from thresholds.decide.policy import Policy, load_policy, parse_policy
 from thresholds.decide.policy_use import SAME_DATA, GivenThreshold, keywords_under, warn_if_reused
-from thresholds.decide.search import Shortfall, search
+from thresholds.decide.search import Shortfall, point_or_closest, search
 from thresholds.decide.verdict import Verdict
+from thresholds.inputs.labels import Label
 from thresholds.triaging.zone import ReviewZone, joined, parse_zone
 
 
@@ -143,13 +145,13 @@ def mark(subject: Subject, settings: Settings, *, always: bool) -> Mark:
 
 def _mark_given(subject: Subject, settings: Settings) -> Mark:
     sweep, goal = whole(subject), settings.goal()
-    point = None if sweep is None or settings.threshold is None else sweep.at(settings.threshold)
-    account: list[object] = [point] if point else []
+    point, cost = None, None
+    if sweep is not None and settings.threshold is not None:
+        point = sweep.at(settings.threshold)
+        if goal.costs is not None:
+            cost = f"The total cost is {count(goal.on(sweep.context).cost(point))}."
     verdict = settings.check(subject) if goal.requirements else None
-    if verdict is not None:
-        account = [verdict]
-    if goal.costs is not None and point:
-        account.append(f"The total cost is {count(goal.cost(point))}.")
+    account = [each for each in (point if verdict is None else verdict, cost) if each is not None]
     status = None if verdict is None else verdict.status
     return Mark(point or settings.judged, account, status=status)
 
@@ -159,7 +161,10 @@ def _mark_pick(subject: Subject, settings: Settings) -> Mark:
     limits_differ = bool(settings.goal().by_group)  # then all the rows together have none
     found = settings.search(subject if limits_differ else whole(subject) or subject)
     if isinstance(found, Shortfall):
-        return Mark(found.closest, [wrap(f"INFEASIBLE: {found.message()}")], feasible=False)
+        nearest: GivenThreshold = found.closest
+        if not isinstance(subject, Sweep) and settings.inputs.request.classes:
+            nearest = _nearest_of_each(subject.context, settings.goal())
+        return Mark(nearest, [wrap(f"INFEASIBLE: {found.message()}")], feasible=False)
     is_final = limits_differ or settings.inputs.request.classes or not settings.goal().requirements
     if isinstance(subject, Sweep) or is_final:
         return Mark(found, [found], feasible=True)
@@ -167,3 +172,12 @@ def _mark_pick(subject: Subject, settings: Settings) -> Mark:
         verdict = subject.check(found)
     note = "That pick is for all the rows together; `pick --by` seeks one that suits every group."
     return Mark(found, [found, note, wrap(f"By group: {verdict.reason}")], True, verdict.status)
+
+
+def _nearest_of_each(classes: Contexts, goal: Goal) -> dict[Label, float]:
+    """Give each class its own pick or its nearest miss, since one's threshold suits no other."""
+    goal = goal_for(classes, goal).shared_among(len(classes))
+    return {
+        name: point_or_closest(search(context, goal.for_group(name))).short_threshold
+        for name, context in classes.items()
+    }

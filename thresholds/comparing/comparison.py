@@ -79,7 +79,7 @@ class Comparison(Document):
     @property
     def sweeps(self) -> Mapping[str, Sweep]:
         """Each model's sweep."""
-        return ReadOnly({n: Sweep(each.context) for n, each in self.context.models.items()})
+        return ReadOnly({name: Sweep(each) for name, each in self.context.contexts.items()})
 
     @property
     def points(self) -> Mapping[str, OperatingPoint | None]:
@@ -538,7 +538,7 @@ def compare_rows(
     """Compare every model among valid rows. `keywords` are the objective and the limits."""
     names, provenance = list(rows.scores), rows.provenance
     _require_two(names)
-    is_lower = _directions(names, provenance, lower_is_positive_for or {})
+    rows_by_model = split_by_model(rows, lower_is_positive_for or {})
     if policy is None:
         kind, goal = Ranking, parse_goal(**keywords)
     else:
@@ -559,9 +559,7 @@ def compare_rows(
     refuse_strata(provenance.design, "several models")
 
     models, n_choices = {}, 1
-    for name in names:
-        own = rows.of_model(name)
-        own = replace(own, provenance=replace(own.provenance, lower_is_positive=is_lower[name]))
+    for name, own in rows_by_model.items():
         context = sweep_rows(own).context
         if projection is not None:
             context = context.project(projection.prevalence, projection.volume)
@@ -596,18 +594,19 @@ def _row_cuts(rows: Rows, n_cuts: int) -> Array:
     return cuts
 
 
-def _directions(
-    names: list[str], provenance: Provenance, own: Mapping[str, bool]
-) -> dict[str, bool]:
-    """Tell whether each model flags low scores."""
+def split_by_model(rows: Rows, is_lower: Mapping[str, bool]) -> dict[str, Rows]:
+    """Give each model the shared rows with its own scores, and its own direction if it has one."""
     keyword = "lower_is_positive_for" if on_command_line() else "lower_is_positive"
-    given = {choice(keyword, name, names): boolean(keyword, each) for name, each in own.items()}
-    if provenance.rank_by_value and any(given.values()):
-        raise InputError(
-            f"{option('rank_by_value')} needs every model's probability of the positive class, so "
-            f"{option(keyword)} does not apply. Leave out either."
-        )
-    return dict.fromkeys(names, provenance.lower_is_positive) | given
+    models = {name: rows.of_model(name) for name in rows.scores}
+    for name, given in is_lower.items():
+        own, lower = models[choice(keyword, name, list(models))], boolean(keyword, given)
+        if lower and own.provenance.rank_by_value:
+            raise InputError(
+                f"{option('rank_by_value')} needs every model's probability of the positive class, "
+                f"so {option(keyword)} does not apply. Leave out either."
+            )
+        models[name] = replace(own, provenance=replace(own.provenance, lower_is_positive=lower))
+    return models
 
 
 def _require_two(names: Sequence[str]) -> None:

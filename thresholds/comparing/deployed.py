@@ -143,12 +143,6 @@ class Deployed(Ranking):
     def meets(self, name: str) -> bool:
         return not self.missed(name)
 
-    def missed(self, name: str) -> list[Requirement]:
-        """List the requirements that a model is seen to miss, which may be chance."""
-        model = self.models[name]
-        rounding = model.context.rounding
-        return [each for each in self.goal.requirements if not each.is_met(model.point, rounding)]
-
     def shown_to_miss(self, name: str) -> list[Requirement]:
         return [each for each in self.missed(name) if self._check(name, each) == "fail"]
 

@@ -15,14 +15,7 @@ from thresholds.decide.goal import all_of
 from thresholds.plotting import style
 from thresholds.plotting.accessor import PlotMethods
 from thresholds.plotting.docstrings import documented
-from thresholds.plotting.layer import (
-    CurvesKwargs,
-    Layer,
-    LegendKind,
-    Look,
-    Scale,
-    kwargs_of_each,
-)
+from thresholds.plotting.layer import CurvesKwargs, Layer, LegendKind, Look, Scale, kwargs_of_each
 from thresholds.plotting.overlay import Estimate, Overlay, draw_listed, span_of
 from thresholds.plotting.panel import Panel
 from thresholds.plotting.terms import Terms, in_terms
@@ -70,7 +63,7 @@ class ComparisonPlots(PlotMethods):
         >>> figure = th.compare([1, 0, 1], {"a": [3, 2, 1], "b": [3, 1, 2]}).plot.overview()
         """
         look = Look(title, terms, marks=marks, legend=legend, scale=scale)
-        reason = in_terms(terms, text.reason(self._ranking), map(text.shown, self._ranking.models))
+        reason = text.reason(self._ranking, partial(in_terms, terms))
         heading = style.as_text(style.with_signs(reason), 400).removesuffix(".")
         last = partial(self._draw_differences, terms=terms)
         return self._overlay(look).overview(last, heading, log_fpr)
@@ -139,10 +132,10 @@ class ComparisonPlots(PlotMethods):
     def _overlay(self, look: Look, curve_kwargs: CurvesKwargs = None) -> Overlay:
         ranking, layers = self._ranking, []
         resampling = min(ranking.n_resamples, 2000), ranking.seed, ranking.confidence_level
-        pens = kwargs_of_each(curve_kwargs, len(ranking.models))
-        for (name, model), pen in zip(ranking.models.items(), pens, strict=True):
+        pens = kwargs_of_each(curve_kwargs, ranking.models)
+        for name, model in ranking.models.items():
             point = model.point if model.is_feasible and look.marks is not False else None
-            layer = Layer.of(model.context, name, point, None, look, pen)
+            layer = Layer.of(model.context, name, point, None, look, pens[name])
             label = layer.label if model.is_feasible else f"{layer.label}, infeasible"
             layers.append(replace(layer, label=label, goal=ranking.goal, resampling=resampling))
         return Overlay(layers, style.population(layers[0].context, look.terms))

@@ -216,12 +216,22 @@ class Ranking:
     # The models.
 
     @property
+    def contexts(self) -> dict[str, Context]:
+        return {name: model.context for name, model in self.models.items()}
+
+    @property
     def data(self) -> DataSummary:
         return next(iter(self.models.values())).context.data
 
     def meets(self, name: str) -> bool:
         """Tell whether a model meets the requirements."""
         return self.models[name].is_feasible
+
+    def missed(self, name: str) -> list[Requirement]:
+        """List the requirements that a model is seen to miss, which may be chance."""
+        model = self.models[name]
+        rounding = model.context.rounding
+        return [each for each in self.goal.requirements if not each.is_met(model.point, rounding)]
 
     @cached_property
     def order(self) -> list[str]:

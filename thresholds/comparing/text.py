@@ -1,7 +1,7 @@
 """Put a comparison in words: the verdict, the winner, each model and each pair."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from thresholds.comparing.deployed import Criterion, Deployed
 from thresholds.comparing.pairs import Contrast, Crossings, Flips, reversed_difference
@@ -19,6 +19,7 @@ from thresholds.core.text import (
     table,
     wrap,
 )
+from thresholds.decide.context import Context
 from thresholds.decide.goal import Goal, all_of
 from thresholds.decide.point import pick_row, rule, thin_evidence
 from thresholds.decide.search import BECAUSE_DROPPED
@@ -27,6 +28,7 @@ from thresholds.inputs.provenance import keep_unscored, label_the_rest
 from thresholds.stats.binomial import Interval
 
 AreaIntervals = Mapping[str, Mapping[str, Interval]]  # by model, and then by area
+Wording = Callable[[str], str]
 
 _BECAUSE_VALUE = "because amounts carry no guarantee"
 
@@ -272,26 +274,26 @@ def _unseen(ranking: Ranking) -> str:
 # The winner.
 
 
-def reason(ranking: Ranking) -> str:
-    """Say why the winner won, or why there is none."""
+def reason(ranking: Ranking, worded: Wording = str) -> str:
+    """Say why the winner won, or why there is none. `worded` renames metrics, but no model."""
     if isinstance(ranking, Deployed):
-        outcome = _outcome_at_threshold(ranking)
+        outcome = _outcome_at_threshold(ranking, worded)
     else:
-        outcome = _outcome_of_picks(ranking)
+        outcome = _outcome_of_picks(ranking, worded)
     lead = _lead_in_value(ranking)
     return outcome if lead is None else f"{outcome} {lead}"
 
 
-def _outcome_of_picks(ranking: Ranking) -> str:
-    goal, leader = ranking.goal, ranking.leader
-    reaches = f"reaches {goal}" if goal.alpha is None else f"can be certified for {goal}"
+def _outcome_of_picks(ranking: Ranking, worded: Wording) -> str:
+    goal, leader, aim = ranking.goal, ranking.leader, worded(_aim(ranking.goal))
+    reaches = worded(f"reaches {goal}" if goal.alpha is None else f"can be certified for {goal}")
     if goal.asks_for_value:
         return f"No winner, {_BECAUSE_VALUE}."
     if leader is None:
         if ranking.dropped_rows_could_help:
             return f"No winner, {BECAUSE_DROPPED}."
         if not goal.requirements:
-            return f"No winner. {ranking.models[ranking.order[0]].reason}"
+            return worded(f"No winner. {ranking.models[ranking.order[0]].reason}")
         if ranking.status == "fail":
             return f"No winner: no model {reaches}."
         if goal.alpha is None:
@@ -310,27 +312,28 @@ def _outcome_of_picks(ranking: Ranking) -> str:
         )
     if ranking.winner is not None:
         return (
-            f"{shown(leader)} wins on {_aim(goal)}: {_observed(ranking, leader)} against "
+            f"{shown(leader)} wins on {aim}: {_observed(ranking, leader)} against "
             f"{_observed(ranking, second)} for {shown(second)}."
         )
     close = [leader, *ranking.rivals]
     who = f"all {len(close)} models" if len(close) == len(ranking.models) > 2 else _names(close)
-    return f"No winner: {who} are too close to call on {_aim(goal)}, at {level}."
+    return f"No winner: {who} are too close to call on {aim}, at {level}."
 
 
-def _outcome_at_threshold(ranking: Deployed) -> str:
+def _outcome_at_threshold(ranking: Deployed, worded: Wording) -> str:
     best, second = ranking.order[:2]
     if ranking.winner is not None:
         gaps = _against(ranking, ranking.worse_in(second, best, to_win=True), best, second)
-        return f"{shown(best)} wins at the deployed threshold: {gaps} for {shown(second)}."
+        return f"{shown(best)} wins at the deployed threshold: {worded(gaps)} for {shown(second)}."
     if ranking.regressed:
         name, baseline = ranking.regressed[0], ranking.reference
         gaps = _against(ranking, ranking.worse_in(name, baseline), name, baseline)
-        return f"No winner, but {shown(name)} does worse than {shown(baseline)}: {gaps}."
+        return f"No winner, but {shown(name)} does worse than {shown(baseline)}: {worded(gaps)}."
     if ranking.goal.asks_for_value:
         return f"No winner, {_BECAUSE_VALUE}."
     if not ranking.rivals:
-        return f"No winner: {shown(best)} leads, but is not shown to meet {ranking.goal}."
+        limits = worded(str(ranking.goal))
+        return f"No winner: {shown(best)} leads, but is not shown to meet {limits}."
     level = f"{_level(ranking)} confidence"
     return f"No winner: no model is shown to be the best at that threshold, at {level}."
 
@@ -432,11 +435,9 @@ def _remark(ranking: Ranking, name: str) -> str:
 def why_infeasible(ranking: Ranking, name: str) -> str:
     """Say in a few words why a model has no pick. Its `finding` has the whole reason."""
     goal, model = ranking.goal, ranking.models[name]
-    rounding = model.context.rounding
-    missed = [each for each in goal.requirements if not each.is_met(model.point, rounding)]
     if model.status == "inconclusive" and model.context.dropped_rows_matter:
         return "rows were dropped"
-    if missed:
+    if missed := ranking.missed(name):
         return f"misses {all_of(missed)}"
     if model.status == "fail" or not goal.requirements:
         return f"{measure(goal)} is undefined"
@@ -580,18 +581,17 @@ def _notes(ranking: Ranking) -> list[str]:
         on_points=on_points,
         on_rows=data.value_notes(),
     )
-    return [*map(wrap, found), *data_notes(ranking)]
+    return [*map(wrap, found), *data_notes(ranking.contexts)]
 
 
-def data_notes(ranking: Ranking) -> list[str]:
+def data_notes(models: Mapping[str, Context]) -> list[str]:
     """Say what was dropped or had no score, model by model, and the remedy if it matters."""
-    n_dropped, lines, signs = ranking.data.provenance.n_dropped, [], []
+    n_dropped, lines, signs = next(iter(models.values())).provenance.n_dropped, [], []
     if n_dropped:
         lines.append(f"Dropped {plural(n_dropped, 'row')} with a missing value.")
     remedy = label_the_rest()
-    for name, model in ranking.models.items():
-        data = model.context.data
-        dropped = data.provenance.dropped
+    for name, context in models.items():
+        data, dropped = context.data, context.provenance.dropped
         if data.unscored_rows:
             rows = plural(data.unscored_rows, "row")
             lines.append(f"Counted {rows} that {shown(name)} did not score as never flagged.")

@@ -50,7 +50,7 @@ class Plots(PlotMethods):
     `plot()` itself draws the overview. The plots share these keywords, where they apply:
 
     - `ax`: the Axes to draw on; a new figure if left out. A second call on it overlays the first.
-    - `label`: the curve's name in the legend.
+    - `label`: the curve's name in the legend. Left out, the score column's, unless an axis has it.
     - `point`: a threshold, or an `OperatingPoint`, whose requirements are drawn too; or a list.
     - `color`: any matplotlib colour.
     - `title`: text in place of the title and the line under it; `""` for none.
@@ -131,7 +131,7 @@ class Plots(PlotMethods):
         layer = self._layer(
             label, point, color, look, curve_kwargs, min_precision=min_precision, bands=bands
         )
-        return curves.draw_pr(axes_or_new(ax), layer).ax
+        return curves.draw_pr(axes_or_new(ax), layer.with_score_name()).ax
 
     @documented
     def roc(
@@ -158,7 +158,7 @@ class Plots(PlotMethods):
         look = Look(title, terms, marks=marks, legend=legend)
         layer = self._layer(label, point, color, look, curve_kwargs, bands=bands)
         log_fpr = boolean("log_fpr", log_fpr)
-        return curves.draw_roc(axes_or_new(ax), layer, log_fpr).ax
+        return curves.draw_roc(axes_or_new(ax), layer.with_score_name(), log_fpr).ax
 
     @documented
     def tradeoff(
@@ -238,7 +238,7 @@ class Plots(PlotMethods):
         >>> ax = th.sweep([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1]).plot.confusion(point=0.5)
         """
         layer, _ = _with_point(self._layer(label, point, color, Look(title, terms)), "confusion", 1)
-        return outcomes.draw_confusion(axes_or_new(ax), layer).ax
+        return outcomes.draw_confusion(axes_or_new(ax), layer.with_score_name()).ax
 
     @documented
     def det(
@@ -262,7 +262,7 @@ class Plots(PlotMethods):
         """
         look = Look(title, terms, marks=marks, legend=legend)
         layer = self._layer(label, point, color, look, curve_kwargs)
-        return curves.draw_det(axes_or_new(ax), layer).ax
+        return curves.draw_det(axes_or_new(ax), layer.with_score_name()).ax
 
     @documented
     def gain(
@@ -287,7 +287,7 @@ class Plots(PlotMethods):
         """
         look = Look(title, terms, marks=marks)
         layer = self._layer(label, point, color, look, curve_kwargs)
-        return curves.draw_gain(axes_or_new(ax), layer).ax
+        return curves.draw_gain(axes_or_new(ax), layer.with_score_name()).ax
 
     @documented
     def cost(
@@ -360,7 +360,7 @@ class Plots(PlotMethods):
         """
         layer = self._layer(label, point, color, Look(title, terms), curve_kwargs)
         by_threshold.require_probabilities(self._context, "net_benefit")
-        return by_threshold.draw_net_benefit(axes_or_new(ax), layer).ax
+        return by_threshold.draw_net_benefit(axes_or_new(ax), layer.with_score_name()).ax
 
     @documented
     def calibration(
@@ -394,7 +394,7 @@ class Plots(PlotMethods):
         layer = self._layer(label, point, color, Look(title, terms), curve_kwargs)
         n_bins = whole_number("n_bins", n_bins, at_least=1)
         by_threshold.require_probabilities(self._context, "calibration")
-        return by_threshold.draw_calibration(axes_or_new(ax), layer, n_bins).ax
+        return by_threshold.draw_calibration(axes_or_new(ax), layer.with_score_name(), n_bins).ax
 
 
 def _with_point(layer: Layer, kind: str, most: float = math.inf) -> tuple[Layer, str]:

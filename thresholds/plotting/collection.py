@@ -16,8 +16,8 @@ from thresholds.core.arguments import boolean
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import Metric, Quotient, metric_named
 from thresholds.core.text import capitalised, option, percent, stated_percent
-from thresholds.decide.context import Context
-from thresholds.decide.contexts import Contexts, SetSummary
+from thresholds.decide.context import Context, DataSummary
+from thresholds.decide.contexts import Contexts
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
 from thresholds.decide.group_pick import GroupPick, search_groups, under_own_names
 from thresholds.decide.point import WITH_INTERVALS, OperatingPoint, point_at_threshold, reading
@@ -98,14 +98,12 @@ class GroupRates:
                 for name, context in contexts.items()
             }
         elif point is not None or pick_if_none:
-            given = GroupThresholds.of(
-                contexts, _picked(contexts, goal) if point is None else point
-            )
-            common = (
-                None if given.common is None else _common(contexts.overall, given.common, point)
-            )
-            parts = contexts.items()
-            points = {name: point_at_threshold(part, given.own[name]) for name, part in parts}
+            chosen = _picked(contexts, goal) if point is None else point
+            given = GroupThresholds.of(contexts, chosen)
+            if given.common is not None:
+                common = _common(contexts.overall, given.common, point)
+            for name, context in contexts.items():
+                points[name] = point_at_threshold(context, given.own[name])
         if common is None and all(goal.for_group(name).is_met(at) for name, at in points.items()):
             # Thresholds of their own hold every group at the limit, so the objective tells more.
             default = goal.objective if goal.requirements or point is None else default
@@ -113,8 +111,8 @@ class GroupRates:
         return cls(contexts, goal, shown, common, points)
 
     @property
-    def _summary(self) -> SetSummary:
-        return self.contexts.summary
+    def _data(self) -> DataSummary:
+        return self.contexts.summary.data
 
     @cached_property
     def worst_first(self) -> list[Label]:
@@ -140,7 +138,7 @@ class GroupRates:
     def _best_cases(self) -> dict[Label, float]:
         """The better end of each interval, less the group's own limit if the limits differ."""
         sign, found = 1 if self.metric.higher_is_better else -1, {}
-        has_intervals = self._summary.data.design.allows_inference
+        has_intervals = self._data.design.allows_inference
         for name, point in self.points.items():
             ends = point.interval(self.metric.name) if has_intervals else [self.metric.of(point)]
             best = max(sign * end for end in ends)
@@ -166,7 +164,7 @@ class GroupRates:
 
     @property
     def is_in_order(self) -> bool:
-        return self._summary.split.is_ordered and len(self.contexts) <= _MOST_IN_ORDER
+        return self.contexts.split.is_ordered and len(self.contexts) <= _MOST_IN_ORDER
 
     @property
     def shown(self) -> list[Label]:
@@ -179,7 +177,7 @@ class GroupRates:
     @property
     def _where(self) -> str:
         if self.common is None:
-            return f"at each {self._summary.split.kind}'s own threshold"
+            return f"at each {self.contexts.split.kind}'s own threshold"
         overall = self.contexts.overall
         cut = style.written(self.common.short_threshold)
         return f"at {style.score_name(overall)} {style.sign(overall)} {cut}"
@@ -199,7 +197,7 @@ class GroupRates:
         names = list(self.contexts)
         if len(names) <= len(style.PALETTE):
             return dict.fromkeys(names)
-        if not self._summary.split.is_ordered or len(names) > _MOST_IN_SEQUENCE:
+        if not self.contexts.split.is_ordered or len(names) > _MOST_IN_SEQUENCE:
             return dict.fromkeys(self.worst(_WORST_FEW))
         shades = map(tuple, colormaps["viridis"](np.linspace(0.9, 0, len(names))))
         return {
@@ -209,13 +207,13 @@ class GroupRates:
 
     def draw(self, ax: Axes, look: Look, beside_curves: bool = False) -> Axes:
         """Draw the rates in the colours of the curves beside them, or else by meets and misses."""
-        split, rate = self._summary.split, capitalised(self.ranked_by(look.terms))
+        split, rate = self.contexts.split, capitalised(self.ranked_by(look.terms))
         by = style.as_text(split.column or split.kind)
         estimates = [self._estimate(name, beside_curves) for name in self.shown]
         level = stated_percent(USUAL_CONFIDENCE)
         label = rate
-        if self._summary.data.design.allows_inference:
-            rough = "approximate " if self._summary.data.design.is_approximate else ""
+        if self._data.design.allows_inference:
+            rough = "approximate " if self._data.design.is_approximate else ""
             label += f", with {rough}{level} intervals"
         names = ("", label) if self.is_in_order else (label, "")
         panel = Panel.of(ax, "groups", f"{rate} by {by}", *names)
@@ -243,7 +241,7 @@ class GroupRates:
     def _estimate(self, name: Label, beside_curves: bool) -> Estimate:
         point, requirement = self.points[name], self._requirement_of(name)
         value, low, high = self.metric.of(point), math.nan, math.nan
-        if self._summary.data.design.allows_inference:
+        if self._data.design.allows_inference:
             low, high = point.interval(self.metric.name)
         color, missed = style.two_colors()
         if beside_curves and name in self.colors:
@@ -261,7 +259,7 @@ class GroupRates:
         marks: list[float] = []
         if self.limits_differ:
             marks = [self._limit_of(name) for name in self.shown]
-            places, name = range(len(marks)), f"each {self._summary.split.kind}'s limit"
+            places, name = range(len(marks)), f"each {self.contexts.split.kind}'s limit"
             x, y, tick = (places, marks, "_") if self.is_in_order else (marks, places, "|")
             pen: style.Pen = {"ms": style.scaled(13), "mew": 1.3, "zorder": 4}
             ax.plot(x, y, tick, color=style.ink(), label=name, gid="limit", **pen)
@@ -276,7 +274,7 @@ class GroupRates:
         return marks
 
     def _subtitle(self) -> str:
-        split, total = self._summary.split, len(self.contexts)
+        split, total = self.contexts.split, len(self.contexts)
         parts = [capitalised(self._where)]
         if len(self.shown) < total:
             worst = f"the {len(self.shown)} worst of {split.counted(total)}"
@@ -285,8 +283,8 @@ class GroupRates:
         if undefined and (self.is_in_order or len(self.shown) < total):
             marker = " (\N{MULTIPLICATION SIGN})" if self.is_in_order else ""
             parts.append(f"undefined in {undefined:,}{marker}")
-        if self._summary.data.expected_in is not None:
-            parts.append(f"expected in {self._summary.data.expected_in}")
+        if self._data.expected_in is not None:
+            parts.append(f"expected in {self._data.expected_in}")
         return "; ".join(parts)
 
 
@@ -421,10 +419,9 @@ class CollectionPlots(PlotMethods):
         """
         look = Look(title, terms, marks=marks, legend=legend)
         marked = _MarkedCurves.of(self._contexts, point, None)
+        log_fpr = boolean("log_fpr", log_fpr)
         if _is_mean(mean, label):
-            return marked.mean("roc", label, look, curve_kwargs).draw(
-                ax, boolean("log_fpr", log_fpr)
-            )
+            return marked.mean("roc", label, look, curve_kwargs).draw(ax, log_fpr)
         return marked.overlay(look, curve_kwargs).roc(ax, log_fpr).ax
 
     @documented
@@ -528,9 +525,7 @@ class _MarkedCurves:
             subtitle += f": the {len(first.colors)} worst by {first.ranked_by(look.terms)}"
             if first.limits_differ:
                 subtitle += " against their limits"
-        pens = dict(
-            zip(first.contexts, kwargs_of_each(curve_kwargs, len(first.contexts)), strict=True)
-        )
+        pens = kwargs_of_each(curve_kwargs, first.contexts)
         layers = [
             self._layer(name, color, look, pens[name]) for name, color in first.colors.items()
         ]
@@ -539,16 +534,37 @@ class _MarkedCurves:
     def mean(
         self, kind: Literal["pr", "roc"], label: str | None, look: Look, curve_kwargs: CurvesKwargs
     ) -> Mean:
-        contexts = self.rates[0].contexts
-        split = contexts.split
+        contexts, asked = self.rates[0].contexts, option("mean", True)
+        split, subtitle = contexts.split, self._subtitle(look.terms)
         if any(rates.goal.by_group for rates in self.rates):
             raise InputError(
                 f"A mean curve cannot be held to limits that differ by {split.kind}. "
-                f"Leave out {option('mean', True)}, or the limits."
+                f"Leave out {asked}, or the limits."
             )
-        (pen,) = kwargs_of_each(curve_kwargs, 1)
-        parts = [self._layer(name, None, Look(), None) for name in contexts]
+        if look.legend == "interval":
+            raise InputError(
+                f"{asked} shows how the {split.kinds} spread, and has no confidence interval: "
+                f"folds share their training rows. Leave out {option('legend', 'interval')}, or "
+                f"{asked}."
+            )
+        if look.marks:
+            raise InputError(
+                f"A mean curve has no thresholds to mark. Leave out {option('marks', True)}."
+            )
+        names, having = [name for name in contexts if contexts[name].n_positives], "positives"
+        if kind == "roc":
+            names = [name for name in names if contexts[name].n_negatives]
+            having = "positives and negatives"
+        if len(names) < 2:
+            raise InputError(
+                f"{asked} needs two {split.kinds} with {having}, and the data has {len(names)}. "
+                "Leave it out."
+            )
+        if len(names) < len(contexts):
+            subtitle += f", less {len(contexts) - len(names):,} with no curve"
+        pen = kwargs_of_each(curve_kwargs, [label])[label]
+        parts = [self._layer(name, None, Look(), None) for name in names]
         # The curve with the most negatives reaches farthest along a logarithmic axis.
         longest = max(contexts.values(), key=lambda context: context.n_negatives)
         whole = replace(Layer.of(longest, label, None, None, look, pen), goal=self._goal)
-        return Mean.of(kind, whole, parts, split, self._subtitle(look.terms))
+        return Mean(kind, whole, parts, split, subtitle)

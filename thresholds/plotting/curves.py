@@ -5,16 +5,15 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from thresholds.core.cuts import NOTHING
-from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS, Confusion, Counts
 from thresholds.core.tally import Array, Numbers
-from thresholds.core.text import decimal, option, percent, stated_percent
+from thresholds.core.text import decimal, percent, stated_percent
 from thresholds.decide.bootstrap import Bootstrap
 from thresholds.decide.context import Context
 from thresholds.decide.contexts import Split
@@ -44,7 +43,7 @@ _SPACING = 0.17
 _CLEARANCE = 0.05
 
 
-def pr_panel(ax: Axes, layer: Layer) -> Panel:
+def _pr_panel(ax: Axes, layer: Layer) -> Panel:
     """Set up a PR plot with its guides, ready for a curve."""
     ylabel = "Precision (share of flagged that are positive)"
     panel = Panel.on(ax, "pr", layer, "Precision against recall", _RECALL, ylabel)
@@ -53,17 +52,17 @@ def pr_panel(ax: Axes, layer: Layer) -> Panel:
     return panel
 
 
-def draw_chance_precision(panel: Panel, chance: float) -> None:
+def _draw_chance_precision(panel: Panel, chance: float) -> None:
     """Draw the precision of flagging at random, which overlaid curves may not share."""
     pen = {} if panel.n_layers == 1 else {"color": panel.pen["color"], "linewidth": 0.6}
     panel.guide(f"chance {percent(chance)}", (0, 1), (chance, chance), **pen)
 
 
 def draw_pr(ax: Axes, layer: Layer) -> Panel:
-    context, panel = layer.context, pr_panel(ax, layer)
+    context, panel = layer.context, _pr_panel(ax, layer)
     if not context.n_positives:
         return _undefined(panel, layer, "recall")
-    draw_chance_precision(panel, context.prevalence)
+    _draw_chance_precision(panel, context.prevalence)
     cuts = visible_cuts(context, lambda counts: counts.precision)
     counts = context.counts_at(cuts)
     # The first step runs level from zero recall: its area is the first term of average precision.
@@ -74,7 +73,7 @@ def draw_pr(ax: Axes, layer: Layer) -> Panel:
     return _annotate(panel, layer, cuts, "recall", "precision")
 
 
-def roc_panel(ax: Axes, layer: Layer, log_fpr: bool) -> Panel:
+def _roc_panel(ax: Axes, layer: Layer, log_fpr: bool) -> Panel:
     """Set up a ROC plot with its guides, ready for a curve."""
     context = layer.context
     panel = Panel.on(ax, "log roc" if log_fpr else "roc", layer, "ROC curve", _FPR, _RECALL)
@@ -88,7 +87,7 @@ def roc_panel(ax: Axes, layer: Layer, log_fpr: bool) -> Panel:
 
 
 def draw_roc(ax: Axes, layer: Layer, log_fpr: bool = False) -> Panel:
-    context, panel = layer.context, roc_panel(ax, layer, log_fpr)
+    context, panel = layer.context, _roc_panel(ax, layer, log_fpr)
     if not (context.n_positives and context.n_negatives):
         return _undefined(panel, layer, "fpr" if context.n_positives else "recall")
     cuts = _draw_from_nothing(panel, layer, "fpr", "recall", _entry(panel, layer, "roc_auc"))
@@ -438,45 +437,13 @@ class Mean:
     split: Split
     subtitle: str
 
-    @classmethod
-    def of(
-        cls,
-        kind: Literal["pr", "roc"],
-        whole: Layer,
-        layers: Sequence[Layer],
-        split: Split,
-        subtitle: str,
-    ) -> Self:
-        name = option("mean", True)
-        if whole.look.legend == "interval":
-            raise InputError(
-                f"{name} shows how the {split.kinds} spread, and has no confidence interval: folds "
-                f"share their training rows. Leave out {option('legend', 'interval')}, or {name}."
-            )
-        if whole.look.marks:
-            raise InputError(
-                f"A mean curve has no thresholds to mark. Leave out {option('marks', True)}."
-            )
-        parts, having = [each for each in layers if each.context.n_positives], "positives"
-        if kind == "roc":
-            parts = [each for each in parts if each.context.n_negatives]
-            having = "positives and negatives"
-        if len(parts) < 2:
-            raise InputError(
-                f"{name} needs two {split.kinds} with {having}, and the data has {len(parts)}. "
-                "Leave it out."
-            )
-        if len(parts) < len(layers):
-            subtitle += f", less {len(layers) - len(parts):,} with no curve"
-        return cls(kind, whole, parts, split, subtitle)
-
     def draw(self, ax: Axes | None, log_fpr: bool = False) -> Axes:
         ax, whole, is_roc = style.axes_or_new(ax), self.whole, self.kind == "roc"
         before = [text.get_text() for text in ax.texts if text.get_gid() == "subtitle"]
-        panel = roc_panel(ax, whole, log_fpr) if is_roc else pr_panel(ax, whole)
+        panel = _roc_panel(ax, whole, log_fpr) if is_roc else _pr_panel(ax, whole)
         if not is_roc:
             chance = np.mean([each.context.prevalence for each in self.parts])
-            draw_chance_precision(panel, float(chance))
+            _draw_chance_precision(panel, float(chance))
         panel.heading.say(self.subtitle if before in ([], [self.subtitle]) else "")
         if whole.label is not None:  # the entry then no longer says that it is a mean
             title = f"mean of {self.split.counted(len(self.parts))}"

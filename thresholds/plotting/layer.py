@@ -1,7 +1,7 @@
 """What one call draws, with its keywords checked before there is a figure to leave half drawn."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Literal, Self, get_args
@@ -18,8 +18,9 @@ from thresholds.core.text import listing, option, printable
 from thresholds.decide.bootstrap import Bootstrap
 from thresholds.decide.context import Context, DataSummary
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
-from thresholds.decide.point import OperatingPoint, goal_of, picked_for, point_at_threshold
+from thresholds.decide.point import OperatingPoint, goal_of, point_at_threshold
 from thresholds.decide.policy_use import require_same_ranking
+from thresholds.inputs.labels import Label
 from thresholds.plotting import style
 from thresholds.plotting.style import Pen, Setting
 from thresholds.plotting.terms import Terms, Vocabulary
@@ -96,11 +97,12 @@ class Layer:
         if color is not None:
             pen.setdefault("color", color)
         label = pen.pop("label", label)
-        points = tuple(_point_on(context, each) for each in each_point(point))
+        given = each_point(point)
+        points = tuple(_point_on(context, each) for each in given)
         if look.legend == "interval":
             context.design.require_inference(option("legend", "interval"))
         name = None if label is None else style.as_text(label, 60)
-        goal = _goal_of(points, min_precision)
+        goal = _goal_of([each for each in given if isinstance(each, OperatingPoint)], min_precision)
         layer = cls(context, name, points, goal, _bootstrap_of(context, bands), look, pen)
         layer.require_scale(look.scale)
         return layer
@@ -116,6 +118,13 @@ class Layer:
     def named(self, detail: str) -> str:
         """Write a legend entry: the label, if there is one, and a detail."""
         return detail if self.label is None else f"{self.label} ({detail})"
+
+    def with_score_name(self) -> Self:
+        """Label an unlabelled curve by its score column, for a plot that has no axis of scores."""
+        name = style.score_name(self.context)
+        if self.label is not None or self.look.legend == "label" or name == "score":
+            return self
+        return replace(self, label=name)
 
     def require_scale(self, scale: Scale | None) -> None:
         if scale not in ("logit", "log"):
@@ -142,16 +151,18 @@ def each_point(point: Setting) -> list[Setting]:
     return given
 
 
-def kwargs_of_each(curve_kwargs: CurvesKwargs, number: int) -> Sequence[CurveKwargs]:
-    """List the `curve_kwargs` of each of several curves."""
+def kwargs_of_each(
+    curve_kwargs: CurvesKwargs, names: Collection[Label]
+) -> dict[Label, CurveKwargs]:
+    """Return the `curve_kwargs` of each of several curves, by its name."""
     if not isinstance(curve_kwargs, list | tuple):
-        return [curve_kwargs] * number  # type: ignore[list-item]
-    if len(curve_kwargs) != number:
+        return dict.fromkeys(names, curve_kwargs)  # type: ignore[arg-type]
+    if len(curve_kwargs) != len(names):
         raise InputError(
-            f"{option('curve_kwargs')} lists settings for {len(curve_kwargs)} of {number} curves. "
-            "Give one set for them all, or a list with one for each."
+            f"{option('curve_kwargs')} lists settings for {len(curve_kwargs)} of {len(names)} "
+            "curves. Give one set for them all, or a list with one for each."
         )
-    return curve_kwargs
+    return dict(zip(names, curve_kwargs, strict=True))
 
 
 def _checked_pen(curve_kwargs: CurveKwargs) -> Pen:
@@ -192,7 +203,7 @@ def _is_same(context: Context, other: DataSummary) -> bool:
 
 
 def _point_on(context: Context, point: OperatingPoint | float) -> OperatingPoint:
-    """Count a threshold on this sweep, or a point that was picked on other data."""
+    """Count a threshold on this sweep. A pick that was made on other data is no pick here."""
     if not isinstance(point, OperatingPoint):
         return point_at_threshold(context, point)
     if point.lower_is_positive != context.lower_is_positive:
@@ -205,9 +216,7 @@ def _point_on(context: Context, point: OperatingPoint | float) -> OperatingPoint
         return point
     is_same_rows = context.data.fingerprint == point.context.data.fingerprint
     threshold = point.short_threshold if is_same_rows else point.threshold
-    moved, goal = point_at_threshold(context, threshold), point.context.goal
-    # A guarantee belongs to the data that gave it.
-    return moved if goal is None else picked_for(moved, replace(goal, confidence_level=None))
+    return point_at_threshold(context, threshold)
 
 
 def can_show(context: Context, what: str) -> bool:

@@ -69,7 +69,7 @@ def _four_axes(title: str | None, heading: str, subtitle: str) -> tuple[Figure, 
     figure = style.new_figure(tuple(_SIZE * single / style.SINGLE_SIZE))
     height = 0.9
     if title is not None:
-        heading = style.as_text(title, 200)
+        heading = style.as_title(title)
         height = 0.93 if title else 0.98
     layout: style.Pen = {"rect": (0.01, 0.01, 0.98, height), "hspace": 0.05, "wspace": 0.05}
     figure.set_layout_engine("constrained", **layout)

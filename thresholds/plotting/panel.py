@@ -81,7 +81,7 @@ class Heading:
     def replace(self, title: str) -> None:
         """Put the user's title, which may be empty, in place of both lines."""
         self._ax.title.set_text("")
-        self._write("\n".join(style.as_text(line, 200) for line in title.splitlines()), self._gap)
+        self._write(style.as_title(title), self._gap)
 
     def close_up(self) -> None:
         """Leave no room for a line under the title."""

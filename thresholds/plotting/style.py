@@ -107,6 +107,11 @@ def as_text(name: object, limit: int = 40) -> str:
     return "\u200b" + text if text.startswith("_") else text  # legends skip "_name"
 
 
+def as_title(title: str) -> str:
+    """Escape a user's title, which may have several lines."""
+    return "\n".join(as_text(line, 200) for line in title.splitlines())
+
+
 def score_formula(provenance: Provenance) -> str:
     """Write how a derived score is worked out, for a page or a plot."""
     return provenance.score_name.replace(" * ", _TIMES)

@@ -1,7 +1,6 @@
 """Reword a plot for a paper on a diagnostic test, or for accepting confident predictions."""
 
 import re
-from collections.abc import Iterable
 from typing import Literal
 
 from thresholds.core.text import capitalised
@@ -71,12 +70,11 @@ _SELECTIVE = {
 }
 
 
-def in_terms(terms: Vocabulary, text: str, names: Iterable[str] = ()) -> str:
-    """Reword some of our own text. Any of the user's `names` that it holds stay as they are."""
+def in_terms(terms: Vocabulary, text: str) -> str:
+    """Reword some of our own text. Add the user's names afterwards, as one may be "recall"."""
     if terms is None:
         return text
     table = _CLINICAL if terms == "clinical" else _SELECTIVE
     phrases = table | {capitalised(ours): capitalised(new) for ours, new in table.items()}
-    phrases |= {name: name for name in names if name}
     any_phrase = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True)))
     return re.sub(rf"(?<!\w)(?:{any_phrase})(?!\w)", lambda found: phrases[found[0]], text)

@@ -85,17 +85,16 @@ def command(
         _policy_to_save(picked, inputs, reading).save(save)
 
     def fields() -> dict[str, Json]:
-        found = {"point": picked.to_dict()}
         if isinstance(picked, GroupPick):
-            found, asked["objective"] = picked.to_dict(), objective_of(picked)
-        if spread is not None:
-            found["spread"] = spread.to_dict()
-        return {"feasible": True} | found | asked | reading.fields()
+            return picked.to_dict() | asked | {"objective": objective_of(picked)}
+        moves = {} if spread is None else {"spread": spread.to_dict()}
+        return {"point": picked.to_dict()} | moves | asked
 
     if save is not None and not goal.requirements:
         warn("The policy holds no requirement, so `check --policy` will ask for one.")
     saved = f"Saved the policy to {destination(save)}." if save else None
-    show(as_json, fields, printed, spread, reading, saved)
+    lines = printed, spread, reading, saved
+    show(as_json, lambda: {"feasible": True} | fields() | reading.fields(), *lines)
     return Exit.DONE
 
 

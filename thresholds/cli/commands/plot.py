@@ -3,14 +3,12 @@ from dataclasses import replace
 
 import click
 
-from thresholds.api.diagnostics import warn_about
-from thresholds.api.groups import group_rows
 from thresholds.cli import options
 from thresholds.cli.inputs import (
     Inputs,
     read_comparison,
+    read_folds,
     read_sweep,
-    reading_of,
     refuse_direction_by_model,
     whole,
 )
@@ -29,7 +27,6 @@ from thresholds.plotting.saving import (
     save_figure,
     save_plot,
 )
-from thresholds.sources.tables import rows_of
 
 _NEED_A_POINT = ("overview", "confusion", "groups")
 _SWITCHES = ("bands", "log_fpr", "counts", "mean")
@@ -162,7 +159,7 @@ def _draw_models(settings: Settings, kind: str, output: str, look: Flags) -> Out
         )
     comparison, reading, _ = read_comparison(settings.inputs, [output], settings.keywords)
     save_plot(comparison, kind, output, **look)
-    notes = data_notes(comparison.context)
+    notes = data_notes(comparison.context.contexts)
     fields = {"feasible": comparison.passed, "status": None, "point": None} | reading.fields()
     return fields, [comparison.reason, *notes, reading], EXIT_BY_STATUS[comparison.status]
 
@@ -171,22 +168,19 @@ def _draw_means(settings: Settings, kind: str, output: str, look: Flags) -> Outc
     """Draw the mean curve of each model's groups, such as its folds, under the model's name."""
     from thresholds.plotting.layer import kwargs_of_each  # which loads matplotlib
 
-    inputs = settings.inputs
-    if settings.is_fixed or any(settings.keywords.values()) or inputs.max_thresholds is not None:
+    asked = dict(settings.keywords)
+    lower_for = asked.pop("lower_is_positive_for")
+    if settings.is_fixed or any(asked.values()) or settings.inputs.max_thresholds is not None:
         raise InputError(
-            "The means of several models are whole curves, each flagging the same side. Leave out "
-            "any threshold, policy, requirement, objective, --lower-is-positive-for and "
-            "--max-thresholds, or give one --score."
+            "The means of several models are whole curves. Leave out any threshold, policy, "
+            "requirement, objective and --max-thresholds, or give one --score."
         )
-    with inputs.open([output]) as table:
-        columns = table.read()
-        rows = rows_of(columns, inputs.request)
-    assert columns.groups is not None
-    pens, calls = kwargs_of_each(look.pop("curve_kwargs"), len(rows.scores)), []
-    for name, pen in zip(rows.scores, pens, strict=True):
-        own = group_rows(rows.of_model(name), columns.groups, table.chosen.by)
-        folds = inputs.project(warn_about(own))
-        calls.append(plot_call(folds, kind, **look, label=name, curve_kwargs=pen))
+    models, reading = read_folds(settings.inputs, [output], lower_for)
+    pens = kwargs_of_each(look.pop("curve_kwargs"), models)
+    calls = [
+        plot_call(folds, kind, **look, label=name, curve_kwargs=pens[name])
+        for name, folds in models.items()
+    ]
 
     def draw() -> object:
         ax = None
@@ -195,6 +189,5 @@ def _draw_means(settings: Settings, kind: str, output: str, look: Flags) -> Outc
         return ax
 
     save_figure(draw, output)
-    reading = reading_of(table, inputs, folds)
-    account = mark(folds, replace(settings, keywords={}), always=False).account
-    return Mark().fields() | reading.fields(), [*account, reading], Exit.DONE
+    notes = data_notes({name: folds.context.overall for name, folds in models.items()})
+    return Mark().fields() | reading.fields(), [*notes, reading], Exit.DONE
