@@ -104,18 +104,10 @@ def test_a_table_of_one_column_is_that_column(make):
     ("typed", "meant"),
     [
         ("th.sweep(df, 'y', 'p')", "th.sweep('y', 'p', data=df)"),
-        ("th.sweep(df, 'y', 'p', weights='w')", "th.sweep('y', 'p', data=df, sample_weight='w')"),
-        ("th.sweep(df, label='y', score='p')", "th.sweep('y', 'p', data=df)"),
-        ("th.sweep(df, y_true='y', y_score='p')", "th.sweep('y', 'p', data=df)"),
-        ("th.sweep(data=df, x='p', y='y')", "th.sweep('y', 'p', data=df)"),
         ("th.sweep(df)", "th.sweep(Y_TRUE, Y_SCORE, data=df)"),
         (
             "th.sweep_classes(df, 'y', ['p_no', 'p_yes'])",
             "th.sweep_classes('y', ['p_no', 'p_yes'], data=df)",
-        ),
-        (
-            "th.plan_labels(df, 'p', budget=200, min_precision=0.7)",
-            "th.plan_labels('p', data=df, budget=200, min_precision=0.7)",
         ),
     ],
 )
@@ -124,6 +116,36 @@ def test_a_wrong_call_is_answered_with_one_that_works(df, typed, meant):
         eval(typed)
     assert str(raised.value).endswith(f"Write {meant}.")
     assert eval(meant, {"th": th, "df": df, "Y_TRUE": "y", "Y_SCORE": "p"}) is not None
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("th.sweep(df, 'y', 'p', sample_weight='w')", "th.sweep('y', 'p', data=df, ...)"),
+        ("th.sweep(df, label='y', score='p')", "th.sweep(Y_TRUE, Y_SCORE, data=df, ...)"),
+        ("th.sweep(df, y_true='y', y_score='p')", "th.sweep(Y_TRUE, Y_SCORE, data=df, ...)"),
+        ("th.plan_labels(df, 'p', budget=200)", "th.plan_labels('p', data=df, ...)"),
+    ],
+)
+def test_the_right_call_leaves_room_for_the_keywords(df, typed, meant):
+    with pytest.raises(TypeError) as raised:
+        eval(typed)
+    assert str(raised.value).endswith(f"Write {meant}.")
+
+
+@pytest.mark.parametrize(
+    "given", [pl.LazyFrame(COLUMNS), pl.col("p"), pd.DataFrame(COLUMNS).groupby("region")["p"]]
+)
+def test_what_holds_no_values_yet_is_refused(given):
+    point = th.sweep("y", "p", data=COLUMNS).at(0.5)
+    for call in (point.predict, lambda x: th.sweep(x, P), lambda x: th.sweep_groups(Y, P, x)):
+        with pytest.raises(th.InputError, match=f"is a {type(given).__name__}, not a column"):
+            call(given)
+
+
+def test_a_series_of_lists_names_no_groups():
+    with pytest.raises(th.InputError, match="groups holds lists"):
+        th.sweep_groups([1, 0], [0.9, 0.1], pd.Series([["a"], ["a", "b"]]))
 
 
 @pytest.mark.parametrize(
@@ -158,9 +180,7 @@ def test_groups_and_models_take_names(df, tmp_path):
     assert len(th.sweep_groups("y", "p", ["region", "w"], data=df)) == 6
     assert th.compare("y", ["q", "p"], data=df, maximize="roc_auc").winner == "p"
     with pytest.raises(TypeError, match=r"th.sweep_groups\('y', 'p', 'region', data=df\)"):
-        th.sweep_groups(df, "y", "p", by="region")
-    with pytest.raises(TypeError, match=r"th.sweep_groups\('y', 'p', 'region', data=df\)"):
-        th.sweep(data=df, x="p", y="y", hue="region")
+        th.sweep_groups(df, "y", "p", "region")
     with pytest.raises(TypeError, match=r"th.compare\('y', \['p', 'q'\], data=df\)"):
         th.compare(df, "y", ["p", "q"])
 
@@ -235,5 +255,3 @@ def test_names_may_come_from_the_frame_or_under_the_models_own():
     assert th.compare("y", df.columns[1:3], data=df).to_dict() == expected
     renamed = th.compare("y", {"old": "p", "new": "q"}, data=df)
     assert renamed.points["old"].tp == th.sweep(Y, P).pick().tp
-    with pytest.raises(TypeError, match=r"Write th.sweep_groups\('y', 'p', 'region', data=df\)"):
-        th.sweep("y", "p", data=df, groups="region")

@@ -118,15 +118,14 @@ def count_classes(
     columns = class_columns.label_columns(y_true, provenance.label_name)
     top_one, select = None, partial(_select, provenance, scores, weights, locate)
     if columns is None:
-        truth = _MulticlassLabels(y_true, provenance)
-        rows = select(provenance.label_name, truth.coded, truth.missing, scores.missing)
-        classes = truth.classes(scores, labels)
-        true_column = truth.columns(classes)
-        each_class = truth.against_the_rest(rows, classes, true_column)
+        truth = _one_label_a_row(y_true, provenance)
+        rows = select(provenance.label_name, truth, truth.codes < 0, scores.missing)
+        classes, true_column = _score_columns_of(truth, provenance, scores, labels)
+        each_class = _against_the_rest(rows, classes, true_column, truth.codes < 0)
         lines = scores.lines if rows.kept is None else scores.lines[:, rows.kept]
         top_one = _top_one(lines, rows.keep(true_column), rows)
     else:
-        each_class = _MultilabelColumns(*columns).classes(select, scores, labels)
+        each_class = _each_label_column(*columns, select, scores, labels)
     if cluster is not None:
         each_class = _with_shared_clusters(dict(each_class), cluster, provenance, weights, locate)
     sweeps = {}
@@ -191,73 +190,67 @@ def _named(name: str, table: Any) -> dict[str, Any]:
     return {name: table}
 
 
-class _MulticlassLabels:
-    """One column of true labels, which names each row's class."""
-
-    def __init__(self, y_true: Any, provenance: Provenance) -> None:
-        if provenance.pos_label is not None:
-            raise InputError(
-                f"{option('pos_label')} has no meaning here, where each class in turn is the "
-                "positive one. Leave it out."
-            )
-        if isinstance(y_true, Mapping) and len(y_true) == 1:
-            (y_true,) = y_true.values()
-        self.coded = encode(y_true, provenance.label_name)
-        self.provenance, self.missing = provenance, self.coded.codes < 0
-
-    def classes(self, scores: ScoreColumns, labels: Classes) -> list[Label]:
-        # A class whose rows were all dropped still has its place among the sorted labels.
-        seen = np.flatnonzero(np.bincount(self.coded.codes[~self.missing]))
-        found = [self.coded.values[code] for code in seen.tolist()]
-        found = [label for label in found if not self.provenance.ignores(label)]
-        return class_columns.multiclass_order(found, scores, labels)
-
-    def against_the_rest(
-        self, rows: Rows, classes: list[Label], true_column: Array
-    ) -> Iterator[tuple[Label, Rows]]:
-        for column, name in enumerate(classes):
-            own = rows.labelled(true_column == column, self.missing, "")
-            yield name, replace(own, provenance=replace(rows.provenance, pos_label=name))
-
-    def columns(self, classes: list[Label]) -> Array:
-        """Find the score column of each given row's true class."""
-        place = {group_key(name): column for column, name in enumerate(classes)}
-        by_code = np.array(
-            [place.get(group_key(value), -1) for value in self.coded.values], np.int32
+def _one_label_a_row(y_true: Any, provenance: Provenance) -> Coded:
+    if provenance.pos_label is not None:
+        raise InputError(
+            f"{option('pos_label')} has no meaning here, where each class in turn is the "
+            "positive one. Leave it out."
         )
-        return by_code[self.coded.codes]
+    if isinstance(y_true, Mapping) and len(y_true) == 1:
+        (y_true,) = y_true.values()
+    return encode(y_true, provenance.label_name)
 
 
-class _MultilabelColumns:
-    """A column of true labels for each class."""
+def _score_columns_of(
+    truth: Coded, provenance: Provenance, scores: ScoreColumns, labels: Classes
+) -> tuple[list[Label], Array]:
+    """Find the class of each score column, and the column of each given row's true class."""
+    # A class whose rows were all dropped still has its place among the sorted labels.
+    seen = np.flatnonzero(np.bincount(truth.codes[truth.codes >= 0]))
+    found = [truth.values[code] for code in seen.tolist()]
+    found = [label for label in found if not provenance.ignores(label)]
+    classes = class_columns.multiclass_order(found, scores, labels)
+    place = {group_key(name): column for column, name in enumerate(classes)}
+    by_code = np.array([place.get(group_key(value), -1) for value in truth.values], np.int32)
+    return classes, by_code[truth.codes]
 
-    def __init__(self, columns: list[Any], names: list[Label] | None) -> None:
-        self.names = names
-        self.titles = [printable(name) for name in names or ()] or [
-            f"column {place} of y_true" for place in range(len(columns))
-        ]
-        self.values, self.masks = zip(*map(as_labels, columns, self.titles), strict=True)
-        if len(lengths := set(map(len, self.values))) > 1:
-            found = " and ".join(plural(length, "row") for length in sorted(lengths))
-            raise InputError(f"The label columns have {found}. Give each one label for every row.")
 
-    def classes(
-        self, select: Callable[..., Rows], scores: ScoreColumns, labels: Classes
-    ) -> Iterator[tuple[Label, Rows]]:
-        """Each class keeps every row that has its own label and its own score."""
-        order = class_columns.multilabel_order(len(self.values), self.names, scores, labels)
-        negatives: dict[str, str] = {}
-        for name, place, unscored in zip(*order, scores.gaps, strict=True):
-            title, values, unlabelled = self.titles[place], self.values[place], self.masks[place]
-            rows = select(title, values, unlabelled, unscored).labelled(values, unlabelled, title)
-            negatives |= dict.fromkeys(map(group_key, rows.labels), title)
-            yield name, rows
-        if {"-1", "0"} <= negatives.keys():
-            raise InputError(
-                f"{negatives['-1']} has the label -1, while {negatives['0']} has 0. If -1 marks "
-                f"rows that are not to be judged, add {option('ignore_label', -1)}. If it is "
-                "negative, recode it as 0."
-            )
+def _against_the_rest(
+    rows: Rows, classes: list[Label], true_column: Array, unlabelled: Array
+) -> Iterator[tuple[Label, Rows]]:
+    for column, name in enumerate(classes):
+        own = rows.labelled(true_column == column, unlabelled, "")
+        yield name, replace(own, provenance=replace(rows.provenance, pos_label=name))
+
+
+def _each_label_column(
+    columns: list[Any],
+    names: list[Label] | None,
+    select: Callable[..., Rows],
+    scores: ScoreColumns,
+    labels: Classes,
+) -> Iterator[tuple[Label, Rows]]:
+    """Give each class of multilabel data every row that has its own label and its own score."""
+    titles = [f"column {place} of y_true" for place in range(len(columns))]
+    if names:
+        titles = list(map(printable, names))
+    read = list(map(as_labels, columns, titles))
+    if len(lengths := {len(values) for values, _ in read}) > 1:
+        found = " and ".join(plural(length, "row") for length in sorted(lengths))
+        raise InputError(f"The label columns have {found}. Give each one label for every row.")
+    order = class_columns.multilabel_order(len(columns), names, scores, labels)
+    negatives: dict[str, str] = {}
+    for name, place, unscored in zip(*order, scores.gaps, strict=True):
+        title, (values, unlabelled) = titles[place], read[place]
+        rows = select(title, values, unlabelled, unscored).labelled(values, unlabelled, title)
+        negatives |= dict.fromkeys(map(group_key, rows.labels), title)
+        yield name, rows
+    if {"-1", "0"} <= negatives.keys():
+        raise InputError(
+            f"{negatives['-1']} has the label -1, while {negatives['0']} has 0. If -1 marks "
+            f"rows that are not to be judged, add {option('ignore_label', -1)}. If it is "
+            "negative, recode it as 0."
+        )
 
 
 def _top_one(lines: Array, true_column: Array, rows: Rows) -> TopOne:

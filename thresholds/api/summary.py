@@ -158,20 +158,15 @@ def undefined(contexts: Contexts, area: str) -> list[Label]:
 
 
 def averaged(contexts: Contexts, area: str, average: str) -> float:
-    if average == "micro":
-        return _pooled(contexts)[area]
+    if average == "micro" and contexts.split.kind == "group":
+        return getattr(contexts.overall, area)
+    if average == "micro":  # for which the classes' `overall` need not be built
+        return getattr(areas, area)(*contexts.pooled_steps)
     defined = [context for context in contexts.values() if not math.isnan(getattr(context, area))]
     if not defined:
         return math.nan
     weights = [context.n_positives for context in defined] if average == "weighted" else None
     return float(np.average([getattr(context, area) for context in defined], weights=weights))
-
-
-def _pooled(contexts: Contexts) -> dict[str, float]:
-    """Return the areas of `overall`, which for classes need not be built."""
-    if contexts.split.kind == "group":
-        return {area: getattr(contexts.overall, area) for area in AREAS}
-    return {area: getattr(areas, area)(*contexts.pooled_steps) for area in AREAS}
 
 
 def class_totals(contexts: Contexts, top_one: TopOne | None) -> dict[str, Json]:

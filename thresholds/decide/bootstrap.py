@@ -318,13 +318,8 @@ class Bootstrap(Readable):
         )
 
     def __str__(self) -> str:
-        rows = [
-            [name, " to ".join(map(text.decimal, interval))]
-            for name, interval in [
-                ("ROC AUC", self.roc_auc),
-                ("average precision", self.average_precision),
-            ]
-        ]
+        intervals = {"ROC AUC": self.roc_auc, "average precision": self.average_precision}
+        rows = [[name, " to ".join(map(text.decimal, ends))] for name, ends in intervals.items()]
         level = text.stated_percent(self.confidence_level)
         heading = f"{level} intervals from {self.n_resamples:,} resamples"
         return "\n".join([heading, text.table(rows, indent="  "), *self.context.design.caveats()])

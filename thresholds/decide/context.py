@@ -110,8 +110,8 @@ class DataSummary:
     @property
     def from_clusters(self) -> str:
         """The words that follow the number of rows, such as " from 212 customers"."""
-        noun = self.design.noun
-        return "" if noun == "row" else f" from {plural(self.design.n_draws(self.n_rows), noun)}"
+        clusters = plural(self.design.n_draws(self.n_rows), self.design.noun)
+        return f" from {clusters}" if self.is_clustered else ""
 
     @property
     def expected_in(self) -> str | None:

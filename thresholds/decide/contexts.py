@@ -115,25 +115,17 @@ class SetSummary:
         ]
 
 
-class Contexts(Mapping[Label, Context]):
+class Contexts(ReadOnly[Label, Context]):
     """The context of each group or class. Its thresholds are among those of `overall`."""
 
     def __init__(
         self, parts: Mapping[Label, Context], split: Split, overall: Context | None = None
     ) -> None:
-        self._parts, self.split = dict(parts), split
+        super().__init__(parts)
+        self.split = split
         self._overall = overall  # None for classes, which are pooled when that is needed
         # It spans every row. For classes it is the one that lost most to missing values.
         self.population = max(parts.values(), key=_rows_lost) if overall is None else overall
-
-    def __getitem__(self, name: Label) -> Context:
-        return self._parts[name]
-
-    def __iter__(self) -> Iterator[Label]:
-        return iter(self._parts)
-
-    def __len__(self) -> int:
-        return len(self._parts)
 
     @cached_property
     def overall(self) -> Context:

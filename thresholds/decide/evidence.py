@@ -26,12 +26,7 @@ from thresholds.decide.point import (
     rounded_effective_size,
 )
 from thresholds.decide.wording import in_brackets
-from thresholds.stats.binomial import (
-    Interval,
-    growth_for_power,
-    rows_for_power,
-    times_odds,
-)
+from thresholds.stats.binomial import POWER, Interval, growth_for_power, rows_for_power, times_odds
 
 Status = Literal["pass", "fail", "inconclusive"]
 
@@ -119,7 +114,7 @@ class Evidence:
         elif not context.data.design.counts_rows:
             # A fresh sample may draw fewer heavy rows, and its effective size varies with them.
             variance = needed * max(1 - effective / real, 0)
-            needed += NormalDist().inv_cdf(0.8) * math.sqrt(variance)
+            needed += NormalDist().inv_cdf(POWER) * math.sqrt(variance)
         # The real rows must grow by the same factor as those.
         labels, rows = (
             math.ceil(round(needed * size / effective, 6)) for size in (real, context.data.n_rows)

@@ -6,13 +6,10 @@ not overlap. The intervals assume independent rows.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 from thresholds.stats.binomial import Proportion, WeightedCount
 from thresholds.stats.designs import design_for
-
-if TYPE_CHECKING:
-    from thresholds.decide.policy import Policy
 
 WIDE_MARGIN = 1.5  # as a ratio of odds, which suits shares near 100% as well as rare flags
 ALPHA = 0.005  # at each end of each share's interval
@@ -30,8 +27,8 @@ class FlaggedShare:
         return cls([(1.0, flagged, rows - flagged)])
 
     @classmethod
-    def expected_by(cls, policy: "Policy") -> Self | None:
-        """Return the share when the policy was picked. One from a label plan gives None."""
+    def expected_by(cls, policy: Any) -> Self | None:
+        """Return the share when a `Policy` was picked. One from a label plan gives None."""
         tp, fp, fn, tn = (policy.counts[cell] for cell in ("tp", "fp", "fn", "tn"))
         if None in (tp, fp, fn, tn):
             return None

@@ -160,8 +160,7 @@ class Requirement:
         """Turn a limit on a count into one on its share of the rows, which can be tested."""
         if not self.is_rows_flagged:
             return self
-        metric = METRICS[f"{self.metric.name}_rate"]
-        return replace(self, metric=metric, limit=min(self.limit / n_samples, 1))
+        return replace(self, metric=Confusion.flagged_rate, limit=min(self.limit / n_samples, 1))
 
     def is_met(self, counts: Confusion, rounding: float = 0.0) -> Numbers:
         """Tell whether a point, or each cut of a sweep, meets the limit. NaN never does.
@@ -234,22 +233,16 @@ class Goal:
     selective: bool = field(default=False, compare=False)  # whether they are right and wrong
 
     @classmethod
-    def parse(
-        cls,
-        maximize: object = None,
-        cost_fp: object = None,
-        cost_fn: object = None,
-        confidence_level: object = None,
-        **limits: object,
-    ) -> Self:
-        """Check the arguments for one sweep, where each limit is one number."""
-        goal = cls.parse_for_groups(maximize, cost_fp, cost_fn, confidence_level, **limits)
-        for each in goal.by_group:
+    def parse(cls, *args: object, **keywords: object) -> Self:
+        """Check the arguments of `parse_for_groups` for one sweep, where a limit is one number."""
+        goal = cls.parse_for_groups(*args, **keywords)
+        if goal.by_group:
+            keyword = option(goal.by_group[0].keyword)
             where = "sweep_groups or sweep_classes"
             if text.on_command_line():
                 where = "--by or --classes"
             raise InputError(
-                f"{option(each.keyword)} differs by group or class, which only pick, check and "
+                f"{keyword} differs by group or class, which only pick, check and "
                 f"plot can apply, and only with {where}. Here, give it one number."
             )
         return goal

@@ -494,7 +494,7 @@ def _search_common(contexts: Contexts, goal: Goal) -> GroupPick | Shortfall:
         return UndefinedObjective(goal, point_at_cut(contexts.overall, first))
     if cut is None:
         return no_common_threshold(contexts, goal, found)
-    point = common_point(contexts, cut, goal)
+    point = point_at_cut(contexts.overall, cut, goal, contexts)
     points = {name: _at(context, point, goal.for_group(name)) for name, context in contexts.items()}
     return GroupPick(point, ReadOnly(points), contexts.summary, goal.without_function())
 
@@ -514,11 +514,6 @@ def agreement(contexts: Contexts, goal: Goal) -> Agreement:
         votes[cuts] -= pvalue_to_pass(sample, each.for_group(name).rates) > each.alpha
     unanimous = Qualifying(votes == len(contexts), found.unanimous.nothing)
     return replace(found, votes=votes, unanimous=unanimous)
-
-
-def common_point(contexts: Contexts, cut: int, goal: Goal) -> OperatingPoint:
-    """Make the overall point at a cut that was picked to meet the goal in every group."""
-    return point_at_cut(contexts.overall, cut, goal, contexts)
 
 
 def _at(context: Context, common: OperatingPoint, goal: Goal) -> OperatingPoint:

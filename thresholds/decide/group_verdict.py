@@ -27,7 +27,6 @@ from thresholds.decide.group_pick import (
     MOST_LINES,
     Agreement,
     agreement,
-    common_point,
     goal_for,
     group_notes,
     no_common_threshold,
@@ -39,6 +38,7 @@ from thresholds.decide.point import (
     OperatingPoint,
     given_up,
     needs_no_model,
+    point_at_cut,
     point_at_threshold,
     readings,
     rule,
@@ -231,7 +231,7 @@ def _check_any_common(contexts: Contexts, goal: Goal) -> GroupVerdict:
     if not found.unanimous.cuts.any():
         return _no_common_threshold(contexts, goal, found)
     cut = reported_cut(contexts.overall, goal, found.unanimous.cuts)
-    point = common_point(contexts, cut, goal)
+    point = point_at_cut(contexts.overall, cut, goal, contexts)
     verdicts = _judge_at(contexts, point, goal)
     lucky = {}
     for name, context in contexts.items():

@@ -14,7 +14,7 @@ from thresholds.core import cuts, text
 from thresholds.core.errors import InputError, warn
 from thresholds.core.metrics import Cost
 from thresholds.core.output import Json, PathLike, jsonable
-from thresholds.core.tally import Array
+from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import Readable, listing, option, plural, printable
 from thresholds.decide.context import Projection
 from thresholds.decide.flagged_share import FlaggedShare
@@ -131,17 +131,28 @@ class Policy(Readable, Options):
             return flagged
         scores, groups, value = self._columns_in(data, scores, groups, value)
         check_indexes({"scores": scores, "groups": groups, "value": value})
-        scores = ranked_scores(scores, value, "value" in self.columns, self.rank_by_value)
+        if value is None and self.rank_by_value:
+            raise InputError(
+                "This threshold is on probability times value. Pass the amounts as value."
+            )
+        if value is not None and "value" not in self.columns:
+            raise InputError("This threshold was picked without amounts. Leave out value.")
         if self.by_class is not None:
             return self._predict_classes(scores, groups, self.by_class)
+        if groups is None and self.threshold is None:
+            raise InputError("This policy has a threshold for each group. Pass groups too.")
+        is_single = np.isscalar(scores)
+        array, missing = _as_vector(scores)
+        if self.rank_by_value:
+            value = np.ravel(value) if is_single else value
+            amounts = checked_values(value, "value", n_rows=len(array))
+            array = times_value(array, missing, amounts, "scores", row_number)
         if groups is None:
-            if self.threshold is None:
-                raise InputError("This policy has a threshold for each group. Pass groups too.")
-            return decisions(scores, self.threshold, self.lower_is_positive, self.nan_policy)
+            flagged = self._decide(array, missing, self.threshold)
+            return flagged[0] if is_single else flagged
         # Start by flagging every row that has a score, and then apply each group's threshold.
-        loosest = math.inf if self.lower_is_positive else -math.inf
-        flagged = decisions(scores, loosest, self.lower_is_positive, self.nan_policy)
-        array, coded = as_numbers(scores, "scores")[0], self._groups(groups, scores)
+        flagged = self._decide(array, missing, math.inf if self.lower_is_positive else -math.inf)
+        coded = self._groups(groups, scores)
         if len(coded) != len(array):
             raise InputError(
                 f"Lengths differ: {len(array):,} scores and {len(coded):,} groups. "
@@ -155,6 +166,18 @@ class Policy(Readable, Options):
             flagged[rows] &= cuts.flags(array[rows], threshold, self.lower_is_positive)
         return flagged
 
+    def _decide(self, scores: Array, missing: Array | None, threshold: Numbers) -> Array:
+        """Apply one threshold. A missing score is a "no" only where the user has said so."""
+        flagged = cuts.flags(scores, threshold, self.lower_is_positive)
+        if missing is None:
+            return flagged
+        if self.nan_policy != "unflagged":
+            raise InputError(
+                f"scores is missing on {plural(int(missing.sum()), 'row')}, first at "
+                f"{row_number(int(missing.argmax()))}. Fill in or remove those scores."
+            )
+        return flagged & ~missing
+
     def _score_name(self, table: object) -> Json:
         if (name := self.columns["score"]) is None:
             raise InputError(
@@ -165,10 +188,8 @@ class Policy(Readable, Options):
 
     def _question_column(self, flagged: Array) -> None:
         """A Series keeps its name through arithmetic, so `1 - df.p` is swept as "p" too."""
-        expected, found = (
-            FlaggedShare.expected_by(self),
-            FlaggedShare.of(flagged.sum(), len(flagged)),
-        )
+        expected = FlaggedShare.expected_by(self)
+        found = FlaggedShare.of(flagged.sum(), len(flagged))
         if len(flagged) and expected is not None and found.differs_from(expected):
             warn(
                 f"The column {listing([self.columns['score']])} flags {text.percent(found.rate)} "
@@ -220,9 +241,7 @@ class Policy(Readable, Options):
         classes = list(names["classes"])
         columns = columns_for(scores, classes, names["scores"])
         pairs = zip(columns, thresholds_for(self, classes).values(), strict=True)
-        return np.column_stack(
-            [decisions(*pair, self.lower_is_positive, self.nan_policy) for pair in pairs]
-        )
+        return np.column_stack([self._decide(*_as_vector(own), at) for own, at in pairs])
 
     def to_dict(self) -> dict[str, Json]:
         """The content of the file.
@@ -306,48 +325,14 @@ class Policy(Readable, Options):
         return line
 
 
-def ranked_scores(scores: Any, value: Any, has_value: bool, rank_by_value: bool) -> Any:
-    """Return what a threshold applies to: the scores, or each times its amount."""
-    if value is None and rank_by_value:
-        raise InputError("This threshold is on probability times value. Pass the amounts as value.")
-    if value is not None and not has_value:
-        raise InputError("This threshold was picked without amounts. Leave out value.")
-    if not rank_by_value:
-        return scores
-    if np.isscalar(scores):
-        return ranked_scores([scores], np.ravel(value), has_value, rank_by_value)[0]
-    check_indexes({"scores": scores, "value": value})
-    array, missing = _as_vector(scores)
-    values = checked_values(value, "value", n_rows=len(array))
-    ranked = times_value(array, missing, values, "scores", row_number)
-    return ranked if missing is None else np.where(missing, np.nan, ranked)
-
-
-def _as_vector(scores: ArrayLike) -> tuple[Array, Array | None]:
-    array, missing = as_numbers(scores, "scores")
+def _as_vector(scores: Any) -> tuple[Array, Array | None]:
+    array, missing = as_numbers([scores] if np.isscalar(scores) else scores, "scores")
     if array.ndim != 1:
         raise InputError(
             f"scores has shape {array.shape}. Pass the positive label's column alone, "
             "the one that the threshold was picked on."
         )
     return array, missing
-
-
-def decisions(
-    scores: ArrayLike, threshold: float, lower_is_positive: bool, nan_policy: NanPolicy
-) -> Array:
-    """Decide on new scores. A missing score is a "no" only where the user has said so."""
-    single = np.isscalar(scores)
-    array, missing = _as_vector(np.array([scores]) if single else scores)
-    if missing is not None and nan_policy != "unflagged":
-        raise InputError(
-            f"scores is missing on {plural(int(missing.sum()), 'row')}, first at "
-            f"{row_number(int(missing.argmax()))}. Fill in or remove those scores."
-        )
-    flagged = cuts.flags(array, threshold, lower_is_positive)
-    if missing is not None:
-        flagged &= ~missing
-    return flagged[0] if single else flagged
 
 
 def predicted_sides(

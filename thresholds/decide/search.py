@@ -96,9 +96,7 @@ class TooFewLabels(Shortfall):
 
     evidence: tuple[Evidence, ...]
 
-    @property
-    def status(self) -> Literal["inconclusive"]:
-        return "inconclusive"
+    status = "inconclusive"
 
     def reason(self, *, keywords: bool = True) -> str:
         in_hindsight = any(map(clears_in_hindsight, self.evidence))
@@ -118,9 +116,7 @@ class Withheld(Shortfall):
 
     because: str = BECAUSE_DROPPED
 
-    @property
-    def status(self) -> Literal["inconclusive"]:
-        return "inconclusive"
+    status = "inconclusive"
 
     def reason(self, *, keywords: bool = True) -> str:
         return f"No threshold is shown to meet {self.goal}, {self.because}."

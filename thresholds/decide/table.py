@@ -130,6 +130,17 @@ def _intervals(
     return {heading: found[each] for heading, each in shown.items() if each in found}
 
 
+def _places(
+    subject: Context | Contexts, given: list[object]
+) -> list[tuple[Label, Context, object]]:
+    """List the name, the context and the threshold of each line."""
+    if isinstance(subject, Context):
+        own = [single_threshold(p, subject) if (p := as_policy(each)) else each for each in given]
+        return [(None, subject, at) for at in own]
+    by_group = [GroupThresholds.of(subject, each).own for each in given]
+    return [(name, part, each[name]) for name, part in subject.items() for each in by_group]
+
+
 @dataclass(frozen=True)
 class MetricTable:
     """A line for each threshold, or for each threshold of each group, class or model."""
@@ -159,19 +170,7 @@ class MetricTable:
             raise InputError("A table needs a threshold. Give one or more, as in [0.3, 0.5].")
         whole = subject.population if isinstance(subject, Contexts) else subject
         shown = parse_metrics(_usual_metrics(whole) if metrics is None else metrics)
-        if isinstance(subject, Contexts):
-            by_group: list[Mapping[Label, object]] = [
-                dict.fromkeys(subject, each)
-                if isinstance(each, FixedRate | Goal)
-                else GroupThresholds.of(subject, each).own
-                for each in given
-            ]
-            places = [(name, part, own[name]) for name, part in subject.items() for own in by_group]
-        else:
-            places = []
-            for each in given:
-                threshold = single_threshold(policy, whole) if (policy := as_policy(each)) else each
-                places.append((None, whole, threshold))
+        places = _places(subject, given)
         level = None if confidence_level is None else confidence(confidence_level)
         if level is not None:
             whole.design.require_inference()

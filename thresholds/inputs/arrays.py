@@ -96,6 +96,11 @@ def as_array(values: Any, name: str) -> tuple[Array, Array | None]:
     values = unnamed(values)
     if isinstance(values, Mapping) and len(values) == 1:
         return as_array(next(iter(values.values())), name)
+    if library_of(values) in ("pandas", "polars") and not hasattr(type(values), "shape"):
+        raise InputError(
+            f"{name} is a {type(values).__name__}, not a column. Give values that are in memory, "
+            "as .collect() makes of a lazy frame."
+        )
     try:
         array, nulls = _convert(values)
         # JAX and TensorFlow have these types.

@@ -62,9 +62,13 @@ def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
             f"{name} has {plural(len(values), 'row')}. Give one value of each for every row."
         )
     if missing is not None:
-        _refuse_missing(
-            np.flatnonzero(missing if rows.kept is None else missing & rows.kept), name, locate
-        )
+        places = np.flatnonzero(missing if rows.kept is None else missing & rows.kept)
+        if len(places):
+            raise InputError(
+                f"The cluster id in {name} is missing on {plural(len(places), 'row')}: "
+                f"{first_rows(places, locate)}. Fill them in. A row that is related to no other "
+                "needs an id of its own."
+            )
     numbers = _numbered(values).astype(np.int32 if len(values) < 2**30 else np.int64)
     # A frequency weight above 1 makes several rows of one, and so a cluster of them. It shows in
     # that the row adds its weight to a count's variance, where a single row adds the square.
@@ -74,15 +78,6 @@ def with_clusters(rows: Rows, ids: Any, locate: Locate = row_number) -> Rows:
         return replace(rows, provenance=provenance)  # Clusters of one row are independent rows.
     design = Clustered(provenance.design, owner_named(provenance.cluster) or "cluster")
     return replace(rows, provenance=replace(provenance, design=design), clusters=numbers)
-
-
-def _refuse_missing(places: Array, name: str, locate: Locate) -> None:
-    if len(places):
-        raise InputError(
-            f"The cluster id in {name} is missing on {plural(len(places), 'row')}: "
-            f"{first_rows(places, locate)}. Fill them in. A row that is related to no other "
-            "needs an id of its own."
-        )
 
 
 def _numbered(ids: Array | Coded) -> Array:

@@ -12,32 +12,22 @@ from thresholds.inputs.arrays import Named, column_name, column_names, library_o
 P = ParamSpec("P")
 Result = TypeVar("Result")
 
-# What seaborn and `sweep_table` call these arguments. They serve only to word the right call.
-_FOR_GROUPS = ("by", "hue", "group")
-_OTHER_KEYWORDS = {
-    "y_true": ("y", "label", "target", "truth"),
-    "y_score": ("x", "score", "y_pred"),
-    "scores": ("x", "score", "y_score"),
-    "groups": _FOR_GROUPS,
-    "sample_weight": ("weight", "weights"),
-}
-
 
 def takes_names(*arguments: str) -> Callable[[Callable[P, Result]], Callable[P, Result]]:
     """Look up these arguments of a function in its keyword `data`, which it need not read."""
 
     def decorate(function: Callable[P, Result]) -> Callable[P, Result]:
-        positional = _positional(function)
-        others = {other for name in arguments for other in _OTHER_KEYWORDS.get(name, ())}
-        if function.__name__ == "sweep":
-            others.update(_FOR_GROUPS, ["groups"])
-        others -= inspect.signature(function).parameters.keys()
+        parameters = inspect.signature(function).parameters.values()
+        positional = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+        required = [name for name in positional if name in arguments]
 
         @wraps(function)
         def call(*args: Any, **keywords: Any) -> Result:
-            if _puts_table_first(args, keywords) or not others.isdisjoint(keywords):
-                raise TypeError(_right_call(function, arguments, args, keywords))
             data, given = keywords.get("data"), list(args)
+            if data is None and args:
+                second = args[1] if len(args) > 1 else keywords.get(arguments[1])
+                if _is_meant_as_data(args[0], second):
+                    raise TypeError(_right_call(function.__name__, required, args[1:], keywords))
             for place, name in enumerate(positional[: len(given)]):
                 if name in arguments:
                     given[place] = look_up(data, given[place], name)
@@ -112,59 +102,28 @@ def _column(data: Any, name: str | int, argument: str) -> Any:
     return Named(name, column) if isinstance(name, str) and column_name(column) != name else column
 
 
-def _puts_table_first(args: Sequence[Any], keywords: Mapping[str, Any]) -> bool:
+def _is_meant_as_data(first: Any, second: Any) -> bool:
     """Tell `sweep(df, "y", "p")` from a table of labels that is followed by its scores."""
-    names = column_names(args[0]) if args and keywords.get("data") is None else None
+    names = column_names(first)
     if names is None:
         return False
-    if len(args) > 1:
-        second = args[1]
-        is_list = isinstance(second, list | tuple) and len(second) > 0
-        return isinstance(second, str) or (is_list and _is_among(second[0], names))
-    if keywords.keys() & {"y_score", "scores"}:
-        return isinstance(keywords.get("y_score", keywords.get("scores")), str)
-    return len(names) > 1
-
-
-def _is_among(name: object, names: Sequence[object]) -> bool:
-    return isinstance(name, str) and name in names
-
-
-def _positional(function: Callable[..., object]) -> list[str]:
-    parameters = inspect.signature(function).parameters.values()
-    return [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+    if isinstance(second, list | tuple) and second:
+        return isinstance(second[0], str) and second[0] in names
+    return len(names) > 1 if second is None else isinstance(second, str)
 
 
 def _right_call(
-    function: Callable[..., object],
-    arguments: Sequence[str],
-    args: Sequence[Any],
-    keywords: Mapping[str, Any],
+    function: str, required: Sequence[str], columns: Sequence[Any], keywords: Mapping[str, Any]
 ) -> str:
     """Write the call that was meant. What was not given, or is too long to show, is in capitals."""
-    called, required = function.__name__, _positional(function)
-    if called == "sweep" and keywords.keys() & {"groups", *_FOR_GROUPS}:
-        called, required = "sweep_groups", [*required, "groups"]
-        arguments = [*arguments, "groups"]
-    is_first = _puts_table_first(args, keywords)
-    meant = {other: name for name in arguments for other in _OTHER_KEYWORDS.get(name, ())}
-    if called != function.__name__:
-        meant["groups"] = "groups"
-    given = dict(zip(required, args[1:] if is_first else args, strict=False))
-    given |= {meant.get(keyword, keyword): value for keyword, value in keywords.items()}
-    has_data = given.pop("data", None) is not None or is_first
-
-    def written(name: str) -> str:
+    given = dict(zip(required, columns, strict=False))
+    parts = []
+    for name in required:
         value = given.get(name)
-        is_short = isinstance(value, list | tuple) and len(value) < 10
-        return repr(value) if is_short or isinstance(value, str | int | float) else name.upper()
-
-    parts = [written(name) for name in required if name in given or name in arguments]
-    if has_data:
-        parts.append("data=df")
-    parts += [f"{name}={written(name)}" for name in given if name not in required]
-    if is_first:
-        problem = "takes the columns first, and their table as data"
-    else:
-        problem = f"has no keyword {listing([each for each in keywords if each in meant])}"
-    return f"{function.__name__} {problem}. Write th.{called}({', '.join(parts)})."
+        is_short = isinstance(value, str) or (isinstance(value, list | tuple) and len(value) < 10)
+        parts.append(repr(value) if is_short else name.upper())
+    parts.append("data=df, ..." if keywords else "data=df")
+    return (
+        f"{function} takes the columns first, and their table as data. "
+        f"Write th.{function}({', '.join(parts)})."
+    )

@@ -37,8 +37,9 @@ def encode(column: Any, name: str) -> Coded:
     if isinstance(column, Coded):
         return column
     if library_of(column) == "pandas" and hasattr(column, "factorize"):
-        codes, distinct = column.factorize()
-        return Coded(codes, [plain(value) for value in distinct])
+        with suppress(TypeError):  # from cells that hold lists, which are refused below
+            codes, distinct = column.factorize()
+            return Coded(codes, [plain(value) for value in distinct])
     return _encode_array(*_as_vector(column, name), name)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, Self, TypeVar, get_args
 
 import numpy as np
 
-from thresholds.core.arguments import boolean, choice
+from thresholds.core.arguments import boolean, choice, one_or_many
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
 from thresholds.core.stored import State
@@ -308,8 +308,7 @@ def _check_ranking(provenance: Provenance, has_value: bool) -> None:
 def _ignored_labels(given: Ignored, pos_label: Label) -> tuple[Label, ...]:
     if given is None:
         return ()
-    is_several = isinstance(given, Iterable) and not isinstance(given, str | bytes)
-    labels = tuple(map(plain, given if is_several else [given]))  # type: ignore[arg-type]
+    labels = tuple(map(plain, one_or_many(given)))
     for label in labels:
         if is_list(label) or is_missing(label):
             raise InputError(

@@ -23,6 +23,7 @@ from thresholds.core.tally import Numbers
 from thresholds.core.text import percent
 
 NEVER = 2.0**53  # more rows than any sample has
+POWER = 0.8  # the chance of passing, for which sample sizes are planned
 _MOST_PLANNED = 1e10  # of the rarer outcome, in a sample that anyone might label
 _MOST_SIZES_TRIED = 2000  # beyond this, a planned size may be a fraction of a percent too large
 
@@ -246,8 +247,8 @@ def rows_to_pass(misses: Numbers, floor: float, alpha: Numbers) -> Numbers:
     return misses + _fewest(lambda hits: tail(hits, misses, floor) <= alpha)
 
 
-def rows_for_power(rate: float, floor: float, alpha: float, power: float = 0.8) -> int | None:
-    """Return the fewest rows at which a true `rate` is shown above `floor` with chance `power`.
+def rows_for_power(rate: float, floor: float, alpha: float) -> int | None:
+    """Return the fewest rows at which a true `rate` is shown above `floor` with an 80% chance.
 
     An exact test passes when the misses are at most some critical number. The search runs over
     that number, or over the critical number of hits where those are rarer. The result is None
@@ -264,9 +265,9 @@ def rows_for_power(rate: float, floor: float, alpha: float, power: float = 0.8) 
         else:
             # More rows would only raise the p-value, so take the fewest that reach the power.
             hits = rare + 1
-            misses = _fewest(lambda misses: tail(hits, misses, rate) >= power)
+            misses = _fewest(lambda misses: tail(hits, misses, rate) >= POWER)
         keeps_level = tail(hits, misses, floor) <= alpha
-        has_power = tail(hits, misses, rate) >= power
+        has_power = tail(hits, misses, rate) >= POWER
         return np.where(keeps_level & has_power, hits + misses, NEVER)
 
     # Power is a saw-tooth in the size, so a bisection ends near the smallest size but not at it.
@@ -292,7 +293,7 @@ def growth_for_power(seen: Proportion, floor: float, alpha: float) -> float:
     # The power is 80% if the sample still passes with the misses at their 80th percentile. Too
     # few hits harm the rate as too many misses do, so their variance counts too (delta method).
     variance = misses.squares + hits.squares * (seen.misses.total / seen.hits.total) ** 2
-    unlucky = replace(misses, total=misses.total + NormalDist().inv_cdf(0.8) * np.sqrt(variance))
+    unlucky = replace(misses, total=misses.total + NormalDist().inv_cdf(POWER) * np.sqrt(variance))
     too_small = Proportion(hits, unlucky).pvalue(floor) > alpha
     return float(growth[min(int(too_small.sum()), len(growth) - 1)])
 

@@ -14,7 +14,8 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from operator import attrgetter
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from thresholds.core.arguments import choice
 from thresholds.core.cuts import Cuts, total_at
 from thresholds.core.errors import InputError
 from thresholds.core.tally import Array, Numbers, Tally
-from thresholds.core.text import count, option, plural
+from thresholds.core.text import capitalised, count, option, plural
 from thresholds.stats.binomial import WeightedCount
 from thresholds.stats.resampling import Resamples, draw, effective_weights
 from thresholds.stats.sample import Sample
@@ -332,9 +333,9 @@ class SamplingWeights(_RowsWithWeights):
         notes = ["With sampling weights, bounds are approximate."]
         heavy = self.why_strata_would_help() if suggest_strata else self._heavy_row_anywhere()
         if empty := self.why_withheld():
-            notes.append(f"{_sentence_case(empty)}, so rates that depend on it have no bounds.")
+            notes.append(f"{capitalised(empty)}, so rates that depend on it have no bounds.")
         elif heavy:
-            notes.append(f"{_sentence_case(heavy)}.")
+            notes.append(f"{capitalised(heavy)}.")
         return notes
 
     def squares(self, weights: Array) -> Array:
@@ -368,79 +369,41 @@ class SamplingWeights(_RowsWithWeights):
         return effective_weights(tally)
 
 
+def _left_to_rows(name: str) -> Any:
+    """Pass on a property or a method to the design in `rows`."""
+    return property(attrgetter(f"rows.{name}"))
+
+
 @dataclass(frozen=True)
 class RelatedRows(Design):
     """Rows that depend on each other. How they are weighted is left to the design in `rows`."""
 
     rows: Design
 
-    @property
-    def weight_kind(self) -> WeightKind | None:
-        return self.rows.weight_kind
-
-    @property
-    def is_weighted(self) -> bool:
-        return self.rows.is_weighted
-
-    @property
-    def counts_rows(self) -> bool:
-        return self.rows.counts_rows
-
-    @property
-    def needs_squares(self) -> bool:
-        return self.rows.needs_squares
-
-    @property
-    def allows_inference(self) -> bool:
-        return self.rows.allows_inference
-
-    @property
-    def is_approximate(self) -> bool:
-        return self.rows.is_approximate
-
-    @property
-    def how_drawn(self) -> str:
-        return self.rows.how_drawn
-
-    def require_inference(self, asker: str = "A confidence level") -> None:
-        self.rows.require_inference(asker)
-
-    def weight_rules(self) -> list[WeightRule]:
-        return self.rows.weight_rules()
-
-    def check_total_weight(self, total: float, name: str) -> None:
-        self.rows.check_total_weight(total, name)
+    weight_kind = _left_to_rows("weight_kind")
+    is_weighted = _left_to_rows("is_weighted")
+    counts_rows = _left_to_rows("counts_rows")
+    needs_squares = _left_to_rows("needs_squares")
+    allows_inference = _left_to_rows("allows_inference")
+    is_approximate = _left_to_rows("is_approximate")
+    how_drawn = _left_to_rows("how_drawn")
+    strata = _left_to_rows("strata")
+    require_inference = _left_to_rows("require_inference")
+    weight_rules = _left_to_rows("weight_rules")
+    check_total_weight = _left_to_rows("check_total_weight")
+    why_withheld = _left_to_rows("why_withheld")
+    why_strata_would_help = _left_to_rows("why_strata_would_help")
+    real_rows = _left_to_rows("real_rows")
+    squares = _left_to_rows("squares")
+    sample = _left_to_rows("sample")
+    rows_flagged = _left_to_rows("rows_flagged")
+    positive_rows = _left_to_rows("positive_rows")
 
     def fitted(self, tally: Tally) -> Design:
         return replace(self, rows=self.rows.fitted(tally))
 
     def as_group_of(self, whole: Design) -> Design:
         return replace(self, rows=self.rows.as_group_of(whole))
-
-    @property
-    def strata(self) -> tuple[float, ...] | None:
-        return self.rows.strata
-
-    def why_withheld(self) -> str | None:
-        return self.rows.why_withheld()
-
-    def why_strata_would_help(self) -> str | None:
-        return self.rows.why_strata_would_help()
-
-    def real_rows(self, rows: int) -> str:
-        return self.rows.real_rows(rows)
-
-    def squares(self, weights: Array) -> Array:
-        return self.rows.squares(weights)
-
-    def sample(self, tally: Tally, cuts: Cuts, fp_cuts: Cuts, threshold: Numbers = None) -> Sample:
-        return self.rows.sample(tally, cuts, fp_cuts, threshold)
-
-    def rows_flagged(self, tally: Tally, cuts: Cuts) -> Numbers:
-        return self.rows.rows_flagged(tally, cuts)
-
-    def positive_rows(self, tally: Tally) -> int:
-        return self.rows.positive_rows(tally)
 
 
 @dataclass(frozen=True)
@@ -481,10 +444,6 @@ class PooledClasses(RelatedRows):
 
     def cell_weights(self, tally: Tally) -> Array:
         return self.rows.cell_weights(tally) * [[self.most_positives], [self.most_negatives]]
-
-
-def _sentence_case(clause: str) -> str:
-    return clause[0].upper() + clause[1:]
 
 
 def _cells(positives: Array, negatives: Array, cuts: Cuts, fp_cuts: Cuts) -> list[Numbers]:

@@ -108,7 +108,8 @@ class UnseenWeights:
         # Nothing is known of a stratum without rows, and claims that rest on it are withheld.
         is_empty = heaviest == 0
         weights[:, is_empty] = weights.max()
-        are_equal = math.isclose(tally.tp[-1] + tally.fp[-1], _n_rows(tally) * heaviest.max())
+        assert tally.rows is not None
+        are_equal = math.isclose(tally.tp[-1] + tally.fp[-1], tally.rows[-1] * heaviest.max())
         return cls(weights, is_empty, goes_by_label=are_equal or not is_mixed.any())
 
     def on_each_side(self, of_class: int, last: Numbers, first: Numbers) -> tuple[Numbers, Numbers]:
@@ -135,11 +136,6 @@ def _cuts_by_stratum(tally: Tally, stated: Strata | None) -> list[slice]:
 def _largest_on_each_side(values: Array, last: Numbers, first: Numbers) -> tuple[Numbers, Numbers]:
     from_end = np.maximum.accumulate(values[::-1])[::-1]
     return np.maximum.accumulate(values)[last], from_end[first]
-
-
-def _n_rows(tally: Tally) -> int:
-    assert tally.rows is not None
-    return int(tally.rows[-1])
 
 
 def _heaviest(tally: Tally) -> Array:
