@@ -72,7 +72,7 @@ def test_errors_offer_what_would_work():
         th.sweep(Y, UNSCORED)
     with pytest.raises(th.InputError, match=r"Fill them in, or drop"):
         th.sweep(ALERTS_ONLY, UNSCORED)
-    with pytest.raises(th.InputError, match="only for missing scores"):
+    with pytest.raises(th.InputError, match="lacks a label or a score with nan_policy='omit'"):
         th.sweep(ALERTS_ONLY, UNSCORED, nan_policy="unflagged")
     with pytest.raises(th.InputError, match="No row has a score"):
         th.sweep([0, 1], [None, None], nan_policy="unflagged")

@@ -421,7 +421,7 @@ def missing_error(
     if may_stay:
         remedy = f"Count those rows as never flagged with {keep}, or drop them with {drop}."
     elif provenance.nan_policy == "unflagged":
-        remedy = f"Fill them in or remove those rows, since {keep} is only for missing scores."
+        remedy = f"Fill them in, or drop every row that lacks a label or a score with {drop}."
     return InputError(
         f"Missing values (NaN or null) in {' and '.join(names)} on {plural(n_rows, 'row')}{where}. "
         + remedy
