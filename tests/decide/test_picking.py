@@ -55,7 +55,7 @@ def test_a_pick_matches_exact_arithmetic(drawn, unit, lower, objective, wanted):
     expected = brute_force.pick(table, lambda cells: brute_force.metrics(*cells)[objective], wanted)
     if not s.n_positives and objective == "recall":  # The loosest would catch the most.
         expected = brute_force.pick(table, lambda cells: cells[1], wanted)
-    if not s.n_positives and objective == "f1":  # It is zero throughout, and chooses nothing.
+    if not s.n_positives and objective in ("f1", "kappa"):  # Zero throughout chooses nothing.
         expected = None
     assert picked(s, wanted, maximize=objective) == expected
 
