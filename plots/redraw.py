@@ -97,11 +97,10 @@ def photograph_report(picture):
 
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         report = Path(folder, "report.html")
-        spam_sweep("boosting").report(report, min_precision=0.9)
+        spam_sweep("boosting").report(report, min_precision=0.9, confidence_level=0.95)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1100, "height": 1300})
+        page = browser.new_page(viewport={"width": 1200, "height": 725})
         page.goto(report.as_uri())
-        page.click("[data-jump=certified]")
         page.screenshot(path=picture)
 
 

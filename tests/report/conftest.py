@@ -74,7 +74,7 @@ def visit(browser, tmp_path):
     """Open some HTML as a file. A console error or a request for anything else fails the test."""
     problems, pages = [], []
 
-    def open_page(html, fragment="", **options):
+    def open_page(html, fragment="", *, unfold=True, **options):
         path = tmp_path / f"report{len(pages)}.html"
         path.write_text(html, "utf-8")
         page = browser.new_page(**options)
@@ -83,6 +83,8 @@ def visit(browser, tmp_path):
         page.on("console", lambda message: problems.append(message.text))
         page.on("request", lambda asked: path.as_uri() in asked.url or problems.append(asked.url))
         page.goto(path.as_uri() + fragment)
+        if unfold:
+            page.evaluate("document.querySelector('details')?.setAttribute('open', '')")
         return page
 
     yield open_page

@@ -52,6 +52,7 @@ KINDS = {
     "dropped in groups": "--score gappy --min-recall 60% --drop-missing --by region",
     "emptied group": f"--score partial {FLOOR} --threshold 0.7 --drop-missing --by region",
     "groups": f"--score good {FLOOR} --by region",
+    "groups and no requirement": "--score good --by region",
     "confident groups": f"--score good {SURE} --min-recall 30% --by region",
     "more groups than fit": "--score good --max-fpr 60% --by shop",
     "models": f"--score weak --score good --score grade {FLOOR} --by region --id id",
@@ -62,10 +63,13 @@ KINDS = {
     "--cost-fp 9 --cost-fn value",
     "predicted class": f"--score sureness --predicted-class guess {FLOOR} "
     "--label rated --ignore-label 9",
+    "selective": f"--score sureness --predicted-class guess --selective {SURE}",
     "crossed groups": f"--score good {FLOOR} --by region --by visit",
     "labels by id": f"--score good {FLOOR} --labels shuffled.csv --label truth "
     "--id shop --id visit",
     "labels in order": f"--score good {FLOOR} --labels ordered.csv --label truth --same-order",
+    "given": f"--score good {SURE} --threshold 0.7 --cost-fp 1 --cost-fn 3",
+    "certified for F1": f"--score good {SURE} --maximize f1",
     "policy": "--policy policy.json",
     "coarse": f"--score good {SURE} --max-thresholds 60",
 }
@@ -125,3 +129,7 @@ def data_of(html):
 def words_of(html):
     body = re.sub(r"<(script|style)\b.*?</\1>|<[^>]+>", "", html, flags=re.DOTALL)
     return " ".join(unescape(body).split())
+
+
+def verdict_of(html):
+    return words_of(html[html.index('<div id="verdict">') : html.index("</header>")])

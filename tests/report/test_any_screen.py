@@ -45,7 +45,7 @@ def test_a_scroll_is_only_a_scroll_and_a_sideways_drag_moves(visit, report, sele
 def test_nothing_shifts_under_the_finger(visit, report, kind, width):
     page = visit(report(kind), **phone(width))
     page.locator("#floor").scroll_into_view_if_needed()
-    tops = "findAll('#slider, [data-jump], .fields input').map((e) => e.getBoundingClientRect().y)"
+    tops = "findAll('#slider, #trade, .fields input').map((e) => e.getBoundingClientRect().y)"
     before = page.evaluate(tops)
     set_value = "(e, value) => { e.value = value; e.dispatchEvent(new Event('input')) }"
     moves = [("#slider", str(place / 10)) for place in range(11)]
@@ -65,14 +65,14 @@ def test_a_tap_after_typing_reaches_its_button(visit, report):
     page.fill("#threshold", "0.99999")
     box = page.locator("[data-jump=f1]").bounding_box()
     page.touchscreen.tap(box["x"] + 9, box["y"] + 4)
-    assert page.input_value("#threshold") == page.inner_text("[data-jump=f1] small")
+    assert page.input_value("#threshold") == page.inner_text("[data-jump=f1] b")
 
 
 @pytest.mark.parametrize("kind", BUSY)
 def test_the_narrowest_phone_shows_whole_names_and_the_deciding_numbers(visit, report, kind):
     page = visit(report(kind), "#volume=250000000", **phone(320))
     assert page.evaluate("document.documentElement.scrollWidth") == 320
-    cut_off = """findAll("#matrix td, .field, .jumps button, .now b, #rates td, #help, #trade")
+    cut_off = """findAll("#matrix td, .field, .jumps button, .now p, #rates td, #trade")
         .filter((e) => e.scrollWidth > e.clientWidth + 1 || e.scrollHeight > e.clientHeight + 1)
         .map((e) => e.textContent)"""
     assert page.evaluate(cut_off) == []
@@ -80,7 +80,7 @@ def test_the_narrowest_phone_shows_whole_names_and_the_deciding_numbers(visit, r
         box = deciding.bounding_box()
         assert box["x"] + box["width"] <= 320 - 15
     if kind == "costs":
-        assert f"total cost {page.inner_text('#cost b')}" in page.text_content("#mover")
+        assert f"{page.inner_text('#cost b')} total cost" in page.text_content("#mover")
     if kind == "models":
         names = page.locator("#groups tbody th:visible").all_inner_texts()
         assert sorted(names) == [f"{LONG}1", f"{LONG}2", "US"]
@@ -108,7 +108,7 @@ def test_the_first_printed_page_holds_the_conditions(visit, report, tmp_path):
     text = " ".join(subprocess.check_output(command, text=True).split())
     for expected in ("≥ 0.9", "projected to 1% prevalence", "independent ones", "90 customers"):
         assert expected in text
-    assert "Jump to" not in text
+    assert "shortcuts" not in text
     assert "--cluster customer" in page.inner_text("#command")
 
 
@@ -128,7 +128,7 @@ def test_the_page_works_in_firefox(report, command, tmp_path):
         def element(selector):
             return firefox.find_element("css selector", selector)
 
-        assert "60%" in element("#verdict").text
+        assert "60 in 100" in element("#verdict").text
         badges = set()
         for threshold in ("0.8", "-1"):
             element("#threshold").clear()

@@ -18,6 +18,8 @@ READ = """() => ({
         [...document.querySelectorAll("[data-show]")].map((e) => [e.dataset.show, e.textContent])),
     status: document.body.dataset.status,
     command: document.querySelector("#command").textContent,
+    threshold: document.querySelector("#threshold").value.replace("none", "inf"),
+    isGiven: document.querySelector('[data-show=start]')?.textContent === 'given',
     address: location.hash,
     groups: Object.fromEntries([...document.querySelectorAll("#groups tbody tr")]
         .filter((row) => row.checkVisibility())
@@ -28,8 +30,19 @@ ENTER = """(control, value) => {
     for (const type of ["input", "change"]) control.dispatchEvent(new Event(type, {bubbles: true}));
 }"""
 CLICK_ONE = "(controls, at) => controls[Math.floor(at * controls.length)]?.click()"
-PLAIN_WORDS = {">=": "≥", "<=": "≤", "fpr": "false positive rate", "npv": "NPV"}
-PLAIN_WORDS |= {"flagged_rate": "share flagged"}
+ROWS = {"precision": "flags are right", "recall": "rows are caught", "npv": "unflagged rows"}
+ROWS |= {
+    "fpr": "negative rows are flagged",
+    "flagged_rate": "100 rows are",
+    "flagged": "0 rows are",
+}
+
+
+def rows_text(point, cell):
+    value = point[cell]
+    if sum(point[each] for each in ("tp", "fp", "fn", "tn")) < 100:
+        return count(value)
+    return "<1" if 1e-9 < value <= 0.5 else f"{abs(value):,.0f}"
 
 
 def move(page, rng):
@@ -51,7 +64,7 @@ def move(page, rng):
         click("[data-jump]")
     elif kind == "field":
         values = {
-            "floor": ["", "0", "100", "50", "80", f"{rng.uniform(20, 95):.1f}"],
+            "floor": ["", "0", "100", "50", "80", "65", f"{rng.uniform(20, 95):.1f}"],
             "prevalence": ["", "3", "50", f"{rng.uniform(0.1, 70):.2f}"],
             "volume": ["", "500", "1e6"],
         }
@@ -68,28 +81,37 @@ def move(page, rng):
 def assert_same_sentence(shown, found, lacks_bounds):
     """The page has the library's verb, requirements and number of groups."""
     basis = r" on this data| as projected| at \d"
-    claim = re.search(rf"(meets|misses|may or may not meet) .*?(?={basis})", found)[0]
-    for symbol, word in PLAIN_WORDS.items():
-        claim = claim.replace(symbol, word)
+    verb, claim = re.search(rf"(meets|misses|may or may not meet) (.*?)(?={basis})", found).groups()
+    lead = {"meets": "At (least|most)", "misses": "(Fewer|More) than"}.get(verb, "It is not clear")
+    assert re.match(lead, shown)
+    limits = re.findall(r"(\w+) [<>]= ([\d.,]+)", claim)
+    named = re.findall(r"(?<!in )(?:least|most|than) ([\d.,]+)", shown.replace("in at least", "in"))
+    scope = re.search(r" in (every group|\d+ of \d+ groups)|$", claim)[0]
     if least := re.search(r" in at least (\d+) of", shown):
         assert int(least[1]) <= int(re.search(r"in (\d+) of", claim)[1])
     if least or lacks_bounds:  # it names the failures that it can see
-        named = re.match(r"Misses (.*?) (in|at) ", shown)[1]
-        assert all(each in claim for each in named.split(" and "))
+        assert set(named) <= {limit for _, limit in limits}
     else:
-        assert shown.lower().startswith(claim.lower())
+        assert named == [limit for _, limit in limits] and scope in shown
+        assert all(ROWS[metric] in shown for metric, _ in limits)
         assert ("dropped rows" in shown) == ("dropped rows" in found)
+
+
+def assert_pick_agrees(shown, picked):
+    """An uncertified threshold is answered by the pick, which is another threshold or none."""
+    assert shown["status"] == "uncertified" and "pass" not in shown["groups"].values()
+    assert picked["confidence_level"] is not None
+    if picked["feasible"] and "no certified threshold for these" not in shown["detail"]:
+        assert picked["point"]["short_threshold"] != float(shown["threshold"])
 
 
 def assert_same_verdict(shown, found):
     for cell in ("tp", "fp", "fn", "tn"):
-        assert shown[cell] == count(found["point"][cell])
+        assert shown[cell] == rows_text(found["point"], cell)
     for total in {"value_caught", "value_missed"} & found["point"].keys():
         assert shown[total] == count(found["point"][total])
     for name, status in shown["groups"].items():
-        assert status in (found["groups"][name]["status"], "not checked", "no verdict")
-    if shown["status"] == "none":
-        return
+        assert status in (found["groups"][name]["status"], "not checked", "not certified")
     limits = {each["requirement"][4:]: each for each in found.get("evidence", [])}
     for rate, each in limits.items():
         if each["interval"] and shown[f"{rate}-interval"] != "not computed":
@@ -100,6 +122,10 @@ def assert_same_verdict(shown, found):
         return
     assert shown["status"].replace("certified", "pass") == found["status"]
     assert shown["badge"] == shown["status"].capitalize()
+    if shown["status"] == "pass" and found["confidence_level"]:
+        assert shown["isGiven"] and "threshold" not in shown["address"]
+    trivial = "ing every row"  # flagging or accepting
+    assert (trivial in shown["detail"]) == (trivial in found["reason"])
     unbounded = any(shown.get(f"{rate}-interval") == "not computed" for rate in limits)
     assert_same_sentence(
         shown["headline"], found["reason"], unbounded and found["confidence_level"]
@@ -113,9 +139,13 @@ def test_the_page_and_its_command_agree(visit, report, command, kind):
     rng, statuses, check = random.Random(kind), [], cache(command)
     for _ in range(MOVES):
         shown = page.evaluate(READ)
-        status, out = check(f"{shown['command']} --json")
-        assert status in (0, 1, 3), shown["command"]
-        assert_same_verdict(shown, json.loads(out))
+        if shown["status"] == "none":
+            assert page.is_hidden("#command")
+        else:
+            status, out = check(f"{shown['command']} --json")
+            assert status in (0, 1, 3), shown["command"]
+            is_pick = shown["command"].startswith("thresholds pick")
+            (assert_pick_agrees if is_pick else assert_same_verdict)(shown, json.loads(out))
         statuses.append(shown["status"])
         move(page, rng)
     assert statuses.count("unknown") < MOVES

@@ -12,7 +12,7 @@ import pytest
 
 import thresholds as th
 from tests.plotting.kinds_of_scores import LABELS, LOGITS, SWEEPS
-from tests.report.samples import LONG, data_of, rows, three_groups, words_of
+from tests.report.samples import LONG, data_of, rows, three_groups, verdict_of, words_of
 from thresholds.decide.goal import Goal
 from thresholds.report.model import Model, ScoredRows
 from thresholds.report.page import Embedded, render
@@ -22,8 +22,8 @@ def test_the_answer_and_the_curves_need_no_script(spam, tmp_path):
     before = dict(dict.items(matplotlib.rcParams))
     th.sweep(spam["label"], spam["boosting"]).report(tmp_path / "r.html", min_precision=0.9)
     html = (tmp_path / "r.html").read_text("utf-8")
-    assert "Of 4,601 items: 1,755 caught, 58 missed, 195 false alarms." in words_of(html)
-    assert "Pass Meets precision ≥ 90% on this data." in words_of(html)
+    assert "Truly positive 1,755 caught 58 missed Truly negative 195 false alarms" in words_of(html)
+    assert "Pass At least 90 in 100 flags are right, on this data." in words_of(html)
     assert html.count("<svg") == 4 and html.count('class="drawn-curve"') == 2
     assert "Recall</text>" in html
     assert not re.search(r"https?:|\bsrc=", html)
@@ -36,7 +36,7 @@ def test_the_answer_and_the_curves_need_no_script(spam, tmp_path):
 def test_an_infeasible_goal_opens_at_the_closest_point():
     words = words_of(th.sweep([0, 1, 0], [0.9, 0.8, 0.1]).explore(min_precision=0.8).html)
     assert "No threshold reaches precision ≥ 80%." in words
-    assert "Flag when score ≥ 0.8 Of 3 items: 1 caught, 0 missed, 1 false alarm. Fail" in words
+    assert "Flag when score ≥ 0.8 Fail Fewer than 80 in 100 flags are right" in words
 
 
 def test_a_large_page_is_small_and_exact_at_every_stop():
@@ -53,8 +53,8 @@ def test_a_large_page_is_small_and_exact_at_every_stop():
     assert len(html.encode()) < 1_000_000
     data = data_of(html)["views"][0]
     stops = data["stops"]
-    assert len(stops["label"]) > 300 and len(data["groups"]) >= 50
-    for label, tp in zip(stops["label"], stops["tp"], strict=True):
+    assert len(stops["label"]) > 300 and len(data["groups"]) >= 200
+    for label, tp in zip(stops["label"], stops["counts"]["tp"], strict=True):
         assert tp == pytest.approx(weights[labels & (scores >= float(label))].sum())
     assert "worst of 1,500 groups" in words_of(html)
 
@@ -126,18 +126,14 @@ def test_a_certificate_is_not_shown_as_one_for_each_group():
     groups = three_groups()
     goal = Goal.parse(min_precision=0.8, confidence_level=0.95)
     words = words_of(render([Model("m", groups.overall.context, groups=groups.context)], goal))
-    assert "Inconclusive May or may not meet precision ≥ 80% in 3 of 3 groups at 95%" in words
-    assert "All the rows together: pass." in words
-
-
-def verdict_of(html):
-    return words_of(html[html.index('<div id="verdict">') : html.index("</header>")])
+    assert "It is not clear that at least 80 in 100 flags are right in 3 of 3 groups" in words
+    assert "Nothing qualifies." in words
 
 
 @pytest.mark.parametrize(
     ("kind", "expected"),
     [
-        ("projected", ["when projected to 3% prevalence", "Projected to 100,000 items"]),
+        ("projected", ["when projected to 3% prevalence", "Projected to 100,000 rows"]),
         ("sampled", ["sampling weights from “w”", "bounds are approximate"]),
         ("clusters", ["flagged rows from", "independent ones", "allow for the 90 customers"]),
         ("few clusters", ["Inconclusive", "allow for the 3 ", "one more that is wholly wrong"]),
@@ -235,7 +231,9 @@ def test_the_last_of_many_models_is_drawn_if_it_wins_and_every_one_fits(command,
     assert len(html.encode()) < 1_000_000
     cost = th.sweep(table["label"], table["good"]).cost(fp=1, fn=3).min()
     assert "Model Result Total cost" in words_of(re.sub("<t[hd]", r" \g<0>", html))
-    assert f'good</th> <td class="word">wins</td><td>{cost:,.0f}<' in " ".join(html.split())
+    assert f'good</th> <td class="word">wins<small></small></td><td>{cost:,.0f}<' in " ".join(
+        html.split()
+    )
 
 
 def test_the_command_reads_each_model_from_its_own_file(command, folder):
@@ -251,7 +249,7 @@ def test_the_command_reads_each_model_from_its_own_file(command, folder):
         _, out = command(
             f"{view['command']} --threshold {stops['label'][start]} --min-recall 60% --json"
         )
-        assert json.loads(out)["point"]["fp"] == stops["fp"][start]
+        assert json.loads(out)["point"]["fp"] == stops["counts"]["fp"][start]
 
 
 def test_a_threshold_that_these_rows_chose_gets_no_pass_from_its_own_bounds(command, folder):
@@ -262,19 +260,20 @@ def test_a_threshold_that_these_rows_chose_gets_no_pass_from_its_own_bounds(comm
     goal = "--min-precision 90% --confidence 95%"
     assert command(f"thresholds check lucky.csv --threshold 61 {goal}")[0] == 0
     command("thresholds pick lucky.csv --maximize f1 --save lucky.json")
-    for given, chosen_by in [("", ""), ("--policy lucky.json", "--policy lucky.json")]:
-        command(f"thresholds report lucky.csv {given} {goal}")
-        html = (folder / "report.html").read_text("utf-8")
-        assert verdict_of(html).startswith("Inconclusive")
-        assert data_of(html)["views"][0]["opened"]["chosenBy"] == chosen_by
-        assert command(f"thresholds check lucky.csv {chosen_by} {goal}")[0] == 3
+    command(f"thresholds report lucky.csv {goal}")
+    assert verdict_of((folder / "report.html").read_text("utf-8")).startswith("Not certified")
+    command(f"thresholds report lucky.csv --policy lucky.json {goal}")
+    html = (folder / "report.html").read_text("utf-8")
+    assert verdict_of(html).startswith("Inconclusive")
+    assert data_of(html)["views"][0]["opened"]["policy"] == "lucky.json"
+    assert command(f"thresholds check lucky.csv --policy lucky.json {goal}")[0] == 3
 
 
 def test_ties_among_the_mistakes_are_counted():
     labels, scores = np.arange(100) < 40, np.where(np.arange(100) < 65, 1.0, 0.0)
     listed = ScoredRows(np.arange(100), labels, scores)
     html = render([Model("m", th.sweep(labels, scores).context, rows=listed)], Goal())
-    assert "25 negatives tie at 1." in words_of(html)
+    assert "25 rows tie at 1." in words_of(html)
 
 
 def test_a_group_without_positives_says_so():
@@ -282,4 +281,4 @@ def test_a_group_without_positives_says_so():
     html = render(
         [Model("m", groups.overall.context, 3, groups.context)], Goal.parse(min_precision=0.9)
     )
-    assert re.search(r"b <small>no positives.*?fail</td><td>no flagged rows<", html)
+    assert re.search(r"b</bdi><small>no positives.*?fail</td><td>no flagged rows<", html)

@@ -16,6 +16,7 @@ from thresholds.core.text import count, decimal, percent
 from thresholds.decide.goal import Goal
 from thresholds.report.model import Model, ScoredRows
 from thresholds.report.page import render
+from thresholds.report.wording import rows_text
 
 pytestmark = pytest.mark.browser
 
@@ -46,7 +47,9 @@ def assert_agrees(page, sweep):
     """The page's numbers are the library's, at the threshold that the page shows."""
     shown = page.evaluate(READ)
     point = sweep.at(number(shown["threshold"], sweep))
-    expected = {cell: count(getattr(point, cell)) for cell in ("tp", "fp", "fn", "tn", "flagged")}
+    expected = {
+        cell: rows_text(getattr(point, cell), sweep) for cell in ("tp", "fp", "fn", "tn", "flagged")
+    }
     expected["f1"] = decimal(point.f1, 3)
     for rate in ("precision", "recall", "fpr"):
         if np.isnan(value := getattr(point, rate)):
@@ -191,27 +194,29 @@ def test_a_certificate_stays_with_its_threshold_and_conditions(visit, html, s):
     assert page.inner_text(".badge") == "Certified" and assert_agrees(page, s).tp == certified.tp
     assert page.evaluate(READ)["precision-interval"].startswith("90.")
     assert "confidence_level=0.95" in page.inner_text("#command")
-    for field, text, opening in [("#prevalence", "45", ""), ("#floor", "85", "90")]:
+    for field, text, opening in [("#prevalence", "45", ""), ("#floor", "85.5", "90")]:
         page.fill(field, text)
-        assert page.inner_text(".badge") == "Pass"
-        assert "not computed for these" in page.inner_text("[data-jump=certified]")
+        assert page.inner_text(".badge") == "Not certified"
+        assert "see the command" in page.inner_text("[data-jump=certified]")
+        assert eval(page.inner_text("#command"), {"s": s}).recall > certified.recall
         page.fill(field, opening)
         assert page.inner_text(".badge") == "Certified"
-    for threshold, badge in [(0.16, "Inconclusive"), (0.351, "Pass"), (0.05, "Fail")]:
+    for threshold, badge in [(0.16, "Inconclusive"), (0.351, "Certified"), (0.05, "Fail")]:
         type_threshold(page, threshold)
         assert page.inner_text(".badge") == badge
-        assert eval(page.inner_text("#command"), {"s": s}).status == badge.lower()
+        status = eval(page.inner_text("#command"), {"s": s}).status
+        assert status == badge.lower().replace("certified", "pass")
 
 
 def test_a_missing_certificate_gives_its_true_reason(visit, report):
-    page, hint = visit(report("no requirement")), "[data-jump=certified] small"
-    assert page.inner_text(hint) == "needs a requirement"
-    page.fill("#floor", "70")
-    assert page.inner_text(hint) == "not computed for these conditions"
+    page, hint = visit(report("no requirement")), "[data-jump=certified] b"
+    assert page.inner_text(hint) == "needs a minimum"
+    page.fill("#floor", "70.5")
+    assert page.inner_text(hint) == "see the command"
     page = visit(report("--score good --min-precision 70% --prevalence 0.1%"))
-    assert page.inner_text(hint) == "none qualifies"
+    assert page.inner_text(hint) == "none found"
     page.fill("#prevalence", "")
-    assert page.inner_text(hint) == "not computed for these conditions"
+    assert page.inner_text(hint) == "see the command"
 
 
 def test_entries_are_read_as_meant_and_echoed_as_entered(visit):
@@ -223,7 +228,7 @@ def test_entries_are_read_as_meant_and_echoed_as_entered(visit):
         ("prevalence", "1,5", "prevalence=0.015,"),
         ("prevalence", "0.25 %", "projected to 0.25% prevalence"),
         ("floor", "7", "min_precision=0.07)"),
-        ("alarm", "149.99", "false alarm 149.99,"),
+        ("alarm", "149.99", "false alarm: 149.99."),
     ]:
         page.fill(f"#{field}", "")
         page.type(f"#{field}", typed)
@@ -246,7 +251,7 @@ def test_a_refused_entry_keeps_and_names_the_value_before_it(visit):
         assert page.get_attribute(f"#{field}", "aria-invalid") == "true"
         assert page.inner_text("#problem").endswith(f"The page keeps {kept}.")
     type_threshold(page, "0.5.1")
-    assert "not a number" in page.inner_text("#trade")
+    assert "not a number" in page.inner_text("#message")
     assert page.evaluate(READ) == before | {"threshold": "0.5.1"}
 
 
@@ -272,7 +277,7 @@ def test_thresholds_and_counts_read_as_plain_words(visit):
     shown = ["3", "2", "1", "0.000024"]
     assert seen == ["Flag nothing", *(f"Flag when score ≥ {each}" for each in shown)]
     type_threshold(page, 2)
-    assert "1 false alarm." in page.inner_text("#answer")
+    assert "false alarm" in page.inner_text("#matrix")
     assert "false alarms" not in page.inner_text("#matrix")
 
 
@@ -291,7 +296,7 @@ def test_the_address_keeps_the_state(visit, report):
     assert "a model that did not win" in sent.inner_text("#comparison")
     sent.click("#reset")
     sent.evaluate("location.hash = 'model=other&floor=150'")
-    sent.wait_for_selector("#trade:has-text('a model that this page lacks')")
+    sent.wait_for_selector("#message:has-text('a model that this page lacks')")
     assert "keeps 70%" in sent.inner_text("#problem") and "good" in sent.inner_text("h1")
 
 
@@ -305,7 +310,7 @@ def test_the_histogram_can_count_items(visit, report):
     assert 20 < positives < negatives / 3 and "cut off" in page.text_content("#scores .height")
     page.fill("#prevalence", "60")
     positives, negatives = page.evaluate(heights)
-    assert positives > negatives and page.text_content("#scores .height") == "Items"
+    assert positives > negatives and page.text_content("#scores .height") == "Rows"
 
 
 def test_a_perfect_model_lists_no_mistakes(visit):
@@ -348,7 +353,7 @@ def test_a_typed_threshold_is_exact_or_replaced(visit, is_coarse):
     for typed in rng.uniform(0.05, 0.9, 8).round(6).tolist():
         type_threshold(page, typed)
         moved = assert_agrees(page, exact).threshold != typed
-        assert moved == (f"cannot judge {typed}" in page.inner_text("#trade"))
+        assert moved == (f"cannot judge {typed}" in page.text_content("#message"))
         replaced += moved
     assert replaced
     if not is_coarse:
@@ -365,15 +370,17 @@ def test_groups_and_mistakes_follow_the_threshold(visit):
         rows=ScoredRows(np.arange(400), LABELS, LOGITS),
     )
     page = visit(render([model], Goal.parse(min_precision=0.6)))
-    assert page.inner_text(".badge") == "Fail"
+    assert page.inner_text(".badge") == "Pass"
     page.fill("#prevalence", "20")
     type_threshold(page, 2)
     for row in page.locator("#groups tbody tr").all_inner_texts():
         name, status, _, recall, tp, fn, fp, *_ = row.split("\t")
         point = groups.project(0.2)[int(name)].at(2)
-        assert [tp, fn, fp] == [count(each) for each in (point.tp, point.fn, point.fp)]
+        assert [tp, fn, fp] == [
+            rows_text(each, groups.overall) for each in (point.tp, point.fn, point.fp)
+        ]
         assert (recall, status == "pass") == (percent(point.recall), point.precision >= 0.6)
-    alarms = page.locator(".side:not([data-positive]) [data-stop]:visible").count()
+    alarms = page.locator(".side:not([data-positive]) [data-first]:visible").count()
     assert 0 < alarms == (LOGITS[~LABELS] >= 2).sum() < 10
 
 
@@ -384,30 +391,27 @@ def test_groups_that_the_page_cannot_judge_get_no_pass(visit, report):
     page.fill("#floor", "31")
     assert page.inner_text(".badge") == "Not checked"
     assert page.locator("#groups td.word").all_inner_texts() == ["not checked"] * 3
-    page = visit(report("more groups than fit"))
-    page.press("#slider", "Home")
-    page.fill("#floor", "0")
-    assert "in at least" in page.inner_text("#verdict")
-    many = th.sweep_groups([1, 0] * 220, [1, 0] * 220, np.arange(440) // 2)
+    many = th.sweep_groups([1, 0] * 1100, [1, 0] * 1100, np.arange(2200) // 2)
     page = visit(
         render([Model("m", many.overall.context, 1, many.context)], Goal.parse(min_precision=0.9))
     )
     assert page.inner_text(".badge") == "Pass"
     page.fill("#floor", "80")
     assert page.inner_text(".badge") == "Not checked"
+    type_threshold(page, 0)
+    assert "in at least 1,000 of 1,100 groups" in page.inner_text("#verdict")
 
 
-def test_a_jump_leads_to_the_pick_for_every_group(visit, report, command):
-    flags = "--label label --score good --by region --min-precision 55%"
-    page, pick = visit(report(flags)), f"thresholds pick rows.csv {flags}"
-    assert page.inner_text(".badge") == "Fail"
-    for jump, more, badge in [
-        ("groups", "", "Pass"),
-        ("certified", "--confidence 95%", "Certified"),
-    ]:
-        page.click(f"[data-jump={jump}]")
-        picked = json.loads(command(f"{pick} {more} --json")[1])["point"]["short_threshold"]
-        assert (float(page.input_value("#threshold")), page.inner_text(".badge")) == (picked, badge)
+def test_the_certified_jump_suits_every_group_at_any_usual_floor(visit, report, command):
+    flags = "--label label --score good --by region --min-precision"
+    page = visit(report(f"{flags} 55%"))
+    for floor in (55, 50, 62):
+        page.fill("#floor", str(floor))
+        page.click("[data-jump=certified]")
+        _, out = command(f"thresholds pick rows.csv {flags} {floor}% --confidence 95% --json")
+        assert float(page.input_value("#threshold")) == json.loads(out)["point"]["short_threshold"]
+        assert page.inner_text(".badge") == "Certified"
+        assert page.locator("#groups td.word").all_inner_texts() == ["pass"] * 3
 
 
 def test_names_stay_text_and_the_copied_command_runs(visit, command, folder):
@@ -423,8 +427,9 @@ def test_names_stay_text_and_the_copied_command_runs(visit, command, folder):
         assert name in page.inner_text(part)
     type_threshold(page, -0.25)
     page.fill("#prevalence", "7")
-    page.click("#copy")
-    page.wait_for_selector("#copy:text-is('Copied')")
+    page.fill("#floor", "50")
+    page.click("#command + button")
+    assert page.inner_text("#command + button") == "Copied"
     _, out = command(page.evaluate("navigator.clipboard.readText()") + " --json")
     assert percent(json.loads(out)["point"]["precision"]) == page.evaluate(READ)["precision"]
 

@@ -1,18 +1,19 @@
 // Draws the lines that depend on the model and conditions, and moves the markers over them.
 
-const box = frames.scores;
+const box = frames.tradeoff;
 const across = ({ x0, x1 }, rate) => x0 + rate * (x1 - x0);
 const up = ({ y0, y1 }, rate) => y0 + rate * (y1 - y0);
 const along = (place) => box.left + place * (box.right - box.left);
 const prSpot = ({ recall, precision }) => [across(frames.pr, recall), up(frames.pr, precision)];
+const scoreSpot = (stop) => [along(stops.place[stop])];
 const spotAt = {
   pr: (stop) => prSpot(matrixAt(stop)),
   roc: (stop) => [
     view.totals.negatives ? stops.roc[stop] : NaN,
-    up(frames.roc, stops.tp[stop] / view.totals.positives),
+    up(frames.roc, stops.counts.tp[stop] / view.totals.positives),
   ],
-  tradeoff: (stop) => [along(stops.place[stop])],
-  scores: (stop) => [along(stops.place[stop])],
+  tradeoff: scoreSpot,
+  scores: scoreSpot,
 };
 
 function place(selector, attributes) {
@@ -29,7 +30,8 @@ function path(spots, move = ([x, y]) => `H${x}V${y}`) {
   return known.length ? `M${known[0].join(" ")}${known.map(move).join("")}` : "";
 }
 
-function prPath({ stops: { tp, fp }, totals }) {
+function prPath({ stops, totals }) {
+  const { tp, fp } = stops.counts;
   const spots = tp.map((_, stop) => prSpot(matrix({ tp: tp[stop], fp: fp[stop] }, totals)));
   const first = spots.find(([, y]) => !Number.isNaN(y)) ?? [];
   return path([[frames.pr.x0, first[1] ?? NaN], ...spots], ([x, y]) => `V${y}H${x}`);
@@ -40,7 +42,7 @@ function showMarkers(counts) {
     const [cx, cy] = spotAt[chart](state.stop);
     place(`#${chart} .marker`, { cx, cy });
   }
-  const [x] = spotAt.scores(state.stop);
+  const [x] = scoreSpot(state.stop);
   for (const rate of ["precision", "recall"])
     place(`.marker.${rate}`, { cx: x, cy: up(box, counts[rate]) });
   place(".cut", { x1: x, x2: x });
@@ -50,59 +52,51 @@ function showMarkers(counts) {
 
 function drawCurves(matrices) {
   for (const rate of ["precision", "recall"]) {
-    const spots = matrices.map((counts, stop) => [...spotAt.scores(stop), up(box, counts[rate])]);
+    const spots = matrices.map((counts, stop) => [...scoreSpot(stop), up(box, counts[rate])]);
     place(`.line.${rate}`, { d: path(spots) });
   }
-  for (const [chart, frame] of [["pr", frames.pr], ["tradeoff", box]]) {
-    const y = up(frame, state.floor ?? NaN);
+  for (const chart of ["pr", "tradeoff"]) {
+    const y = up(frames[chart], state.floor ?? NaN);
     place(`#${chart} .floor`, { y1: y, y2: y });
   }
-  find(".charts").style.setProperty("--current", `var(--color${state.model}, var(--ink))`);
-  if (data.views.length > 1) {
+  body.style.setProperty("--current", `var(--color${state.model}, var(--ink))`);
+  if (views.length > 1) {
     place("#pr .current", { d: prPath(view) });
     place("#roc .current", { d: path(everyStop.map(spotAt.roc), (spot) => `L${spot}`) });
   }
   // Precision is the one rate that prevalence moves.
-  document.body.classList.toggle("reprojected", differs("prevalence"));
+  body.classList.toggle("reprojected", differs("prevalence"));
   if (!differs("prevalence")) return;
-  findAll(".redrawn .line").forEach((line, model) => line.setAttribute("d", prPath(data.views[model])));
+  findAll(".redrawn .line").forEach((line, model) => line.setAttribute("d", prPath(views[model])));
   const chance = matrices[0].positives / matrices[0].items;
   const y = up(frames.pr, chance);
   place("line.chance", { y1: y, y2: y });
   place("text.chance", { y: chance > 0.9 ? y + 11 : y - 4 });
-  find("text.chance").textContent = say("chance", { prevalence: percent(chance) });
+  write("text.chance", say("chance", { prevalence: percent(chance) }));
 }
 
 function drawHistogram() {
-  const sizes = state.rows ? matrixAt(0) : { positives: 1, negatives: 1 };
+  const inRows = find("#rows").checked;
+  const sizes = inRows ? matrixAt(0) : { positives: 1, negatives: 1 };
   const classes = ["positives", "negatives"];
   const bars = classes.map((name) => view.histogram[name].map((share) => share * sizes[name]));
   const [lesser, tallest] = bars.map((each) => Math.max(...each)).sort((a, b) => a - b);
   // A common class would flatten a rare one, which is the one to see.
-  const most = (state.rows && lesser ? Math.min(tallest, 4 * lesser) : tallest) || 1;
+  const most = (inRows && lesser ? Math.min(tallest, 4 * lesser) : tallest) || 1;
   const unit = 10 ** Math.floor(Math.log10(most / 5));
-  const step = [1, 2, 5, 10].map((each) => each * unit).find((each) => 5 * each >= most);
-  const nSteps = Math.ceil(most / step);
+  const step = (Math.ceil((2 * most) / 5 / unit) * unit) / 2;
   const x = view.histogram.edges.map(along);
-  const height = (value) => Math.max(up(box, value / (step * nSteps)), box.top);
+  const height = (value) => Math.max(up(box, value / (5 * step)), box.top);
   classes.forEach((name, which) => {
     const spots = [0, ...bars[which], 0].map((bar, at) => [x[at - 1] ?? x[0], height(bar)]);
     place(`.bars.${name}`, { d: path(spots) });
   });
   const format = new Intl.NumberFormat("en-US", {
-    ...(state.rows ? { notation: "compact" } : { style: "percent" }),
+    ...(inRows ? { notation: "compact" } : { style: "percent" }),
     maximumSignificantDigits: 3,
   });
-  const levels = find("#scores .levels");
-  const ticks = Array.from({ length: nSteps + 1 }, (_, at) => {
-    const tick = levels.firstElementChild.cloneNode(true);
-    tick.setAttribute("transform", `translate(${box.left} ${height(at * step)})`);
-    tick.lastElementChild.textContent = format.format(at * step);
-    return tick;
-  });
-  levels.replaceChildren(...ticks);
-  const inRows = tallest > step * nSteps ? "rowsCut" : "rows";
-  find("#scores .height").textContent = say(state.rows ? inRows : "shares");
+  findAll("#scores .levels text").forEach((tick, at) => (tick.textContent = format.format(at * step)));
+  write("#scores .height", say(inRows ? (tallest > 5 * step ? "rowsCut" : "rows") : "shares"));
 }
 
 function stopUnder(chart, { clientX, clientY }) {

@@ -30,7 +30,7 @@ from thresholds.plotting.layer import Layer
 from thresholds.plotting.panel import Panel
 from thresholds.plotting.score_axis import ScoreAxis
 from thresholds.plotting.style import MUTED, PALETTE, Setting
-from thresholds.report.stops import Stops
+from thresholds.report.stops import Stops, with_floor
 
 Draw = Callable[[Axes, Layer], Panel]
 
@@ -87,7 +87,7 @@ class Chart:
 
 def draw_charts(contexts: Sequence[Context], goal: Goal, point: OperatingPoint) -> dict[str, Chart]:
     """Draw the PR and ROC charts. The page opens on the first of the `contexts`, at `point`."""
-    fixed = Goal(tuple(each for each in goal.requirements if each.keyword != "min_precision"))
+    fixed = Goal(with_floor(goal, None).requirements)
     first, *rivals = map(Layer.of, contexts)
     layers = [replace(first, points=(point,), goal=fixed), *rivals]
     roc = partial(draw_roc, log_fpr=0 < first.context.prevalence < _RARE)
@@ -140,7 +140,7 @@ class ScoreCharts:
     context: Context
     axis: ScoreAxis
     ticks: list[tuple[float, str]]
-    scale: str  # what follows the axis' name, such as " (log scale)"
+    scale: str  # what follows the axis' name
 
     @classmethod
     def of(cls, context: Context, point: OperatingPoint) -> Self:
@@ -148,7 +148,8 @@ class ScoreCharts:
         axis = ScoreAxis.on(Panel.on(ax, "scores", layer, "", "", ""), layer, "")
         places = _along(axis, axis.ruler.position(ax.get_xticks())).tolist()
         labels = [each.get_text() for each in ax.get_xticklabels()]
-        return cls(context, axis, list(zip(places, labels, strict=True)), ax.get_xlabel())
+        scale = " (uneven scale)" if ax.get_xlabel() else ""
+        return cls(context, axis, list(zip(places, labels, strict=True)), scale)
 
     def places(self, stops: Stops) -> Array:
         places = _along(self.axis, self.axis.ruler.position(self.axis.x(stops.thresholds)))
@@ -168,11 +169,10 @@ class ScoreCharts:
         counts, bars = self.context.counts_at(stops.cuts), self.histogram()
         x, edges = (_across(np.array(each)) for each in (self.places(stops), bars["edges"]))
         drawn = {name: _steps(x, getattr(counts, name)) for name in ("precision", "recall")}
-        step, top = _scale(max(bars["positives"] + bars["negatives"]))
+        step = _step(max(bars["positives"] + bars["negatives"]) or 1)
         for name in ("positives", "negatives"):
-            drawn[name] = _steps(np.r_[edges[0], edges], np.r_[0, bars[name], 0] / top)
-        ticks = [(each / top, f"{100 * each:g}%") for each in np.arange(0, top * 1.001, step)]
-        return drawn | {"ticks": ticks}
+            drawn[name] = _steps(np.r_[edges[0], edges], np.r_[0, bars[name], 0] / (5 * step))
+        return drawn | {"step": step}
 
 
 def _along(axis: ScoreAxis, positions: Array) -> Array:
@@ -196,8 +196,7 @@ def _steps(x: Array, rates: Array) -> str:
     return "M{:g} {:g}".format(*spots[0]) + "".join(f"H{x:g}V{y:g}" for x, y in spots.tolist())
 
 
-def _scale(most: float) -> tuple[float, float]:
-    """Find a round step of which five or fewer reach `most`, and the height that they reach."""
-    unit = 10 ** np.floor(np.log10((most or 1) / 5))
-    step = next(each * unit for each in (1, 2, 5, 10) if 5 * each * unit >= (most or 1))
-    return step, step * max(np.ceil(most / step), 1)
+def _step(most: float) -> float:
+    """Find a round step of which five reach `most`."""
+    unit = 10 ** np.floor(np.log10(most / 5))
+    return np.ceil(2 * most / 5 / unit) * unit / 2

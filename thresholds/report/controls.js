@@ -4,56 +4,51 @@ const DRAG = 12; // pixels sideways, before a finger on a chart is taken to be d
 
 function moveTo(stop, threshold = stops.label[stop]) {
   Object.assign(state, { stop, threshold });
-  find("#slider").value = stops.place[stop];
+  slider.value = stops.place[stop];
   show();
 }
 
 function chooseModel(model) {
-  view = data.views[model];
-  ({ stops } = view);
+  view = views[model];
+  stops = view.stops;
   everyStop = [...stops.label.keys()];
-  Object.assign(state, { model, stop: view.start, threshold: stops.label[view.start] });
+  state.model = model;
   for (const element of findAll("[data-model]"))
     element.toggleAttribute("hidden", Number(element.dataset.model) !== model);
   if (find("#model")) find("#model").selectedIndex = model;
   document.title = document.title.replace(/: .*/, () => `: ${view.name}`);
-  find("#slider").value = stops.place[view.start];
-  makeRoom();
+  moveTo(view.start);
   showAll();
+  makeRoom();
+  scrollTo(0, 0);
 }
 
 function jump(name) {
   // These two are answers to a question, so they bring its confidence level with them.
   if (name === "certified") state.confident = true;
-  if (name === "start" || name === "groups") state.confident = data.settings.confident;
+  if (name === "start") state.confident = settings.confident;
   moveTo(jumps[name]);
   showAll();
 }
 
-function pressKey(event) {
-  const { target, key } = event;
-  const steps = { ArrowRight: 1, ArrowLeft: -1 };
-  if (target.matches("#slider, #threshold")) Object.assign(steps, { ArrowUp: 1, ArrowDown: -1 });
-  const hasOwnUse =
-    target.matches("select, .field input, #threshold") ||
-    (target.matches(".scroll:focus-visible") && target.scrollWidth > target.clientWidth && !clicked);
-  if (!steps[key] || (hasOwnUse && /Left|Right/.test(key))) return;
-  if (event.altKey || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  if (target.id === "threshold" && target.value !== written(state.threshold)) enterThreshold(target.value);
-  const stride = event.shiftKey ? Math.ceil(everyStop.length / 100) : 1;
-  const stop = state.stop + steps[key] * stride * (view.lower ? 1 : -1);
-  moveTo(Math.min(Math.max(stop, 0), everyStop.at(-1)));
+// Moves right or left by so many stops, or hundredths of them.
+function step(right, isLong) {
+  const stride = isLong ? Math.ceil(everyStop.length / 100) : 1;
+  moveTo(Math.min(Math.max(state.stop + right * stride * (view.lower ? 1 : -1), 0), everyStop.at(-1)));
 }
 
-async function copyCommand() {
-  getSelection().selectAllChildren(find("#command"));
-  try {
-    await navigator.clipboard.writeText(find("#command").textContent);
-    find("#copy").textContent = "Copied";
-  } catch {
-    find("#copy").textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
-  }
+function pressKey(event) {
+  const { target, key } = event;
+  const upright = target.matches("#slider, #threshold") && { ArrowUp: 1, ArrowDown: -1 };
+  const right = { ArrowRight: 1, ArrowLeft: -1, ...upright }[key];
+  const hasOwnUse =
+    target.matches("select, .field input, #threshold") ||
+    (target.matches(".scroll") && target.scrollWidth > target.clientWidth);
+  if (!right || (hasOwnUse && /Left|Right/.test(key))) return;
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (target.id === "threshold") enterThreshold(target.value);
+  step(right, event.shiftKey);
 }
 
 // Calls `follow` on a tap, a click or a sideways drag, and never while a finger scrolls the page.
@@ -74,40 +69,36 @@ function onDrag(element, follow) {
 
 // The thumb stays where it was put, so that small steps add up between distant stops.
 function followSlider() {
-  const at = find("#slider").valueAsNumber;
+  const at = slider.valueAsNumber;
   state.stop = nearestStop((stop) => Math.abs(stops.place[stop] - at));
   state.threshold = stops.label[state.stop];
   show();
 }
 
 function on(selector, type, handle) {
-  for (const element of findAll(selector))
-    element.addEventListener(type, (event) => handle(element, event));
+  for (const element of findAll(selector)) element.addEventListener(type, () => handle(element));
 }
 
 // A table that was reached by Tab keeps the arrow keys for scrolling. One that was clicked does not.
-let clicked = false;
-on(".scroll", "pointerdown", () => (clicked = true));
-on(".scroll", "blur", () => (clicked = false));
+on(".scroll", "click", (table) => table.blur());
 
 on("#slider", "input", followSlider);
 onDrag(find(".track"), (event) => {
-  if (event.target === find("#slider")) return; // a mouse moves it natively
-  const { left, width, height } = find("#slider").getBoundingClientRect();
+  if (event.target === slider) return; // a mouse moves it natively
+  const { left, width, height } = slider.getBoundingClientRect();
   const thumb = 0.64 * height;
-  find("#slider").value = (event.clientX - left - thumb / 2) / (width - thumb);
+  slider.value = (event.clientX - left - thumb / 2) / (width - thumb);
   followSlider();
 });
 for (const chart of Object.keys(spotAt))
   onDrag(find(`#${chart} svg`), (event) => moveTo(stopUnder(chart, event)));
-on("#threshold", "change", ({ value }) => {
-  if (value !== written(state.threshold)) enterThreshold(value);
-});
+on("#threshold", "change", ({ value }) => enterThreshold(value));
 on("#model", "change", ({ selectedIndex }) => chooseModel(selectedIndex));
 on("[data-jump]", "click", ({ dataset }) => jump(dataset.jump));
 on(".field input", "input", ({ id }) => {
   readField(id);
   showAll();
+  writeAddress();
 });
 on(".field input", "change", ({ id }) => (settled[id] = state[id]));
 on("#confident, #rows", "input", ({ id, checked }) => {
@@ -115,26 +106,22 @@ on("#confident, #rows", "input", ({ id, checked }) => {
   showAll();
 });
 on("#reset", "click", () => {
-  state.confident = data.settings.confident;
+  state.confident = settings.confident;
   setFields();
   showAll();
-  find("#slider").focus({ preventScroll: true });
+  steadily(makeRoom);
+  slider.focus({ preventScroll: true });
 });
-on("#copy", "click", copyCommand);
-on("#verdict a", "click", (_, event) => {
-  event.preventDefault(); // the fragment holds the state
-  find("#groups").scrollIntoView();
+on("[data-step]", "click", ({ dataset }) => step(dataset.step, true));
+on(".command button", "click", (button) => {
+  getSelection().selectAllChildren(button.previousSibling);
+  button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
 });
 document.addEventListener("keydown", pressKey);
 // Browsers limit how often the address may change, so a drag is saved when it ends.
 for (const type of ["change", "click", "keyup", "pointerup"]) document.addEventListener(type, writeAddress);
-on(".field input", "input", writeAddress);
 addEventListener("hashchange", readAddress);
-let roomWidth = innerWidth;
-addEventListener("resize", () => {
-  if (roomWidth !== innerWidth) makeRoom(); // a phone's height changes as it scrolls
-  roomWidth = innerWidth;
-});
+addEventListener("resize", () => steadily(makeRoom));
 
-document.body.classList.add("running");
+body.classList.add("running");
 readAddress();

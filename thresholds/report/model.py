@@ -11,11 +11,13 @@ from thresholds.decide.policy import Policy
 
 
 class ScoredRows(NamedTuple):
-    """Each row's id, whether it is positive, and its score."""
+    """Each row's id, whether it is positive, its score, its amount, and whether it has no score."""
 
     ids: Array
     positive: Array
     scores: Array
+    values: Array | None = None
+    unscored: Array | None = None
 
 
 class PolicyFile(NamedTuple):

@@ -16,9 +16,9 @@ from thresholds.comparing.ranking import Ranking
 from thresholds.core.errors import InputError
 from thresholds.core.metrics import METRICS, Share
 from thresholds.core.output import Json, PathLike
-from thresholds.core.text import count, decimal, percent, printable
+from thresholds.core.text import count, decimal, percent, printable, stated_percent
 from thresholds.core.version import __version__
-from thresholds.decide.context import Projection
+from thresholds.decide.context import Context, Projection
 from thresholds.decide.goal import Goal
 from thresholds.plotting import style
 from thresholds.report import wording
@@ -26,20 +26,21 @@ from thresholds.report.charts import FRAME, HEIGHT, WIDTH, Chart, draw_charts
 from thresholds.report.model import Model
 from thresholds.report.stops import (
     END,
-    FEW_FLAGGED,
-    FEW_OF_A_CLASS,
     OUTCOMES,
     STEP,
     at_confidence,
     odds_power,
+    with_floor,
 )
 from thresholds.report.view import Opening, View
 
 MOST_MODELS = 50
+_MOST_SEARCHES = 16_000  # of a model or a group at a floor: every usual floor for 300 groups
+_MODELS_WITH_FLOORS = 20  # each floor's pick takes a stop, and more models lack the room
 _PAGE_BYTES = 1_000_000
 _SHARED_BYTES = 110_000  # the template, script and style, with room to spare
 _MODEL_BYTES = 6_000  # a model's own markup and fixed data, as a rule
-_OPENING_SHARE = 3  # the room of the opening model, against each other one's
+_OPENING_SHARE = 4  # the room of the opening model, against each other one's
 
 
 def check_page_name(path: PathLike) -> None:
@@ -58,10 +59,16 @@ def render(models: Sequence[Model], goal: Goal, ranking: Ranking | None = None) 
     It gives up stops, groups and at last models, until it is under a megabyte.
     """
     goal = goal.on(models[0].context)
-    openings = [Opening.of(model, goal) for model in models]
+    n_floors = _MOST_SEARCHES // sum(len(model.groups or ()) or 1 for model in models)
+    rival_floors = n_floors if len(models) <= _MODELS_WITH_FLOORS else 0
+    openings = [
+        Opening.of(model, goal, rival_floors if place else n_floors)
+        for place, model in enumerate(models)
+    ]
     drawn = [model.context for model in models[: len(style.PALETTE)]]
     charts = draw_charts(drawn, goal, openings[0].point)
-    room = _PAGE_BYTES - _SHARED_BYTES - sum(len(each.markup) for each in charts.values())
+    all_room = _PAGE_BYTES - _SHARED_BYTES - sum(len(each.markup) for each in charts.values())
+    room = all_room
     while True:
         share = max(room - len(models) * _MODEL_BYTES, 0) // (len(models) - 1 + _OPENING_SHARE)
         views = [
@@ -75,13 +82,13 @@ def render(models: Sequence[Model], goal: Goal, ranking: Ranking | None = None) 
         room -= excess + _PAGE_BYTES // 10
         if not share:
             assert len(models) > 1
-            models = models[: len(models) // 2]
+            models, room = models[: len(models) // 2], all_room
 
 
 def _fill(views: list[View], goal: Goal, charts: dict[str, Chart], ranking: Ranking | None) -> str:
     context = views[0].model.context
-    data = _settings(goal, context.projection or Projection()) | {
-        "frames": {"scores": FRAME} | {kind: chart.frame for kind, chart in charts.items()},
+    data = _settings(goal, context) | {
+        "frames": {"tradeoff": FRAME} | {kind: chart.frame for kind, chart in charts.items()},
         "views": [view.data() for view in views],
     }
     return _template().render(
@@ -94,15 +101,33 @@ def _fill(views: list[View], goal: Goal, charts: dict[str, Chart], ranking: Rank
         allows_inference=context.design.allows_inference,
         rates=wording.shown_rates(goal),
         charts={kind: Markup(chart.markup) for kind, chart in charts.items()},
+        provenance=context.provenance,
+        classes=wording.class_words(context.provenance),
+        other_limits=with_floor(goal, None).requirements,
         ranking=ranking,
         comparison=None if ranking is None else style.with_signs(text.reason(ranking)),
     )
 
 
-def _settings(goal: Goal, projection: Projection) -> dict[str, Json]:
+def _settings(goal: Goal, context: Context) -> dict[str, Json]:
     """Gather what the script knows of the goal, the metric table and the wording."""
     per_alarm, per_miss = goal.costs or (None, None)
+    projection = context.projection or Projection()
+    objective: dict[str, Json] = {}
+    if goal.costs:
+        objective = {"cost_fp": per_alarm, "cost_fn": per_miss}
+    elif isinstance(goal.maximize, str):
+        objective = {"maximize": goal.maximize}
     return {
+        "objective": list(objective.items()),
+        "words": {
+            **wording.class_words(context.provenance),
+            "level": goal.level,
+            "risk": stated_percent(at_confidence(goal).alpha or 0),
+            "orValue": ", or the word value" if goal.has_value else "",
+        },
+        "wholeRows": wording.WHOLE_ROWS,
+        "mostNamed": wording.MOST_NAMED,
         "settings": {
             "floor": goal.limits.get("min_precision"),
             "prevalence": projection.prevalence,
@@ -120,11 +145,11 @@ def _settings(goal: Goal, projection: Projection) -> dict[str, Json]:
                 "isFloor": each.is_floor,
                 "isRate": each.is_rate,
                 "limit": each.limit,
-                "label": each.metric.label,
+                "claims": wording.claims(each, context.provenance),
                 "bound": style.with_signs(each.bound),
             }
-            for each in goal.requirements
-            if each.keyword != "min_precision"
+            # The first is the floor on precision. The script puts the reader's in place of 100%.
+            for each in with_floor(goal, 1).requirements
         ],
         "shares": {
             name: {
@@ -139,7 +164,6 @@ def _settings(goal: Goal, projection: Projection) -> dict[str, Json]:
         "rates": [metric.name for metric in wording.shown_rates(goal)],
         "logOdds": {"step": STEP, "end": END},
         "outcomes": OUTCOMES,
-        "thin": {"fewFlagged": FEW_FLAGGED, "fewOfAClass": FEW_OF_A_CLASS},
         "findings": {kind: each._asdict() for kind, each in wording.FINDINGS.items()},
         "phrases": wording.PHRASES,
     }
@@ -160,9 +184,10 @@ def _model_rows(ranking: Ranking) -> tuple[dict[str, str], list[dict[str, Json]]
     for name in ranking.order:
         model = ranking.models[name]
         point, threshold = model.point, wording.threshold_text(model.point.short_threshold)
+        shortfall = "" if model.is_feasible else text.why_infeasible(ranking, name)
         row: dict[str, Json] = {
             "name": wording.whole_name(name),
-            "is_feasible": model.is_feasible,
+            "shortfall": style.with_signs(shortfall),
             "is_winner": name == ranking.winner,
             "threshold": wording.say("noThreshold")
             if not point.flagged
@@ -172,7 +197,7 @@ def _model_rows(ranking: Ranking) -> tuple[dict[str, str], list[dict[str, Json]]
             row["cost"] = count(goal.cost(point))
         row |= {each.name: each.show(each.of(point), goal.limit_on(each)) for each in metrics}
         row |= {area: decimal(model.areas[area], 3) for area in areas}
-        rows.append(wording.counts_text(point, goal) | row)
+        rows.append(wording.counts_text(point, goal, model.context) | row)
     return headings, rows
 
 
@@ -200,6 +225,7 @@ def _template() -> Template:
         count=count,
         percent=percent,
         wording=wording,
+        metrics=METRICS,
         model_rows=_model_rows,
     )
     return environment.get_template("page.html.jinja")

@@ -6,7 +6,7 @@ The page's script does no statistics. All that it may need is worked out here, b
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import pairwise
 from typing import Self
 
@@ -20,19 +20,16 @@ from thresholds.core.tally import Array
 from thresholds.decide.cases import Cases
 from thresholds.decide.context import Context, Projection
 from thresholds.decide.evidence import risks
-from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
+from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, parse_limits
 from thresholds.decide.point import HANDFUL, OperatingPoint, PointContext, rounded_effective_size
 from thresholds.plotting.score_axis import ScoreAxis
 from thresholds.plotting.style import roundest
 from thresholds.plotting.thinning import spread_cuts
 from thresholds.report.wording import shown_rates, threshold_text
 
-# Of several outcomes, the latest here decides. Only the script ever finds one unknown.
-OUTCOMES = ("pass", "inconclusive", "withheld", "unknown", "fail")
-PASS, INCONCLUSIVE, WITHHELD, UNKNOWN, FAIL = range(len(OUTCOMES))
-
-# Few rows of one class matter only under a set prevalence, which may magnify them.
-NOT_THIN, FEW_FLAGGED, FEW_OF_A_CLASS = range(3)
+# Of several outcomes, the latest here decides. Only the script finds one uncertified or unknown.
+OUTCOMES = ("pass", "uncertified", "inconclusive", "withheld", "unknown", "fail")
+PASS, _, INCONCLUSIVE, WITHHELD, _, FAIL = range(len(OUTCOMES))
 
 STEP = 1e-6  # of the log-odds in which bounds are stored
 END = 99  # the log-odds that stand for a rate of 0 or 1
@@ -131,29 +128,31 @@ class Stops:
         after = zip(self._next_scores, [*own[1:], None], strict=True)
         seen, *completed = self.cases_in(self.context.unprojected).every_counts
         values = self.context.unprojected.values_at(self.cuts)
+        counts = {"tp": seen.tp, "fp": seen.fp}
+        if values:
+            counts |= {"tpValue": values.tp, "fpValue": values.fp}
         return {
-            **({"tpValue": values.tp.tolist(), "fpValue": values.fp.tolist()} if values else {}),
             "label": [threshold_text(label) for label in self.labels],
             # Zero stands for what the page can work out: the label, and the next stop's own score.
             "own": [_score_text(*pair) for pair in zip(own, self.labels, strict=True)],
             "beyond": [_score_text(*pair) for pair in after],
-            "tp": seen.tp.tolist(),
-            "fp": seen.fp.tolist(),
+            "counts": {name: column.tolist() for name, column in counts.items()},
             "completed": [
                 {name: runs(getattr(counts, name)) for name in CELLS} for counts in completed
             ],
-            "thin": runs(self.thinness()),
+            "thin": [runs(each.astype(int)) for each in self.thinness()],
         }
 
-    def thinness(self) -> Array:
-        """Mark the stops at which precision rests on a handful of rows."""
+    def thinness(self) -> tuple[Array, Array]:
+        """Mark where precision rests on a handful of rows: as counted, and at a set prevalence.
+
+        That may magnify the few rows of one class.
+        """
         flagged = self.context.rows_flagged(self.cuts)
         sample = self.context.sample_at(self.cuts)
         fewer = np.minimum(sample.tp.effective()[0], sample.fp.effective()[0])
-        return np.select(
-            [flagged == 0, flagged < HANDFUL, fewer < HANDFUL],
-            [NOT_THIN, FEW_FLAGGED, FEW_OF_A_CLASS],
-        )
+        is_few = (flagged > 0) & (flagged < HANDFUL)
+        return is_few, is_few | ((flagged > 0) & (fewer < HANDFUL))
 
 
 def runs(values: Array) -> list[Json]:
@@ -209,34 +208,15 @@ def outcomes(stops: Stops, context: Context, goal: Goal, groups: int = 1) -> Arr
     return np.array(found)
 
 
-@dataclass(frozen=True)
-class Verdicts:
-    """Each requirement's worst outcome at each stop, and how many groups fail or are left open."""
+def worst_outcomes(stops: Stops, parts: Sequence[Context], goal: Goal) -> list[Json]:
+    """Give each requirement's worst outcome in some groups, at each stop."""
+    worst = reduce(np.maximum, (outcomes(stops, part, goal, len(parts)) for part in parts))
+    return list(map(runs, worst))
 
-    by_requirement: Array
-    overall: Array
-    n_failing: Array
-    n_open: Array
 
-    @classmethod
-    def of(cls, stops: Stops, whole: Context, groups: Sequence[Context], goal: Goal) -> Self:
-        overall = outcomes(stops, whole, goal)
-        worst = np.zeros_like(overall) if groups else overall
-        n_failing, n_open = np.zeros((2, len(stops.cuts)), int)
-        for group in groups:
-            own = outcomes(stops, group, goal, len(groups))
-            worst, outcome = np.maximum(worst, own), own.max(axis=0)
-            n_failing += outcome == FAIL
-            n_open += (outcome != PASS) & (outcome != FAIL)
-        return cls(worst, overall.max(axis=0), n_failing, n_open)
-
-    def columns(self) -> dict[str, Json]:
-        return {
-            "each": list(map(runs, self.by_requirement)),
-            "overall": runs(self.overall),
-            "failing": runs(self.n_failing),
-            "open": runs(self.n_open),
-        }
+def with_floor(goal: Goal, floor: float | None) -> Goal:
+    """Return the goal as it is when the reader changes or clears the floor on precision."""
+    return replace(goal, requirements=parse_limits(goal.limits | {"min_precision": floor}))
 
 
 def at_confidence(goal: Goal) -> Goal:
@@ -305,14 +285,9 @@ def bounds_columns(stops: Stops, context: Context, goal: Goal) -> dict[str, Json
                 listed.append(["any", *map(number, first)])
         return listed
 
-    others = tuple(each for each in goal.rates if each.keyword != "min_precision")
-    floor = Requirement.parse("min_precision", 0)
-    checks = {
-        "observed": Goal(),
-        "floor": at_confidence(replace(goal, requirements=(floor, *others))),
-    }
-    if others:
-        checks["noFloor"] = at_confidence(replace(goal, requirements=others))
+    checks = {"observed": Goal(), "floor": at_confidence(with_floor(goal, 0))}
+    if with_floor(goal, None).rates:
+        checks["noFloor"] = at_confidence(with_floor(goal, None))
     by_check = {
         name: {metric.name: entries(metric, _alphas(check, metric)) for metric in shown_rates(goal)}
         for name, check in checks.items()

@@ -1,23 +1,36 @@
 // The verdict. Python has judged every stop under the opening conditions. Under others, each limit
 // is held against the counts or against Python's bounds, and where the page has neither it says so.
 
-const [PASS, INCONCLUSIVE, WITHHELD, UNKNOWN, FAIL] = data.outcomes.keys();
+const [PASS, UNCERTIFIED, INCONCLUSIVE, WITHHELD, UNKNOWN, FAIL] = outcomes.keys();
 
 function requirements() {
-  if (state.floor === null) return data.requirements;
-  const floor = { name: "min_precision", metric: "precision", label: "precision", isFloor: true };
-  const bound = `≥ ${statedPercent(state.floor)}`;
-  return [{ ...floor, isRate: true, limit: state.floor, bound }, ...data.requirements];
+  const [floor, ...others] = data.requirements;
+  if (state.floor === null) return others;
+  const limit = statedPercent(state.floor).slice(0, -1);
+  const [bound, ...claims] = [floor.bound, ...floor.claims].map((text) => text.replace(100, limit));
+  return [{ ...floor, limit: state.floor, bound, claims }, ...others];
 }
 
-const isConfident = () => state.confident && requirements().some(({ isRate }) => isRate);
+const hasRate = () => requirements().some(({ isRate }) => isRate);
+const isConfident = () => state.confident && hasRate();
 const basisName = () => (isConfident() ? "confident" : "observed");
-const hasNewConditions = () =>
-  differs("floor", "prevalence") ||
-  (differs("volume") && data.requirements.some(({ isRate }) => !isRate));
+const isRescaled = () =>
+  differs("prevalence") || (differs("volume") && data.requirements.some(({ isRate }) => !isRate));
+const hasNewConditions = () => differs("floor") || isRescaled();
 const isAtLabel = (stop) => state.stop === stop && state.threshold === stops.label[stop];
 const isAsOpened = () =>
-  isAtLabel(view.start) && !hasNewConditions() && isConfident() === data.settings.confident;
+  isAtLabel(view.start) && !hasNewConditions() && isConfident() === settings.confident;
+// Python's certified search under these conditions, if it made one: [floor, pick, allowed stops].
+const search = () => !isRescaled() && view.certified.find(([floor]) => floor === state.floor);
+const needsCertificate = () => isConfident() && !(view.isPreset && isAtLabel(view.start));
+
+// A threshold that this data chose passes only if the search allows it, whatever its own bounds.
+function settle(outcome) {
+  if (!needsCertificate() || (outcome !== PASS && outcome !== UNKNOWN)) return outcome;
+  const [, pick, allowed] = search() || [];
+  const isCovered = outcome === PASS || isAtLabel(pick) || !here(view.onlyAtLabel);
+  return allowed && here(allowed) && isCovered ? PASS : UNCERTIFIED;
+}
 
 function isMet({ metric, isFloor, isRate, limit }, counts) {
   // Weighted and projected counts get the slack that Requirement.is_met gives them.
@@ -27,10 +40,11 @@ function isMet({ metric, isFloor, isRate, limit }, counts) {
   return isFloor ? counts[metric] >= limit - slack : counts[metric] <= limit + slack;
 }
 
+const meetsAll = (counts) => requirements().every((each) => isMet(each, counts));
+
 // A rate's lower and upper bound, NaN if it is undefined; or null if the page lacks them.
 function bounds(metric) {
-  let check = "observed";
-  if (isConfident()) check = state.floor === null ? "noFloor" : "floor";
+  const check = !isConfident() ? "observed" : state.floor === null ? "noFloor" : "floor";
   const entry = view.bounds?.[check][metric].find(([at]) => at === state.prevalence || at === "any");
   if (!entry) return null;
   const odds = state.prevalence === null ? 1 : state.prevalence / (1 - state.prevalence);
@@ -67,77 +81,76 @@ function outcomeIn(someCases, requirement) {
   return unanimous(ends.map((end) => (isFloor ? end >= limit : end <= limit)), open);
 }
 
-// The outcome of each requirement, of all the rows together, and of each group on the page.
+// The outcome of each requirement, and of each group on the page.
 function judge() {
   if (!hasNewConditions()) {
-    const { each, overall, failing, open } = view.verdicts[basisName()];
-    const here = (runs) => valueAt(runs, state.stop);
     const groups = view.groups.map((group) => here(group[basisName()]));
-    return { each: each.map(here), overall: here(overall), groups, failing: here(failing), open: here(open) };
+    return { each: view.verdicts[basisName()].map(here), groups };
   }
-  const overall = requirements().map((each) => outcomeIn(cases(), each));
-  if (!view.nGroups) return { each: overall };
-  const byGroup = view.groups.map((group) => {
-    const counts = [groupMatrix(group)];
-    const isBeyondThePage = ({ isRate }) => group.lacksRows || (isRate && isConfident());
-    return requirements().map((each) => (isBeyondThePage(each) ? UNKNOWN : outcomeIn(counts, each)));
-  });
-  const groups = byGroup.map((own) => Math.max(...own));
-  const unseen = groups.length < view.nGroups ? UNKNOWN : PASS;
+  const required = requirements();
+  if (!view.nGroups) return { each: required.map((each) => outcomeIn(cases(), each)), groups: [] };
+  const byGroup = view.groups.map((group) =>
+    required.map((each) =>
+      group.lacksRows || (each.isRate && isConfident()) ? UNKNOWN : outcomeIn([groupMatrix(group)], each),
+    ),
+  );
+  const unseen = byGroup.length < view.nGroups ? UNKNOWN : PASS;
   return {
-    each: overall.map((_, place) => Math.max(unseen, ...byGroup.map((own) => own[place]))),
-    overall: Math.max(...overall),
-    groups,
-    failing: groups.filter((each) => each === FAIL).length,
-    isPartial: unseen === UNKNOWN || groups.includes(UNKNOWN),
+    each: required.map((_, place) => Math.max(unseen, ...byGroup.map((own) => own[place]))),
+    groups: byGroup.map((own) => Math.max(...own)),
   };
 }
 
 function basisText() {
-  const level = statedPercent(data.level);
-  if (!isProjected()) return say(basisName(), { level });
-  const conditions =
-    state.prevalence === null
-      ? say("toVolume", { items: count(state.volume) })
-      : say("toPrevalence", { prevalence: statedPercent(state.prevalence) });
-  return say(`${basisName()}Projected`, { level, conditions });
+  const holes = { items: count(state.volume ?? 0), prevalence: statedPercent(state.prevalence) };
+  const conditions = say(state.prevalence ? "toPrevalence" : "toVolume", holes);
+  return say(basisName() + (isProjected() ? "Projected" : ""), { conditions });
 }
 
-function scopeText(kind, { failing, open, isPartial }) {
-  if (!view.nGroups) return "";
-  const number = { fail: failing, inconclusive: open, withheld: open, unjudged: view.nGroups }[kind];
-  if (number === undefined) return say("everyGroup");
-  const some = isPartial ? say("atLeast", { some: count(number) }) : count(number);
-  return say("someGroups", { some, groups: view.allGroups });
+const statusOf = (outcome) => findings[outcomes[settle(outcome)]].status;
+
+// How many groups a finding is about, and the first few of their names.
+function scopeText(kind, groups) {
+  const { status, headline } = findings[kind];
+  if (!view.nGroups || !headline.includes("{culprits}")) return { scope: view.scope };
+  const names = view.groups.filter((_, place) => statusOf(groups[place]) === status).map(({ short }) => short);
+  const isPartial = groups.length < view.nGroups || groups.includes(UNKNOWN);
+  const more = names.length > data.mostNamed ? say("andOthers") : "";
+  return {
+    scope: say(isPartial ? "leastGroups" : "someGroups", { some: count(names.length || 1) }),
+    culprits: names.length ? `: ${names.slice(0, data.mostNamed).join(", ")}${more}` : "",
+  };
 }
 
-const statusOf = (outcome) => data.findings[data.outcomes[outcome]].status;
+// What there is to say of a kind of finding here, beyond the usual.
+function detailText(kind) {
+  const passesWhole = (own) =>
+    own.negatives && meetsAll(matrix({ tp: own.positives, fp: own.negatives }, own, view.totals));
+  if (["pass", "certified"].includes(kind) && state.floor && [view.totals, ...view.groups].every(passesWhole))
+    return say("noModel", { verb: isConfident() ? "may" : "would" });
+  if (kind === "uncertified" && !search()) return say("notSearched");
+  if (isConfident() || (kind !== "pass" && kind !== "fail")) return null;
+  if (state.floor !== null && !matrixAt(state.stop).flagged) return say("noFlags");
+  const isThin = here(stops.thin[state.prevalence ? 1 : 0]);
+  return say(isThin ? "thin" : `${kind}Observed`);
+}
 
-// The finding in the words of wording.py, the status of each group, and a line on all the rows.
+// The finding in the words of wording.py, and the status of each group.
 function verdict() {
   if (isAsOpened()) return view.opened;
-  if (!requirements().length)
-    return { finding: data.findings.none, groups: view.groups.map(() => "none"), overall: "" };
+  if (!requirements().length) return { finding: findings.none, groups: view.groups.map(() => "none") };
   const judged = judge();
   const worst = Math.max(...judged.each);
-  let kind = data.outcomes[worst];
-  if (worst === PASS && view.nUnjudged) kind = "unjudged";
-  else if (worst === PASS && isConfident() && !hasNewConditions() && isAtLabel(view.jumps.certified))
-    kind = "certified";
-  const finding = { ...data.findings[kind] };
+  let kind = outcomes[settle(worst)];
+  if (kind === "pass" && view.nUnjudged) kind = "unjudged";
+  else if (kind === "pass" && needsCertificate()) kind = "certified";
+  const finding = { ...findings[kind] };
   const named = requirements()
     .filter((_, place) => statusOf(judged.each[place]) === statusOf(worst))
-    .map(({ label, bound }) => `${label} ${bound}`)
-    .join(" and ");
-  const scope = scopeText(kind, judged);
-  finding.headline = fill(finding.headline, { named, scope, basis: basisText() });
-  if (!isConfident() && (kind === "pass" || kind === "fail")) {
-    const thin = valueAt(stops.thin, state.stop);
-    const { fewFlagged, fewOfAClass } = data.thin;
-    const isThin = thin === fewFlagged || (thin === fewOfAClass && state.prevalence !== null);
-    finding.detail = say(isThin ? "thin" : `${kind}Observed`);
-  }
-  if (!view.nGroups) return { finding, groups: [], overall: "" };
-  const status = data.findings[statusOf(judged.overall)].badge.toLowerCase();
-  return { finding, groups: judged.groups.map(statusOf), overall: say("overall", { status }) };
+    .map(({ claims }) => claims[Number(worst === FAIL)])
+    .join(view.nGroups && worst === FAIL ? " or " : " and ");
+  const headline = fill(finding.headline, { named, basis: basisText(), ...scopeText(kind, judged.groups) });
+  finding.headline = headline[0].toUpperCase() + headline.slice(1);
+  finding.detail = detailText(kind) ?? fill(finding.detail, data.words);
+  return { finding, groups: judged.groups.map(statusOf) };
 }

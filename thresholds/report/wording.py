@@ -1,23 +1,29 @@
 """The page's sentences. Python fills them in as it opens, and the script after each move."""
 
 import math
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise, takewhile
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
 
+from thresholds.core.cuts import NOTHING
 from thresholds.core.metrics import CELLS, METRICS, Confusion, Cost, Metric
 from thresholds.core.text import count, decimal, percent, plural, printable, stated_percent
 from thresholds.decide.context import Context, Projection
 from thresholds.decide.goal import USUAL_CONFIDENCE, Goal, Requirement
-from thresholds.decide.point import OperatingPoint, interval_at
+from thresholds.decide.point import OperatingPoint, action, interval_at
 from thresholds.decide.search import BECAUSE_DROPPED
-from thresholds.decide.verdict import VERBS, Verdict
+from thresholds.decide.verdict import Verdict
+from thresholds.inputs.provenance import Provenance
+from thresholds.inputs.spelling import label_value, meaning
 from thresholds.plotting.style import population, with_signs
 from thresholds.stats.binomial import show_interval
 
-_LONGEST_NAME = 1000
+_LONGEST_NAME, _SHORT_NAME = 1000, 26
+MOST_NAMED = 3  # groups, in a verdict
+WHOLE_ROWS = 100  # among so many rows or more, expected and weighted counts are rounded
 
 
 class Finding(NamedTuple):
@@ -29,83 +35,128 @@ class Finding(NamedTuple):
     detail: str
 
 
-def _said(status: str, detail: str, ending: str = "") -> Finding:
-    headline = f"{VERBS[status].capitalize()} {{named}}{{scope}} {{basis}}{ending}."
-    return Finding(status, status.capitalize(), headline, detail)
-
-
+_CLAIM = "{named}{scope}, {basis}"
 FINDINGS = {
-    "pass": _said("pass", "That holds on new data like this, if other data chose the threshold."),
-    "fail": _said("fail", "The gap is too wide to be chance."),
-    "inconclusive": _said("inconclusive", "There is too little data to tell."),
-    "withheld": _said(
-        "inconclusive", "The rates shown leave those rows out.", f", {BECAUSE_DROPPED}"
+    "pass": Finding(
+        "pass",
+        "Pass",
+        f"{_CLAIM}.",
+        "Expect that on new data like this, if the threshold was set before this data was seen.",
     ),
-    "certified": _said(
-        "pass", "That holds on new data like this, although this data chose the threshold."
-    )._replace(status="certified", badge="Certified"),
-    "unjudged": _said("pass", "Missing values leave no rows to judge in the rest.")._replace(
-        status="inconclusive", badge="Inconclusive"
+    "certified": Finding(
+        "certified",
+        "Certified",
+        f"{_CLAIM}.",
+        "Expect that on new data like this. A lucky sample fools this test at most {risk} of "
+        "the time.",
+    ),
+    "fail": Finding("fail", "Fail", f"{_CLAIM}{{culprits}}.", "That is more than bad luck."),
+    "uncertified": Finding(
+        "uncertified",
+        "Not certified",
+        f"It is not proved that {_CLAIM}.",
+        "Among many thresholds, one can look good by luck. A test on fresh data would tell.",
+    ),
+    "inconclusive": Finding(
+        "inconclusive",
+        "Inconclusive",
+        f"It is not clear that {_CLAIM}{{culprits}}.",
+        "There is too little data to tell.",
+    ),
+    "withheld": Finding(
+        "inconclusive",
+        "Inconclusive",
+        f"It is not clear that {_CLAIM}, {BECAUSE_DROPPED}{{culprits}}.",
+        "The rates shown leave those rows out.",
+    ),
+    "unjudged": Finding(
+        "inconclusive",
+        "Inconclusive",
+        f"{_CLAIM}.",
+        "Missing values leave no rows to judge in the rest.",
     ),
     "unknown": Finding(
         "unknown",
         "Not checked",
-        "This page cannot judge {named}{scope} {basis}.",
-        "For a verdict, run the check at the end of the page, or reset the conditions.",
+        f"This page cannot tell whether {_CLAIM}.",
+        "For a verdict, run the command at the end of the page, or reset the conditions.",
     ),
     "none": Finding(
-        "none", "No verdict", "No requirement is set.", "Enter a precision floor to get a verdict."
+        "none", "No verdict", "Nothing is required yet.", "Set a minimum under Conditions."
     ),
 }
 
+# Each metric in everyday words: the rows that it is a share of, and what it says of them.
+_MEANINGS = {
+    "precision": ("flags", "are right"),
+    "recall": ("{positive} rows", "are caught"),
+    "fpr": ("{negative} rows", "are flagged"),
+    "specificity": ("{negative} rows", "are left alone"),
+    "npv": ("unflagged rows", "are {negative}"),
+    "flagged_rate": ("rows", "are flagged"),
+    "flagged": ("rows", "are flagged"),
+}
+
 _NOUNS = {
-    "falseAlarm": ("false alarm", "false alarms"),
-    "miss": ("miss", "misses"),
+    "fp": ("false alarm", "false alarms"),
+    "fn": ("miss", "misses"),
     "one": ("one", "ones"),
-    "item": ("item", "items"),
 }
 
 PHRASES = {
     # The verdict.
     "observed": "on this data",
-    "confident": "at {level} confidence",
+    "confident": "with {level} confidence",
     "observedProjected": "when projected to {conditions}",
-    "confidentProjected": "at {level} confidence, projected to {conditions}",
+    "confidentProjected": "with {level} confidence, projected to {conditions}",
     "toPrevalence": "{prevalence} prevalence",
-    "toVolume": "{items} items",
+    "toVolume": "{items} rows",
     "everyGroup": " in every group",
     "someGroups": " in {some} of {groups}",
-    "atLeast": "at least {some}",
-    "passObserved": "That is no guarantee: new data may differ.",
-    "failObserved": "That takes the rates as they are, with no allowance for chance.",
+    "leastGroups": " in at least {some} of {groups}",
+    "andOthers": " and others",
+    "passObserved": "That is no promise: new data may do worse.",
+    "failObserved": "That is a plain count. New data may do better or worse.",
+    "noFlags": "Nothing is flagged, so no flag is right.",
     "thin": "Precision rests on a handful of rows here, so it is uncertain.",
-    "lucky": "This data chose the threshold, so it may clear its bounds by luck.",
-    "overall": "Each group must pass. All the rows together: {status}.",
-    "projection": "Projected to {items} items at {prevalence} prevalence. "
-    "The data itself has {realPrevalence} prevalence, and here its precision is {realPrecision}.",
-    "effectiveSize": "{rows} {noun}, worth about {size} independent {ones}.",
-    "volume": "Scaled to {items} items, from {realItems} in the data.",
+    "notSearched": "This page has no certified threshold for these conditions. "
+    "The pick command at its end looks for one.",
+    "noModel": "Flagging every row {verb} pass too, so the requirement asks little of the model.",
+    "projection": "Projected to {items} rows, of which {prevalence} are {positive} (the "
+    "prevalence). In the data itself {realPrevalence} are, and precision is {realPrecision}.",
+    "effectiveSize": "{rows} {things}, worth about {size} independent {ones}.",
+    "scaled": "Scaled to {items} rows, from {realItems} in the data.",
     # The numbers.
-    "flagWhen": "Flag when",
-    "flagNothing": "Flag nothing",
-    "flagEverything": "Flag every score",
+    "flagWhen": "{action} when",
+    "flagNothing": "{action} nothing",
+    "flagEverything": "{action} every score",
     "noThreshold": "none",
-    "of": "Of",
-    "ofEvery": "Of every",
     **_NOUNS,
-    "interval": f"{stated_percent(USUAL_CONFIDENCE)} interval",
-    "bounds": "{level} one-sided bounds",
+    "interval": "Under each rate is the range that holds its true value, with "
+    f"{stated_percent(USUAL_CONFIDENCE)} confidence.",
+    "bounds": "Under each rate are its one-sided bounds: with {level} confidence its true value "
+    "is above the first, and likewise below the second.",
     "noBounds": "not computed",
     "required": "Required: {bound}",
     "undefined": "no {noun}",
     "unclaimed": "a stratum has no rows",
-    "costs": "false alarm {alarm}, miss {miss}",
+    "saves": "which saves {gap} against {other}",
+    "loses": "which is {gap} more than {other}",
+    "atStart": "the {start} threshold",
+    "withNoFlags": "flagging nothing",
+    "costs": "Cost of a false alarm: {alarm}. Of a miss: {miss}.",
     "chance": "chance {prevalence}",
     "shares": "Share of the class",
-    "rows": "Items",
-    "rowsCut": "Items (tall bars are cut off)",
+    "rows": "Rows",
+    "rowsCut": "Rows (tall bars are cut off)",
+    # The mistakes.
+    "tie": "{rows} rows tie at {score}. Only the first are listed.",
+    "noScore": "no score",
+    "unscored": "Missed at every threshold, for want of a score: {rows}.",
+    "unlisted": "The page holds this list only nearer to the threshold at which it opens.",
     # The controls.
-    "hint": "Drag, type, use the arrow keys or click a chart to see what a move trades.",
+    "spoken": "{threshold}: {badge}, precision {precision}, recall {recall}",
+    "hint": "Drag the slider to trade false alarms against misses.",
     "trade": "Against the {start} threshold: {alarms}, {misses}.",
     "more": "{gap} more {things}",
     "fewer": "{gap} fewer {things}",
@@ -115,18 +166,15 @@ PHRASES = {
     "refused": "{advice} The page keeps {kept}.",
     "nothingKept": "it unset",
     "noSuchModel": "The address names a model that this page lacks.",
-    "needsRequirement": "needs a requirement",
-    "needsFloor": "needs a floor",
-    "needsRate": "needs a required rate",
-    "notRecomputed": "not computed for these conditions",
-    "needsDesign": "needs to know how rows were sampled",
-    "noneQualifies": "none qualifies",
-    "noneSuitsGroups": "none suits every group",
-    "floor": "The floor is a percentage from 0 to 100.",
-    "prevalence": "Prevalence is a percentage above 0 and below 100.",
+    "needsFloor": "needs a minimum",
+    "needsCosts": "needs costs",
+    "needsCommand": "see the command",
+    "noneQualifies": "none found",
+    "floorRange": "The minimum is a percentage from 0 to 100.",
+    "fraction": "Did you mean {meant}? For {typed}%, type the % sign.",
+    "prevalenceRange": "Prevalence is a percentage above 0 and below 100.",
     "volumeRange": "Volume is a number above zero, such as 100,000.",
-    "cost": "A cost is a number, zero or more.",
-    "costOrValue": "A cost is a number, zero or more, or the word value.",
+    "costRange": "A cost is a number, zero or more{orValue}.",
 }
 
 
@@ -145,6 +193,60 @@ def status_text(status: str) -> str:
 
 def whole_name(name: object) -> str:
     return printable(name, _LONGEST_NAME) or '""'
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """Cut long names down to their start and the part that tells each from the one most like it."""
+    ordered, shared = sorted(names), dict.fromkeys(names, 0)
+    for pair in pairwise(ordered):
+        for name in pair:
+            shared[name] = max(shared[name], len(list(takewhile(bool, map(eq, *pair)))))
+
+    def short(name: str) -> str:
+        at = min(shared[name] - 6, len(name) - _SHORT_NAME + 10)
+        if at > 10:
+            name = f"{name[:9]}…{name[at:]}"
+        return name if len(name) <= _SHORT_NAME else f"{name[:_SHORT_NAME]}…"
+
+    cut = list(map(short, names))
+    return cut if len(set(cut)) == len(shared) else list(names)
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:MOST_NAMED]) + (say("andOthers") if len(names) > MOST_NAMED else "")
+
+
+def class_words(provenance: Provenance) -> dict[str, str]:
+    """Call the classes by their labels, unless those are numbers or only say yes and no."""
+
+    def quoted(label: object) -> str | None:
+        is_word = isinstance(label, str) and isinstance(label_value(label), str)
+        return f"“{printable(label, 24)}”" if is_word and meaning(label) is None else None
+
+    if (positive := quoted(provenance.pos_label)) is None:
+        return {"positive": "positive", "negative": "negative"}
+    return {"positive": positive, "negative": quoted(provenance.neg_label) or f"non-{positive}"}
+
+
+def explained(metric: Metric, provenance: Provenance, link: str = " ") -> str:
+    """Say what a metric counts, such as "flags are right"."""
+    words = _MEANINGS.get(metric.name, ("", f"is the {metric.label}"))
+    return link.join(words).format(**class_words(provenance)).strip()
+
+
+def claims(requirement: Requirement, provenance: Provenance) -> tuple[str, str]:
+    """Say in everyday words that a requirement is met, and that it is missed."""
+    limit = requirement.stated_limit.replace("%", " in 100")
+    met, missed = ("at least", "fewer than") if requirement.is_floor else ("at most", "more than")
+    what = explained(requirement.metric, provenance)
+    return f"{met} {limit} {what}", f"{missed} {limit} {what}"
+
+
+def rows_text(value: float, context: Context) -> str:
+    """Write a count of rows. All those of a page are whole, unless it has few rows in all."""
+    if context.n_samples < WHOLE_ROWS:
+        return count(value)
+    return "<1" if 1e-9 < value <= 0.5 else f"{abs(value):,.0f}"
 
 
 def threshold_text(threshold: float) -> str:
@@ -175,15 +277,20 @@ def shown_rates(goal: Goal) -> list[Metric]:
     return list(dict.fromkeys([*(each.metric for each in goal.rates), *usual]))
 
 
-def deciding_numbers(goal: Goal) -> dict[str, str]:
-    """Name and label the two numbers that stay beside the slider."""
-    known = [each.metric for each in goal.requirements if each.is_rate or each.is_rows_flagged]
-    numbers = {metric.name: metric.label for metric in known}
+def deciding_numbers(goal: Goal, provenance: Provenance) -> dict[str, str]:
+    """Name the two numbers that stay beside the slider, with the words that follow each."""
+
+    def worded(metric: Metric) -> str:
+        meaning = explained(metric, provenance)
+        return f"of {meaning} ({metric.label})" if metric.is_rate else meaning
+
+    required = (each.metric for each in goal.requirements if each.is_rate or each.is_rows_flagged)
+    numbers = {each.name: worded(each) for each in required}
     if goal.costs:
         numbers["cost"] = "total cost"
     if goal.has_value:
-        numbers["value_caught"] = "value caught"
-    numbers |= {metric.name: metric.label for metric in shown_rates(goal)}
+        numbers["value_recall"] = "of the value is caught"
+    numbers |= {each.name: worded(each) for each in shown_rates(goal)}
     return dict(islice(numbers.items(), 2))
 
 
@@ -198,12 +305,12 @@ def group_headings(goal: Goal) -> dict[str, str]:
     if goal.has_value:
         headings |= {"value_caught": "value caught", "value_missed": "value missed"}
     headings |= {"tp": "caught", "fn": "missed", "fp": "false alarms"}
-    return headings | {"flagged": "flagged", "items": "items"}
+    return headings | {"flagged": "flagged", "items": "rows"}
 
 
-def counts_text(counts: Confusion, goal: Goal) -> dict[str, str]:
+def counts_text(counts: Confusion, goal: Goal, whole: Context) -> dict[str, str]:
     """Write the cells and rates of one confusion matrix."""
-    text = {cell: count(getattr(counts, cell)) for cell in (*CELLS, "flagged")}
+    text = {cell: rows_text(getattr(counts, cell), whole) for cell in (*CELLS, "flagged")}
     for metric in shown_rates(goal):
         rate = metric.of(counts)
         undefined = say("undefined", noun=metric.share.of.noun)
@@ -213,14 +320,14 @@ def counts_text(counts: Confusion, goal: Goal) -> dict[str, str]:
     if goal.has_value:
         of_value = (each for each in METRICS.values() if each.of_value)
         text |= {each.name: each.show(each.of(counts)) for each in of_value}
-    return text | {"items": count(counts.n_samples)}
+    return text | {"items": rows_text(counts.n_samples, whole)}
 
 
 def point_text(
     context: Context, point: OperatingPoint, goal: Goal, overall: Verdict | None
 ) -> dict[str, str]:
     """Write the text of each `data-show` element that describes the current threshold."""
-    text = counts_text(point, goal)
+    text = counts_text(point, goal, context)
     evidence = () if overall is None else overall.evidence
     judged = {each.requirement: each.interval for each in evidence}
     for metric in shown_rates(goal):
@@ -235,42 +342,56 @@ def point_text(
     if context.design.allows_inference:
         heading = say("interval") if goal.alpha is None else say("bounds", level=goal.level)
     alarm, miss = goal.costs or (1, 1)
+    cost = point.cost(fp=alarm, fn=miss)
+    saving = float(context.counts_at(NOTHING).cost(fp=alarm, fn=miss) - cost)
+    phrase = "loses" if saving < 0 else "saves"
     return text | {
-        **_rule_text(context, point.short_threshold),
-        "of": say("of" if point.context.data.projection is None else "ofEvery"),
-        "item": _noun("item", text["items"]),
-        "alarms": _noun("falseAlarm", text["fp"]),
+        **_rule_text(context, point),
+        "alarms": _noun("fp", text["fp"]),
         "intervals": heading,
-        "flagged-rate": percent(point.flagged_rate),
+        "flagged_rate": percent(point.flagged_rate),
         "f1": decimal(point.f1, 3),
-        "cost": count(point.cost(fp=alarm, fn=miss)),
+        "cost": count(cost),
+        "saving": say(phrase, gap=count(abs(saving)), other=say("withNoFlags")),
         "costs": say("costs", alarm=field_text(alarm), miss=field_text(miss)),
         "projection": _projection_text(context, point),
     }
 
 
-def _rule_text(context: Context, threshold: float) -> dict[str, str]:
-    written = threshold_text(threshold).replace("inf", "∞")
-    if threshold == context.unreachable_threshold and context.can_flag_nothing:
-        return {"lead": say("flagNothing"), "rule": "", "threshold": say("noThreshold")}
-    if threshold == -context.unreachable_threshold:
-        return {"lead": say("flagEverything"), "rule": "", "threshold": written}
-    rule = f"{'≤' if context.lower_is_positive else '≥'} {written}"
-    return {"lead": say("flagWhen"), "rule": rule, "threshold": written}
+def leads(context: Context) -> dict[str, str]:
+    """Name the phrase that stands for the whole rule at an infinite threshold."""
+    found = {threshold_text(-context.unreachable_threshold): "flagEverything"}
+    if context.can_flag_nothing:
+        found[threshold_text(context.unreachable_threshold)] = "flagNothing"
+    return found
+
+
+def _rule_text(context: Context, point: OperatingPoint) -> dict[str, str]:
+    threshold = threshold_text(point.short_threshold)
+    lead, written = leads(context).get(threshold), threshold.replace("inf", "∞")
+    return {
+        "lead": say(lead or "flagWhen", action=action(point)),
+        "rule": "" if lead else f"{'≤' if context.lower_is_positive else '≥'} {written}",
+        "threshold": say("noThreshold") if lead == "flagNothing" else written,
+    }
+
+
+def real_words(context: Context) -> dict[str, str]:
+    real = context.unprojected
+    return {"realItems": count(real.n_samples), "realPrevalence": percent(real.prevalence)}
 
 
 def _projection_text(context: Context, point: OperatingPoint) -> str:
     if context.projection is None:
         return ""
     real = context.unprojected.counts_at(context.cut_at(point.threshold))
-    if context.projection.prevalence is None:
-        return say("volume", items=count(point.n_samples), realItems=count(real.n_samples))
     return say(
-        "projection",
+        "projection" if context.projection.prevalence else "scaled",
         items=count(point.n_samples),
-        prevalence=stated_percent(context.projection.prevalence),
-        realPrevalence=percent(real.prevalence),
+        prevalence=stated_percent(context.projection.prevalence or 0),
         realPrecision=percent(float(real.precision)),
+        **real_words(context),
+        **class_words(context.provenance),
     )
 
 
@@ -294,15 +415,29 @@ def conditions(context: Context) -> list[str]:
     if data.is_clustered and not design.allows_inference:
         # Otherwise the design's caveat has their number.
         found.append(f"The data holds {plural(data.n_clusters or 0, design.noun)}.")
+    if provenance.selective:
+        found.append("A flag here means that the prediction is accepted.")
     notes = [each for each in data.notes() if each not in provenance.dropped.warnings()]
     return [*found, *design.caveats(), *notes]
 
 
+def what_is_positive(provenance: Provenance) -> str:
+    if provenance.selective:
+        return "A positive is a right prediction."
+    label = "the label" if provenance.label is None else f"“{whole_name(provenance.label)}”"
+    return f"A positive is a row where {label} is “{whole_name(provenance.pos_label)}”."
+
+
 def data_description(context: Context) -> str:
     """Say what was counted, before any projection."""
-    real, provenance = context.unprojected, context.provenance
-    label = "the label" if provenance.label is None else f"“{whole_name(provenance.label)}”"
+    real = context.unprojected
     return (
-        f"{population(real)}. A positive is an item where {label} is "
-        f"“{whole_name(provenance.pos_label)}”. ROC AUC is {decimal(real.roc_auc, 3)}."
+        f"{population(real)}. {what_is_positive(context.provenance)} "
+        f"ROC AUC is {decimal(real.roc_auc, 3)}, where 0.5 is chance and 1 is perfect."
     )
+
+
+def models_in_groups(passing: Sequence[str]) -> str:
+    """Say which models have a threshold that suits every group, which `compare` does not ask."""
+    who = some_of([printable(name) for name in passing]) or "none"
+    return f"That is over all the rows. Models that can pass in every group: {who}."

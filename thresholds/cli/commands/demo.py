@@ -64,5 +64,5 @@ def command(context: click.Context, output: str) -> None:
     heading("5. Draw it")
     run("plot", *_FLOOR, "-o", path("overview.png"))
     heading("6. Make a page on which anyone can drag the threshold")
-    run("report", *_FLOOR, "--by", "capitals", "-o", path("report.html"))
+    run("report", *_CERTIFIED, "-o", path("report.html"))
     click.echo(f"\nOpen {path('overview.png')} and {path('report.html')}.")

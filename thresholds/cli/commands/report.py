@@ -9,9 +9,11 @@ from thresholds.cli import options
 from thresholds.cli.commands import check
 from thresholds.cli.inputs import Inputs, Subject, comparison_of, reading_of, sweep_of, whole
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, noted_warnings, show, warn
-from thresholds.cli.settings import Settings, mark
+from thresholds.cli.settings import Mark, Settings, mark
 from thresholds.core.errors import InputError
 from thresholds.core.output import destination, write_text
+from thresholds.core.text import wrap
+from thresholds.decide.search import Shortfall
 from thresholds.report.model import Model, PolicyFile, ScoredRows
 from thresholds.sources.reading.reader import Columns
 from thresholds.sources.request import ColumnRoles
@@ -34,10 +36,10 @@ _OWN_PICKS = (
 def command(output: str, as_json: bool, **flags: object) -> Exit:
     """Write one offline page on which anyone can drag the threshold.
 
-    It opens at the given threshold, or at the pick for the requirements. If no threshold meets
-    them, it exits with 1. Repeat --score to compare models: the page opens on the winner, and the
-    exit status is that of `compare`. With --id the page lists the most confident mistakes, and
-    without it the page holds no rows.
+    It opens at the given threshold, or at the pick for the requirements, which with --by suits
+    every group. If no threshold meets them, it exits with 1. Repeat --score to compare models: the
+    page opens on the winner, and the exit status is that of `compare`. With --id the page lists
+    the worst mistakes, and without it the page holds no rows.
 
     \b
     Examples:
@@ -45,6 +47,7 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
       thresholds report scores.csv --policy policy.json --by country --id order_id
     """
     from thresholds.report.page import MOST_MODELS, check_page_name, render
+    from thresholds.report.wording import models_in_groups
 
     settings = Settings.of(flags)
     inputs = settings.inputs
@@ -76,16 +79,38 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
         _model(name, subject, table.chosen, columns, settings, doubts)
         for name, subject in subjects.items()
     ]
+    outcome = None if comparison is None else comparison.reason
+    marks = {}
+    if comparison is not None and inputs.request.by is not None and not settings.is_fixed:
+        # The best over all the rows may fail a group. Open on one that can be signed.
+        marks = {each.name: _mark(subjects[each.name], settings) for each in models}
+        models.sort(key=lambda each: not marks[each.name].feasible)
+        if settings.goal().requirements:
+            passing = [each.name for each in models if marks[each.name].feasible]
+            outcome = wrap(f"{outcome} {models_in_groups(passing)}")
     first = subjects[models[0].name]
-    marked = mark(first, settings, always=True)
+    marked = marks.get(models[0].name) or _mark(first, settings)
     reading = reading_of(table, inputs, first)
     ranking = None if comparison is None else comparison.context
     write_text(output, render(models, settings.goal(), ranking))
     result = {"output": output} | marked.fields() | reading.fields()
-    outcome = None if comparison is None else comparison.reason
     wrote = f"Wrote {destination(output)}."
     show(as_json, lambda: result, outcome, *marked.account, reading, wrote)
-    return marked.exit_status if comparison is None else EXIT_BY_STATUS[comparison.status]
+    if comparison is None or (marks and not marked.feasible):
+        return marked.exit_status
+    return EXIT_BY_STATUS[comparison.status]
+
+
+def _mark(subject: Subject, settings: Settings) -> Mark:
+    """Say where the page opens. Unlike a plot, it does so at the pick that suits every group."""
+    from thresholds.report.view import overall_point, with_working_remedy
+
+    if settings.is_fixed:
+        return mark(subject, settings, always=True)
+    found = settings.search(subject, per_group=False)
+    if isinstance(found, Shortfall):
+        return Mark(None, [wrap(f"INFEASIBLE: {with_working_remedy(found.message())}")], False)
+    return Mark(overall_point(found), [found], feasible=True)
 
 
 def _alone(columns: Columns, name: str) -> Columns:
@@ -116,8 +141,11 @@ def _model(
     warnings = [*doubts, *diagnose(sweep.context)]
     model = Model(name, sweep.context, groups=groups, command=command, warnings=warnings)
     if columns is not None and columns.ids is not None:
-        rows = rows_of(_alone(columns, name), inputs.request).scored()
-        model = replace(model, rows=ScoredRows(rows.keep(columns.ids), rows.positive, rows.score))
+        rows = rows_of(_alone(columns, name), inputs.request)
+        unscored = next(iter(rows.unscored.values()), None)
+        ids = rows.keep(columns.ids)
+        listed = ScoredRows(ids, rows.positive, rows.score, rows.values, unscored)
+        model = replace(model, rows=listed)
     if place > 0:
         return model
     if reuse := settings.reuse_warnings(subject):
