@@ -19,7 +19,13 @@ def test_the_demo_does_the_whole_job(run):
     for part in ("ROC AUC 0.9880", "boosting >= 0.174", "Certified at 95%", "PASS", "Spambase"):
         assert part in result.out
     written = {path.name for path in Path("out").iterdir()}
-    assert written == {"spam_scores.csv", "policy.json", "overview.png", "report.html"}
+    assert written == {
+        "spam_scores.csv",
+        "spam_log.csv",
+        "policy.json",
+        "overview.png",
+        "report.html",
+    }
     assert th.load_policy("out/policy.json").confidence_level == 0.95
 
 

@@ -17,7 +17,7 @@ def test_a_projected_count_is_never_called_this_data(run, write, by):
     for text in (result.out, reason, Path("out.xml").read_text(), Path("out.md").read_text()):
         assert "as projected to 4 items" in text and "on this data" not in text
     run(f"report {line} -o out.html")
-    assert "when projected to 4 items." in Path("out.html").read_text(encoding="utf-8")
+    assert "when projected to 4 rows." in Path("out.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("command", ["pick", "check", "check --threshold 0.5"])

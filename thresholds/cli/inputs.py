@@ -284,11 +284,11 @@ def sweep_of(table: Table, inputs: Inputs, keep_thresholds: Sequence[float]) -> 
         fit_memory=True,
         notify=warn,
     )
-    _check_guessed_labels(table, [subject.context])
+    check_guessed_labels(table, [subject.context])
     return inputs.project(warn_about(subject))
 
 
-def _check_guessed_labels(table: Table, models: Iterable[Context | Contexts]) -> None:
+def check_guessed_labels(table: Table, models: Iterable[Context | Contexts]) -> None:
     """Refuse a column that was taken for the labels, if it is one of the models' predictions."""
     if table.chosen.label_in_doubt:
         for model in models:
@@ -303,7 +303,7 @@ def read_comparison(
         columns = table.read()
         rows = rows_of(columns, inputs.request)
     comparison = comparison_of(rows, inputs, keywords)
-    _check_guessed_labels(table, comparison.context.contexts.values())
+    check_guessed_labels(table, comparison.context.contexts.values())
     sweep = next(iter(comparison.sweeps.values()))
     return comparison, reading_of(table, inputs, sweep), columns
 
@@ -323,7 +323,7 @@ def read_folds(
         for name, own in split_by_model(rows, lower_for).items()
     }
     contexts = [model.context.overall for model in models.values()]
-    _check_guessed_labels(table, contexts)
+    check_guessed_labels(table, contexts)
     warn_about_each(contexts, are_models=True)
     return models, reading_of(table, inputs, next(iter(models.values())))
 
@@ -371,7 +371,7 @@ def read_models(
             for name in columns.scores
         }
     contexts = [model.context for model in models.values()]
-    _check_guessed_labels(table, contexts)
+    check_guessed_labels(table, contexts)
     warn_about_each(contexts, are_models=True)
     return models, reading_of(table, inputs, next(iter(models.values())))
 

@@ -3,11 +3,20 @@ from dataclasses import replace
 import click
 
 from thresholds.api.diagnostics import diagnose
-from thresholds.api.groups import group_rows
-from thresholds.api.sweep import Sweep, sweep_rows
+from thresholds.api.sweep import Sweep
 from thresholds.cli import options
 from thresholds.cli.commands import check
-from thresholds.cli.inputs import Inputs, Subject, comparison_of, reading_of, sweep_of, whole
+from thresholds.cli.inputs import (
+    Inputs,
+    Subject,
+    check_guessed_labels,
+    columns_alone,
+    comparison_of,
+    reading_of,
+    sweep_alone,
+    sweep_of,
+    whole,
+)
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, noted_warnings, show, warn
 from thresholds.cli.settings import Mark, Settings, mark
 from thresholds.core.errors import InputError
@@ -74,7 +83,8 @@ def command(output: str, as_json: bool, **flags: object) -> Exit:
         if settings.is_fixed:  # A threshold that is given belongs to the first model.
             order.insert(0, table.chosen.scores[0])
         names = list(dict.fromkeys(order))[:MOST_MODELS]
-        subjects = {name: _sweep_alone(columns, name, inputs) for name in names}
+        subjects = {name: sweep_alone(columns, name, inputs) for name in names}
+        check_guessed_labels(table, [each.context for each in subjects.values()])
     models = [
         _model(name, subject, table.chosen, columns, settings, doubts)
         for name, subject in subjects.items()
@@ -113,19 +123,6 @@ def _mark(subject: Subject, settings: Settings) -> Mark:
     return Mark(overall_point(found), [found], feasible=True)
 
 
-def _alone(columns: Columns, name: str) -> Columns:
-    """Take one model's columns, with the rows that only its rivals lack, as `check` would."""
-    chosen = replace(columns.chosen, scores=(name,))
-    return replace(columns, chosen=chosen, scores={name: columns.scores[name]})
-
-
-def _sweep_alone(columns: Columns, name: str, inputs: Inputs) -> Subject:
-    rows = rows_of(_alone(columns, name), inputs.request)
-    if columns.groups is None:
-        return inputs.project(sweep_rows(rows))
-    return inputs.project(group_rows(rows, columns.groups, columns.chosen.by))
-
-
 def _model(
     name: str,
     subject: Subject,
@@ -141,7 +138,7 @@ def _model(
     warnings = [*doubts, *diagnose(sweep.context)]
     model = Model(name, sweep.context, groups=groups, command=command, warnings=warnings)
     if columns is not None and columns.ids is not None:
-        rows = rows_of(_alone(columns, name), inputs.request)
+        rows = rows_of(columns_alone(columns, name), inputs.request)
         unscored = next(iter(rows.unscored.values()), None)
         ids = rows.keep(columns.ids)
         listed = ScoredRows(ids, rows.positive, rows.score, rows.values, unscored)
