@@ -101,7 +101,7 @@ def _remedy_for_backwards(context: Context, among_models: bool) -> str:
         return f"{verb} {option('lower_is_positive', True)}"
     # The plain option would turn the other models round too.
     if on_command_line():
-        return "which models flag low scores: see `compare --lower-is-positive-for`"
+        return "which models flag low scores: see --lower-is-positive-for in sweep, plot or compare"
     direction = {context.provenance.score_name: not context.lower_is_positive}
     return f"set {option('lower_is_positive', direction)}"
 

@@ -8,7 +8,7 @@ from thresholds.applying.deciding import Decisions
 from thresholds.core.output import Json
 from thresholds.core.text import percent, plural, stated_percent, table
 from thresholds.decide.flagged_share import FlaggedShare
-from thresholds.decide.policy import Policy
+from thresholds.decide.policy import Policy, expected_share
 from thresholds.inputs.groups import shown_name
 
 
@@ -26,7 +26,7 @@ class Applied:
 
     @cached_property
     def expected(self) -> FlaggedShare | None:
-        return FlaggedShare.expected_by(self.policy)
+        return expected_share(self.policy)
 
     @cached_property
     def has_drifted(self) -> bool | None:

@@ -6,10 +6,9 @@ not overlap. The intervals assume independent rows.
 """
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from thresholds.stats.binomial import Proportion, WeightedCount
-from thresholds.stats.designs import design_for
 
 WIDE_MARGIN = 1.5  # as a ratio of odds, which suits shares near 100% as well as rare flags
 ALPHA = 0.005  # at each end of each share's interval
@@ -25,19 +24,6 @@ class FlaggedShare:
     @classmethod
     def of(cls, flagged: int, rows: int) -> Self:
         return cls([(1.0, flagged, rows - flagged)])
-
-    @classmethod
-    def expected_by(cls, policy: Any) -> Self | None:
-        """Return the share when a `Policy` was picked. One from a label plan gives None."""
-        tp, fp, fn, tn = (policy.counts[cell] for cell in ("tp", "fp", "fn", "tn"))
-        if None in (tp, fp, fn, tn):
-            return None
-        samples = [(1.0, tp + fp, fn + tn)]
-        if policy.prevalence is not None:
-            samples = [(policy.prevalence, tp, fn), (1 - policy.prevalence, fp, tn)]
-        if any(hits + misses == 0 for _, hits, misses in samples):
-            return None
-        return cls(samples, design_for(policy.weight_kind, weighted=policy.weighted).counts_rows)
 
     @property
     def rate(self) -> float:

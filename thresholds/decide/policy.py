@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from thresholds.core import cuts, text
 from thresholds.core.errors import InputError, warn
-from thresholds.core.metrics import Cost
+from thresholds.core.metrics import CELLS, Cost
 from thresholds.core.output import Json, PathLike, jsonable
 from thresholds.core.tally import Array, Numbers
 from thresholds.core.text import Readable, listing, option, plural, printable
@@ -188,7 +188,7 @@ class Policy(Readable, Options):
 
     def _question_column(self, flagged: Array) -> None:
         """A Series keeps its name through arithmetic, so `1 - df.p` is swept as "p" too."""
-        expected = FlaggedShare.expected_by(self)
+        expected = expected_share(self)
         found = FlaggedShare.of(flagged.sum(), len(flagged))
         if len(flagged) and expected is not None and found.differs_from(expected):
             warn(
@@ -323,6 +323,20 @@ class Policy(Readable, Options):
         if self.confidence_level is not None:
             line += f" at {text.stated_percent(self.confidence_level)} confidence"
         return line
+
+
+def expected_share(policy: Policy) -> FlaggedShare | None:
+    """Return the share flagged when the policy was picked. One from a label plan gives None."""
+    tp, fp, fn, tn = (policy.counts[cell] for cell in CELLS)
+    if None in (tp, fp, fn, tn):
+        return None
+    samples = [(1.0, tp + fp, fn + tn)]
+    if policy.prevalence is not None:
+        samples = [(policy.prevalence, tp, fn), (1 - policy.prevalence, fp, tn)]
+    if any(hits + misses == 0 for _, hits, misses in samples):
+        return None
+    design = design_for(policy.weight_kind, weighted=policy.weighted)
+    return FlaggedShare(samples, design.counts_rows)
 
 
 def _as_vector(scores: Any) -> tuple[Array, Array | None]:
