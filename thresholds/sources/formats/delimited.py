@@ -3,10 +3,10 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from thresholds.sources.formats.dialect import (
     is_rule,
     split,
 )
-from thresholds.sources.formats.files import BLOCK, open_text
+from thresholds.sources.formats.files import BLOCK, first_bytes, map_blocks, open_text
 from thresholds.sources.formats.parts import Part, Wanted, sample_size
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, literal
@@ -80,8 +80,9 @@ def csv_scan(
     delimiter: str = ",",
     header: bool = True,
     empty_is_null: bool = True,
+    doubles: Collection[int] = (),
 ) -> str:
-    columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(width))
+    columns = ", ".join(f"c{i}: '{'DOUBLE' if i in doubles else 'VARCHAR'}'" for i in range(width))
     return f"""read_csv({space.file_literal(path)}, columns = {{{columns}}}, header = {header},
         delim = {literal(delimiter)}, quote = '"', escape = '"', auto_detect = false,
         strict_mode = true, compression = 'none', hive_partitioning = false,
@@ -104,21 +105,31 @@ class DelimitedPart(Part):
         super().__init__(name, dialect.names, rows, space)
         self._tidied: Path | None = None  # the rows alone, as regular CSV
         self._untitled: Path | None = None  # the file from its header on
+        self._contents_by_path: dict[Path, Contents] = {}
         self._escape = False
         self._cursor: tuple[int, Iterator[tuple[int, list[str]]]] | None = None
         if dialect.titles:
             skipped = plural(len(dialect.titles), self.unit)
             space.note(f"{name}: skipped {skipped} above the table: {listing(dialect.titles, 2)}.")
 
-    def scan(self, wanted: Wanted) -> str:
+    def scan(self, wanted: Wanted, doubles: Collection[int] = ()) -> str:
         dialect, width = self._dialect, len(self.columns)
         if dialect.delimiter == " " or len(dialect.header or self.columns) != width or width == 1:
             self.tidy()
         if self._tidied:
-            return csv_scan(self._tidied, width, self.space)
+            return csv_scan(self._tidied, width, self.space, doubles=doubles)
         header = dialect.header is not None
         path = self._without_titles()
-        return csv_scan(path, width, self.space, delimiter=dialect.delimiter, header=header)
+        return csv_scan(
+            path, width, self.space, delimiter=dialect.delimiter, header=header, doubles=doubles
+        )
+
+    def scan_doubles(self, wanted: Wanted, doubles: Collection[int]) -> str:
+        return self.scan(wanted, () if self._contents().has_false_numbers else doubles)
+
+    def count_rows(self) -> int:
+        has_header = self._dialect.header is not None or self._tidied is not None
+        return self._contents().n_records - int(has_header)
 
     def whole(self, *, typed: bool) -> str:
         return self._rewritten_whole() if self._tidied else self.scan({})
@@ -131,11 +142,15 @@ class DelimitedPart(Part):
         return ([cell or None for cell in row] for _, row in self._rows(whole=True))
 
     def agrees_on(self, rows: int) -> bool:
-        count, has_line_breaks = _count_records(self._tidied or self._without_titles())
-        if has_line_breaks and not self._tidied:
+        if self._contents().has_line_breaks and not self._tidied:
             deque(self._records(), maxlen=0)  # This checks each record of several lines.
-        has_header = self._dialect.header is not None or self._tidied is not None
-        return rows == (count - 1 if has_header else count)
+        return rows == self.count_rows()
+
+    def _contents(self) -> "Contents":
+        path = self._tidied or self._without_titles()
+        if path not in self._contents_by_path:
+            self._contents_by_path[path] = contents_of(path)
+        return self._contents_by_path[path]
 
     def _without_titles(self) -> Path:
         if self._dialect.first_line > 1 and not self._untitled:
@@ -335,21 +350,45 @@ def _first_lines(path: Path, name: str) -> list[str]:
     return lines
 
 
-def _count_records(path: Path) -> tuple[int, bool]:
-    """Count the records, as a check on DuckDB, and say whether any has a quoted line break."""
-    count, has_line_breaks, is_quoted, has_ended = 0, False, False, True
-    with path.open("rb") as file:
-        while block := file.read(BLOCK >> 2):
-            data = np.frombuffer(block, np.uint8)
-            ends = (data == ord("\n")) | (data == ord("\r"))
-            if is_quoted or b'"' in block:
-                quoted = np.logical_xor.accumulate(data == ord('"')) ^ is_quoted
-                has_line_breaks |= bool((ends & quoted).any())
-                ends, is_quoted = ends & ~quoted, quoted[-1]
-            # A record starts at each byte that follows a line end and is not one itself.
-            count += int(np.count_nonzero(ends[:-1] & ~ends[1:])) + int(has_ended and not ends[0])
-            has_ended = ends[-1]
-    return count, has_line_breaks
+class Contents(NamedTuple):
+    """What the bytes of a file show, as a check on DuckDB."""
+
+    n_records: int
+    has_line_breaks: bool  # inside quotes
+    has_false_numbers: bool  # text such as 2024_01 and +-1, which DuckDB takes for numbers
+
+
+def contents_of(path: Path) -> Contents:
+    count = int(first_bytes(path)[:1] not in b"\r\n")
+    is_quoted = has_line_breaks = has_false_numbers = False
+    for even, odd, flips, found in map_blocks(_look_over, path):
+        outside, inside = (odd, even) if is_quoted else (even, odd)
+        count += outside
+        has_line_breaks |= inside > 0
+        has_false_numbers |= found
+        is_quoted ^= flips
+    return Contents(count, has_line_breaks or is_quoted, has_false_numbers)
+
+
+def _look_over(block: bytes) -> tuple[int, int, bool, bool]:
+    """Count the lines that start after an even number of the block's quotes, and after an odd.
+
+    Also tell whether it has an odd number in all, and whether it has a false number.
+    """
+    data = np.frombuffer(block, np.uint8)
+    ends = data == ord("\n")
+    if b"\r" in block:
+        ends |= data == ord("\r")
+    starts = ends[:-1] > ends[1:]  # A line starts where a line end is followed by another byte.
+    odd, flips = 0, False
+    if b'"' in block:
+        is_odd = np.logical_xor.accumulate(data == ord('"'))
+        odd, flips = int(np.count_nonzero(starts & is_odd[:-1])), bool(is_odd[:BLOCK][-1])
+    has_false_number = b"+" in block and b"+-" in block
+    if b"_" in block:
+        follows_digit = data[:-1] - ord("0") < 10  # Lower bytes wrap around.
+        has_false_number |= bool((follows_digit & (data[1:] == ord("_"))).any())
+    return int(np.count_nonzero(starts)) - odd, odd, flips, has_false_number
 
 
 def probes(path: Path) -> Iterator[list[str]]:

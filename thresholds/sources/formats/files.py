@@ -6,12 +6,16 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
 
+import numpy as np
+
+from thresholds.core.blocks import Result, in_parallel
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, printable, suggestion
 from thresholds.sources.workspace import Workspace
@@ -187,6 +191,18 @@ def first_bytes(path: Path) -> bytes:
         return file.read(BLOCK >> 4)
 
 
+def map_blocks(work: Callable[[bytes], Result], path: Path) -> list[Result]:
+    """Work on each block of a file, on every core. A block ends with the next one's first byte."""
+
+    def read(start: int) -> Result:
+        with path.open("rb") as file:
+            file.seek(start)
+            return work(file.read(BLOCK + 1))
+
+    size = path.stat().st_size
+    return in_parallel(read, range(0, size, BLOCK), n_rows=size // 32)
+
+
 def is_numpy(start: bytes) -> bool:
     """Tell whether these bytes start an .npy file, or an .npz, which is a zip of them."""
     first_member = start[30 : 30 + int.from_bytes(start[26:28], "little")]
@@ -252,10 +268,9 @@ def _zipped_table(path: Path, name: str, limit: int) -> IO[bytes] | None:
 
 def decode(path: Path, name: str, given: str | None, space: Workspace) -> tuple[Path, str]:
     """Return the file or a copy in valid UTF-8, and the codec that writes text as it came."""
-    sample = _first_block_beyond_ascii(path)
-    if not sample and given is None:
+    if given is None and all(map_blocks(_is_ascii, path)):
         return path, "utf-8"
-    encoding = given or _detect_encoding(sample, name, space)
+    encoding = given or _detect_encoding(_first_block_beyond_ascii(path), name, space)
     try:
         with path.open(encoding=encoding, newline="") as text:
             encoding = codecs.lookup(encoding).name
@@ -283,11 +298,16 @@ def decode(path: Path, name: str, given: str | None, space: Workspace) -> tuple[
         ) from None
 
 
+def _is_ascii(block: bytes) -> bool:
+    """As signed bytes, all others are negative. A zero byte may be half of a UTF-16 character."""
+    return bool(np.frombuffer(block, np.int8).min() > 0)
+
+
 def _first_block_beyond_ascii(path: Path) -> bytes:
-    """Only such a block tells encodings apart, however far in. UTF-16 shows by its zero bytes."""
+    """Only such a block tells encodings apart, however far in."""
     with path.open("rb") as file:
         blocks = iter(lambda: file.read(BLOCK >> 4), b"")
-        block = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+        block = next((block for block in blocks if not _is_ascii(block)), b"")
         return block + file.read(BLOCK >> 4)  # The first accent may be the block's last byte.
 
 

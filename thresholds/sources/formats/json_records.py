@@ -3,7 +3,7 @@
 import json
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -172,6 +172,7 @@ class JsonPart(Part):
     def _later_records(self, request: Request) -> Records:
         """Yield records from across the file, and some with each requested key not yet seen."""
         lines = [line for run in probes(self._path) for line in run[-SAMPLE_ROWS // 8 :]]
+        self.estimated_rows = self._path.stat().st_size * len(lines) // (len("".join(lines)) + 1)
         seen = " ".join(map(vocabulary.squeezed, self.columns))
         for name in request.columns:
             key = "[^a-z0-9]*".join(vocabulary.words(str(name).rpartition(".")[2]))
@@ -193,7 +194,7 @@ class JsonPart(Part):
             compression = 'uncompressed', hive_partitioning = false,
             maximum_object_size = {MAX_LINE}"""
 
-    def scan(self, wanted: Wanted) -> str:
+    def scan(self, wanted: Wanted, doubles: Collection[int] = ()) -> str:
         if not self._is_lines:
             if not self._table:
                 cells = map(self._cells, self._rows(self._records()))
@@ -205,11 +206,26 @@ class JsonPart(Part):
         for column, members in wanted.items():
             key, inner = str(paths[column][0]), paths[column][1:]
             below.setdefault(key, []).extend(inner + steps for steps in members)
-            selected.append(f"{member_sql(identifier(key), 'STRUCT', inner)} AS c{column}")
-        # All is read as text, since DuckDB would read a stray `true` as the number 1.
-        types = ", ".join(f"{literal(k)}: {literal(type_holding(v))}" for k, v in below.items())
+            cell = member_sql(identifier(key), "STRUCT", inner)
+            if column in doubles:  # DuckDB reads a stray `true` as the number 1.
+                cell = f"CASE WHEN {cell} IN (0, 1) THEN error('perhaps no number') ELSE {cell} END"
+            selected.append(f"{cell} AS c{column}")
+        kinds = {key: type_holding(steps) for key, steps in below.items()}
+        kinds |= {str(paths[column][0]): "DOUBLE" for column in doubles}
+        types = ", ".join(f"{literal(key)}: {literal(kind)}" for key, kind in kinds.items())
         return f"""(SELECT {", ".join(selected)}
             FROM read_json({self._arguments}, records = true, columns = {{{types}}}))"""
+
+    def scan_doubles(self, wanted: Wanted, doubles: Collection[int]) -> str:
+        paths = list(self._positions)
+        keys = [paths[column][0] for column in wanted]
+
+        def suits(path: Steps) -> bool:
+            sample = {_as_text(row.get(path)) for row in self._sample}
+            is_alone = len(path) == keys.count(path[0]) == 1
+            return is_alone and sample.isdisjoint({"0", "1", "0.0", "1.0"})
+
+        return self.scan(wanted, [column for column in doubles if suits(paths[column])])
 
     def tidy(self) -> bool:
         was_lines, self._is_lines = self._is_lines, False

@@ -41,7 +41,7 @@ _CURRENCY = re.compile(
     r"|(?<=[\d\s])(?:[A-Z]{3}|kr|z\u0142|K\u010d|Ft|lei|\u5186|\u5143)$"
 )
 
-Kind = Literal["number", "label", "text", "time"]
+Kind = Literal["number", "label", "text", "time", "id"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Field:
     column: int
     kind: Kind
     currency: str | None = None  # set for amounts: any sign that stands beside the numbers
-    # Set for times: from SQL for a cell, and its stored type, to SQL for its value.
+    # Set for times and ids: from SQL for a cell, and its stored type, to SQL for its value.
     parse: Callable[[str, str], str] | None = None
 
     @property

@@ -62,6 +62,17 @@ class Part:
         """Return SQL for a table that has at least the wanted columns. Column i is named ci."""
         raise NotImplementedError
 
+    def scan_doubles(self, wanted: Wanted, doubles: Collection[int]) -> str:
+        """Scan with some columns parsed as they are split off, which is quicker than from text.
+
+        Each is DOUBLE only if the scan would fail at any cell that it might misread.
+        """
+        return self.scan(wanted)
+
+    def count_rows(self) -> int:
+        """Return about how many rows there are, as closely as is cheap."""
+        return self.estimated_rows
+
     def whole(self, *, typed: bool) -> str:
         """Scan every record and column unchanged, for a copy. Unless `typed`, that is text."""
         return self.scan({column: [()] for column in range(len(self.columns))})

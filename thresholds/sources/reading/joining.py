@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from thresholds.core.errors import InputError
 from thresholds.core.text import listing, option, plural
 from thresholds.inputs.clusters import is_named_like_id
@@ -16,7 +18,7 @@ from thresholds.stats.designs import SamplingWeights
 
 _EXAMPLES = 3
 _HEAVY_REPEATS = 2  # the rows in the average row's cluster
-_ROWS_LOOKED_AT = 1_000_000
+ROWS_LOOKED_AT = 1_000_000
 
 
 def join(plan: Plan, loads: list[Loaded], request: Request, space: Workspace) -> Loaded:
@@ -181,27 +183,39 @@ def cluster_numbers(cell: str) -> str:
 
     Ids may be too many to list, so they are hashed. Two that collided would only widen the bounds.
     """
-    text = id_cell(f"CAST({cell} AS VARCHAR)")
+    text = f"CAST({cell} AS VARCHAR)"
     missing = ", ".join(map(literal, sorted(cells.MISSING | {"none"})))
-    return f"CASE WHEN lower({text}) NOT IN ({missing}) THEN hash({text}) END"
+    # Most ids end in a digit. Those are not missing, and seldom need tidying, which is slow.
+    is_tidy = f"{text}[-1] BETWEEN '0' AND '9' AND {text} BETWEEN '!' AND '~'"
+    tidied = id_cell(text)
+    return f"""CASE WHEN {is_tidy} AND NOT contains({text}, '.0') THEN hash({text})
+        WHEN NOT list_contains([{missing}], lower({tidied})) THEN hash({tidied}) END"""
 
 
-def repeated_id_column(source: Source, taken: Collection[int], space: Workspace) -> str | None:
-    """Return the first unused column that is named like an id and repeats heavily."""
-    for column, name in enumerate(source.columns):
-        if column in taken or not is_named_like_id(name):
-            continue
-        field, ids, room = Field(source, column, "text"), space.new_name(), _ROWS_LOOKED_AT
-        space.rows(f"CREATE TABLE {ids} (id UBIGINT)")
-        insert = f"INSERT INTO {ids} SELECT {cluster_numbers(Scan.cell(field))}"
-        for part in source.parts:
-            own = part.layout.get(field.address[0])
-            if room and own is not None and own not in part.unusable:
-                [(n_rows,)] = Scan(part, [field]).rows(insert, f"LIMIT {room}")
-                room -= n_rows
-        sizes = f"(SELECT count(*) AS size FROM {ids} WHERE id IS NOT NULL GROUP BY id)"
-        [(n_ids, usual)] = space.rows(f"SELECT count(*), sum(size * size) / sum(size) FROM {sizes}")
-        space.rows(f"DROP TABLE {ids}")
-        if n_ids > 2 and usual >= _HEAVY_REPEATS:
-            return name
-    return None
+def id_fields(source: Source, taken: Collection[int]) -> list[Field]:
+    """Make a field of `cluster_numbers` for each unused column that is named like an id."""
+    return [
+        Field(source, column, "id", parse=lambda cell, _: cluster_numbers(cell))
+        for column, name in enumerate(source.columns)
+        if column not in taken and is_named_like_id(name)
+    ]
+
+
+def first_ids(field: Field, space: Workspace) -> np.ndarray:
+    """Read the first rows of one of the `id_fields`, from whichever parts have it."""
+    field, ids, room = Field(field.source, field.column, "text"), space.new_name(), ROWS_LOOKED_AT
+    space.rows(f"CREATE TABLE {ids} (id UBIGINT)")
+    insert = f"INSERT INTO {ids} SELECT {cluster_numbers(Scan.cell(field))}"
+    for part in field.source.parts:
+        own = part.layout.get(field.address[0])
+        if room and own is not None and own not in part.unusable:
+            [(n_rows,)] = Scan(part, [field]).rows(insert, f"LIMIT {room}")
+            room -= n_rows
+    [found] = space.arrays(f"FROM {ids}")
+    space.rows(f"DROP TABLE {ids}")
+    return found
+
+
+def repeats_heavily(ids: np.ndarray) -> bool:
+    sizes = np.unique(np.ma.compressed(ids), return_counts=True)[1]
+    return len(sizes) > 2 and bool(sizes @ sizes >= _HEAVY_REPEATS * sizes.sum())

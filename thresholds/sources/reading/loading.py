@@ -1,7 +1,8 @@
 """Bring the needed columns of a source to where any range of rows can be read quickly.
 
 Parquet with numeric scores stays where it is. All else is parsed into a DuckDB table, which moves
-to the temporary folder when it outgrows its share of memory. There are three steps:
+to the temporary folder when it outgrows its share of memory. (For a shortcut, see `clean`.) There
+are three steps:
 
 1. A `Scan` finds the cells in one part.
 2. A `Notation` parses them alike in every part, as a sample suggests or else as all the rows show.
@@ -10,7 +11,7 @@ to the temporary folder when it outgrows its share of memory. There are three st
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Literal, NamedTuple
@@ -38,17 +39,18 @@ _MISSING = "(?i)" + "|".join(
     re.sub(r"[\\.?()]", r"\\\g<0>", word) for word in sorted(cells.MISSING | cells.MAYBE_MISSING)
 )
 MAX_DISTINCT = 1_000_000
-_SQL_TYPES = {np.dtype(code): name for name, code in _NUMPY_TYPES.items()}
+SQL_TYPES = {np.dtype(code): name for name, code in _NUMPY_TYPES.items()}
 
 
 class Scan:
     """The wanted cells of one part, as they are stored.
 
     `table` is SQL with a column for each field, and the row number `r` if the part is seekable.
+    The part may parse its columns in `doubles` itself.
     """
 
-    def __init__(self, part: Part, fields: list[Field]) -> None:
-        self.part, self.fields, self._is_spent = part, fields, False
+    def __init__(self, part: Part, fields: list[Field], doubles: Collection[int] = ()) -> None:
+        self.part, self.fields, self._doubles, self._is_spent = part, fields, doubles, False
         _require_columns(part, fields)
         kept = {field: part.layout[field.address[0]] for field in fields}
         # The part's own column for each field that is not a partition.
@@ -108,7 +110,8 @@ class Scan:
                 raise InputError(f"{part.name}: the column {listing([field.name])} {problem}")
             if field.address[1] not in wanted.setdefault(own, []):
                 wanted[own].append(field.address[1])
-        table = part.scan(wanted or {0: [()]})
+        wanted = wanted or {0: [()]}
+        table = part.scan_doubles(wanted, self._doubles) if self._doubles else part.scan(wanted)
         has_members = any(field.address[1] for field in self.fields)
         types = part.space.types(f"FROM {table}") if has_members else {}
 
@@ -187,6 +190,10 @@ class Notation:
 
     def _in_text(self, field: Field) -> list[Scan]:
         return [scan for scan in self._scans if self._is_text(field, scan)]
+
+    def is_bare(self, field: Field) -> bool:
+        """Return whether the usual form of a column's numbers needs nothing but a cast."""
+        return not (self._usually_commas or self._usually_percents or self._may_be_thousands(field))
 
     def parsers(self, scan: Scan, small_labels: bool = False) -> list[Parser]:
         return [self._parser(field, scan, small_labels) for field in scan.fields]
@@ -318,13 +325,17 @@ def _survey(parsers: list[Parser], scan: Scan, table: str) -> Survey:
         [f"{field.alias} IS NULL" for field in labels],
         [" AND ".join(stray[:100])] if looks_for_strays else [],
         [f"{field.alias} IS NULL" for field in numbers],
-        [f"isfinite({field.alias}) AND abs({field.alias}) >= {2**53}" for field in numbers],
+        [is_huge(field.alias) for field in numbers],
     ]
     lists = ("[" + ", ".join(f"bool_or({test})" for test in group) + "]" for group in tests)
     query = f"SELECT {', '.join(lists)} FROM {table} GROUP BY ()"
     [(others, strays, unreadable, huge)] = scan.part.space.rows(query)
     unreadable, huge = tuple(compress(numbers, unreadable)), tuple(compress(numbers, huge))
     return Survey(any(others), any(strays), unreadable, huge)
+
+
+def is_huge(number: str) -> str:
+    return f"isfinite({number}) AND abs({number}) >= {2**53}"
 
 
 def _may_be_stray(field: Field) -> str:
@@ -508,7 +519,7 @@ def check_decimal_applies(decimal: str | None, loads: Sequence[Loaded], name: st
 def _common_type(types: set[str]) -> str:
     if "VARCHAR" in types:
         return "VARCHAR"
-    return _SQL_TYPES[np.result_type(*(_NUMPY_TYPES[name] for name in types))]
+    return SQL_TYPES[np.result_type(*(_NUMPY_TYPES[name] for name in types))]
 
 
 def _stage(scan: Scan, table: str, notation: Notation) -> tuple[Segment, Survey]:

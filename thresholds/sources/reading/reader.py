@@ -22,8 +22,17 @@ from thresholds.inputs.selective import check_classes, right_or_wrong
 from thresholds.sources import cells
 from thresholds.sources.formats.opening import Field, Source, open_source
 from thresholds.sources.reading.choosing import Plan, make_plan
+from thresholds.sources.reading.clean import Arrays, load_clean
 from thresholds.sources.reading.dates import as_times, time_field
-from thresholds.sources.reading.joining import cluster_numbers, id_text, join, repeated_id_column
+from thresholds.sources.reading.joining import (
+    ROWS_LOOKED_AT,
+    cluster_numbers,
+    first_ids,
+    id_fields,
+    id_text,
+    join,
+    repeats_heavily,
+)
 from thresholds.sources.reading.loading import (
     Coding,
     Loaded,
@@ -178,11 +187,15 @@ class Table:
     def __init__(self, plan: Plan, request: Request, space: Workspace) -> None:
         self._plan, self._space = plan, space
         self.request = request
-        repeated_ids = None if request.no_cluster else self.repeated_ids()
-        self.chosen = replace(plan.chosen(), repeated_ids=repeated_ids)
         self.name = " + ".join(source.name for source in plan.sources)
         self.paths = [path for source in plan.sources for path in source.paths]
         self.notes = space.notes
+
+    @cached_property
+    def chosen(self) -> ColumnRoles:
+        """Finding repeated ids reads rows, so first ask for this while the table is open."""
+        repeated_ids = None if self.request.no_cluster else self.repeated_ids()
+        return replace(self._plan.chosen(), repeated_ids=repeated_ids)
 
     @cached_property
     def n_rows(self) -> int:
@@ -194,26 +207,46 @@ class Table:
         plan = self._plan
         fields = [*self._fields(scores_only=False), *filter(None, [plan.cluster]), *plan.ids[:1]]
         with progress(f"Reading {self.name}"):
-            # In pieces, which is quicker than one large fetch and needs half the memory.
+            # A table comes in pieces, which is quicker than one fetch and needs half the memory.
+            size = self.n_rows if isinstance(self._loaded, Arrays) else None
             arrays: dict[Field, np.ndarray] = {}
-            for start, pieces in self._fetch(fields, None):
+            for start, pieces in self._fetch(fields, size):
                 for field, piece in pieces.items():
                     arrays[field] = _placed(piece, arrays.get(field), start, self.n_rows)
             return self._columns(arrays, 0)
 
     def repeated_ids(self) -> str | None:
         """Return a column whose ids repeat, if no column of clusters is named."""
-        plan = self._plan
-        if plan.cluster is not None:
-            return None
-        for source in plan.sources:
+        return self._repeated_ids
+
+    @cached_property
+    def _repeated_ids(self) -> str | None:
+        for field in self._possible_clusters:
+            with reading(field.source.name):
+                if field in self._ids_to_load:
+                    _, [ids] = next(self._loaded.batches([field.alias], ROWS_LOOKED_AT))
+                else:
+                    ids = first_ids(field, self._space)
+            if repeats_heavily(ids):
+                return field.name
+        return None
+
+    @cached_property
+    def _possible_clusters(self) -> list[Field]:
+        plan, fields = self._plan, []
+        for source in plan.sources if plan.cluster is None else []:
             taken = plan.taken(source)
             if len(self.request.ids) > 1:  # one part of a key may well be a customer's id
                 taken -= {each.column for each in plan.ids if each.source is source}
-            with reading(source.name):
-                if column := repeated_id_column(source, taken, self._space):
-                    return column
-        return None
+            fields += id_fields(source, taken)
+        return fields
+
+    @cached_property
+    def _ids_to_load(self) -> list[Field]:
+        """A short text file is parsed once for everything. In a long one, few ids are needed."""
+        part, *others = (part for source in self._plan.sources for part in source.parts)
+        is_short = not others and part.is_text and part.estimated_rows < 2 * ROWS_LOOKED_AT
+        return self._possible_clusters if is_short and not self.request.no_cluster else []
 
     def batches(
         self, size: int | None = None, *, scores_only: bool = False
@@ -233,9 +266,11 @@ class Table:
     def _loaded(self) -> Loaded:
         plan, request, space = self._plan, self.request, self._space
         with progress(f"Reading {self.name}"), reading(self.name):
-            loads = [
-                load(plan.fields(s), request.decimal, space, plan.weight) for s in plan.sources
-            ]
+            wanted = [plan.fields(source) + self._ids_to_load for source in plan.sources]
+            is_plain = len(wanted) == 1 and not (plan.predicted or request.decimal)
+            if is_plain and (arrays := load_clean(wanted[0], plan.weight)):
+                return arrays
+            loads = [load(fields, request.decimal, space, plan.weight) for fields in wanted]
             check_decimal_applies(request.decimal, loads, self.name)
             return join(plan, loads, request, space)
 
