@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, fields, replace
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 import click
 
@@ -16,7 +16,6 @@ from thresholds.api.sweep import Sweep, sweep_rows
 from thresholds.cli.options import Flags
 from thresholds.cli.outputs import check_outputs
 from thresholds.cli.printing import printed_notes, warn
-from thresholds.comparing.comparison import Comparison, compare_rows, split_by_model
 from thresholds.core.arguments import choice
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
@@ -32,6 +31,9 @@ from thresholds.sources.reading.choosing import ColumnDoubt
 from thresholds.sources.reading.reader import Columns, Table, open_table
 from thresholds.sources.request import ColumnRoles, Request
 from thresholds.sources.tables import rows_of, sweep_open_table
+
+if TYPE_CHECKING:
+    from thresholds.comparing.comparison import Comparison
 
 Subject = Sweep | SweepCollection
 
@@ -312,6 +314,8 @@ def read_folds(
     inputs: Inputs, outputs: Iterable[str | None], lower_for: Mapping[str, bool]
 ) -> tuple[dict[str, SweepCollection], Reading]:
     """Read each of several models' sweeps by group, on the rows that they all share."""
+    from thresholds.comparing.comparison import split_by_model
+
     _require_one_direction(inputs, lower_for)
     with inputs.open(outputs) as table:
         columns = table.read()
@@ -348,6 +352,8 @@ def refuse_direction_by_model(lower_for: object) -> None:
 
 
 def comparison_of(rows: Rows, inputs: Inputs, keywords: Flags) -> Comparison:
+    from thresholds.comparing.comparison import compare_rows
+
     if inputs.max_thresholds is not None:
         raise InputError("Comparing models needs every row. Leave out --max-thresholds.")
     return compare_rows(rows, projection=inputs.projection, **keywords)

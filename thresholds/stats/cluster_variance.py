@@ -125,7 +125,7 @@ def cell_products(members: Members, outline: Tally) -> tuple[Array, Array]:
     return _TO_CELLS @ products @ _TO_CELLS.T, sizes
 
 
-def bundle(clusters: Array, rng: np.random.Generator) -> Array:
+def bundle(clusters: Array, rng: "np.random.Generator") -> Array:
     """Deal the clusters into bundles at random, and return each row's bundle.
 
     The bundles are independent as the clusters are, so a total has the same variance.

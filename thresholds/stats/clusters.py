@@ -129,7 +129,7 @@ class Clustered(RelatedRows):
         sizes = np.maximum(self.class_effects, self.effects.unseen[0])
         return (np.tile(sizes, 2) * self.rows.unseen_weights(tally)).tolist()
 
-    def resample(self, tally: Tally, n_resamples: int, rng: np.random.Generator) -> Resamples:
+    def resample(self, tally: Tally, n_resamples: int, rng: "np.random.Generator") -> Resamples:
         assert tally.members is not None
         # This is the cluster bootstrap: whole clusters are drawn, with replacement.
         bundles = bundle(tally.members.clusters, rng)

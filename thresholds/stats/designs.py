@@ -191,7 +191,7 @@ class Design:
         sample = self.sample(tally, cut, cut)
         return [cell.unit for cell in (sample.tp, sample.fp, sample.fn, sample.tn)]
 
-    def resample(self, tally: Tally, n_resamples: int, rng: np.random.Generator) -> Resamples:
+    def resample(self, tally: Tally, n_resamples: int, rng: "np.random.Generator") -> Resamples:
         """Draw bootstrap resamples, at the cuts of `tally`."""
         return draw(tally, self.cell_weights(tally), n_resamples, rng)
 

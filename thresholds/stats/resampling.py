@@ -10,7 +10,7 @@ kinds of row that were seen, so `with_unseen_rows` adds those that the data may 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -22,10 +22,10 @@ from thresholds.core.text import listing, option
 
 _KEEP_ALL_BELOW = 600  # So few cuts are not worth thinning.
 
-Seed = int | np.random.Generator | None
+Seed: TypeAlias = "int | np.random.Generator | None"
 
 
-def generator(rng: Seed) -> np.random.Generator:
+def generator(rng: Seed) -> "np.random.Generator":
     try:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):
@@ -86,7 +86,7 @@ def effective_weights(tally: Tally) -> Array:
     return np.where((totals > 0) & (squares > 0), ratio(squares, totals), 1)
 
 
-def draw(tally: Tally, weights: Array, n_resamples: int, rng: np.random.Generator) -> Resamples:
+def draw(tally: Tally, weights: Array, n_resamples: int, rng: "np.random.Generator") -> Resamples:
     """Draw rows with replacement, as a multinomial over the cells (class, cut).
 
     `weights` gives what one row of each cell weighs.
