@@ -45,9 +45,7 @@ def is_clean(tmp_path, monkeypatch):
     """Read some lines both ways, require one outcome, and say whether the shortcut gave it."""
 
     def compare(lines, odd=None, end="\n", **request):
-        request["label"] = "label"
-        if lines[-1][0] != "{":
-            request["scores"] = ("score",)
+        request = {"label": "label", "scores": ("score",)} | request
         if odd is not None:
             place = UNSAMPLED + len(lines) - ROWS
             lines = [*lines[:place], odd, *lines[place + 1 :]]
@@ -82,6 +80,22 @@ def test_one_odd_json_value(is_clean, value):
     assert is_clean(JSON, line) == (value in JSON_NUMBERS)
 
 
+@pytest.mark.parametrize("value", ["0.5", "true", '"1_0"'])
+@pytest.mark.parametrize(
+    ("score", "shape"),
+    [
+        ("model.score", '"model": {"score": @}'),
+        ("score.1", '"score": [0.5, @]'),
+        ("score.b", '"score": [{"label": "a", "p": 0.5}, {"label": "b", "p": @}]'),
+        ("model.0.score", '"model": [{"score": @, "SCORE": "x"}]'),
+    ],
+)
+def test_one_odd_member(is_clean, score, shape, value):
+    lines = [re.sub(r'"score": (.*)}', shape.replace("@", r"\1") + "}", line) for line in JSON]
+    odd = f'{{"label": 1, {shape.replace("@", value)}}}'
+    assert is_clean(lines, odd, scores=(score,)) == (value == "0.5")
+
+
 @pytest.mark.parametrize("line", ['{"score": 0.5}', '{"label": true, "score": 0.5}', "null", "# a"])
 def test_one_odd_json_line(is_clean, line):
     assert not is_clean(JSON, line)
@@ -104,7 +118,6 @@ def test_files_that_are_clean_in_other_ways(is_clean):
     assert is_clean([line.replace(",", ";").replace(".", ",") for line in CSV])
     assert is_clean([line.replace(",1,", ",True,").replace(",0,", ",False,") for line in CSV])
     assert is_clean([re.sub(r"(0\.\d)\d+", r"\1", line) for line in JSON])
-    assert is_clean([re.sub(r'("score": .*)', r'"model": {\1}', line) for line in JSON])
 
 
 def test_stray_quotes_that_join_rows_are_still_refused(is_clean):

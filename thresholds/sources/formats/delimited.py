@@ -125,7 +125,9 @@ class DelimitedPart(Part):
         )
 
     def scan_doubles(self, wanted: Wanted, doubles: Collection[int]) -> str:
-        return self.scan(wanted, () if self._contents().has_false_numbers else doubles)
+        if self._contents().has_false_numbers:
+            return self.scan(wanted)
+        return self.scan(wanted, [column for column in doubles if () in wanted[column]])
 
     def count_rows(self) -> int:
         has_header = self._dialect.header is not None or self._tidied is not None

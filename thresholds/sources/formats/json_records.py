@@ -23,7 +23,7 @@ from thresholds.sources.formats.delimited import (
 )
 from thresholds.sources.formats.dialect import MAX_LINE
 from thresholds.sources.formats.files import BLOCK, open_text, unpacked_name
-from thresholds.sources.formats.nested import Steps, member_sql, type_holding
+from thresholds.sources.formats.nested import Item, Steps, member_sql, type_holding
 from thresholds.sources.formats.parts import SAMPLE_ROWS, Part, Wanted, check_width, sample_size
 from thresholds.sources.request import Request
 from thresholds.sources.workspace import Workspace, identifier, literal
@@ -82,6 +82,7 @@ class JsonPart(Part):
 
     options = frozenset({"encoding"})
     is_text = True
+    parses_booleans = True
 
     def __init__(self, path: Path, name: str, request: Request, space: Workspace) -> None:
         super().__init__(name, [], 0, space)
@@ -206,26 +207,18 @@ class JsonPart(Part):
         for column, members in wanted.items():
             key, inner = str(paths[column][0]), paths[column][1:]
             below.setdefault(key, []).extend(inner + steps for steps in members)
-            cell = member_sql(identifier(key), "STRUCT", inner)
-            if column in doubles:  # DuckDB reads a stray `true` as the number 1.
-                cell = f"CASE WHEN {cell} IN (0, 1) THEN error('perhaps no number') ELSE {cell} END"
-            selected.append(f"{cell} AS c{column}")
+            selected.append(f"{member_sql(identifier(key), 'STRUCT', inner)} AS c{column}")
         kinds = {key: type_holding(steps) for key, steps in below.items()}
-        kinds |= {str(paths[column][0]): "DOUBLE" for column in doubles}
+        for key in (str(paths[column][0]) for column in doubles):
+            # Pairs and twin keys are told apart by their text, and a second path may want text.
+            if len(below[key]) == 1 and all(type(step) in (str, Item) for step in below[key][0]):
+                kinds[key] = type_holding(below[key], "DOUBLE")
         types = ", ".join(f"{literal(key)}: {literal(kind)}" for key, kind in kinds.items())
         return f"""(SELECT {", ".join(selected)}
             FROM read_json({self._arguments}, records = true, columns = {{{types}}}))"""
 
     def scan_doubles(self, wanted: Wanted, doubles: Collection[int]) -> str:
-        paths = list(self._positions)
-        keys = [paths[column][0] for column in wanted]
-
-        def suits(path: Steps) -> bool:
-            sample = {_as_text(row.get(path)) for row in self._sample}
-            is_alone = len(path) == keys.count(path[0]) == 1
-            return is_alone and sample.isdisjoint({"0", "1", "0.0", "1.0"})
-
-        return self.scan(wanted, [column for column in doubles if suits(paths[column])])
+        return self.scan(wanted, doubles)
 
     def tidy(self) -> bool:
         was_lines, self._is_lines = self._is_lines, False

@@ -186,13 +186,13 @@ def _from_text(cell: str, steps: Steps) -> str:
     return f"json_transform({text}, {literal(json.dumps(type_holding([steps])))})"
 
 
-def type_holding(paths: Iterable[Steps]) -> str:
-    """Return the least SQL type that has text at the end of each of these paths."""
+def type_holding(paths: Iterable[Steps], leaf: str = "VARCHAR") -> str:
+    """Return the least SQL type that has a `leaf` at the end of each of these paths."""
     keys: dict[str, list[Steps]] = {}
     items: list[Steps] = []
     for steps in paths:
         if not steps:
-            return "VARCHAR"
+            return leaf
         if isinstance(steps[0], str):
             keys.setdefault(steps[0], []).append(steps[1:])
         else:
@@ -200,5 +200,6 @@ def type_holding(paths: Iterable[Steps]) -> str:
         if isinstance(steps[0], Pair):
             items.append((steps[0].key,))
     if items:
-        return f"{type_holding(items)}[]"
-    return f"STRUCT({', '.join(f'{identifier(k)} {type_holding(v)}' for k, v in keys.items())})"
+        return f"{type_holding(items, leaf)}[]"
+    members = (f"{identifier(key)} {type_holding(below, leaf)}" for key, below in keys.items())
+    return f"STRUCT({', '.join(members)})"

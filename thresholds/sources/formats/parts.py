@@ -36,6 +36,8 @@ class Part:
     # Whether each query needs a `scan` of its own.
     scans_once = False
     is_text = False
+    # Whether `scan_doubles` takes a stray `true` for the number 1, and `false` for 0.
+    parses_booleans = False
     # The codec that its text came in. Formats that are not text keep this default.
     encoding = "utf-8"
 
@@ -65,7 +67,7 @@ class Part:
     def scan_doubles(self, wanted: Wanted, doubles: Collection[int]) -> str:
         """Scan with some columns parsed as they are split off, which is quicker than from text.
 
-        Each is DOUBLE only if the scan would fail at any cell that it might misread.
+        Each is DOUBLE only if the scan would fail at any cell that is no number or Boolean.
         """
         return self.scan(wanted)
 

@@ -73,9 +73,9 @@ def _bare_numbers(scan: Scan, notation: Notation) -> list[int]:
         for each, own in scan.stored.items()
         if each.kind == "number"
         and uses[own] == 1
-        and not each.address[1]
         and notation.is_bare(each)
         and all(map(_is_empty_or_float, each.sample))
+        and not (scan.part.parses_booleans and {"0", "1", "0.0", "1.0"} & set(each.sample))
     ]
 
 
@@ -88,8 +88,13 @@ def _is_empty_or_float(cell: str) -> bool:
 
 
 def _value(parser: Parser, scan: Scan) -> str:
-    is_parsed = scan.types[parser.field] == "DOUBLE"
-    return f"coalesce({scan.cell(parser.field)}, 'nan'::DOUBLE)" if is_parsed else parser.sql
+    if scan.types[parser.field] != "DOUBLE":
+        return parser.sql
+    cell = scan.cell(parser.field)
+    number = f"coalesce({cell}, 'nan'::DOUBLE)"
+    if scan.part.parses_booleans:  # NULL marks a cell as unreadable.
+        return f"CASE WHEN {cell} = 0 OR {cell} = 1 THEN NULL ELSE {number} END"
+    return number
 
 
 def _checked(parser: Parser) -> str:

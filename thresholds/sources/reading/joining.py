@@ -217,5 +217,9 @@ def first_ids(field: Field, space: Workspace) -> np.ndarray:
 
 
 def repeats_heavily(ids: np.ndarray) -> bool:
-    sizes = np.unique(np.ma.compressed(ids), return_counts=True)[1]
-    return len(sizes) > 2 and bool(sizes @ sizes >= _HEAVY_REPEATS * sizes.sum())
+    """Count the pairs of rows that share an id. Most files have none, which is quickly seen."""
+    ids = np.sort(np.ma.compressed(ids))
+    repeats = ids[1:][ids[1:] == ids[:-1]]
+    sizes = np.unique(repeats, return_counts=True)[1] + 1
+    pairs = int(sizes @ (sizes - 1))  # each in both orders
+    return len(ids) - len(repeats) > 2 and len(ids) + pairs >= _HEAVY_REPEATS * len(ids)
