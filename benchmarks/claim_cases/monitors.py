@@ -73,8 +73,8 @@ def several_requirements(rng):
 
 def poor_nights(rng):
     """Each night is at 70% and each day as a whole at 90%. It is run twice a day, for ten days."""
-    hours = np.repeat(24 * np.arange(10)[:, None] + [0, 15], [300, 1200], axis=1).ravel()
-    labels = rng.random(len(hours)) < np.where(hours % 24 == 0, 0.7, 0.95)
+    hours = np.repeat(24 * np.arange(10)[:, None] + [3, 15], [300, 1200], axis=1).ravel()
+    labels = rng.random(len(hours)) < np.where(hours % 24 == 3, 0.7, 0.95)
     times = np.datetime64("2026-01-01T00") + hours
     for end in np.flatnonzero(np.diff(hours, append=-1)) + 1:
         found = th.monitor(labels[:end], np.ones(end), times[:end], threshold=1, min_precision=0.9)
