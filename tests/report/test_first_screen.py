@@ -71,6 +71,18 @@ def test_a_found_threshold_passes_exactly_where_the_search_allows(visit, report,
         assert {"certified": "pass", "uncertified": "inconclusive"}.get(status, status) == expected
 
 
+def test_in_groups_a_found_threshold_passes_only_where_each_group_allows(visit, report):
+    page, table = visit(report("confident groups")), rows()
+    page.fill("#floor", "55")  # for which the page has no bounds of the groups
+    goal = Goal.parse(min_precision=0.55, min_recall=0.3, confidence_level=1 - 0.05 / 3)
+    parts = [th.sweep(part["label"], part["good"]).context for _, part in table.groupby("region")]
+    found = page.evaluate(EVERY_STATUS)[::15]
+    assert {status for _, status in found} == {"certified", "uncertified"}
+    for threshold, status in found:
+        verdicts = (check(part, float(threshold), goal, on_own_rows=True) for part in parts)
+        assert (status == "certified") == all(verdicts)
+
+
 def test_a_given_threshold_alone_passes_on_its_own_bounds(visit, report):
     page = visit(report("given"))
     page.fill("#floor", "55.5")
@@ -139,7 +151,7 @@ def test_failing_groups_come_first_and_the_verdict_names_them(visit):
     page = visit(render([model], Goal.parse(min_precision=0.8)), "#threshold=1")
     for floor in ("80", "85"):
         page.fill("#floor", floor)
-        assert "in 1 of 300 groups, on this data: “g299”." in page.inner_text("#verdict")
+        assert "in 1 of 300 groups (“g299”), on this data." in page.inner_text("#verdict")
         assert page.inner_text("#groups tbody tr").split()[:2] == ["g299", "fail"]
     page.fill("#floor", "70")
     assert page.inner_text(".badge") == "Pass"
@@ -175,6 +187,13 @@ def test_the_total_cost_and_the_saving_stand_beside_the_counts(visit, report):
         f"Total cost {least:.0f}, which saves {picked - least:.0f} against the picked threshold"
     )
     assert saving in page.inner_text("#cost") and is_in_view(page, "#cost")
+
+
+def test_the_verdict_follows_the_volume_at_the_opening_threshold(visit, report):
+    page = visit(report("value"))
+    for typed, basis in [("1e6", "when projected to 1,000,000 rows."), ("", "on this data.")]:
+        page.fill("#volume", typed)
+        assert page.inner_text("[data-show=headline]").endswith(basis)
 
 
 def test_a_floor_below_one_asks_whether_a_percentage_was_meant(visit, report):

@@ -124,6 +124,10 @@ def assert_same_verdict(shown, found):
     assert shown["badge"] == shown["status"].capitalize()
     if shown["status"] == "pass" and found["confidence_level"]:
         assert shown["isGiven"] and "threshold" not in shown["address"]
+    flags = dict(re.findall(r"--(prevalence|volume) (\S+)", shown["command"]))
+    assert ("projected to" in shown["headline"]) == bool(flags)
+    if list(flags) == ["volume"]:
+        assert f"to {count(float(flags['volume']))} rows" in shown["headline"]
     trivial = "ing every row"  # flagging or accepting
     assert (trivial in shown["detail"]) == (trivial in found["reason"])
     unbounded = any(shown.get(f"{rate}-interval") == "not computed" for rate in limits)

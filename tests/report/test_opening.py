@@ -132,6 +132,15 @@ def test_every_group_is_held_at_fewer_stops():
     assert len(html.encode()) < 1_000_000
 
 
+def test_the_pick_for_every_group_is_a_stop_wherever_the_page_opens():
+    labels, scores, rng = scored(40_000)
+    groups = th.sweep_groups(labels, scores, rng.integers(5, size=len(labels)))
+    model = Model("m", groups.overall.context, 0, groups.context)
+    counts = data_of(render([model], Goal.parse(min_precision=0.83)))["views"][0]["stops"]["counts"]
+    picked = groups.pick(min_precision=0.83).point
+    assert (picked.tp, picked.fp) in zip(counts["tp"], counts["fp"], strict=True)
+
+
 @pytest.mark.parametrize("lower", [False, True])
 @pytest.mark.parametrize("amounts", ["none", "random", "with the score"])
 def test_the_listed_mistakes_are_the_worst_at_every_stop(lower, amounts):
@@ -175,6 +184,20 @@ def test_mistakes_have_their_amounts_and_rounded_scores(report):
     assert score == f"{costliest['rank']:.6g}"
 
 
+def test_a_listed_score_has_six_digits_unless_it_would_read_as_one():
+    scores = np.array([2240.5723204799997, 1.61528123, 1, 0.9999999123, 0.99367686, 0])
+    s = th.sweep([0] * 5 + [1], scores)
+    listed = ScoredRows(np.arange(6), scores == 0, scores)
+    html = render([Model("m", s.context, 0, rows=listed)], Goal())
+    shown = re.findall(r'\d"><th scope="row">\d</th><td>(.*?)</td>', html)
+    assert shown == ["2240.57", "1.61528", "1", "0.999999912", "0.993677"]
+
+
+def test_a_cost_by_value_is_put_in_words(report):
+    costs = "A false alarm costs 9, and a miss costs the row's value."
+    assert costs in words_of(report("ranked by value"))
+
+
 @pytest.mark.parametrize(
     ("negative", "positive", "expected"),
     [
@@ -196,9 +219,10 @@ def test_the_first_screen_explains_its_terms(report):
     for expected in (
         "of flags are right (precision)",
         "of positive rows are caught (recall)",
+        "each row whose score is at or above the threshold",
         "A positive is a row where “label” is “1”.",
         "Best F1 balances precision and recall",
-        "certified best that holds on new data",
+        "certified best choice to trust on new data",
     ):
         assert expected in words
 

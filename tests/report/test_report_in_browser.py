@@ -228,7 +228,7 @@ def test_entries_are_read_as_meant_and_echoed_as_entered(visit):
         ("prevalence", "1,5", "prevalence=0.015,"),
         ("prevalence", "0.25 %", "projected to 0.25% prevalence"),
         ("floor", "7", "min_precision=0.07)"),
-        ("alarm", "149.99", "false alarm: 149.99."),
+        ("alarm", "149.99", "false alarm costs 149.99,"),
     ]:
         page.fill(f"#{field}", "")
         page.type(f"#{field}", typed)

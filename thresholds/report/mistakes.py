@@ -98,7 +98,7 @@ def _cells(rows: ScoredRows, place: int, is_unscored: bool) -> list[str]:
 def _score_text(score: np.generic) -> str:
     """Round a score to six digits, and to more where it would be taken for 1."""
     value = float(str(score)) if score.dtype.kind == "f" else score.item()
-    gap = min(abs(value), abs(1 - value))
-    if 0 < gap < math.inf:
-        value = round(value, max(5 - math.floor(math.log10(gap)), 2))
+    if 0 < abs(value) < math.inf and value != 1:
+        size, gap = (math.floor(math.log10(abs(each))) for each in (value, 1 - value))
+        value = round(value, max(5 - size, 1 - gap, 2))
     return threshold_text(value)

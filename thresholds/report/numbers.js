@@ -9,7 +9,7 @@ function fixed(value, digits) {
 }
 
 const stated = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 15 }).format;
-const statedCost = (cost) => (cost === "value" ? cost : stated(cost));
+const statedCost = (cost) => (cost === "value" ? say("ownValue") : stated(cost));
 const statedPercent = (rate) => `${stated(Number((100 * rate).toPrecision(10)))}%`;
 
 function count(value) {

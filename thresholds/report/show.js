@@ -180,8 +180,7 @@ function showJumps(matrices) {
 // All that a change of model or conditions calls for.
 function showAll() {
   const matrices = everyStop.map(matrixAt);
-  const isChanged = hasNewConditions() || differs("confident", "alarm", "miss");
-  steadily(() => body.classList.toggle("changed", isChanged));
+  steadily(() => body.classList.toggle("changed", hasNewConditions() || differs("confident", "alarm", "miss")));
   find("#reset").disabled = !differs(...Object.keys(settings)) && !find("#problem").textContent;
   find("#confident").checked = state.confident;
   showJumps(matrices);

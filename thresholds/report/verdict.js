@@ -19,7 +19,7 @@ const isRescaled = () =>
 const hasNewConditions = () => differs("floor") || isRescaled();
 const isAtLabel = (stop) => state.stop === stop && state.threshold === stops.label[stop];
 const isAsOpened = () =>
-  isAtLabel(view.start) && !hasNewConditions() && isConfident() === settings.confident;
+  isAtLabel(view.start) && !differs("floor", "prevalence", "volume") && isConfident() === settings.confident;
 // Python's certified search under these conditions, if it made one: [floor, pick, allowed stops].
 const search = () => !isRescaled() && view.certified.find(([floor]) => floor === state.floor);
 const needsCertificate = () => isConfident() && !(view.isPreset && isAtLabel(view.start));
@@ -118,7 +118,7 @@ function scopeText(kind, groups) {
   const more = names.length > data.mostNamed ? say("andOthers") : "";
   return {
     scope: say(isPartial ? "leastGroups" : "someGroups", { some: count(names.length || 1) }),
-    culprits: names.length ? `: ${names.slice(0, data.mostNamed).join(", ")}${more}` : "",
+    culprits: names.length ? ` (${names.slice(0, data.mostNamed).join(", ")}${more})` : "",
   };
 }
 

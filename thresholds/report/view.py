@@ -18,7 +18,7 @@ from thresholds.decide.context import Context, Projection
 from thresholds.decide.contexts import Contexts
 from thresholds.decide.evidence import labels_advice, turns_on_dropped_rows
 from thresholds.decide.goal import Goal
-from thresholds.decide.group_pick import GroupPick, search_groups
+from thresholds.decide.group_pick import GroupPick, agreement, search_groups
 from thresholds.decide.group_verdict import GroupVerdict, check_groups
 from thresholds.decide.point import (
     OperatingPoint,
@@ -301,7 +301,7 @@ class View:
         scope, culprits = self._whole_scope, ""
         if by_group is not None and "{culprits}" in FINDINGS[kind].headline:
             scope = say("someGroups", some=count(len(alike)), groups=self.all_groups)
-            culprits = f": {wording.some_of([self._short_names[name] for name in alike])}"
+            culprits = f" ({wording.some_of([self._short_names[name] for name in alike])})"
         context, finding = self.model.context, FINDINGS[kind]
         named = deciding(status, goal, (each for own in alike.values() for each in own.evidence))
         claims = (wording.claims(each, context.provenance) for each in named)
@@ -435,8 +435,10 @@ class View:
 
 def _landmarks(model: Model, goal: Goal, opening: Opening) -> dict[int, float | None]:
     """Find the cuts that the jump buttons lead to, with their thresholds where those are known."""
-    aims = [Goal(), Goal(costs=goal.costs or (1, 1)), Goal(goal.requirements)]
-    best = (best_cut(model.context, aim) for aim in aims)
+    observed = Goal(goal.requirements)
+    in_every_group = None if model.groups is None else agreement(model.groups, observed).unanimous
+    best = [best_cut(model.context, aim) for aim in (Goal(), Goal(costs=goal.costs or (1, 1)))]
+    best.append(best_cut(model.context, observed, in_every_group))
     picks = opening.certified.values()
     named = {each.cut: each.threshold for each in picks if each.cut is not None}
     named[model.context.cut_at(opening.point.threshold)] = opening.point.short_threshold

@@ -36,6 +36,7 @@ class Finding(NamedTuple):
 
 
 _CLAIM = "{named}{scope}, {basis}"
+_BLAME = "{named}{scope}{culprits}, {basis}"  # which names the groups that it is about
 FINDINGS = {
     "pass": Finding(
         "pass",
@@ -47,26 +48,27 @@ FINDINGS = {
         "certified",
         "Certified",
         f"{_CLAIM}.",
-        "Expect that on new data like this. A lucky sample fools this test at most {risk} of "
+        "Expect that on new data like this. Luck alone earns this badge at most {risk} of "
         "the time.",
     ),
-    "fail": Finding("fail", "Fail", f"{_CLAIM}{{culprits}}.", "That is more than bad luck."),
+    "fail": Finding("fail", "Fail", f"{_BLAME}.", "The gap is too large to be bad luck."),
     "uncertified": Finding(
         "uncertified",
         "Not certified",
         f"It is not proved that {_CLAIM}.",
-        "Among many thresholds, one can look good by luck. A test on fresh data would tell.",
+        "A threshold chosen on this data can look good by luck, so it faces a stricter test. "
+        "This one does not pass.",
     ),
     "inconclusive": Finding(
         "inconclusive",
         "Inconclusive",
-        f"It is not clear that {_CLAIM}{{culprits}}.",
+        f"It is not clear that {_BLAME}.",
         "There is too little data to tell.",
     ),
     "withheld": Finding(
         "inconclusive",
         "Inconclusive",
-        f"It is not clear that {_CLAIM}, {BECAUSE_DROPPED}{{culprits}}.",
+        f"It is not clear that {_BLAME}, {BECAUSE_DROPPED}.",
         "The rates shown leave those rows out.",
     ),
     "unjudged": Finding(
@@ -82,7 +84,10 @@ FINDINGS = {
         "For a verdict, run the command at the end of the page, or reset the conditions.",
     ),
     "none": Finding(
-        "none", "No verdict", "Nothing is required yet.", "Set a minimum under Conditions."
+        "none",
+        "No verdict",
+        "No minimum is set, so there is nothing to pass or fail.",
+        "Set one under “Conditions and shortcuts”.",
     ),
 }
 
@@ -116,7 +121,7 @@ PHRASES = {
     "leastGroups": " in at least {some} of {groups}",
     "andOthers": " and others",
     "passObserved": "That is no promise: new data may do worse.",
-    "failObserved": "That is a plain count. New data may do better or worse.",
+    "failObserved": "New data may do better or worse.",
     "noFlags": "Nothing is flagged, so no flag is right.",
     "thin": "Precision rests on a handful of rows here, so it is uncertain.",
     "notSearched": "This page has no certified threshold for these conditions. "
@@ -144,7 +149,8 @@ PHRASES = {
     "loses": "which is {gap} more than {other}",
     "atStart": "the {start} threshold",
     "withNoFlags": "flagging nothing",
-    "costs": "Cost of a false alarm: {alarm}. Of a miss: {miss}.",
+    "costs": "A false alarm costs {alarm}, and a miss costs {miss}.",
+    "ownValue": "the row's value",
     "chance": "chance {prevalence}",
     "shares": "Share of the class",
     "rows": "Rows",
@@ -353,9 +359,13 @@ def point_text(
         "f1": decimal(point.f1, 3),
         "cost": count(cost),
         "saving": say(phrase, gap=count(abs(saving)), other=say("withNoFlags")),
-        "costs": say("costs", alarm=field_text(alarm), miss=field_text(miss)),
+        "costs": say("costs", alarm=_cost_text(alarm), miss=_cost_text(miss)),
         "projection": _projection_text(context, point),
     }
+
+
+def _cost_text(cost: Cost) -> str:
+    return say("ownValue") if cost == "value" else field_text(cost)
 
 
 def leads(context: Context) -> dict[str, str]:

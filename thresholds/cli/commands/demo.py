@@ -14,7 +14,8 @@ _FLOOR = ("--min-precision", "90%")
 _CERTIFIED = (*_FLOOR, "--confidence", "95%")
 _CREDIT = (
     "The data: a boosted model's scores on 4,601 real emails, collected and labelled by\n"
-    "M. Hopkins, E. Reeber, G. Forman and J. Suermondt (Spambase, UCI, CC BY 4.0)."
+    "M. Hopkins, E. Reeber, G. Forman and J. Suermondt (Spambase, UCI, CC BY 4.0).\n"
+    "A positive, labelled 1, is spam."
 )
 
 
