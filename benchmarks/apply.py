@@ -137,7 +137,7 @@ def copy_by_pyarrow(source: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    print_machine("threshold-sweep", "numpy", "duckdb")
+    print_machine("numpy", "duckdb")
     sizes = [int(size) for size in sys.argv[1:]] or [100]
     print_table("A policy applied to Parquet", (row for size in sizes for row in runs(size)))
     print_table("Wide tables and long rows", awkward_shapes())

@@ -129,7 +129,7 @@ def batches() -> Iterator[dict[str, object]]:
 
 
 if __name__ == "__main__":
-    print_machine("threshold-sweep", "numpy", "duckdb")
+    print_machine("numpy", "duckdb")
     millions = [int(size) for size in sys.argv[1:]] or [20, 200]
     print_table(f"Continuous scores in Parquet, {CAP:,} thresholds", streaming(millions))
     print_table("Coarse against exact, 5 million rows, picking at 90% precision", accuracy())

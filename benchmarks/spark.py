@@ -61,7 +61,7 @@ def compare(frame: DataFrame, exact_auc: float) -> Iterator[dict[str, object]]:
 
 
 def main(millions: str = "2", master: str = "local[2]") -> None:
-    print_machine("threshold-sweep", "pyspark")
+    print_machine("pyspark")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "scores.parquet")
         write_parquet(path, int(millions))
