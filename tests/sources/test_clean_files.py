@@ -173,3 +173,18 @@ def test_the_contents_do_not_depend_on_where_blocks_end(tmp_path, monkeypatch, b
             any(re.search("[\r\n]", quoted) for quoted in text.split('"')[1::2]),
             bool(re.search(r"\d_|\+-", text)),
         )
+
+
+@pytest.mark.parametrize(
+    "ids", [lambda i: {"user": {"id": i} if i % 10 else None}, lambda i: {"userId": i, "userID": i}]
+)
+def test_ids_that_share_a_json_key_do_not_spoil_the_shortcut(is_clean, ids):
+    rows = [ids(i) | {"label": i // 2 % 2, "score": score} for i, score in enumerate(SCORES)]
+    assert is_clean(list(map(json.dumps, rows)))
+
+
+def test_rewritten_json_is_held_to_the_limit_on_arrays_too(is_clean, monkeypatch):
+    lines = ['["label", "score"]', *(f"[{i // 2 % 2}, {s}]" for i, s in enumerate(SCORES))]
+    assert is_clean(lines)
+    monkeypatch.setattr(clean, "MAX_CELLS", ROWS)
+    assert not is_clean(lines)

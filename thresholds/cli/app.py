@@ -133,7 +133,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             click.echo(f"Error: {error}{_command_to_copy(error, arguments)}", err=True)
         except MemoryError:
             remedy = option("max_thresholds", 100_000)
-            click.echo(f"Error: Out of memory. Bound the sweep with {remedy}.", err=True)
+            click.echo(f"Error: Out of memory. Bound the sweep with {remedy} or fewer.", err=True)
         except (click.Abort, KeyboardInterrupt):
             click.echo("Interrupted.", err=True)
             return Exit.INTERRUPTED

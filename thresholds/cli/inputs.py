@@ -168,7 +168,7 @@ class Inputs:
                 raise
             others = [path for path in (self.request.labels, self.policy) if path is not None]
             check_outputs(outputs, [*table.paths, *self.files, *others])
-            if self.no_cluster_is_stored and (column := table.repeated_ids()):
+            if self.no_cluster_is_stored and (column := table.repeated_ids):
                 table.notes.append(
                     f"The ids in {listing([column])} repeat, but {printable(self.policy)} was "
                     "picked with --no-cluster, so the rows are taken as independent. If they are "

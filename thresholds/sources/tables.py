@@ -55,8 +55,9 @@ def sweep_open_table(
     With `fit_memory`, an exact sweep that would not fit gives way to a coarse one, and `notify`
     is told. Without it, that is a `MemoryError`.
     """
-    chosen, named = table.chosen, named_thresholds(keep_thresholds)
-    cap = Cap.parse(max_thresholds, named)
+    named = named_thresholds(keep_thresholds)
+    cap = Cap.parse(max_thresholds, named)  # before any row is read
+    chosen = table.chosen
     provenance = table.request.provenance_for(chosen, table.request.pos_label)
     if table.request.classes or provenance.label is None:
         return _sweep_classes(table, provenance, cap, notify)

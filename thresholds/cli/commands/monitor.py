@@ -105,7 +105,7 @@ def command(
 
 
 def _read_log(table: Table, request: Request) -> Log:
-    if not request.no_cluster and (ids := table.repeated_ids()):
+    if not request.no_cluster and (ids := table.repeated_ids):
         raise InputError(
             f"The ids in {listing([ids])} repeat, and a monitor takes rows as independent. If they "
             f"are, add {option('cluster', False)}. If not, keep one row of each id in each period."

@@ -299,7 +299,7 @@ def decode(path: Path, name: str, given: str | None, space: Workspace) -> tuple[
 
 
 def _is_ascii(block: bytes) -> bool:
-    """As signed bytes, all others are negative. A zero byte may be half of a UTF-16 character."""
+    """Bytes beyond ASCII are negative as int8. A zero byte may be half of a UTF-16 character."""
     return bool(np.frombuffer(block, np.int8).min() > 0)
 
 

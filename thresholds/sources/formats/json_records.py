@@ -153,6 +153,7 @@ class JsonPart(Part):
                 sample.append(row)
                 if len(sample) > sample_size(len(self.columns)):
                     sample, stride = sample[::2], 2 * stride
+            self.estimated_rows = max(self.estimated_rows, count + 1)
             yield row
         self._sample += sample
 

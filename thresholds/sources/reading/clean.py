@@ -92,7 +92,7 @@ def _value(parser: Parser, scan: Scan) -> str:
         return parser.sql
     cell = scan.cell(parser.field)
     number = f"coalesce({cell}, 'nan'::DOUBLE)"
-    if scan.part.parses_booleans:  # NULL marks a cell as unreadable.
+    if scan.part.parses_booleans:  # A 0 or 1 may have been false or true, so it stops the query.
         return f"CASE WHEN {cell} = 0 OR {cell} = 1 THEN NULL ELSE {number} END"
     return number
 

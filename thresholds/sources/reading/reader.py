@@ -73,7 +73,8 @@ def open_table(sources: Sequence[Any], request: Request) -> Iterator["Table"]:
                 truth = open_source(request.labels, "the table of labels", request, space)
             _check_options_apply(request, [*models, truth] if truth else models)
             plan = make_plan(models, truth, request, space)
-        yield Table(plan, request, space)
+        yield (table := Table(plan, request, space))
+        _ = table.chosen  # Callers ask for it later, when the rows can no longer be read.
 
 
 def open_unlabelled(path: str, request: Request, space: Workspace) -> tuple[Source, Request]:
@@ -193,8 +194,8 @@ class Table:
 
     @cached_property
     def chosen(self) -> ColumnRoles:
-        """Finding repeated ids reads rows, so first ask for this while the table is open."""
-        repeated_ids = None if self.request.no_cluster else self.repeated_ids()
+        """The role of each column. It waits to be asked for, as finding repeated ids reads rows."""
+        repeated_ids = None if self.request.no_cluster else self.repeated_ids
         return replace(self._plan.chosen(), repeated_ids=repeated_ids)
 
     @cached_property
@@ -215,12 +216,9 @@ class Table:
                     arrays[field] = _placed(piece, arrays.get(field), start, self.n_rows)
             return self._columns(arrays, 0)
 
-    def repeated_ids(self) -> str | None:
-        """Return a column whose ids repeat, if no column of clusters is named."""
-        return self._repeated_ids
-
     @cached_property
-    def _repeated_ids(self) -> str | None:
+    def repeated_ids(self) -> str | None:
+        """A column whose ids repeat, if no column of clusters is named."""
         for field in self._possible_clusters:
             with reading(field.source.name):
                 if field in self._ids_to_load:
@@ -246,7 +244,11 @@ class Table:
         """A short text file is parsed once for everything. In a long one, few ids are needed."""
         part, *others = (part for source in self._plan.sources for part in source.parts)
         is_short = not others and part.is_text and part.estimated_rows < 2 * ROWS_LOOKED_AT
-        return self._possible_clusters if is_short and not self.request.no_cluster else []
+        if not is_short or self.request.no_cluster:
+            return []
+        # JSON keys that share a parent, or differ only in case, cannot all be in one scan.
+        keys = [name.partition(".")[0].casefold() for name in self._plan.sources[0].columns]
+        return [each for each in self._possible_clusters if keys.count(keys[each.column]) == 1]
 
     def batches(
         self, size: int | None = None, *, scores_only: bool = False
