@@ -15,6 +15,10 @@ NO_REFERENCE_DATA = "the reference data in ../shared is absent"
 # Looking for examples in a module imports it.
 collect_ignore_glob = [] if find_spec("pyspark") else ["thresholds/sources/spark.py"]
 
+# Stored classes name `thresholds` as their module, so their examples are found there, once loaded.
+for name in th.__all__:
+    getattr(th, name)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
