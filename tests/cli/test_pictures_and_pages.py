@@ -189,3 +189,10 @@ def test_a_plot_by_group_says_that_its_pick_is_overall(run):
     result = run(f"plot {SPAM} --kind pr --by capitals --min-precision 90%")
     assert "for all the rows together" in result.out
     assert "2 of 3 groups on this data: 'few', 'some'" in result.out
+
+
+def test_normal_rows_alone_have_an_overview(run, write):
+    write("normal.csv", label=[0] * 40, score=[row / 40 for row in range(40)])
+    result = run("plot normal.csv --max-fpr 5% -o normal.png")
+    assert result.status == 0 and "score >= 0.95" in result.out
+    assert Path("normal.png").read_bytes().startswith(b"\x89PNG")

@@ -10,7 +10,6 @@ from thresholds.cli.inputs import (
     read_folds,
     read_sweep,
     refuse_direction_by_model,
-    whole,
 )
 from thresholds.cli.options import Flags
 from thresholds.cli.printing import EXIT_BY_STATUS, Exit, show
@@ -130,11 +129,6 @@ def _draw_model(
 ) -> Outcome:
     subject, reading = read_sweep(settings.inputs, [output], list(at) or settings.named_thresholds)
     settings.reuse_warnings(subject)
-    if kind == "overview" and (every := whole(subject)) is not None and not every.n_positives:
-        raise InputError(
-            "An overview is of precision and recall, and the data has no positives. Draw the "
-            "normal rows' scores with --kind scores."
-        )
     always = kind in _NEED_A_POINT or bool(look["counts"])
     each = [replace(settings, threshold=threshold) for threshold in at] or [settings]
     marks = [mark(subject, one, always=always) for one in each]
