@@ -12,7 +12,7 @@ import numpy as np
 from thresholds.core.cuts import NOTHING, total_at
 from thresholds.core.errors import InputError
 from thresholds.core.output import Json
-from thresholds.core.text import count, option, plural, stated_percent
+from thresholds.core.text import capitalised, count, option, plural, stated_percent
 from thresholds.decide.best_cut import best_cut
 from thresholds.decide.context import Context, Projection
 from thresholds.decide.contexts import Contexts
@@ -315,7 +315,7 @@ class View:
         )
         detail = self._detail(kind, overall, list(parts.values())) or finding.detail
         return finding._replace(
-            headline=headline[0].upper() + headline[1:],
+            headline=capitalised(headline),
             detail=detail.replace("{risk}", stated_percent(goal.alpha or 0)),
         )
 
