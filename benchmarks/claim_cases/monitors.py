@@ -83,6 +83,15 @@ def poor_nights(rng):
     return False, np.nan
 
 
+def poor_weekends(rng):
+    """Weekends are at 75% and each week as a whole at 90%. The log starts on any day of one."""
+    days = np.repeat(np.arange(rng.integers(7), 7 * 26), 100)
+    labels = rng.random(len(days)) < np.where(days % 7 < 5, 0.96, 0.75)
+    times = np.datetime64("2026-01-05") + days  # from a Monday
+    rule = {"threshold": 1, "min_precision": 0.9, "every": "week"}
+    return th.monitor(labels, np.ones(len(days)), times, **rule).status == "fail", np.nan
+
+
 def unlabelled_catches(recall):
     """One row in 100 is positive, and only 40% of the flagged rows have labels."""
 
@@ -134,6 +143,7 @@ CASES = [
     Case(
         "No false alarm, run at midday too", "Poor nights, days at the floor", poor_nights, quick=20
     ),
+    Case("No false alarm, by week", "Poor weekends, any first day", poor_weekends, quick=50),
     Case("No false alarm, recall 80%", "At the floor, catches unlabelled", unlabelled_catches(0.8)),
     Case(
         "Alarm on recall", "At 70%, catches unlabelled", unlabelled_catches(0.7), "{:.0%} noticed"
