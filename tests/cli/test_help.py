@@ -32,8 +32,10 @@ def test_the_short_help_fits_a_screen(run, name):
 def test_the_long_help_has_every_flag_and_example(run, name):
     command = application.get_command(click.Context(application), name)
     page = run(f"{name} --help").out
-    taken = [param for param in command.params if not getattr(param, "hidden", False)]
+    taken = [param for param in command.params if param not in command.refused]
     flags = {flag for param in taken for flag in param.opts if flag.startswith("-")}
+    if name == "sweep":  # whose --threshold only leads to --at
+        flags.remove("--threshold")
     assert flags <= set(re.findall(r"--?[\w-]+", page))
     written = re.findall(r"^ +(thresholds .*)", command.help, re.MULTILINE)
     assert examples_in(page) == list(map(shlex.split, written))

@@ -77,7 +77,8 @@ def test_a_large_integer_threshold_is_exact(run, write):
 
 @pytest.mark.parametrize(("name", "separator"), [("t.csv", ","), ("t.tsv", "\t")])
 def test_sweep_writes_every_row(run, spam, name, separator):
-    assert "average precision 0.9806, log loss" in run(f"sweep {SPAM} -o {name}").out
+    areas = "ROC AUC 0.9880 (95% interval 0.9849 to 0.9908), average precision 0.9806, log loss"
+    assert areas in run(f"sweep {SPAM} -o {name}").out
     expected = th.sweep(spam["label"], spam["boosting"]).to_frame()
     pd.testing.assert_frame_equal(pd.read_csv(name, sep=separator), expected)
 

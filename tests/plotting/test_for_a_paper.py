@@ -114,7 +114,8 @@ def test_any_format_of_matplotlibs_is_written(tmp_path, caplog, suffix):
         assert b"/FontFile2" in written and b"/Type3" not in written
     elif suffix in ("ps", "eps"):
         # Matplotlib 3.9 follows each such font with a Type 3 fallback for old printers.
-        assert re.findall(rb"/FontType (\d+)", written)[0] == b"42" and b"/sfnts" in written
+        fonts = re.sub(rb"no TrueType rasterizer.*\n/FontType 3 def", b"", written)
+        assert set(re.findall(rb"/FontType (\d+)", fonts)) == {b"42"}
     elif suffix in ("jpg", "tiff"):
         with Image.open(path) as image:
             assert image.size == (960, 720)

@@ -185,8 +185,8 @@ def test_the_picture_puts_each_dot_in_its_zone(lower):
     ax = th.triage(th.sweep(labels, scores, lower_is_positive=lower), **GOAL).plot()
     left, right = ax.get_xlim()
     cuts = [left + (right - left) * n.get_xdata()[0] for n in ax.lines if n.get_gid() == "cut"]
-    clear, flag = sorted(np.abs(cuts))
-    assert 2.5 <= clear < 3 and 7.5 <= flag < 8
+    gap = 0.02 * (right - left)  # between a cut and the row at its threshold
+    assert sorted(np.abs(cuts)) == pytest.approx([3 - gap, 8 - gap])
     captions = [each.get_text() for each in ax.texts if each.get_gid() == "caption"]
     assert captions[3:6] == ["Review", "5 rows (45.5%)", "2 positives"]
     assert captions[0].startswith("Flag" if lower else "Clear")

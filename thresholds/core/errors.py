@@ -39,7 +39,7 @@ class DataWarning(UserWarning):
     >>> with warnings.catch_warnings(action="error", category=th.DataWarning):
     ...     th.sweep([0, 0], [0.2, 0.7])
     Traceback (most recent call last):
-    thresholds.DataWarning: No row has the positive label 1, so ...
+    thresholds.DataWarning: No row has the positive label 1, so only false alarms can be counted.
     """
 
     __module__ = "thresholds"
